@@ -1,0 +1,16 @@
+/** The stated costs that the memory and disk promises are written in. All are upper bounds, in bytes. */
+export const COSTS = {
+  /** RAM for a ready message outside delta, beside its body. Neighbours in one block share most of it. */
+  entryBytes: 196,
+  /** RAM for an unacked or returned message, beside its body. */
+  heldBytes: 192,
+  /** RAM for each of `stats().files`. */
+  fileBytes: 512,
+  /** RAM for each gap that out-of-order acks had left among the messages that the open recovered. */
+  gapBytes: 16,
+  /** A live record is its body plus this much disk. */
+  recordBytes: 96,
+} as const;
+
+/** Publishes are refused with `FULL` when unwritten bytes would pass this plus `maxMessageBytes`. */
+export const PENDING_LIMIT_BYTES: number = 256 * 2 ** 20;

@@ -1,0 +1,44 @@
+export type QueueErrorCode =
+  | "BAD_ARGUMENT"
+  | "TOO_LARGE"
+  | "UNKNOWN_DELIVERY"
+  | "FULL"
+  | "LOCKED"
+  | "CLOSED"
+  | "IO"
+  | "CORRUPT"
+  | "UNSUPPORTED_FORMAT"
+  | "NOT_A_QUEUE";
+
+export class QueueError extends Error {
+  override readonly name = "QueueError";
+  readonly code: QueueErrorCode;
+  /** On a fetch's `CORRUPT`: the damaged messages, which are now unacked. */
+  readonly ids: readonly number[] | undefined;
+
+  constructor(code: QueueErrorCode, message: string, details: ErrorOptions & { ids?: readonly number[] } = {}) {
+    super(message, details);
+    this.code = code;
+    this.ids = details.ids;
+  }
+}
+
+const NO_SPACE: readonly unknown[] = ["ENOSPC", "EDQUOT", "EFBIG"];
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** Gives a failure of the disk its type. A `QueueError` passes through. */
+export function asQueueError(cause: unknown): QueueError {
+  if (cause instanceof QueueError) return cause;
+  return NO_SPACE.includes(codeOf(cause))
+    ? new QueueError("FULL", `The disk is full (${cause}). Ack messages or free some space, then try again.`, { cause })
+    : new QueueError("IO", `The disk failed (${cause}). Fix the cause and try again, or reopen the queue.`, { cause });
+}
+
+export function corrupt(what: string): QueueError {
+  return new QueueError("CORRUPT", `${what}. Nothing was destroyed: restore a backup, or run \`varq repair\`.`);
+}
+
+export function ignore(): void {}

@@ -1,0 +1,74 @@
+import type { Disk } from "./disk.js";
+import type { QueueError } from "./errors.js";
+
+export type Body = Uint8Array | string;
+
+export interface QueueOptions {
+  /** Bytes of RAM for bodies (ready and unacked), index entries and read-ahead. Default 64 MiB. */
+  readonly memoryLimit?: number | undefined;
+  /** Bytes of disk past which publishes are refused with `FULL`. At least 4 segments. Default: no limit. */
+  readonly diskLimit?: number | undefined;
+  /** Told of background failures, which also reject the next `flush`. */
+  readonly onError?: ((error: QueueError) => void) | undefined;
+  /** Default: the real file system. */
+  readonly disk?: Disk | undefined;
+  /** Default 128 MiB; at most 1 GiB. */
+  readonly maxMessageBytes?: number | undefined;
+  /** With 0, a fetch reads the block that holds its body and keeps nothing else. Default 4 MiB. */
+  readonly readAheadBytes?: number | undefined;
+  /** Index entries per page, from 1 to 2^20. Default 2048. */
+  readonly pageEntries?: number | undefined;
+  /** Target size of a log file, from 1 KiB to 1 GiB. Default 16 MiB. */
+  readonly segmentBytes?: number | undefined;
+}
+
+export interface PublishOptions {
+  /** Default true. A transient message does not outlive the process. */
+  readonly persistent?: boolean | undefined;
+}
+
+export interface ConsumeOptions {
+  /** Aborting ends the wait, and takes no message. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface FetchBatchOptions extends ConsumeOptions {
+  /** The batch stops before the body that would pass this total. The first message is always given. */
+  readonly maxBytes?: number | undefined;
+  /** How long to wait for a message if none is ready; may be `Infinity`. Default 0. */
+  readonly waitMs?: number | undefined;
+}
+
+export interface Delivery {
+  readonly id: number;
+  readonly body: Buffer;
+  readonly persistent: boolean;
+  readonly redelivered: boolean;
+  /** Deliveries of this message since the queue was opened, this one included. */
+  readonly attempts: number;
+}
+
+export interface QueueStats {
+  /** Messages waiting to be fetched: the sum of `lanes`, and of `states`. */
+  readonly ready: number;
+  readonly unacked: number;
+  /** Unacked and returned messages whose body is in RAM. */
+  readonly heldInRam: number;
+  /** What `memoryLimit` bounds. */
+  readonly memoryBytes: number;
+  /** Accepted or paged out, but not yet written. */
+  readonly pendingBytes: number;
+  /** The size of the queue's files, once pending bytes are written. */
+  readonly diskBytes: number;
+  /** Files that hold bodies or index pages. */
+  readonly files: number;
+  readonly states: { readonly alpha: number; readonly beta: number; readonly gamma: number; readonly delta: number };
+  readonly lanes: {
+    readonly q1: number;
+    readonly q2: number;
+    readonly delta: number;
+    readonly q3: number;
+    readonly q4: number;
+    readonly returned: number;
+  };
+}

@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const checkCommand: Command = new Command("check");

@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const conformCommand: Command = new Command("conform");

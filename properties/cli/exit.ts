@@ -1,0 +1,4 @@
+export const EXIT = { holds: 0, broken: 1, badInput: 2 } as const;
+
+/** Bad usage or input. The command prints the message alone, and exits with `EXIT.badInput`. */
+export class UsageError extends Error {}

@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const fuzzCommand: Command = new Command("fuzz");

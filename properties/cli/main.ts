@@ -1,0 +1,26 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { checkCommand } from "./check.js";
+import { conformCommand } from "./conform.js";
+import { EXIT, UsageError } from "./exit.js";
+import { fuzzCommand } from "./fuzz.js";
+import { inspectCommand } from "./inspect.js";
+import { repairCommand } from "./repair.js";
+import { replayCommand } from "./replay.js";
+
+const program = new Command("varq")
+  .description("Checks a durable queue against its model, and looks after a queue's directory.")
+  .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input.")
+  .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
+  .exitOverride();
+for (const command of [fuzzCommand, replayCommand, checkCommand, conformCommand, inspectCommand, repairCommand]) {
+  program.addCommand(command.copyInheritedSettings(program));
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof UsageError) console.error(`error: ${error.message}`);
+  else if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.holds : EXIT.badInput;
+}

@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const repairCommand: Command = new Command("repair");
