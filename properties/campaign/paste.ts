@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { isAbsolute, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { join } from "shlex";
+
+/** True in a checkout, where tsx or vitest runs the TypeScript; false once compiled. */
+export const FROM_SOURCE: boolean = import.meta.url.endsWith(".ts");
+
+/** A file among a command's arguments. */
+export interface FileArgument {
+  readonly path: string;
+}
+
+/** A `varq` command, as a POSIX shell in the current directory needs it typed. */
+export function varqCommand(name: string, ...args: readonly (string | FileArgument)[]): string {
+  const root = fileURLToPath(new URL("../..", import.meta.url));
+  // npm runs a script in the package's root, where a path relative to another directory means nothing.
+  const movesToRoot = FROM_SOURCE && relative(root, ".") !== "";
+  const words = args.map((arg) => (typeof arg === "string" ? arg : movesToRoot ? resolve(arg.path) : tidy(arg.path)));
+  if (FROM_SOURCE) return join(["npm", ...(movesToRoot ? ["--prefix", root] : []), "run", name, "--", ...words]);
+  // Where varq is not a local dependency, npx would go to the registry for it.
+  if (existsSync("node_modules/.bin/varq")) return join(["npx", "varq", name, ...words]);
+  return join(["node", resolve(root, "properties/cli/main.js"), name, ...words]);
+}
+
+export function replayCommand(file: string, target?: string): string {
+  return varqCommand("replay", { path: file }, ...targetArguments(target));
+}
+
+export function targetArguments(target: string | undefined): (string | FileArgument)[] {
+  return target === undefined ? [] : ["--target", { path: target }];
+}
+
+/** Relative if the file is under the current directory, and never mistaken for an option. */
+function tidy(path: string): string {
+  const near = relative(".", path);
+  return near.startsWith("..") || near.startsWith("-") || isAbsolute(near) ? resolve(path) : near;
+}
