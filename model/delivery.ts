@@ -1,0 +1,92 @@
+// A message's way through the queue: publish, fetch, then ack or requeue; or purge.
+import { byId, type Message, type Messages, type Queue, ready, type State, splitFirstPage, stateOf } from "./queue.js";
+import { type Step, step } from "./step.js";
+
+export type Publication = Pick<Message, "id" | "persistent" | "empty">;
+
+/** New messages are alphas. They may join q4 only if nothing lies between, and an empty q3 proves that. */
+export function publish(queue: Queue, publications: readonly Publication[]): Step {
+  if (publications.length === 0) return step(queue);
+  const messages = publications.map(
+    ({ id, persistent, empty }): Message => ({
+      id,
+      persistent,
+      empty,
+      inRam: true,
+      indexed: persistent,
+      redelivered: false,
+      attempts: 0,
+    }),
+  );
+  const unconfirmed = queue.unconfirmed.concat(persistentOf(messages).map(({ id }) => id));
+  return queue.q3.length === 0
+    ? step({ ...queue, unconfirmed, q4: queue.q4.concat(messages) }, ["publish → q4"])
+    : step({ ...queue, unconfirmed, q1: queue.q1.concat(messages) }, ["publish → q1"]);
+}
+
+export interface Fetched extends Step {
+  /** As the consumer sees it, and the state that it was taken in. Undefined if nothing is ready. */
+  readonly delivery: (Message & { readonly state: State }) | undefined;
+}
+
+/** Delivers the oldest ready message. A body that is read for a delivery is not kept. */
+export function fetch(queue: Queue): Fetched {
+  const lane = queue.returned.length > 0 ? "returned" : queue.q4.length > 0 ? "q4" : "q3";
+  const head = queue[lane][0];
+  if (head === undefined) return { ...step(queue), delivery: undefined };
+
+  const attempts = head.attempts + 1;
+  const unacked = byId(queue.unacked, [{ ...head, attempts, redelivered: true }]);
+  const taken = { ...queue, [lane]: queue[lane].slice(1), unacked };
+  // At once, not at the next fetch: a publish in between would see an empty q3 and overtake delta.
+  const { next, handovers, reads } = lane === "q3" && taken.q3.length === 0 ? refill(taken) : step(taken);
+  return {
+    next,
+    handovers: [`${lane} → consumer`, ...handovers],
+    reads: { body: head.inRam || head.empty ? 0 : 1, index: reads.index },
+    delivery: { state: stateOf(head, lane), ...head, attempts },
+  };
+}
+
+/** Closes the gap that an emptied q3 leaves. An index page with nothing live is skipped unread. */
+export function refill(queue: Queue): Step {
+  if (queue.delta.length === 0) {
+    return queue.q1.length === 0 ? step(queue) : step({ ...queue, q4: queue.q1, q1: [] }, ["q1 → q4"]);
+  }
+  const [q3, delta] = splitFirstPage(queue, queue.delta);
+  const reads = { body: 0, index: 1 };
+  return delta.length === 0 && queue.q2.length > 0
+    ? step({ ...queue, q3: q3.concat(queue.q2), delta, q2: [] }, ["delta → q3", "q2 → q3"], reads)
+    : step({ ...queue, q3, delta }, ["delta → q3"], reads);
+}
+
+export function ack(queue: Queue, ids: readonly number[]): Step {
+  const [acked, unacked] = takeUnacked(queue, ids);
+  return step({ ...queue, unacked, undurableAcks: byId(queue.undurableAcks, persistentOf(acked)) });
+}
+
+/** The messages wait, by id, ahead of the five lanes. Their bodies stay where they are. */
+export function requeue(queue: Queue, ids: readonly number[]): Step {
+  if (ids.length === 0) return step(queue);
+  const [requeued, unacked] = takeUnacked(queue, ids);
+  return step({ ...queue, unacked, returned: byId(queue.returned, requeued) }, ["consumer → returned"]);
+}
+
+/** Drops every ready message, and spares the unacked. */
+export function purge(queue: Queue): Step & { readonly purged: number } {
+  const dropped = ready(queue);
+  const undurablePurges = [...queue.undurablePurges, persistentOf(dropped)];
+  const next = { ...queue, returned: [], q4: [], q3: [], delta: [], q2: [], q1: [], undurablePurges };
+  return { purged: dropped.length, ...step(next) };
+}
+
+export function persistentOf(messages: Messages): Messages {
+  return messages.filter((message) => message.persistent);
+}
+
+function takeUnacked(queue: Queue, ids: readonly number[]): [Messages, Messages] {
+  const wanted = new Set(ids);
+  const taken = queue.unacked.filter(({ id }) => wanted.has(id));
+  if (taken.length !== ids.length) throw new RangeError(`[${ids.join(", ")}] are not distinct unacked messages`);
+  return [taken, queue.unacked.filter(({ id }) => !wanted.has(id))];
+}
