@@ -1,0 +1,56 @@
+export const SECTOR_BYTES = 512;
+
+/** Whole sectors from one write. Never changed once it is stored, so that copies of a disk can share it. */
+export interface Run {
+  readonly position: number;
+  readonly bytes: Buffer;
+}
+
+export const sectorAt = (position: number): number => Math.floor(position / SECTOR_BYTES);
+export const sectorsFor = (bytes: number): number => Math.ceil(bytes / SECTOR_BYTES);
+
+/** A file's bytes in one place: the cache or the medium. A sector with no run is a hole, and reads as zeros. */
+export class Content {
+  constructor(
+    public size: number = 0,
+    readonly sectors: (Run | undefined)[] = [],
+  ) {}
+
+  clone(): Content {
+    return new Content(this.size, this.sectors.slice());
+  }
+
+  /** Fills all of `target`, with zeros where nothing is stored. */
+  copyTo(target: Uint8Array, position: number): void {
+    const end = position + target.length;
+    for (let from = position; from < end; ) {
+      let sector = sectorAt(from);
+      const run = this.sectors[sector];
+      do sector++;
+      while (sector * SECTOR_BYTES < end && this.sectors[sector] === run);
+      const to = Math.min(sector * SECTOR_BYTES, end);
+      if (run) run.bytes.copy(target, from - position, from - run.position, to - run.position);
+      else target.fill(0, from - position, to - position);
+      from = to;
+    }
+  }
+
+  write(data: Uint8Array, position: number): void {
+    const end = position + data.length;
+    const [first, last] = [sectorAt(position), sectorsFor(end)];
+    const run = { position: first * SECTOR_BYTES, bytes: Buffer.allocUnsafe((last - first) * SECTOR_BYTES) };
+    this.copyTo(run.bytes.subarray(0, position - run.position), run.position);
+    run.bytes.set(data, position - run.position);
+    this.copyTo(run.bytes.subarray(end - run.position), end);
+    for (let sector = first; sector < last; sector++) this.sectors[sector] = run;
+    this.size = Math.max(this.size, end);
+  }
+
+  /** Forgets whatever is stored past `size`, so that growing the file later shows zeros. */
+  resize(size: number): void {
+    const kept = sectorsFor(size);
+    if (this.sectors.length > kept) this.sectors.length = kept;
+    if (this.sectors[sectorAt(size)]) this.write(Buffer.allocUnsafe(kept * SECTOR_BYTES - size).fill(0), size);
+    this.size = size;
+  }
+}

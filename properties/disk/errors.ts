@@ -1,0 +1,14 @@
+/** An error as Node's `fs` gives it: `code` is the POSIX name. */
+export class DiskError extends Error {
+  constructor(
+    readonly code: string,
+    path: string,
+  ) {
+    super(`${code}: simulated disk, '${path}'`);
+  }
+}
+
+/** What was waited for will never happen: the machine has nothing left to do, or never stops. */
+export class Hang extends Error {
+  override readonly name = "Hang";
+}

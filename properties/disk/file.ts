@@ -1,0 +1,99 @@
+import { Content, type Run, SECTOR_BYTES, sectorAt, sectorsFor } from "./content.js";
+
+/** One version of one sector. Any version since the last sync may be the one that reached the medium. */
+export interface SectorChange {
+  readonly time: number;
+  readonly sector: number;
+  readonly run: Run | undefined;
+}
+
+export interface LengthChange {
+  readonly time: number;
+  readonly size: number;
+}
+
+/** A file: what reads see, what is safe on the medium, and the unsynced changes between the two. */
+export class CachedFile {
+  constructor(
+    public cached: Content = new Content(),
+    private durable: Content = new Content(),
+    public sectorChanges: SectorChange[] = [],
+    public lengthChanges: LengthChange[] = [],
+  ) {}
+
+  clone(): CachedFile {
+    return new CachedFile(this.cached.clone(), this.durable.clone(), [...this.sectorChanges], [...this.lengthChanges]);
+  }
+
+  write(data: Uint8Array, position: number, time: number): void {
+    const [oldSize, end] = [this.cached.size, position + data.length];
+    this.cached.write(data, position);
+    this.markDirty(sectorAt(position), sectorsFor(end), time);
+    // A long append can be cut short on the medium, so one length on the way is a candidate too.
+    const midway = sectorAt((Math.max(oldSize, position) + end) / 2) * SECTOR_BYTES;
+    if (midway > oldSize && midway < end) this.lengthChanges.push({ time, size: midway });
+    if (end > oldSize) this.lengthChanges.push({ time, size: end });
+  }
+
+  /** Durable in its own sectors, and in the length that they need. All else stays as unsafe as it was. */
+  writeThrough(data: Uint8Array, position: number): void {
+    const end = position + data.length;
+    const [first, last] = [sectorAt(position), sectorsFor(end)];
+    this.cached.write(data, position);
+    for (let sector = first; sector < last; sector++) this.durable.sectors[sector] = this.cached.sectors[sector];
+    this.durable.size = Math.max(this.durable.size, end);
+    this.sectorChanges = this.sectorChanges.filter(({ sector }) => sector < first || sector >= last);
+    this.lengthChanges = this.lengthChanges.map(({ time, size }) => ({ time, size: Math.max(size, end) }));
+  }
+
+  truncate(size: number, time: number): void {
+    const oldSize = this.cached.size;
+    this.cached.resize(size);
+    if (size < oldSize) this.markDirty(sectorAt(size), sectorsFor(oldSize), time);
+    this.lengthChanges.push({ time, size });
+  }
+
+  sync(): void {
+    for (const { sector, run } of this.sectorChanges) this.durable.sectors[sector] = run;
+    this.durable.resize(this.cached.size);
+    this.sectorChanges = [];
+    this.lengthChanges = [];
+  }
+
+  /** As Linux does: the sectors count as clean, reads still see them, and no later sync writes those not `written`. */
+  failSync(written: readonly SectorChange[]): void {
+    for (const { sector, run } of written) this.durable.sectors[sector] = run;
+    // A cut is a change of metadata, which the next sync still carries out.
+    this.sectorChanges = this.sectorChanges.filter(({ run }) => run === undefined);
+  }
+
+  /** Evicts the clean sectors, so that reads see what a failed sync really left. */
+  dropCache(): void {
+    const reread = this.durable.clone();
+    for (const { sector, run } of this.sectorChanges) reread.sectors[sector] = run;
+    reread.resize(this.cached.size);
+    this.cached = reread;
+  }
+
+  /** `filler` gives the sector that shows where the file grew and the data was lost; by default, zeros. */
+  losePower(survived: ReadonlySet<object>, filler: (sector: number) => Uint8Array | undefined): void {
+    const { durable } = this;
+    const oldSize = durable.size;
+    for (const { sector, run } of this.sectorChanges) {
+      const start = sector * SECTOR_BYTES;
+      const junk = run && start + SECTOR_BYTES > oldSize ? filler(sector) : undefined;
+      if (junk) durable.write(junk.subarray(Math.max(oldSize - start, 0)), Math.max(oldSize, start));
+    }
+    for (const change of this.sectorChanges) if (survived.has(change)) durable.sectors[change.sector] = change.run;
+    durable.resize(this.lengthChanges.findLast((change) => survived.has(change))?.size ?? oldSize);
+    this.cached = durable.clone();
+    this.sectorChanges = [];
+    this.lengthChanges = [];
+  }
+
+  private markDirty(first: number, last: number, time: number): void {
+    for (let sector = first; sector < last; sector++) {
+      this.sectorChanges.push({ time, sector, run: this.cached.sectors[sector] });
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import { Draw } from "./draw.js";
+import { DiskError } from "./errors.js";
+import { ArmedFaults, type Fault, type FaultKind, type Operation } from "./faults.js";
+import type { Scheduler } from "./scheduler.js";
+import type { Volume } from "./volume.js";
+
+export interface Call<T> {
+  readonly operation: Operation;
+  perform(fault: Fault | undefined): T;
+  /** What the call may leave in the cache if a crash cuts it off. With `cut`, perhaps only a part of it. */
+  readonly land?: ((volume: Volume, cut?: Draw) => unknown) | undefined;
+}
+
+const REFUSALS: Partial<Record<FaultKind, string>> = { tooManyFiles: "EMFILE", failedRead: "EIO", failedCall: "EIO" };
+
+/** What the processes of a machine share. It takes each call through the scheduler, the faults and the log. */
+export class Kernel {
+  readonly log: Operation[] = [];
+  readonly faults = new ArmedFaults();
+  readonly lockedInodes = new Set<number>();
+  readonly draw: Draw;
+  onOperation: ((operation: Operation) => void) | undefined;
+  operationMs = 0;
+  private readonly inFlight = new Map<Call<unknown>, object>();
+
+  constructor(
+    readonly volume: Volume,
+    readonly scheduler: Scheduler,
+    seed: number,
+  ) {
+    this.draw = new Draw(seed);
+  }
+
+  submit<T>(owner: object, call: Call<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const run = (): void => {
+        this.onOperation?.(call.operation);
+        // The listener may have crashed the caller.
+        if (!this.inFlight.delete(call)) return;
+        try {
+          const result = this.perform(call);
+          this.scheduler.report(owner, () => resolve(result));
+        } catch (error) {
+          if (!(error instanceof DiskError)) throw error;
+          call.operation.error = error.code;
+          this.scheduler.report(owner, () => reject(error));
+        }
+        this.scheduler.passTime(this.operationMs);
+      };
+      this.inFlight.set(call, owner);
+      this.scheduler.add({ owner, isCallback: false, run });
+    });
+  }
+
+  /** Lets calls in flight reach the cache of `volume`: all of them, or with `cut` those that it draws. */
+  landCalls(volume: Volume, cut?: Draw, onlyOf?: object): void {
+    for (const [call, owner] of this.inFlight) {
+      if ((onlyOf && owner !== onlyOf) || cut?.chance(1 / 3)) continue;
+      try {
+        call.land?.(volume, cut);
+      } catch (error) {
+        if (!(error instanceof DiskError)) throw error;
+      }
+    }
+  }
+
+  /** The owner's calls never settle, and its timers never fire. */
+  abandon(owner: object): void {
+    for (const [call, caller] of this.inFlight) if (caller === owner) this.inFlight.delete(call);
+    this.scheduler.cancel((task) => task.owner === owner);
+  }
+
+  private perform<T>(call: Call<T>): T {
+    const { operation } = call;
+    this.log.push(operation);
+    const fault = this.faults.strike(operation);
+    if (fault) operation.fault = fault.kind;
+    if (fault?.kind === "full") this.volume.capacityBytes = this.volume.usedBytes() + (fault.roomBytes ?? 0);
+    const refusal = fault && REFUSALS[fault.kind];
+    if (!refusal) return call.perform(fault);
+    if (operation.kind === "close" || operation.kind === "unlock") call.perform(undefined);
+    throw new DiskError(refusal, operation.path);
+  }
+}

@@ -1,0 +1,155 @@
+/**
+ * A machine with one disk, whose every choice comes from a seed.
+ *
+ * It models: reads that see unsynced data; a power loss that each unsynced sector, length and directory change
+ * survives or not on its own; zeros, garbage or a deleted file's data where a length outlives its content; a kill,
+ * which keeps the cache; calls in flight that finish in any order, or in part at a crash; and the faults in faults.ts.
+ *
+ * It omits: a sector torn within itself, a write that harms its neighbours or lands in the wrong place, a sync that
+ * succeeds without reaching the medium, permissions, links, and moving or deleting a directory.
+ */
+import { dirname } from "node:path/posix";
+import { Draw } from "./draw.js";
+import type { Fault, Operation } from "./faults.js";
+import { Kernel } from "./kernel.js";
+import { SimulatedProcess } from "./process.js";
+import { Scheduler } from "./scheduler.js";
+import type { Survival } from "./survival.js";
+import { Volume } from "./volume.js";
+
+export interface MachineOptions {
+  /** For `Disk.random`. Default 0. */
+  readonly seed?: number | undefined;
+  /** Operations and callbacks within one wait, past which the wait is a `Hang`. Default 500,000. */
+  readonly taskLimit?: number | undefined;
+}
+
+export interface Crash {
+  readonly by: "power" | "kill";
+  readonly seed: number;
+  readonly survival?: Survival | undefined;
+}
+
+export class SimulatedMachine {
+  private readonly kernel: Kernel;
+  private processes: SimulatedProcess[] = [];
+
+  constructor(
+    private readonly options: MachineOptions = {},
+    private readonly volume: Volume = new Volume(),
+  ) {
+    this.kernel = new Kernel(volume, new Scheduler(options.taskLimit ?? 500_000), options.seed ?? 0);
+  }
+
+  /** A new process. Its calls finish by themselves; its timers fire only as virtual time passes. */
+  spawn(): SimulatedProcess {
+    const process = new SimulatedProcess(this.kernel);
+    this.processes.push(process);
+    return process;
+  }
+
+  /** Ends every process. */
+  crash(crash: Crash): void {
+    this.leaveAfter(crash, this.volume);
+    for (const process of this.processes) process.vanish();
+    this.processes = [];
+  }
+
+  /** A second machine, as this one would be after `crash`. This one runs on undisturbed. Only a full disk carries over. */
+  image(crash: Crash): SimulatedMachine {
+    const volume = this.volume.clone();
+    this.leaveAfter(crash, volume);
+    // Another seed, or the new machine would repeat the random numbers that this one has given out.
+    return new SimulatedMachine({ ...this.options, seed: (this.options.seed ?? 0) + 2 ** 32 }, volume);
+  }
+
+  /** The operations that have taken effect, in that order. */
+  get log(): readonly Operation[] {
+    return this.kernel.log;
+  }
+
+  /** Called with each operation while it is still in flight and no promise reaction is due: the place to crash. */
+  watch(listener: ((operation: Operation) => void) | undefined): void {
+    this.kernel.onOperation = listener;
+  }
+
+  /** From now on calls in flight finish in an order drawn from `seed`; with none, in the order that they were made. */
+  shuffle(seed: number | undefined): void {
+    this.kernel.scheduler.shuffle(seed);
+  }
+
+  /** Makes each operation take virtual time, so that timers fire among them. At first they take none. */
+  setLatency(operationMs: number): void {
+    this.kernel.operationMs = operationMs;
+  }
+
+  /** Resolves once nothing is in flight, after `ms` of virtual time. Rejects with what a callback throws. */
+  idle(ms = 0): Promise<void> {
+    return this.kernel.scheduler.advance(ms);
+  }
+
+  /** As `promise`, but fires timers when nothing else is left, and rejects with `Hang` if those do not settle it. */
+  settle<T>(promise: Promise<T>): Promise<T> {
+    return this.kernel.scheduler.settle(promise);
+  }
+
+  get nowMs(): number {
+    return this.kernel.scheduler.nowMs;
+  }
+
+  arm(fault: Fault): void {
+    this.kernel.faults.arm(fault);
+  }
+
+  /** Disarms every fault, and gives a full disk room again. */
+  heal(): void {
+    this.kernel.faults.disarm();
+    this.volume.capacityBytes = Number.POSITIVE_INFINITY;
+  }
+
+  /** Reads stop seeing the data that a failed sync dropped. */
+  dropCaches(): void {
+    this.volume.dropCaches();
+  }
+
+  /** Open files and held locks. */
+  handles(): { path: string; isDeleted: boolean }[] {
+    const named = new Set(this.volume.paths().map(([, inode]) => inode));
+    const handles = this.processes.flatMap((process) => [...process.handles]);
+    return handles.map(({ path, inode }) => ({ path, isDeleted: !named.has(inode) }));
+  }
+
+  /** Every file and its length, sorted by path. This and the methods below are not operations, and cannot be faulted. */
+  files(): { path: string; bytes: number }[] {
+    const files = this.volume.paths().map(([path, inode]) => ({ path, bytes: this.volume.file(inode).cached.size }));
+    return files.sort((a, b) => (a.path < b.path ? -1 : 1));
+  }
+
+  readFile(path: string): Buffer {
+    const { cached } = this.volume.file(this.volume.find(path));
+    const bytes = Buffer.allocUnsafe(cached.size);
+    cached.copyTo(bytes, 0);
+    return bytes;
+  }
+
+  /** Durably creates or replaces a file, or with no `bytes` deletes it. */
+  replaceFile(path: string, bytes: Uint8Array | undefined): void {
+    const { volume } = this;
+    const { capacityBytes } = volume;
+    volume.capacityBytes = Number.POSITIVE_INFINITY;
+    if (bytes) {
+      volume.makeDirectory(dirname(path));
+      const inode = volume.find(path, true);
+      volume.truncate(inode, 0);
+      volume.write(inode, path, bytes, 0, false);
+    } else volume.remove(path);
+    volume.settle(path);
+    volume.capacityBytes = capacityBytes;
+  }
+
+  private leaveAfter({ by, seed, survival = {} }: Crash, volume: Volume): void {
+    const draw = new Draw(seed);
+    this.kernel.landCalls(volume, by === "kill" ? draw : undefined);
+    if (by === "power") volume.losePower(draw, survival);
+  }
+}
