@@ -1,0 +1,65 @@
+import { constants, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, test } from "vitest";
+import { realDisk } from "../../impl/real-disk.js";
+
+const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
+afterAll(() => rmSync(root, { recursive: true }));
+
+/** The flags that the kernel holds for this process's one descriptor of `path`. */
+function openFlags(path) {
+  const isOurs = (fd) =>
+    statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }) && readlinkSync(`/proc/self/fd/${fd}`) === path;
+  const info = readFileSync(`/proc/self/fdinfo/${readdirSync("/proc/self/fd").find(isOurs)}`, "utf8");
+  return Number.parseInt(/^flags:\s*(\d+)/m.exec(info)[1], 8);
+}
+
+// A sync that works leaves no sign. But Linux refuses to sync /dev/null and /proc, and a refusal
+// proves that the call reached the kernel, for that very file, and that its answer was waited for.
+describe.runIf(process.platform === "linux")("the real disk asks the kernel", () => {
+  const refused = { code: "EINVAL", syscall: expect.stringMatching(/^f(data)?sync$/) };
+
+  test("to sync a file", async () => {
+    const file = await realDisk.open("/dev/null", { mode: "update" });
+    await expect(file.sync()).rejects.toMatchObject(refused);
+    await file.close();
+  });
+
+  test("to sync a directory", async () => {
+    await expect(realDisk.syncDirectory("/proc")).rejects.toMatchObject(refused);
+  });
+
+  test.each(["create", "update"])("to write through a file opened to %s, and only if told to", async (mode) => {
+    for (const writeThrough of [true, false]) {
+      const path = join(root, "log");
+      await (await realDisk.open(path, { mode: "create" })).close();
+      const file = await realDisk.open(path, { mode, writeThrough });
+      expect((openFlags(path) & constants.O_DSYNC) !== 0).toBe(writeThrough);
+      await file.close();
+    }
+  });
+
+  test("to sync after each write, on a platform whose O_DSYNC does not reach the medium", async () => {
+    const setPlatform = (value) => Object.defineProperty(process, "platform", { value });
+    setPlatform("darwin");
+    const other = await import("../../impl/real-disk.js?darwin").finally(() => setPlatform("linux"));
+    const file = await other.realDisk.open("/dev/null", { mode: "update", writeThrough: true });
+    await expect(file.write([Buffer.of(1)], 0)).rejects.toMatchObject(refused);
+    await file.close();
+  });
+});
+
+test.skipIf(process.platform === "win32")("files and directories are private, whatever the umask", async () => {
+  const umask = process.umask(0);
+  try {
+    await realDisk.makeDirectory(join(root, "a/b"));
+    await (await realDisk.open(join(root, "a/b/file"), { mode: "create" })).close();
+    await (await realDisk.lock(join(root, "a/b/lock"))).release();
+  } finally {
+    process.umask(umask);
+  }
+  const modes = ["a", "a/b", "a/b/file", "a/b/lock"].map((name) => statSync(join(root, name)).mode & 0o777);
+  expect(modes).toEqual([0o700, 0o700, 0o600, 0o600]);
+});
