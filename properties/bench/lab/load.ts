@@ -1,0 +1,60 @@
+import { createHash } from "node:crypto";
+
+export const MIB: number = 2 ** 20;
+
+// A prime, so that a lost or repeated window never brings the sequence back into step.
+const PERIOD = 4099;
+const POOL_BYTES = 8 * MIB;
+
+/** An endless sequence of incompressible bodies, the same in every process, made before any clock starts. */
+export class Load {
+  private readonly bodies: Buffer[];
+
+  constructor(
+    readonly size: number,
+    readonly window: number,
+  ) {
+    const span = Math.min(POOL_BYTES - 1, PERIOD * (size + 1));
+    const pool = createHash("shake128", { outputLength: span + size }).digest();
+    this.bodies = Array.from({ length: PERIOD + window }, (_, n) => {
+      const start = ((n % PERIOD) * (size + 1)) % span;
+      return pool.subarray(start, start + size);
+    });
+  }
+
+  body(n: number): Buffer {
+    return this.bodies[n % PERIOD] as Buffer;
+  }
+
+  /** Messages `from` up to `to`, a window at a time. */
+  *windows(from: number, to: number): Generator<Buffer[]> {
+    for (let n = from; n < to; n += this.window) {
+      yield this.bodies.slice(n % PERIOD, (n % PERIOD) + Math.min(this.window, to - n));
+    }
+  }
+}
+
+/** Checks that deliveries are the load's messages, in order. `ends` is cheap enough to run under the clock. */
+export class Tally {
+  count = 0;
+
+  constructor(
+    private readonly load: Load,
+    private readonly compared: "every byte" | "ends",
+  ) {}
+
+  readonly take = (body: Buffer): void => {
+    const expected = this.load.body(this.count);
+    const last = expected.length - 1;
+    const same =
+      this.compared === "ends"
+        ? body.length === expected.length && body[0] === expected[0] && body[last] === expected[last]
+        : expected.equals(body);
+    if (!same) throw new Error(`delivery ${this.count} is not the body that was published in that place`);
+    this.count++;
+  };
+
+  expect(count: number): void {
+    if (this.count !== count) throw new Error(`${count} messages were published, but ${this.count} were delivered`);
+  }
+}

@@ -1,0 +1,118 @@
+import { Command, InvalidArgumentError } from "commander";
+import { integer } from "../cli/arguments.js";
+import { EXIT, UsageError } from "../cli/exit.js";
+import { runProgram } from "../cli/program.js";
+import { JobError, Lab, type LabOptions } from "./lab/lab.js";
+import { MIB } from "./lab/load.js";
+import { describeMachine, writeDocs } from "./report/docs.js";
+import type { Section } from "./report/section.js";
+import { bytes, progress, render } from "./report/text.js";
+import { disk } from "./scale/disk.js";
+import { growth } from "./scale/growth.js";
+import { soak } from "./scale/soak.js";
+import { unacked } from "./scale/unacked.js";
+import { type SpeedOptions, speed, WORKLOADS } from "./speed/command.js";
+import { SUBJECT_NAMES } from "./subjects/index.js";
+
+const SCALE_PARTS = { growth, unacked, disk };
+const PART_NAMES = Object.keys(SCALE_PARTS) as (keyof typeof SCALE_PARTS)[];
+const MOST_WINDOW_BYTES = 256 * MIB;
+
+interface CommonOptions extends LabOptions {
+  readonly json?: boolean;
+  readonly writeDocs?: boolean;
+}
+
+function listOf<Item>(parse: (text: string) => Item): (text: string) => Item[] {
+  return (text) => [...new Set(text.split(",").map(parse))];
+}
+
+function oneOf<Name extends string>(names: readonly Name[]): (text: string) => Name {
+  return (text) => {
+    if (names.includes(text as Name)) return text as Name;
+    throw new InvalidArgumentError(`Expected some of ${names.join(",")}.`);
+  };
+}
+
+async function report(options: CommonOptions, measure: (lab: Lab) => AsyncIterable<Section>): Promise<void> {
+  const lab = new Lab(options);
+  const machine = describeMachine(lab.data);
+  const words = process.argv.slice(2).filter((word) => !["--write-docs", "--json"].includes(word));
+  const command = ["npm run bench", ...(words.length > 0 ? ["--", ...words] : [])].join(" ");
+  const sections: Record<string, Pick<Section, "verdicts" | "data">> = {};
+  progress(machine);
+  try {
+    for await (const section of measure(lab)) {
+      sections[section.name] = { verdicts: section.verdicts, data: section.data };
+      if (!options.json) console.log(`\n${render(section)}\n`);
+      if (options.writeDocs) writeDocs(section, command, machine);
+      if (section.verdicts.some(({ holds }) => holds === false)) process.exitCode = EXIT.broken;
+    }
+  } catch (error) {
+    if (!(error instanceof JobError)) throw error;
+    console.error(`error: ${error.message}`);
+    process.exit(EXIT.broken);
+  }
+  if (options.json) console.log(JSON.stringify({ command, machine, ...sections }));
+  progress("done");
+}
+
+const program = new Command("npm run bench --")
+  .description("Measures varq, beside its peers and at scale. Run nothing else on the machine meanwhile.")
+  .addHelpText("after", "\nExit status: 0 every goal holds, 1 one falls short, 2 bad usage.")
+  .addHelpText("after", "\nExample:\n  npm run bench -- speed --help")
+  .exitOverride();
+
+function subcommand(name: string, description: string, example: string): Command {
+  return program
+    .command(name, { isDefault: name === "speed" })
+    .description(description)
+    .option("--dir <directory>", "keep the queues here (default: reports/ in the checkout)")
+    .option("--profile <directory>", "save a CPU profile of each measuring process here")
+    .option("--write-docs", "put the results in docs/performance.md")
+    .option("--json", "print one JSON object")
+    .addHelpText("after", `\nExample:\n  npm run bench -- ${example}`);
+}
+
+subcommand("speed", "throughput, latency and costs (the default)", "--workloads publish --sizes 256 --windows 1024")
+  .option("--workloads <list>", "what to measure", listOf(oneOf(WORKLOADS)), [...WORKLOADS])
+  .option("--subjects <list>", `some of ${SUBJECT_NAMES.join(",")} (default: all)`, listOf(oneOf(SUBJECT_NAMES)))
+  .option("--sizes <list>", "bytes in a body", listOf(integer(1, 64 * MIB)), [64, 256, 4096, 65_536])
+  .option("--windows <list>", "messages published per sync", listOf(integer(1, 65_536)), [1, 64, 1024])
+  .option("--drain-windows <list>", "messages drained per sync", listOf(integer(1, 65_536)), [1024])
+  .option("--rounds <count>", "samples behind each median", integer(1, 1000), 3)
+  .option("--sample-ms <ms>", "how long each publish sample lasts", integer(1, 60_000), 250)
+  .option("--backlog <count>", "messages in a drain (default: 250000, or 192 MiB if less)", integer(1, 100_000_000))
+  .action((options: CommonOptions & SpeedOptions) => {
+    const size = Math.max(...options.sizes);
+    for (const [flag, windows, used] of [
+      ["--windows", options.windows, ["publish", "mixed"]],
+      ["--drain-windows", options.drainWindows, ["drain", "cold"]],
+    ] as const) {
+      if (used.some((kind) => options.workloads.includes(kind)) && size * Math.max(...windows) > MOST_WINDOW_BYTES) {
+        throw new UsageError(`A window holds at most ${bytes(MOST_WINDOW_BYTES)}. Lower --sizes or ${flag}.`);
+      }
+    }
+    return report(options, (lab) => speed(lab, options));
+  });
+
+subcommand("scale", "memory, reopening and disk with large backlogs", "scale --parts growth --messages 100000")
+  .option("--parts <list>", "what to measure", listOf(oneOf(PART_NAMES)), PART_NAMES)
+  .option("--messages <count>", "the smaller backlog; the others scale with it", integer(1000, 10_000_000), 1_000_000)
+  .action((options: CommonOptions & { parts: typeof PART_NAMES; messages: number }) =>
+    report(options, async function* (lab) {
+      for (const part of options.parts) yield await SCALE_PARTS[part](lab, options.messages);
+    }),
+  );
+
+subcommand("soak", "memory, open files and disk under a long steady load", "soak --seconds 60")
+  .option("--seconds <count>", "how long", integer(1, 7 * 86_400), 600)
+  .action((options: CommonOptions & { seconds: number }) =>
+    report(options, async function* (lab) {
+      yield await soak(lab, options.seconds);
+    }),
+  );
+
+// A signal's default action would skip the handlers that remove the queues.
+process.once("SIGINT", () => process.exit(130)).once("SIGTERM", () => process.exit(143));
+await runProgram(program);

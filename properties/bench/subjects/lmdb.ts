@@ -1,0 +1,51 @@
+import { join } from "node:path";
+import { importPeer } from "../peers.js";
+import type { Site, Store } from "./store.js";
+
+interface Database {
+  transactionSync(work: () => void): void;
+  putSync(key: number, value: Buffer, options: { append: boolean }): void;
+  removeSync(key: number): void;
+  getRange(options: { limit: number }): Iterable<{ key: number; value: Buffer }>;
+  getKeys(options: { reverse: boolean; limit: number }): Iterable<number>;
+  close(): Promise<void>;
+}
+
+const APPEND = { append: true };
+
+export async function openLmdb({ directory }: Site): Promise<Store> {
+  const lmdb = await importPeer<{ open(options: object): Database }>("lmdb");
+  const db = lmdb.open({
+    path: join(directory, "queue.mdb"),
+    encoding: "binary",
+    keyEncoding: "uint32",
+    // A map that is large from the start is never remapped.
+    mapSize: 2 ** 35,
+    // With overlapping syncs, a commit returns before it is durable.
+    overlappingSync: false,
+  });
+  let [last = 0] = db.getKeys({ reverse: true, limit: 1 });
+  return {
+    async publish(windows) {
+      for (const bodies of windows) {
+        db.transactionSync(() => {
+          for (const body of bodies) db.putSync(++last, body, APPEND);
+        });
+      }
+    },
+    async drain(window, take) {
+      for (;;) {
+        const keys: number[] = [];
+        for (const { key, value } of db.getRange({ limit: window })) {
+          take(value);
+          keys.push(key);
+        }
+        if (keys.length === 0) return;
+        db.transactionSync(() => {
+          for (const key of keys) db.removeSync(key);
+        });
+      }
+    },
+    close: () => db.close(),
+  };
+}
