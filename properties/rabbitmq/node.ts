@@ -5,7 +5,7 @@ import { type AddressInfo, connect, createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UsageError } from "../cli/exit.js";
-import { type Tethered, tether } from "./tether.js";
+import { type Tethered, tether } from "../process/tether.js";
 
 /** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
 export interface RabbitNode {
