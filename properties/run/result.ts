@@ -1,4 +1,5 @@
 import type { QueueStats } from "../../impl/types.js";
+import type { Handover, Queue, Reads } from "../../model/index.js";
 import type { Trace } from "../trace/schema.js";
 
 export interface Failure {
@@ -13,26 +14,6 @@ export interface Failure {
 /** How often each named situation was reached. */
 export type Counts = Record<string, number>;
 
-export const PLACES = ["returned", "q4", "q3", "delta", "q2", "q1", "unacked"] as const;
-export type Place = (typeof PLACES)[number];
-
-export interface MessageView {
-  readonly id: number;
-  readonly state: "alpha" | "beta" | "gamma" | "delta";
-  readonly persistent: boolean;
-  readonly size: number;
-  readonly redelivered: boolean;
-}
-
-/** The model's messages in each place, oldest first. */
-export type QueueView = Readonly<Record<Place, readonly MessageView[]>>;
-
-export interface Move {
-  readonly id: number;
-  readonly from: Place | "publisher";
-  readonly to: Place | "gone";
-}
-
 /** Operations counted at the disk interface. A write to a write-through file is also a sync. */
 export interface IoCounts {
   readonly reads: number;
@@ -40,33 +21,33 @@ export interface IoCounts {
   readonly syncs: number;
 }
 
-/** What one step did, as plain data. */
+/** What one step did. At a failure, `model` is what was expected and `stats` what the engine had. */
 export interface Row {
   readonly stepIndex: number;
   /** Absent while calls are in flight or the disk is failing, when only the order is modelled. */
-  readonly model?: QueueView | undefined;
-  readonly moves: readonly Move[];
+  readonly model?: Queue | undefined;
+  readonly handovers: readonly Handover[];
+  readonly sizeOf: (id: number) => number;
   /** Absent if no queue is open. */
   readonly stats?: QueueStats | undefined;
   readonly memoryLimit: number;
   readonly io: IoCounts;
   /** What the model says the step's fetches cost with no read-ahead. */
-  readonly modelReads: { readonly body: number; readonly index: number };
+  readonly modelReads: Reads;
   readonly delivered: readonly number[];
   /** Such as "published 3" or "FULL". */
   readonly note: string;
 }
 
 export interface RunSettings {
-  /** Keep a row for each step, the failing one included. */
-  readonly rows?: boolean | undefined;
+  /** Called after each step, the failing one included. The closing checks have a row only if they fail. */
+  readonly onRow?: ((row: Row) => void) | undefined;
 }
 
 export interface RunResult {
   readonly failure?: Failure | undefined;
   /** Always has "steps". */
   readonly counts: Counts;
-  readonly rows?: readonly Row[] | undefined;
 }
 
 /** A trace that breaks a promise when replayed. */

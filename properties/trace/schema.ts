@@ -1,13 +1,14 @@
 import { z } from "zod";
+import { DAMAGE_KINDS, FAULT_KINDS, FILLERS, PATTERNS } from "../disk/index.js";
 
 const GIB = 2 ** 30;
 
 /** What a trace may ask for. Far past anything generated, yet small enough that a typo cannot exhaust the machine. */
 export const TRACE_LIMITS = {
   fileBytes: 64 * 2 ** 20,
-  steps: 200_000,
-  messages: 2_000_000,
-  publishedBytes: 2 * GIB,
+  steps: 100_000,
+  messages: 100_000,
+  publishedBytes: GIB,
 } as const;
 
 const whole = (least: number, most: number = Number.MAX_SAFE_INTEGER) => z.int().min(least).max(most);
@@ -17,8 +18,6 @@ const size = whole(0, GIB);
 /** `record` bodies are copies of bytes that the engine last wrote, so they look like its own framing. */
 export const FILLS = ["random", "zeros", "ones", "text", "record"] as const;
 export const CRASH_CAUSES = ["power", "kill"] as const;
-export const FAULT_KINDS = ["write", "sync", "read", "shortWrite", "shortRead", "openFiles"] as const;
-export const DAMAGE_KINDS = ["flip", "zero", "truncate", "delete"] as const;
 
 const optionsSchema = z.strictObject({
   memoryLimit: whole(0).optional(),
@@ -34,10 +33,15 @@ const call = { await: z.boolean().optional() };
 const message = { persistent: z.boolean().optional(), fill: z.enum(FILLS).optional(), ...call };
 /** `count` unacked messages: the `nth` oldest, modulo their number, then every `stride`th after it. */
 const selection = { nth: whole(0).optional(), count: count.optional(), stride: count.optional() };
+const pattern = z.enum(PATTERNS).optional();
 const failure = {
   /** Draws the damage. Each crash has its own, so that deleting another step does not change it. */
   seed: whole(0).optional(),
   by: z.enum(CRASH_CAUSES).optional(),
+  /** Pins what a power loss spares of the unsynced changes. The seed draws the rest. */
+  survival: z
+    .strictObject({ sectors: pattern, lengths: pattern, names: pattern, filler: z.enum(FILLERS).optional() })
+    .optional(),
 };
 
 const step = <Op extends string, Shape extends z.ZodRawShape>(op: Op, shape: Shape) =>
@@ -63,11 +67,13 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("drain", {}),
   /** Moves the engine's clock on. */
   step("wait", { ms: whole(0, GIB) }),
+  /** Lets up to this many disk operations finish, and leaves the rest in flight. */
+  step("advance", { operations: count }),
   /** A clean close and a reopen. `options` replace those that they name. */
   step("restart", { options: optionsSchema.optional() }),
   /**
    * Strikes at once, or with `after` once that many more disk operations have finished, in whichever step that is.
-   * Each entry of `again` strikes the recovery that follows.
+   * Each entry of `again` is armed when the one before it strikes, so that it can hit the recovery.
    */
   step("crash", {
     ...failure,
@@ -77,13 +83,27 @@ export const stepSchema = z.discriminatedUnion("op", [
       .max(100)
       .optional(),
     options: optionsSchema.optional(),
+    /** Also writes what the crash left to a real directory, and opens it there. */
+    realCopy: z.boolean().optional(),
   }),
-  /** Lets `after` disk operations of the kind pass, then fails the next `times`. */
-  step("fault", { kind: z.enum(FAULT_KINDS), after: whole(0).optional(), times: count.optional() }),
-  /** Leaves the disk `bytes` of free space; without `bytes`, as much as it needs. */
-  step("space", { bytes: whole(0).optional() }),
+  /** Lets `after` disk operations pass, then strikes the next `times` that it applies to. */
+  step("fault", {
+    kind: z.enum(FAULT_KINDS),
+    after: whole(0).optional(),
+    times: whole(1).optional(),
+    seed: whole(0).optional(),
+    roomBytes: whole(0).optional(),
+  }),
+  /** Disarms every fault, and gives a full disk room again. */
+  step("heal", {}),
   /** Closes the queue, damages its `file`th file (by name) at byte `at`, both modulo, and reopens it. */
-  step("damage", { kind: z.enum(DAMAGE_KINDS), file: whole(0), at: whole(0).optional(), bytes: count.optional() }),
+  step("damage", {
+    kind: z.enum(DAMAGE_KINDS),
+    file: whole(0),
+    at: whole(0).optional(),
+    bit: whole(0, 7).optional(),
+    bytes: whole(1).optional(),
+  }),
   /** A second opener, which must be refused. */
   step("openAgain", {}),
   /** A call with a bad argument or an unknown delivery, which must be refused whole. */
@@ -97,6 +117,8 @@ export const traceSchema = z.strictObject({
   seed: whole(0).optional(),
   /** Default: a real temporary directory, unless a step needs the simulated disk. */
   disk: z.enum(["real", "simulated"]).optional(),
+  /** How long each operation of the simulated disk takes, so that timers fire among them. Default 0. */
+  latencyMs: whole(0, 1000).optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),
 });
