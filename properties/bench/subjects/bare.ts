@@ -8,6 +8,8 @@ import type { Site, Store } from "./store.js";
 const HEADER_BYTES = 4096;
 // Overwriting spares each sync a change of the file's length, which is most of a small window's cost.
 const ZEROED_BYTES = 32 * MIB;
+// The allocator recycles buffers of this size. A huge one would be fresh memory, with a fault for each page.
+const CHUNK_BYTES = 64 * 1024;
 
 export async function openBare({ directory, size }: Site): Promise<Store> {
   const path = join(directory, "log");
@@ -36,10 +38,14 @@ export async function openBare({ directory, size }: Site): Promise<Store> {
       }
     },
     async drain(window, take) {
+      const chunkBytes = Math.ceil(CHUNK_BYTES / size) * size;
       while (head < tail) {
-        const chunk = Buffer.allocUnsafe(Math.min(window * size, tail - head));
-        head += readSync(fd, chunk, 0, chunk.length, head);
-        for (let start = 0; start < chunk.length; start += size) take(chunk.subarray(start, start + size));
+        const end = Math.min(head + window * size, tail);
+        while (head < end) {
+          const chunk = Buffer.allocUnsafe(Math.min(chunkBytes, end - head));
+          head += readSync(fd, chunk, 0, chunk.length, head);
+          for (let start = 0; start < chunk.length; start += size) take(chunk.subarray(start, start + size));
+        }
         saveOffsets();
       }
     },

@@ -21,6 +21,7 @@ export async function openLmdb({ directory }: Site): Promise<Store> {
     keyEncoding: "uint32",
     // A map that is large from the start is never remapped.
     mapSize: 2 ** 35,
+    noMemInit: true,
     // With overlapping syncs, a commit returns before it is durable.
     overlappingSync: false,
   });

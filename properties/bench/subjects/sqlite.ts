@@ -16,12 +16,11 @@ interface Database {
   close(): void;
 }
 
-export async function openSqlite({ directory, size }: Site): Promise<Store> {
+export async function openSqlite({ directory }: Site): Promise<Store> {
   const sqlite = await importPeer<{ default: new (path: string) => Database }>("better-sqlite3");
   const db = new sqlite.default(join(directory, "queue.db"));
-  // Large pages shorten the overflow chains of large bodies. Like varq, the database has one owner.
+  // Like varq, the database has one owner. Larger pages would slow the small windows, where SQLite leads the peers.
   db.exec(`
-    PRAGMA page_size = ${size < 2048 ? 4096 : size < 32768 ? 16384 : 65536};
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
