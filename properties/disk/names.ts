@@ -5,6 +5,8 @@ export interface NameChange {
   readonly inode: number;
   readonly from?: string;
   readonly to?: string;
+  /** The inode that a rename displaced. */
+  readonly replaced?: number | undefined;
 }
 
 /** Every path on the disk and its inode: as processes see it, as the medium holds it, and the changes between. */
@@ -45,17 +47,18 @@ export class Names {
     return [...this.cached.values(), ...this.durable.values(), ...this.changes.map(({ inode }) => inode)];
   }
 
-  /** A change takes the earlier changes to the same file with it, or the file could end up with two names. */
+  /** A change takes with it the earlier changes to the files that it touches, or a file could end up with two names. */
   commit(isChosen: (change: NameChange) => boolean): void {
-    const lastChosen = new Map<number, number>();
-    this.changes.forEach((change, index) => {
-      if (isChosen(change)) lastChosen.set(change.inode, index);
-    });
-    this.changes = this.changes.filter((change, index) => {
-      if (index > (lastChosen.get(change.inode) ?? -1)) return true;
-      apply(this.durable, change);
-      return false;
-    });
+    const touched = new Set<number | undefined>();
+    const taken: NameChange[] = [];
+    const left: NameChange[] = [];
+    for (const change of this.changes.toReversed()) {
+      const isTaken = isChosen(change) || touched.has(change.inode);
+      if (isTaken) touched.add(change.inode).add(change.replaced);
+      (isTaken ? taken : left).push(change);
+    }
+    for (const change of taken.reverse()) apply(this.durable, change);
+    this.changes = left.reverse();
   }
 }
 

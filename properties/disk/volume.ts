@@ -70,8 +70,8 @@ export class Volume {
     this.requireDirectory(dirname(from));
     this.requireDirectory(dirname(to));
     const inode = this.find(from);
-    if (this.names.cached.has(to) && this.find(to) === inode) return;
-    this.names.change({ inode, from, to });
+    const replaced = this.names.cached.has(to) ? this.find(to) : undefined;
+    if (replaced !== inode) this.names.change({ inode, from, to, replaced });
   }
 
   remove(path: string): void {
