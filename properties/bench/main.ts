@@ -67,7 +67,7 @@ function subcommand(name: string, description: string, example: string): Command
   return program
     .command(name, { isDefault: name === "speed" })
     .description(description)
-    .option("--dir <directory>", "keep the queues here (default: reports/ in the checkout)")
+    .option("--dir <directory>", "an existing directory for the queues (default: reports/ in the checkout)")
     .option("--profile <directory>", "save a CPU profile of each measuring process here")
     .option("--write-docs", "put the results in docs/performance.md")
     .option("--json", "print one JSON object")

@@ -33,6 +33,7 @@ export class Lab {
       for (const cleanup of this.cleanups.reverse()) cleanup();
     });
     const reports = join(PACKAGE_ROOT, "reports");
+    mkdirSync(reports, { recursive: true });
     this.data = this.temporary(resolve(dir ?? reports));
     this.code = this.temporary(reports);
     this.flags = ["--expose-gc", ...(profile ? ["--cpu-prof", `--cpu-prof-dir=${resolve(profile)}`] : [])];
@@ -76,7 +77,6 @@ export class Lab {
 
   private temporary(parent: string): string {
     try {
-      mkdirSync(parent, { recursive: true });
       const directory = mkdtempSync(join(parent, "bench-"));
       this.onExit(() => rmSync(directory, { recursive: true, force: true, maxRetries: 5 }));
       return directory;

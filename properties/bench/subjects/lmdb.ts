@@ -26,6 +26,11 @@ export async function openLmdb({ directory }: Site): Promise<Store> {
     overlappingSync: false,
   });
   let [last = 0] = db.getKeys({ reverse: true, limit: 1 });
+  if (last === 0) {
+    // lmdb 3.5.9 can abort in mdb_page_alloc when it removes large values that a database's only transaction wrote.
+    db.transactionSync(() => db.putSync(0, Buffer.of(0), APPEND));
+    db.transactionSync(() => db.removeSync(0));
+  }
   return {
     async publish(windows) {
       for (const bodies of windows) {
