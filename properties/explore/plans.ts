@@ -1,0 +1,14 @@
+import type { Bounds } from "./actions.js";
+
+/** No one search can afford everything, so each goes far in one direction. */
+export const USUAL_SEARCHES: readonly Bounds[] = [
+  { messages: 3, pageEntries: 2, crashes: Infinity, emptyBodies: false },
+  { messages: 3, pageEntries: 2, crashes: 0, emptyBodies: true },
+  // The fewest messages that fill all five lanes at once.
+  { messages: 5, pageEntries: 1, crashes: 0, emptyBodies: false },
+];
+
+export const DEEP_SEARCH: Bounds = { messages: 5, pageEntries: 6, crashes: 0, emptyBodies: false };
+
+/** Both misreadings fail well within this. */
+export const REFUTING_SEARCH: Bounds = { messages: 3, pageEntries: 2, crashes: 0, emptyBodies: false };
