@@ -34,7 +34,8 @@ test("a state and its renamed twin lead to the same states", () => {
   const keyOf = (world) => encoding.encode(world).join();
   const successors = (world) =>
     actionsIn(world, within, model).map((action) => worldAfter(world, action, apply(world.queue, action, model).next));
-  const keysAfter = (world) => new Set(successors(world).map(keyOf));
+  // With the world itself: confirming a message that is gone for good is a step that changes nothing.
+  const keysAfter = (world) => new Set([world, ...successors(world)].map(keyOf));
   let worlds = [firstWorld(within)];
   for (let depth = 0; depth < 6; depth++) {
     worlds = [...new Map(worlds.flatMap(successors).map((world) => [JSON.stringify(world), world])).values()];
