@@ -55,12 +55,13 @@ export const stepSchema = z.discriminatedUnion("op", [
   /** With `waitMs`, on an empty queue, it goes on waiting while later steps run. */
   step("fetchBatch", { max: count, maxBytes: whole(0).optional(), waitMs: whole(0, GIB).optional(), ...call }),
   /** A consumer that takes `count` messages, waiting for them while later steps run, then leaves its loop. */
-  step("consume", { count }),
+  step("consume", { count, ...call }),
   /** Aborts the `nth` waiting fetch or consumer. */
-  step("abort", { nth: whole(0).optional() }),
-  step("ack", selection),
+  step("abort", { nth: whole(0).optional(), ...call }),
+  step("ack", { ...selection, ...call }),
   step("requeue", { ...selection, ...call }),
-  step("squeeze", { bytes: whole(0), ...call }),
+  /** Sets the memory limit to `bytes`, plus `percent` of the memory now held. */
+  step("squeeze", { bytes: whole(0), percent: whole(0, 1000).optional(), ...call }),
   step("purge", call),
   step("flush", call),
   /** Fetches and acks until no message is ready. */

@@ -1,0 +1,82 @@
+import type { Trace } from "../trace/schema.js";
+import type { MoveName } from "./moves.js";
+
+/** A kind of trace. Each trace scales the weights afresh, and drops some moves altogether. */
+export interface Mix {
+  readonly weights: Partial<Record<MoveName, number>>;
+  /** The most moves in each of a trace's one to three phases. */
+  readonly phaseMoves: number;
+  readonly disk?: Trace["disk"];
+  /** How often a trace runs under the engine's default sizes. Default 3. */
+  readonly defaultsPercent?: number;
+  /** A trace picks one from each of these lists. */
+  readonly transientPercents?: readonly number[];
+  readonly unawaitedPercents?: readonly number[];
+  readonly latenciesMs?: readonly number[];
+}
+
+const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
+const PAGING = { squeeze: 6, nudge: 6, lift: 5 };
+const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 1, churn: 0.5 };
+const WAITERS = { waitForBatch: 5, consume: 5, abort: 3 };
+const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
+const LOCKSTEP = {
+  ...EVERYDAY,
+  spread: 3,
+  window: 2,
+  flood: 0.3,
+  kill: 1,
+  lateAck: 1,
+  misuse: 2,
+  openAgain: 1,
+  waitForBatch: 1,
+  consume: 0.5,
+};
+const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
+
+export const MIXES = {
+  real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
+  lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2 } },
+  crashes: {
+    disk: "simulated",
+    phaseMoves: 14,
+    ...UNTIDY,
+    transientPercents: [0, 0, 0, 30],
+    weights: { ...EVERYDAY, crash: 6, crashSoon: 12, killThenPower: 4, lateAck: 2, advance: 3, consume: 1 },
+  },
+  concurrency: {
+    disk: "simulated",
+    phaseMoves: 25,
+    unawaitedPercents: [50, 80, 95],
+    latenciesMs: [0, 0, 5, 50],
+    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1 },
+  },
+  faults: {
+    disk: "simulated",
+    phaseMoves: 14,
+    ...UNTIDY,
+    weights: {
+      ...EVERYDAY,
+      fault: 8,
+      shortIo: 4,
+      fullDisk: 3,
+      heal: 3,
+      failedSyncThenPower: 2,
+      drainWhenFull: 1,
+      crash: 4,
+      advance: 2,
+      consume: 1,
+    },
+  },
+  // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
+  damage: { disk: "simulated", phaseMoves: 10, weights: { ...EVERYDAY, damage: 5, flippedRead: 3, consume: 1 } },
+  /** For the sweeps, which run a trace once for each of its disk operations. */
+  short: {
+    disk: "simulated",
+    phaseMoves: 5,
+    defaultsPercent: 1,
+    ...UNTIDY,
+    transientPercents: [0, 0, 0, 30],
+    weights: { ...EVERYDAY, flush: 12, purge: 4, drain: 4, thinOut: 2, churn: 0.2, window: 3, crashSoon: 2 },
+  },
+} as const satisfies Record<string, Mix>;

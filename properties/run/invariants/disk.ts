@@ -1,0 +1,64 @@
+// Disk space and open files, measured on the machine.
+import { statSync } from "node:fs";
+import { basename } from "node:path";
+import { COSTS } from "../../../impl/costs.js";
+import * as model from "../../../model/index.js";
+import { hasCode } from "../health.js";
+import type { Ledger } from "../ledger.js";
+import { requireAtMost, requireEqual, Violation } from "../promises.js";
+import type { Machine, RealMachine } from "../real-machine.js";
+import type { Observation } from "./observation.js";
+
+const SPARE_SEGMENTS = 4;
+
+export const bytesOnDisk = (machine: Machine): number => machine.files().reduce((sum, { bytes }) => sum + bytes, 0);
+
+/** After a flush. `segmentBytes` is the largest that any open of this directory had. */
+export function requireDiskBound(ledger: Ledger, segmentBytes: number, measured: number): void {
+  const live = model.ready(ledger.queue).concat(ledger.queue.unacked);
+  const records = ledger.bytesOf(live) + live.length * COSTS.recordBytes;
+  const what = `bytes on disk, with ${records} in live records and segments of ${segmentBytes}`;
+  requireAtMost("diskBound", what, 2 * records + SPARE_SEGMENTS * segmentBytes, measured);
+}
+
+/** A lone publish is judged exactly enough; among others, a refusal needs only to be near the limit. */
+export function requireDiskLimit({ calls, before, stats, settings }: Observation): void {
+  const { diskLimit, segmentBytes } = settings;
+  const publishes = calls.filter((call) => call.kind === "publish");
+  const messages = publishes.flatMap((call) => call.messages);
+  const bytes = messages.reduce((sum, { body }) => sum + body.length + COSTS.recordBytes, 0);
+  const isDrained = calls.length === 1 && before.ready + before.unacked === 0;
+  const used = `${before.diskBytes} bytes in use and ${bytes} published, with a limit of ${diskLimit}`;
+  if (publishes.some((call) => hasCode(call.error, "FULL"))) {
+    const most = Math.max(before.diskBytes, stats.diskBytes) + 2 * bytes + segmentBytes;
+    if (most <= diskLimit || (isDrained && bytes <= segmentBytes)) {
+      throw new Violation("diskLimit", `the publish is accepted: ${isDrained ? "drained, " : ""}${used}`, "FULL");
+    }
+  } else if (calls.length === 1 && !isDrained && publishes[0]?.value?.length && messages[0]?.persistent) {
+    const least = Math.min(before.diskBytes, stats.diskBytes);
+    if (least > diskLimit) throw new Violation("diskLimit", `FULL: ${used}`, "the publish is accepted");
+  }
+}
+
+/** At an idle moment. */
+export function requireFewHandles(machine: Machine): void {
+  const handles = machine.handles();
+  requireAtMost("handles", "open files", COSTS.openFiles, handles.length);
+  const deleted = handles.find(({ isDeleted }) => isDeleted);
+  if (deleted) throw new Violation("handles", "no handle to a deleted file", `one to ${basename(deleted.path)}`);
+}
+
+/** After a close, or an open that failed. */
+export function requireNothingHeld(machine: Machine, timers: number): void {
+  const names = machine.handles().map(({ path }) => basename(path));
+  if (names.length > 0) throw new Violation("handles", "no open file or lock", names.join(", "));
+  requireEqual("handles", "timers left running", 0, timers);
+}
+
+export function requirePrivateFiles(machine: RealMachine): void {
+  if (process.platform === "win32") return;
+  for (const path of [machine.directory, ...machine.files().map((file) => file.path)]) {
+    const expected = path === machine.directory ? "700" : "600";
+    requireEqual("privateFiles", `the mode of ${basename(path)}`, expected, (statSync(path).mode & 0o777).toString(8));
+  }
+}

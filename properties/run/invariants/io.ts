@@ -1,0 +1,78 @@
+// The read and write promises, in operations counted at the disk interface.
+import { requireAtMost, requireEqual } from "../promises.js";
+import { includes, type Observation } from "./observation.js";
+
+/** A file that rolls may be filled in advance, synced, named in its directory, and have an index written. */
+const SYNCS_PER_FILE_CHANGE = 4;
+
+/** What the lockstep made of a step. */
+export interface Retraced {
+  /** The model was in lockstep throughout, so its reads are the engine's due. */
+  readonly isExact: boolean;
+  readonly hasPaged: boolean;
+}
+
+/** Lives as long as one open queue. */
+export class IoInvariants {
+  /** Reads that the model has allowed since the open and the engine has not made. */
+  private readsSaved = 0;
+  /** Nothing since the open has needed the disk. */
+  private isUntouched: boolean;
+
+  constructor(recovered: number) {
+    this.isUntouched = recovered === 0;
+  }
+
+  /** Gives the reads that this step saved. */
+  check(seen: Observation, retraced: Retraced): number {
+    this.checkTransients(seen, retraced);
+    // Upkeep such as compaction runs on a timer or in a flush, and may read and write as it needs.
+    if (seen.io.timersFired > 0 || includes(seen, "flush")) return 0;
+    requireEqual("writtenOnce", "bodies written a second time", 0, seen.io.rewrites);
+    if (retraced.isExact && !retraced.hasPaged) checkSharedSync(seen);
+    return this.checkReads(seen, retraced);
+  }
+
+  /** For a step whose reads cannot be judged, such as one with a short read. */
+  excuse(deliveries: number): void {
+    this.readsSaved += 2 * deliveries;
+  }
+
+  private checkReads(seen: Observation, { isExact }: Retraced): number {
+    const { effects, io, settings, before } = seen;
+    const deliveries = effects.delivered.length;
+    if (deliveries === 0) requireEqual("reads", "reads in a step that delivers nothing", 0, io.reads);
+    if (!isExact) {
+      this.excuse(deliveries);
+      return 0;
+    }
+    const { body, index } = effects.reads;
+    const due = body + index;
+    const what = `reads (${body} of bodies, ${index} of index pages)`;
+    if (settings.readAheadBytes > 0) {
+      requireAtMost("reads", `${what}, with ${this.readsSaved} saved before`, due + this.readsSaved, io.reads);
+      this.readsSaved += due - io.reads;
+    } else if (deliveries === 1 && seen.calls.length <= 1 && effects.published.length === 0 && !before.pendingBytes) {
+      requireEqual("reads", what, due, io.reads);
+    } else requireAtMost("reads", what, due, io.reads);
+    return Math.max(due - io.reads, 0);
+  }
+
+  private checkTransients(seen: Observation, { isExact, hasPaged }: Retraced): void {
+    const { calls, io } = seen;
+    const isTransient = calls.map((call) => call.kind === "publish" && !call.messages[0]?.persistent);
+    const publishesPersistent = calls.some((call, at) => call.kind === "publish" && !isTransient[at]);
+    const fits = isExact && !hasPaged;
+    if (!fits || publishesPersistent || includes(seen, "purge")) this.isUntouched = false;
+    const onlyPublishesTransient = calls.length > 0 && isTransient.every(Boolean) && io.timersFired === 0;
+    if (this.isUntouched || (fits && onlyPublishesTransient)) {
+      requireEqual("transientIsFree", "disk operations", 0, io.operations);
+    }
+  }
+}
+
+function checkSharedSync({ calls, io, isOneTurn }: Observation): void {
+  if (!isOneTurn || calls.length === 0 || calls.some(({ kind }) => kind !== "publish")) return;
+  const what = `syncs for ${calls.length} calls, with ${io.fileChanges} files created or removed`;
+  requireAtMost("sharedSync", what, 1 + SYNCS_PER_FILE_CHANGE * io.fileChanges, io.syncs);
+}

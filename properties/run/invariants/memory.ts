@@ -1,0 +1,60 @@
+// The memory policy from both sides, in the engine's stated costs.
+import { COSTS } from "../../../impl/costs.js";
+import * as model from "../../../model/index.js";
+import { requireAtLeast, requireAtMost, Violation } from "../promises.js";
+import type { Observation } from "./observation.js";
+
+/** What no paging can free, apart from the index pages. */
+function fixedBytes({ stats, gaps }: Observation): number {
+  const held = stats.unacked + stats.lanes.returned;
+  return held * COSTS.heldBytes + stats.files * COSTS.fileBytes + gaps * COSTS.gapBytes;
+}
+
+const pageBytes = ({ settings }: Observation): number => settings.pageEntries * COSTS.entryBytes;
+
+export function requireWithinLimit(seen: Observation): void {
+  const floor = 2 * pageBytes(seen) + fixedBytes(seen);
+  const { memoryLimit } = seen.settings;
+  const what = `memoryBytes, with a limit of ${memoryLimit} and a floor of ${floor}`;
+  requireAtMost("memoryLimit", what, Math.max(memoryLimit, floor), seen.stats.memoryBytes);
+}
+
+/** The most that the calls could have brought memory to, had nothing been paged out. Read-ahead must yield. */
+export function unpagedBytes(seen: Observation): number {
+  const { before, stats, effects, ledger } = seen;
+  const published = effects.published.reduce((sum, id) => sum + ledger.sizeOf(id) + COSTS.entryBytes, 0);
+  const pagedIn = effects.reads.index * pageBytes(seen);
+  const files = Math.max(stats.files - before.files, seen.io.fileChanges) * COSTS.fileBytes;
+  return before.memoryBytes + published + effects.delivered.length * COSTS.heldBytes + pagedIn + files;
+}
+
+/** `unpaged` is the model before the step's paging, which moved something. */
+export function requireNeedToPage(seen: Observation, unpaged: model.Queue): void {
+  const { lowestMemoryLimit: limit, ledger, stats } = seen;
+  const most = unpagedBytes(seen);
+  if (most <= limit) throw new Violation("needlessPaging", `no paging: ${most} bytes fit in ${limit}`, "paging");
+  // Paging in large strides is fair, but one that empties half the limit and more is not.
+  const largest = inRam(unpaged).reduce((size, { id }) => Math.max(size, ledger.sizeOf(id)), 0);
+  const least = limit / 2 - largest - pageBytes(seen) - seen.settings.readAheadBytes;
+  const kept = Math.max(stats.memoryBytes, statedBytes(seen));
+  requireAtLeast("needlessPaging", `bytes left in RAM, with a limit of ${limit}`, Math.floor(least), kept);
+}
+
+/** Needs the model in lockstep, to know which bodies are in RAM. */
+export function requireHonestCount(seen: Observation): void {
+  const { ledger, stats, settings } = seen;
+  const bodies = ledger.bytesOf(inRam(ledger.queue));
+  requireAtLeast("memoryCount", "memoryBytes, given the bodies in RAM", bodies, stats.memoryBytes);
+  const readAhead = stats.ready > 0 ? settings.readAheadBytes : 0;
+  requireAtMost("memoryCount", "memoryBytes, by the stated costs", statedBytes(seen) + readAhead, stats.memoryBytes);
+}
+
+function statedBytes(seen: Observation): number {
+  const { queue } = seen.ledger;
+  const entries = queue.q4.length + queue.q3.length + queue.q2.length + queue.q1.length;
+  return seen.ledger.bytesOf(inRam(queue)) + entries * COSTS.entryBytes + fixedBytes(seen);
+}
+
+function inRam(queue: model.Queue): model.Messages {
+  return model.heldInRam(queue).concat(queue.q4, queue.q1);
+}

@@ -1,0 +1,110 @@
+import type { Disk, DiskFile, OpenOptions } from "../../impl/disk.js";
+import { TAG, TAGGED_BYTES } from "./bodies.js";
+
+const SAMPLE_BYTES = 2048;
+
+export const NO_IO = {
+  operations: 0,
+  reads: 0,
+  writes: 0,
+  syncs: 0,
+  /** Files created, renamed, removed or cut. */
+  fileChanges: 0,
+  /** Bodies written that had already been written somewhere else. */
+  rewrites: 0,
+  timersFired: 0,
+};
+export type Io = Readonly<typeof NO_IO>;
+
+export function ioSince(before: Io, now: Io): Io {
+  const difference = { ...NO_IO };
+  for (const name of Object.keys(NO_IO) as (keyof Io)[]) difference[name] = now[name] - before[name];
+  return difference;
+}
+
+/** Counts at the disk interface, so that no cost is taken on the engine's word. It knows nothing of the file format. */
+export class Meter {
+  readonly io = { ...NO_IO };
+  /** Of the queue's owner. */
+  live = { operations: 0, timers: 0 };
+  /** The start of a recent write that held a body. */
+  sample: Buffer | undefined;
+  private placeOfBody: Map<number, string> | undefined = new Map();
+
+  /** For when a body holds a copy of another, which would pass for a second write of it. */
+  stopFindingBodies(): void {
+    this.placeOfBody = undefined;
+  }
+
+  /** Meters a new process. */
+  watch(disk: Disk, isOwner = true): Disk {
+    const live = { operations: 0, timers: 0 };
+    if (isOwner) this.live = live;
+    const finished = (): number => live.operations--;
+    const count = <T>(promise: Promise<T>, ...kinds: (keyof Io)[]): Promise<T> => {
+      for (const kind of kinds) this.io[kind]++;
+      this.io.operations++;
+      live.operations++;
+      // A new promise, since watching the disk's own would hide a rejection that the engine leaves unhandled.
+      return promise.finally(finished);
+    };
+    const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
+      read: (buffers, position) => count(file.read(buffers, position), "reads"),
+      write: (buffers, position) => {
+        this.findBodies(buffers, path, position);
+        if (writeThrough) this.io.syncs++;
+        return count(file.write(buffers, position), "writes");
+      },
+      sync: () => count(file.sync(), "syncs"),
+      truncate: (bytes) => count(file.truncate(bytes), "fileChanges"),
+      size: () => count(file.size()),
+      close: () => count(file.close()),
+    });
+    return {
+      open: (path, options) => {
+        if (options.mode === "create") this.io.fileChanges++;
+        return count(disk.open(path, options)).then((file) => watchFile(file, path, options));
+      },
+      rename: (from, to) => count(disk.rename(from, to), "fileChanges"),
+      remove: (path) => count(disk.remove(path), "fileChanges"),
+      list: (path) => count(disk.list(path)),
+      makeDirectory: (path) => count(disk.makeDirectory(path)),
+      syncDirectory: (path) => count(disk.syncDirectory(path), "syncs"),
+      lock: (path) => count(disk.lock(path)),
+      defer: (callback) => disk.defer(callback),
+      random: () => disk.random(),
+      after: (delayMs, callback) => {
+        let isLive = true;
+        const end = (): void => {
+          if (isLive) live.timers--;
+          isLive = false;
+        };
+        live.timers++;
+        const cancel = disk.after(delayMs, () => {
+          end();
+          this.io.timersFired++;
+          callback();
+        });
+        return () => {
+          end();
+          cancel();
+        };
+      },
+    };
+  }
+
+  private findBodies(buffers: readonly Uint8Array[], path: string, position: number): void {
+    let offset = position;
+    for (const { buffer, byteOffset, length } of buffers) {
+      const bytes = Buffer.from(buffer, byteOffset, length);
+      const first = bytes.indexOf(TAG);
+      if (first >= 0) this.sample = Buffer.from(bytes.subarray(0, SAMPLE_BYTES));
+      for (let at = first; at >= 0 && at + TAGGED_BYTES <= length; at = bytes.indexOf(TAG, at + 1)) {
+        const [serial, place] = [bytes.readUInt32LE(at + TAG.length), `${path} ${offset + at}`];
+        if ((this.placeOfBody?.get(serial) ?? place) !== place) this.io.rewrites++;
+        this.placeOfBody?.set(serial, place);
+      }
+      offset += length;
+    }
+  }
+}
