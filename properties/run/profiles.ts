@@ -11,6 +11,8 @@ import { runTrace } from "./run-trace.js";
 export interface Profile {
   readonly name: string;
   readonly about: string;
+  /** `npm test` runs the seeds from 0 up to this. */
+  readonly fixedSeeds: number;
   run(seed: number): Promise<SeedResult>;
 }
 
@@ -19,19 +21,19 @@ async function runOnce(trace: Trace): Promise<SeedResult> {
   return { counts, finding: failure && { trace, failure } };
 }
 
-function profile(name: string, about: string, mix: Mix, check = runOnce): Profile {
-  return { name, about, run: (seed) => check(generateTrace(mix, seed)) };
+function profile(name: string, about: string, fixedSeeds: number, mix: Mix, check = runOnce): Profile {
+  return { name, about, fixedSeeds, run: (seed) => check(generateTrace(mix, seed)) };
 }
 
 export const PROFILES: readonly Profile[] = [
-  profile("real", "model and engine in step, on a real temporary directory", MIXES.real),
-  profile("lockstep", "model and engine in step, on the simulated disk", MIXES.lockstep),
-  profile("crashes", "power losses and kills, between steps and within them", MIXES.crashes),
-  profile("concurrency", "calls that are not awaited, and consumers that wait", MIXES.concurrency),
-  profile("faults", "a full disk, and failed or short operations", MIXES.faults),
-  profile("damage", "harm to closed files, and flipped bits in reads", MIXES.damage),
-  profile("crash-sweep", "a crash at every disk operation of a short trace", MIXES.short, sweepCrashes),
-  profile("fault-sweep", "a fault at every disk operation of a short trace", MIXES.short, sweepFaults),
+  profile("real", "model and engine in step, on a real temporary directory", 150, MIXES.real),
+  profile("lockstep", "model and engine in step, on the simulated disk", 800, MIXES.lockstep),
+  profile("crashes", "power losses and kills, between steps and within them", 500, MIXES.crashes),
+  profile("concurrency", "calls that are not awaited, and consumers that wait", 400, MIXES.concurrency),
+  profile("faults", "a full disk, and failed or short operations", 500, MIXES.faults),
+  profile("damage", "harm to closed files, and flipped bits in reads", 200, MIXES.damage),
+  profile("crash-sweep", "a crash at every disk operation of a short trace", 40, MIXES.short, sweepCrashes),
+  profile("fault-sweep", "a fault at every disk operation of a short trace", 10, MIXES.short, sweepFaults),
 ];
 
 export function shrinkFinding(finding: Finding, settings?: ShrinkSettings): Promise<Finding> {

@@ -1,0 +1,22 @@
+import { expect, test } from "vitest";
+import { fuzzProfile, printCounts } from "./support/fuzz.js";
+
+test("a crash between steps or within one leaves an outcome that the model allows", async () => {
+  const counts = await fuzzProfile("crashes");
+  printCounts("crashes", counts, /^(steps|traces|crash.*)$/);
+  for (const kind of ["by power", "by kill", "with an operation in flight", "during an open"]) {
+    expect(counts[`crash: ${kind}`], kind).toBeGreaterThan(50);
+  }
+});
+
+test("so does a crash at every disk operation, and again during the recovery", async () => {
+  const counts = await fuzzProfile("crash-sweep");
+  printCounts("crash sweep", counts, /^(crash (images|points).*|live bodies .*|a file .*)$/);
+  expect(counts["crash images"]).toBeGreaterThanOrEqual(10_000);
+  expect(counts["crash images during a recovery"]).toBeGreaterThan(1000);
+  expect(counts["crash images after a recovery"]).toBeGreaterThan(100);
+  expect(counts["crash images opened on a real disk"]).toBeGreaterThan(10);
+  for (const path of ["a file added", "a file deleted", "live bodies moved by compaction"]) {
+    expect(counts[path], path).toBeGreaterThan(0);
+  }
+});

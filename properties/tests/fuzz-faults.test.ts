@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { DAMAGE_KINDS, FAULT_KINDS } from "../disk/index.js";
+import { fuzzProfile, printCounts } from "./support/fuzz.js";
+
+const IO_FAULTS = FAULT_KINDS.filter((kind) => kind !== "flippedRead");
+
+test.each(["faults", "fault-sweep"])("%s: each gives a typed error, no hang and no loss", async (profile) => {
+  const counts = await fuzzProfile(profile);
+  printCounts(profile, counts, /^(steps|traces|fault.*)$/);
+  for (const kind of IO_FAULTS) expect(counts[`fault: ${kind}`], kind).toBeGreaterThan(0);
+});
+
+test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {
+  const counts = await fuzzProfile("damage");
+  printCounts("damage", counts, /^(steps|traces|damage.*|fault.*|open refused)$/);
+  for (const kind of DAMAGE_KINDS) expect(counts[`damage: ${kind}`], kind).toBeGreaterThan(0);
+  expect(counts["fault: flippedRead"]).toBeGreaterThan(0);
+});

@@ -1,0 +1,24 @@
+import { expect, test } from "vitest";
+import { coverageTable, unreached } from "../run/coverage.js";
+import { fuzzProfile, printCounts } from "./support/fuzz.js";
+
+test("on a real directory the engine keeps in step with the model, through every state and hand-over", async () => {
+  const counts = await fuzzProfile("real");
+  console.log(coverageTable(counts));
+  expect(unreached(counts)).toEqual([]);
+  expect(counts["traces on the simulated disk"]).toBeUndefined();
+});
+
+test("on the simulated disk it does too, and its lanes can nearly always be retraced", async () => {
+  const counts = await fuzzProfile("lockstep");
+  printCounts("lockstep", counts, /^(steps|traces|lanes .*|all five .*)$/);
+  expect(unreached(counts)).toEqual([]);
+  expect(counts["lanes compared exactly"]).toBeGreaterThan(10 * (counts["lanes not retraced"] ?? 0));
+});
+
+test("calls take effect in call order, whatever order the disk finishes in", async () => {
+  const counts = await fuzzProfile("concurrency");
+  printCounts("concurrency", counts, /^(steps|traces|calls in flight .*|a waiting .*)$/);
+  expect(counts["calls in flight together"]).toBeGreaterThan(500);
+  expect(counts["a waiting fetch or consumer served"]).toBeGreaterThan(100);
+});

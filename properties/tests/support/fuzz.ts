@@ -1,0 +1,39 @@
+import { randomInt } from "node:crypto";
+import { fileURLToPath } from "node:url";
+import { PROFILES, shrinkFinding } from "../../run/profiles.js";
+import { describeFinding, saveFinding } from "../../run/report.js";
+import { addCounts } from "../../run/result.js";
+
+const FOUND = fileURLToPath(new URL("../../../traces/found", import.meta.url));
+const FRESH_SHARE = 0.1;
+
+/** Runs a profile's fixed seeds and, outside CI, some fresh ones. Gives the counts of the fixed seeds alone. */
+export async function fuzzProfile(name) {
+  const profile = PROFILES.find((candidate) => candidate.name === name);
+  const counts = await runSeeds(profile, 0, profile.fixedSeeds);
+  if (!process.env.CI) {
+    const [first, runs] = [randomInt(2 ** 31), Math.ceil(profile.fixedSeeds * FRESH_SHARE)];
+    console.log(`${name}: seeds 0 to ${profile.fixedSeeds - 1}, then ${runs} from the fresh seed ${first}`);
+    await runSeeds(profile, first, runs);
+  }
+  return counts;
+}
+
+async function runSeeds(profile, first, runs) {
+  const total = {};
+  for (let seed = first; seed < first + runs; seed++) {
+    const { counts, finding } = await profile.run(seed);
+    addCounts(total, counts);
+    if (finding === undefined) continue;
+    const shrunk = await shrinkFinding(finding);
+    const report = describeFinding(shrunk, await saveFinding(shrunk, FOUND));
+    throw new Error(`Seed ${seed} of the profile "${profile.name}" breaks a promise.\n${report}\n`);
+  }
+  return total;
+}
+
+/** Prints the counts whose names match. */
+export function printCounts(title, counts, pattern) {
+  const shown = Object.entries(counts).filter(([name]) => pattern.test(name));
+  console.log(`${title}: ${shown.map(([name, count]) => `${count.toLocaleString("en-US")} × ${name}`).join(", ")}`);
+}
