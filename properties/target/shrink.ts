@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from "node:util";
+import { shrink } from "../generate/shrink.js";
+import type { Failure, Finding } from "../run/result.js";
+import type { Step, Trace } from "../trace/schema.js";
+import { sizesOf } from "../trace/steps.js";
+
+/** Past this many candidates the shrinker only deletes steps. */
+const REPLAYS = 300;
+/** Long enough that no two bodies are equal. */
+const ORDINARY_BYTES = 16;
+
+function withOrdinaryBody(step: Step): Step {
+  if (step.op !== "publish" && step.op !== "publishBatch") return step;
+  const transient = step.persistent === false && { persistent: false };
+  if (step.op === "publish") return { op: step.op, size: ORDINARY_BYTES, ...transient };
+  return { op: step.op, sizes: [ORDINARY_BYTES], count: sizesOf(step).length, ...transient };
+}
+
+const withoutKill = (step: Step): Step => (step.op === "crash" ? { op: "restart" } : step);
+
+function hasOrdinaryBody(step: Step): boolean {
+  if (step.op !== "publish" && step.op !== "publishBatch") return true;
+  return sizesOf(step).every((size) => size === ORDINARY_BYTES);
+}
+
+/**
+ * The suite's shrinker, after two sweeping guesses that save many slow replays: that kills do not matter, and that
+ * bodies do not. Bodies that do not matter stay ordinary, so an empty one in a shrunk trace is part of the bug.
+ */
+export async function shrinkOnTarget(
+  found: Finding,
+  replay: (trace: Trace) => Promise<Failure | undefined>,
+  signal: AbortSignal | undefined,
+): Promise<Finding> {
+  let best = found;
+  async function survives(change: (step: Step) => Step): Promise<boolean> {
+    const trace = { ...best.trace, steps: best.trace.steps.map(change) };
+    const failure = isDeepStrictEqual(trace, best.trace) ? best.failure : await replay(trace);
+    if (failure?.promise !== found.failure.promise) return false;
+    best = { trace, failure };
+    return true;
+  }
+
+  await survives(withoutKill);
+  const ordinary = await survives(withOrdinaryBody);
+  const guarded = async (trace: Trace) => (ordinary && !trace.steps.every(hasOrdinaryBody) ? undefined : replay(trace));
+  const shrunk = await shrink(best, guarded, { replays: REPLAYS, signal });
+  if (ordinary) return shrunk;
+  best = shrunk;
+  await survives(withOrdinaryBody);
+  return best;
+}

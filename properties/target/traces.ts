@@ -1,0 +1,46 @@
+import type { Mix } from "../generate/mixes.js";
+import { generateTrace } from "../generate/traces.js";
+import type { Step, Trace } from "../trace/schema.js";
+import type { Terms } from "./contract.js";
+
+const CALLS = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 6, ack: 12, requeue: 12, drain: 2, churn: 0.3 };
+const RESTARTS: Mix["weights"] = { ...CALLS, restart: 9, thinOut: 0.7, flood: 0.5 };
+const KILLS: Mix["weights"] = { ...CALLS, restart: 3, kill: 4, crashSoon: 10, killThenPower: 1 };
+
+/** A batch is a call for each message here, and a call has far fewer moments than the engine has disk operations. */
+const LONGEST_BATCH = 1100;
+const MOST_MOMENTS = 8;
+
+/** Each kill costs a new process, so only every other seed has any. */
+export function targetTrace(seed: number, { offers }: Terms): Trace {
+  const mix: Mix = {
+    ...(seed % 2 === 0 ? { weights: RESTARTS, phaseMoves: 20 } : { weights: KILLS, phaseMoves: 12 }),
+    // The engine's default sizes bring the large bodies.
+    defaultsPercent: 35,
+    transientPercents: offers.includes("transient") ? [0, 30, 50] : [0],
+  };
+  const trace = generateTrace(mix, seed);
+  return { version: 1, seed: trace.seed ?? 0, steps: trace.steps.flatMap(forTarget) };
+}
+
+/** The step without what only the engine and its simulated disk can obey. */
+function forTarget(step: Step): Step[] {
+  switch (step.op) {
+    case "flush":
+    case "wait":
+      return [];
+    case "restart":
+      return [{ op: "restart" }];
+    case "publishBatch":
+      return [{ ...step, count: Math.min(step.count ?? step.sizes.length, LONGEST_BATCH) }];
+    case "fetchBatch":
+      return [{ op: "fetchBatch", max: step.max }];
+    case "crash": {
+      const after = step.after === undefined ? {} : { after: step.after % MOST_MOMENTS };
+      const again = step.again?.slice(0, 1).map((kill) => ({ after: kill.after % MOST_MOMENTS }));
+      return [{ op: "crash", ...after, ...(again && { again }) }];
+    }
+    default:
+      return [step];
+  }
+}
