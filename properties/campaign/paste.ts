@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
-import { isAbsolute, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { dirname, isAbsolute, relative, resolve } from "node:path";
 import { join } from "shlex";
 
 /** True in a checkout, where tsx or vitest runs the TypeScript; false once compiled. */
 export const FROM_SOURCE: boolean = import.meta.url.endsWith(".ts");
+
+export const PACKAGE_ROOT: string = dirname(createRequire(import.meta.url).resolve("varq/package.json"));
 
 /** A file among a command's arguments. */
 export interface FileArgument {
@@ -13,14 +15,14 @@ export interface FileArgument {
 
 /** A `varq` command, as a POSIX shell in the current directory needs it typed. */
 export function varqCommand(name: string, ...args: readonly (string | FileArgument)[]): string {
-  const root = fileURLToPath(new URL("../..", import.meta.url));
   // npm runs a script in the package's root, where a path relative to another directory means nothing.
-  const movesToRoot = FROM_SOURCE && relative(root, ".") !== "";
+  const movesToRoot = FROM_SOURCE && relative(PACKAGE_ROOT, ".") !== "";
   const words = args.map((arg) => (typeof arg === "string" ? arg : movesToRoot ? resolve(arg.path) : tidy(arg.path)));
-  if (FROM_SOURCE) return join(["npm", ...(movesToRoot ? ["--prefix", root] : []), "run", name, "--", ...words]);
+  if (FROM_SOURCE)
+    return join(["npm", ...(movesToRoot ? ["--prefix", PACKAGE_ROOT] : []), "run", name, "--", ...words]);
   // Where varq is not a local dependency, npx would go to the registry for it.
   if (existsSync("node_modules/.bin/varq")) return join(["npx", "varq", name, ...words]);
-  return join(["node", resolve(root, "properties/cli/main.js"), name, ...words]);
+  return join(["node", resolve(PACKAGE_ROOT, "dist/properties/cli/main.js"), name, ...words]);
 }
 
 export function replayCommand(file: string, target?: string): string {

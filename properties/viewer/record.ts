@@ -1,0 +1,49 @@
+import { emptyQueue, type Queue } from "../../model/index.js";
+import type { Row } from "../run/result.js";
+import { runTrace } from "../run/run-trace.js";
+import type { Target } from "../target/index.js";
+import type { Trace } from "../trace/schema.js";
+import { describeStep, diskOf } from "../trace/steps.js";
+import { modelView } from "./model-view.js";
+import { movesOf } from "./moves.js";
+import type { Frame, Recording } from "./recording.js";
+
+const LISTED_IDS = 4;
+
+/** Replays a trace on the engine, or on a target, and keeps a frame for each step. */
+export async function record(file: string, trace: Trace, target?: Target): Promise<Recording> {
+  const frames: Frame[] = [];
+  let before: Queue | undefined = emptyQueue(1);
+
+  function onRow({ stepIndex, model, handovers, sizeOf, stats, memoryLimit, io, modelReads, note }: Row): void {
+    const step = trace.steps[stepIndex];
+    const op = step?.op ?? "closing";
+    const moved = movesOf(op, handovers, before, model);
+    frames.push({
+      number: stepIndex + 1,
+      op,
+      text: step ? describeStep(step) : "closing checks",
+      note,
+      model: model && modelView(model, sizeOf, new Set([...moved.values()].flat())),
+      moves: [...moved].map(([kind, ids]) => ({
+        kind,
+        count: ids.length,
+        ids: ids.sort((a, b) => a - b).slice(0, LISTED_IDS),
+      })),
+      engine: target ? undefined : { stats, memoryLimit: memoryLimit < Infinity ? memoryLimit : null, io, modelReads },
+    });
+    before = model;
+  }
+
+  const { failure } = await (target ? target.run(trace, { onRow }) : runTrace(trace, { onRow }));
+  return {
+    file,
+    about: trace.about,
+    options: target ? {} : (trace.options ?? {}),
+    subject: target ? "the target" : `the engine and a ${diskOf(trace)} disk`,
+    notes: target?.notes ?? [],
+    stepCount: trace.steps.length,
+    failure,
+    frames,
+  };
+}
