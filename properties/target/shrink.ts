@@ -8,6 +8,8 @@ import { sizesOf } from "../trace/steps.js";
 const REPLAYS = 300;
 /** Long enough that no two bodies are equal. */
 const ORDINARY_BYTES = 16;
+/** In steps after the one that armed it. */
+const FARTHEST_KILL = 4;
 
 function withOrdinaryBody(step: Step): Step {
   if (step.op !== "publish" && step.op !== "publishBatch") return step;
@@ -33,20 +35,31 @@ export async function shrinkOnTarget(
   signal: AbortSignal | undefined,
 ): Promise<Finding> {
   let best = found;
-  async function survives(change: (step: Step) => Step): Promise<boolean> {
-    const trace = { ...best.trace, steps: best.trace.steps.map(change) };
+  async function accepts(steps: Step[]): Promise<boolean> {
+    const trace = { ...best.trace, steps };
     const failure = isDeepStrictEqual(trace, best.trace) ? best.failure : await replay(trace);
     if (failure?.promise !== found.failure.promise) return false;
     best = { trace, failure };
     return true;
   }
 
-  await survives(withoutKill);
-  const ordinary = await survives(withOrdinaryBody);
+  /** A kill between two steps reads better than one armed earlier. */
+  async function disarmsAKill(): Promise<boolean> {
+    const { steps } = best.trace;
+    for (const [armed, step] of steps.entries()) {
+      if (step.op !== "crash" || step.after === undefined) continue;
+      for (let at = armed; at < steps.length && at <= armed + FARTHEST_KILL; at++) {
+        if (await accepts(steps.toSpliced(armed, 1).toSpliced(at, 0, { op: "crash" }))) return true;
+      }
+    }
+    return false;
+  }
+
+  await accepts(best.trace.steps.map(withoutKill));
+  const ordinary = await accepts(best.trace.steps.map(withOrdinaryBody));
   const guarded = async (trace: Trace) => (ordinary && !trace.steps.every(hasOrdinaryBody) ? undefined : replay(trace));
-  const shrunk = await shrink(best, guarded, { replays: REPLAYS, signal });
-  if (ordinary) return shrunk;
-  best = shrunk;
-  await survives(withOrdinaryBody);
+  do best = await shrink(best, guarded, { replays: REPLAYS, signal });
+  while (await disarmsAKill());
+  if (!ordinary) await accepts(best.trace.steps.map(withOrdinaryBody));
   return best;
 }

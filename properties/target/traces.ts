@@ -11,16 +11,43 @@ const KILLS: Mix["weights"] = { ...CALLS, restart: 3, kill: 4, crashSoon: 10, ki
 const LONGEST_BATCH = 1100;
 const MOST_MOMENTS = 8;
 
-/** Each kill costs a new process, so only every other seed has any. */
+const SWEPT_MOMENTS = 5;
+const PUBLISH: Step = { op: "publish", size: 40 };
+const SWEPT_CALLS: readonly Step[] = [
+  PUBLISH,
+  { op: "ack" },
+  { op: "restart" },
+  PUBLISH,
+  { op: "fetch" },
+  { op: "requeue" },
+];
+
+/** Each kill costs a new process, so only every other seed has any. Of those, every other one is a sweep. */
 export function targetTrace(seed: number, { offers }: Terms): Trace {
   const mix: Mix = {
-    ...(seed % 2 === 0 ? { weights: RESTARTS, phaseMoves: 20 } : { weights: KILLS, phaseMoves: 12 }),
+    weights: seed % 4 === 1 ? KILLS : RESTARTS,
+    phaseMoves: seed % 2 === 0 ? 20 : 12,
     // The engine's default sizes bring the large bodies.
     defaultsPercent: 35,
     transientPercents: offers.includes("transient") ? [0, 30, 50] : [0],
   };
   const trace = generateTrace(mix, seed);
-  return { version: 1, seed: trace.seed ?? 0, steps: trace.steps.flatMap(forTarget) };
+  const ending = seed % 4 === 3 ? sweep(Math.floor(seed / 4)) : [];
+  return { version: 1, seed: trace.seed ?? 0, steps: [...trace.steps.flatMap(forTarget), ...ending] };
+}
+
+/** Kills one kind of call at each of several moments in a row, since chance can miss one moment for long. */
+function sweep(turn: number): Step[] {
+  const call = SWEPT_CALLS[turn % SWEPT_CALLS.length] as Step;
+  const round = Math.floor(turn / SWEPT_CALLS.length);
+  const first = round % 3 === 2 ? SWEPT_MOMENTS : 0;
+  return Array.from({ length: SWEPT_MOMENTS }, (_, moment): Step[] => [
+    PUBLISH,
+    PUBLISH,
+    { op: "fetch" },
+    { op: "crash", after: first + moment },
+    call,
+  ]).flat();
 }
 
 /** The step without what only the engine and its simulated disk can obey. */
