@@ -10,6 +10,8 @@ export const COSTS = {
   gapBytes: 16,
   /** A live record is its body plus this much disk. */
   recordBytes: 96,
+  /** A count, not bytes: the descriptors that one queue has open. */
+  openFiles: 32,
 } as const;
 
 /** Publishes are refused with `FULL` when unwritten bytes would pass this plus `maxMessageBytes`. */

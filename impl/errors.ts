@@ -29,6 +29,11 @@ export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
 
+/** A lack of space or of descriptors, which can pass, and leaves what was durable as it was. */
+export function isShortage(cause: unknown): boolean {
+  return [...NO_SPACE, "EMFILE", "ENFILE"].includes(codeOf(cause));
+}
+
 /** Gives a failure of the disk its type. A `QueueError` passes through. */
 export function asQueueError(cause: unknown): QueueError {
   if (cause instanceof QueueError) return cause;

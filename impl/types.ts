@@ -1,3 +1,4 @@
+import type { Writable } from "node:stream";
 import type { Disk } from "./disk.js";
 import type { QueueError } from "./errors.js";
 
@@ -71,4 +72,33 @@ export interface QueueStats {
     readonly q4: number;
     readonly returned: number;
   };
+}
+
+/** Async calls take effect in the order that they are made, awaited or not. Failures are `QueueError`s. */
+export interface Queue extends AsyncDisposable {
+  /** Gives the message's id; if it is persistent, only once it would survive power loss. */
+  publish(body: Body, options?: PublishOptions): Promise<number>;
+  /** Accepted or refused as a whole. A crash before it resolves may keep a prefix. */
+  publishBatch(bodies: readonly Body[], options?: PublishOptions): Promise<number[]>;
+  /** A stream that publishes each chunk as one message, and finishes when all are confirmed. */
+  writable(options?: PublishOptions): Writable;
+  /** The oldest ready message, which becomes unacked; `undefined` if there is none. */
+  fetch(): Promise<Delivery | undefined>;
+  /** Up to `max` of the oldest ready messages; none if the wait ends first, by time, abort or close. */
+  fetchBatch(max: number, options?: FetchBatchOptions): Promise<Delivery[]>;
+  /** Waits for each message in turn, and ends on abort or close. */
+  consume(options?: ConsumeOptions): AsyncIterableIterator<Delivery>;
+  /** Forgets unacked messages, all or none. Durable after `flush` or `close`, and soon without them. */
+  ack(ids: number | readonly number[]): void;
+  /** Makes unacked messages ready again, in their old places, all or none. */
+  requeue(ids: number | readonly number[]): Promise<void>;
+  /** Durably drops every ready message, and gives how many. Unacked ones stay. */
+  purge(): Promise<number>;
+  /** Resolves when the new limit holds. */
+  setMemoryLimit(bytes: number): Promise<void>;
+  /** Resolves when every earlier persistent publish and ack is durable, and no I/O is left pending. */
+  flush(): Promise<void>;
+  stats(): QueueStats;
+  /** Flushes, and unlocks even if that fails. Safe to call twice. */
+  close(): Promise<void>;
 }

@@ -1,0 +1,57 @@
+import { inspect, types } from "node:util";
+import { QueueError } from "../errors.js";
+import type { ConsumeOptions, PublishOptions } from "../types.js";
+
+export function badArgument(name: string, expected: string, actual: unknown): QueueError {
+  const shown = inspect(actual, { depth: 0, maxStringLength: 40, maxArrayLength: 4, breakLength: Infinity });
+  return new QueueError("BAD_ARGUMENT", `${name} must be ${expected}, but is ${shown}.`);
+}
+
+/** A whole number within bounds. With no upper bound, `Infinity` passes too. */
+export function checkCount(name: string, value: unknown, least: number, most = Number.POSITIVE_INFINITY): number {
+  if (typeof value === "number" && value >= least && value <= most && Math.floor(value) === value) return value;
+  const bounds = most === Number.POSITIVE_INFINITY ? `of at least ${least}` : `from ${least} to ${most}`;
+  throw badArgument(name, `a whole number ${bounds}`, value);
+}
+
+export function checkCallback(name: string, value: unknown): void {
+  if (typeof value !== "function") throw badArgument(name, "a function", value);
+}
+
+/** A misspelt option would silently get its default, so it is refused. */
+export function checkOptions(options: unknown, known: readonly string[]): void {
+  if (typeof options !== "object" || options === null) throw badArgument("options", "an object", options);
+  for (const name in options) {
+    if (!known.includes(name)) throw badArgument("An option's name", `one of ${known.join(", ")}`, name);
+  }
+}
+
+export function toBytes(body: unknown): Uint8Array {
+  if (body instanceof Uint8Array) return body;
+  if (typeof body === "string") return Buffer.from(body);
+  // From another realm, as under a test runner that sandboxes its files.
+  if (types.isUint8Array(body)) return body;
+  throw badArgument("A body", "a Uint8Array or a string", body);
+}
+
+const PUBLISH_OPTIONS = ["persistent"];
+
+export function toPersistent(options: PublishOptions | undefined): boolean {
+  if (options === undefined) return true;
+  checkOptions(options, PUBLISH_OPTIONS);
+  const { persistent = true } = options;
+  if (typeof persistent !== "boolean") throw badArgument("persistent", "true or false", persistent);
+  return persistent;
+}
+
+export function toSignals({ signal }: ConsumeOptions): AbortSignal[] {
+  if (signal === undefined) return [];
+  if (typeof signal?.addEventListener !== "function") throw badArgument("signal", "an AbortSignal", signal);
+  return [signal];
+}
+
+export function toIds(ids: number | readonly number[]): readonly number[] {
+  const list: readonly number[] = Array.isArray(ids) ? ids : [ids];
+  for (const id of list) if (!Number.isInteger(id)) throw badArgument("An id", "the `id` of a delivery", id);
+  return list;
+}

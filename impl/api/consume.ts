@@ -1,0 +1,30 @@
+import type { Delivery } from "../types.js";
+import type { Want } from "./fetch.js";
+
+const DONE = { done: true, value: undefined } as const;
+
+/**
+ * Not a generator, whose `return` would queue up behind a `next` that waits. It fetches only when asked,
+ * so abandoning it holds no message back.
+ */
+export function consumer(
+  fetch: (want: Want) => Promise<Delivery[]>,
+  signals: readonly AbortSignal[],
+): AsyncIterableIterator<Delivery> {
+  const abandoned = new AbortController();
+  const want = { max: 1, maxBytes: Infinity, waitMs: Infinity, signals: [abandoned.signal, ...signals] };
+  return {
+    next: () => fetch(want).then(toResult),
+    async return() {
+      abandoned.abort();
+      return DONE;
+    },
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  };
+}
+
+function toResult(deliveries: readonly Delivery[]): IteratorResult<Delivery> {
+  return deliveries.length === 0 ? DONE : { done: false, value: deliveries[0] as Delivery };
+}

@@ -1,0 +1,75 @@
+import { ignore } from "../errors.js";
+import type { Parts } from "../parts.js";
+import type { Delivery } from "../types.js";
+import type { Breather } from "./breather.js";
+import type { Executor, Task } from "./executor.js";
+import { Fetch, isAborted, type Want } from "./fetch.js";
+
+// `setTimeout` fires at once past this, about 25 days.
+const MOST_TIMER_MS = 2 ** 31 - 1;
+
+interface Waiter {
+  readonly want: Want;
+  end(result: Delivery[] | Promise<Delivery[]>): void;
+}
+
+/** Runs fetches, and keeps those that found nothing waiting in the order that they came. */
+export class Consumers {
+  private readonly waiters = new Set<Waiter>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly executor: Executor,
+    private readonly breather: Breather,
+  ) {}
+
+  fetch(want: Want): Promise<Delivery[]> {
+    return this.executor.run(this.task(want));
+  }
+
+  /** Gives ready messages to the first waiter, ahead of any later call. */
+  serve(): void {
+    if (this.waiters.size === 0 || this.parts.ready === 0) return;
+    const waiter = this.waiters.values().next().value as Waiter;
+    this.waiters.delete(waiter);
+    waiter.end(this.executor.runNext(this.task(waiter.want)));
+  }
+
+  endWaits(): void {
+    for (const waiter of this.waiters) waiter.end([]);
+  }
+
+  private task(want: Want): Task<Delivery[]> {
+    const fetch = new Fetch(this.parts, want);
+    return {
+      prepare: () => fetch.fill(),
+      act: () => {
+        try {
+          const deliveries = fetch.finish();
+          if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want)) return this.wait(want);
+          return this.breather.pass(deliveries, deliveries.length + 1, fetch.bytes);
+        } finally {
+          this.serve();
+        }
+      },
+    };
+  }
+
+  private wait(want: Want): Promise<Delivery[]> {
+    return new Promise((resolve) => {
+      const giveUp = (): void => waiter.end([]);
+      const cancelTimer = want.waitMs > MOST_TIMER_MS ? ignore : this.parts.settings.disk.after(want.waitMs, giveUp);
+      const waiter: Waiter = {
+        want,
+        end: (result) => {
+          this.waiters.delete(waiter);
+          cancelTimer();
+          for (const signal of want.signals) signal.removeEventListener("abort", giveUp);
+          resolve(result);
+        },
+      };
+      for (const signal of want.signals) signal.addEventListener("abort", giveUp);
+      this.waiters.add(waiter);
+    });
+  }
+}

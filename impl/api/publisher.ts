@@ -1,0 +1,123 @@
+import { PENDING_LIMIT_BYTES } from "../costs.js";
+import { QueueError } from "../errors.js";
+import type { Arena } from "../memory/chunks.js";
+import { RUN_BYTES } from "../memory/lanes.js";
+import type { Parts } from "../parts.js";
+import { PREFIX_BYTES, putRecord, recordBytes } from "../storage/block.js";
+import type { Breather } from "./breather.js";
+import type { Consumers } from "./consumers.js";
+import type { Executor } from "./executor.js";
+
+const LEAST_BACKLOG_BYTES = 256 * 2 ** 10;
+const MOST_BACKLOG_BYTES = 16 * 2 ** 20;
+
+/** Accepts or refuses publishes, each call as a whole. */
+export class Publisher {
+  /** Copies of the bodies of calls that wait for their turn. */
+  queuedBytes = 0;
+  private readonly transients: Arena;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly executor: Executor,
+    private readonly consumers: Consumers,
+    private readonly breather: Breather,
+  ) {
+    this.transients = parts.pool.arena();
+  }
+
+  /** Gives the first id. The bodies are copied before this returns. */
+  publish(bodies: readonly Uint8Array[], persistent: boolean): Promise<number> {
+    const bytes = this.measure(bodies);
+    if (!this.executor.busy && this.objection(bodies.length, bytes, persistent) === undefined) {
+      return Promise.resolve(this.accept(bodies, bytes, persistent));
+    }
+    const copies = bodies.map((body) => Buffer.from(body));
+    let madeRoom = false;
+    this.queuedBytes += bytes;
+    return this.executor.run({
+      prepare: () => {
+        if (madeRoom || this.objection(copies.length, bytes, persistent) === undefined) return undefined;
+        madeRoom = true;
+        return this.parts.upkeep.makeRoom(copies.length);
+      },
+      act: () => {
+        this.queuedBytes -= bytes;
+        const objection = this.objection(copies.length, bytes, persistent);
+        if (objection !== undefined) throw objection;
+        return this.accept(copies, bytes, persistent);
+      },
+    });
+  }
+
+  /** The most disk that the bodies can take. Refuses a call that no turn could accept. */
+  private measure(bodies: readonly Uint8Array[]): number {
+    const { maxMessageBytes } = this.parts.settings;
+    let bytes = 0;
+    for (const { length } of bodies) {
+      bytes += recordBytes(length);
+      if (length <= maxMessageBytes) continue;
+      const advice = "Split it, or raise maxMessageBytes.";
+      throw new QueueError("TOO_LARGE", `A body of ${length} bytes is over the limit of ${maxMessageBytes}. ${advice}`);
+    }
+    const most = PENDING_LIMIT_BYTES + maxMessageBytes;
+    if (this.parts.pendingBytes + this.queuedBytes + bytes <= most) return bytes;
+    const advice = "Await earlier publishes, or publish less at once.";
+    throw new QueueError("FULL", `More than ${most} bytes would be waiting to be written. ${advice}`);
+  }
+
+  private objection(count: number, bytes: number, persistent: boolean): QueueError | undefined {
+    const { health, ledger, log, spill, pager, settings } = this.parts;
+    if (persistent && (health.fatal ?? log.stalled) !== undefined) return health.fatal ?? log.stalled;
+    if (ledger.nextId + count > ledger.reservedBelow) {
+      return health.fatal ?? new QueueError("FULL", "No more ids could be reserved. Free some disk, then try again.");
+    }
+    const needsDisk = persistent || pager.memoryBytes + bytes + count * RUN_BYTES > pager.limit;
+    if (!persistent && needsDisk && spill.output.stalled !== undefined) return spill.output.stalled;
+    const { diskLimit } = settings;
+    if (diskLimit === Number.POSITIVE_INFINITY || this.parts.diskBytes + (needsDisk ? bytes : 0) <= diskLimit) return;
+    // What a drained queue still has on disk cannot be acked away, so it must not count against a publish.
+    if (this.parts.ready + this.parts.held.count === 0 && this.parts.directory.files.size === 0 && bytes <= diskLimit)
+      return;
+    return new QueueError("FULL", `This publish would pass the diskLimit of ${diskLimit} bytes. Ack messages first.`);
+  }
+
+  private accept(bodies: readonly Uint8Array[], bytes: number, persistent: boolean): number | Promise<number> {
+    const { ledger, log, pager, upkeep } = this.parts;
+    const firstId = ledger.nextId;
+    if (persistent) this.append(bodies);
+    else this.keep(bodies);
+    pager.enforce();
+    if (ledger.isRunningLow) upkeep.reserveIdsAhead();
+    const wait = persistent && bodies.length > 0 ? log.confirm() : this.backpressure();
+    this.consumers.serve();
+    return wait?.then(() => firstId) ?? this.breather.pass(firstId, bodies.length, bytes);
+  }
+
+  private append(bodies: readonly Uint8Array[]): void {
+    const { ledger, lanes, log } = this.parts;
+    for (const body of bodies) {
+      const id = ledger.nextId;
+      const block = log.writer.append(id, body);
+      lanes.publish(id, body.length, log.writer.chunk, block);
+      ledger.nextId = id + 1;
+    }
+  }
+
+  private keep(bodies: readonly Uint8Array[]): void {
+    const { ledger, lanes } = this.parts;
+    for (const body of bodies) {
+      const chunk = this.transients.reserve(PREFIX_BYTES + body.length);
+      chunk.used = putRecord(chunk.bytes, chunk.used, body);
+      lanes.publish(ledger.nextId++, body.length, chunk, undefined);
+      chunk.release();
+    }
+  }
+
+  /** A transient publish has no confirm to wait for, so it waits when paging falls behind. */
+  private backpressure(): Promise<void> | undefined {
+    const { directory, pager, spill } = this.parts;
+    const most = Math.min(Math.max(pager.limit / 4, LEAST_BACKLOG_BYTES), MOST_BACKLOG_BYTES);
+    return directory.pendingBytes > most ? spill.output.writing : undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import { Writable } from "node:stream";
+import type { Body } from "../types.js";
+
+const MOST_UNCONFIRMED_MESSAGES = 4096;
+const MOST_UNCONFIRMED_BYTES = 4 * 2 ** 20;
+
+/**
+ * Each chunk written is one message. Writes run ahead of their confirms, so that they share syncs, up to
+ * a bound in both messages and bytes. The stream finishes when all are confirmed.
+ */
+export function writableOf(publish: (body: Body) => Promise<number>): Writable {
+  let messages = 0;
+  let bytes = 0;
+  let paused: { readonly until: () => boolean; readonly resume: () => void } | undefined;
+  const hasRoom = (): boolean => messages < MOST_UNCONFIRMED_MESSAGES && bytes < MOST_UNCONFIRMED_BYTES;
+  const waitUntil = (until: () => boolean, resume: () => void): void => {
+    paused = undefined;
+    if (until()) resume();
+    else paused = { until, resume };
+  };
+  const stream: Writable = new Writable({
+    // In byte mode, an empty chunk would be no message at all.
+    objectMode: true,
+    write(body: Body, _, callback): void {
+      let confirmed: Promise<number>;
+      try {
+        confirmed = publish(body);
+      } catch (error) {
+        // At once, so that no later chunk is published past the gap.
+        callback(error as Error);
+        return;
+      }
+      const size = body.length;
+      messages++;
+      bytes += size;
+      confirmed.then(
+        () => {
+          messages--;
+          bytes -= size;
+          if (paused !== undefined) waitUntil(paused.until, paused.resume);
+        },
+        (error) => stream.destroy(error),
+      );
+      waitUntil(hasRoom, callback);
+    },
+    final: (callback) => waitUntil(() => messages === 0, callback),
+  });
+  return stream;
+}

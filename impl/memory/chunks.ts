@@ -1,0 +1,80 @@
+const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
+const MOST_CHUNK_BYTES = 2 ** 20;
+
+/** Bytes shared by the writes that wait on them and the alphas that live in them, so a body is copied once. */
+export class Chunk {
+  used = 0;
+  users = 1;
+
+  constructor(
+    readonly bytes: Buffer,
+    private readonly pool: ChunkPool,
+  ) {}
+
+  retain(): void {
+    this.users++;
+  }
+
+  release(): void {
+    if (--this.users === 0) this.pool.recycle(this.bytes);
+  }
+}
+
+/** Reuses chunks, since faulting in fresh memory costs more than the copy into it. */
+export class ChunkPool {
+  chunkBytes = LEAST_CHUNK_BYTES;
+  private mostSpare = 1;
+  private spare: Buffer[] = [];
+  private readonly arenas: Arena[] = [];
+
+  /** Scales the chunks, so that those partly used stay a small share of the limit. */
+  fit(memoryLimit: number): void {
+    this.chunkBytes = Math.floor(Math.min(Math.max(memoryLimit / 64, LEAST_CHUNK_BYTES), MOST_CHUNK_BYTES));
+    this.mostSpare = Math.max(1, memoryLimit / 4 / this.chunkBytes);
+    this.spare = [];
+  }
+
+  arena(): Arena {
+    const arena = new Arena(this);
+    this.arenas.push(arena);
+    return arena;
+  }
+
+  take(): Chunk {
+    return new Chunk(this.spare.pop() ?? Buffer.allocUnsafeSlow(this.chunkBytes), this);
+  }
+
+  recycle(bytes: Buffer): void {
+    if (bytes.length === this.chunkBytes && this.spare.length < this.mostSpare) this.spare.push(bytes);
+  }
+
+  /** Gives idle memory back. */
+  trim(): void {
+    for (const arena of this.arenas) arena.trim();
+    this.spare.length = Math.min(this.spare.length, 1);
+  }
+}
+
+/** Fills one chunk after another. */
+export class Arena {
+  private current: Chunk | undefined;
+
+  constructor(private readonly pool: ChunkPool) {}
+
+  /** A chunk with room for `bytes` at its `used`, which the caller must release. */
+  reserve(bytes: number): Chunk {
+    if (bytes > this.pool.chunkBytes / 4) return new Chunk(Buffer.allocUnsafeSlow(bytes), this.pool);
+    if (this.current === undefined || this.current.used + bytes > this.current.bytes.length) {
+      this.current?.release();
+      this.current = this.pool.take();
+    }
+    this.current.retain();
+    return this.current;
+  }
+
+  trim(): void {
+    if (this.current?.users !== 1) return;
+    this.current.release();
+    this.current = undefined;
+  }
+}

@@ -1,0 +1,82 @@
+import type { Run } from "./run.js";
+
+const LEAST_SLOTS = 16;
+
+/** A double-ended queue of runs, in id order. */
+export class Lane {
+  messages = 0;
+  runs = 0;
+  private slots: (Run | undefined)[] = new Array(LEAST_SLOTS).fill(undefined);
+  private front = 0;
+
+  at(position: number): Run {
+    return this.slots[this.slot(position)] as Run;
+  }
+
+  head(): Run | undefined {
+    return this.slots[this.front];
+  }
+
+  tail(): Run | undefined {
+    return this.slots[this.slot(this.runs - 1)];
+  }
+
+  /** The position of the first run that starts at or above `id`. */
+  positionOf(id: number): number {
+    let low = 0;
+    for (let high = this.runs; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (this.at(middle).id < id) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  push(run: Run): void {
+    this.makeRoom();
+    this.slots[this.slot(this.runs++)] = run;
+    this.messages += run.count;
+  }
+
+  unshift(run: Run): void {
+    this.makeRoom();
+    this.front = this.slot(-1);
+    this.slots[this.front] = run;
+    this.runs++;
+    this.messages += run.count;
+  }
+
+  shift(): Run {
+    const slot = this.front;
+    this.front = this.slot(1);
+    return this.vacate(slot);
+  }
+
+  pop(): Run {
+    return this.vacate(this.slot(this.runs - 1));
+  }
+
+  private slot(position: number): number {
+    return (this.front + position) & (this.slots.length - 1);
+  }
+
+  private vacate(slot: number): Run {
+    const run = this.slots[slot] as Run;
+    this.slots[slot] = undefined;
+    this.runs--;
+    this.messages -= run.count;
+    if (this.slots.length > LEAST_SLOTS && this.runs < this.slots.length / 8) this.resize(this.slots.length / 2);
+    return run;
+  }
+
+  private makeRoom(): void {
+    if (this.runs === this.slots.length) this.resize(this.slots.length * 2);
+  }
+
+  private resize(length: number): void {
+    const slots = new Array(length).fill(undefined);
+    for (let position = 0; position < this.runs; position++) slots[position] = this.at(position);
+    this.slots = slots;
+    this.front = 0;
+  }
+}

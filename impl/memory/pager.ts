@@ -1,0 +1,66 @@
+import { COSTS } from "../costs.js";
+import type { Spill } from "../storage/spill.js";
+import type { HeldSet } from "./held-set.js";
+import type { Evict, Lanes } from "./lanes.js";
+
+const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
+const MOST_KEPT_INDEX_BYTES = 64 * 2 ** 10;
+
+/** What takes memory beside the messages. */
+export interface Overheads {
+  files(): number;
+  gaps(): number;
+  readAheadBytes(): number;
+  dropReadAhead(): void;
+}
+
+/** The paging policy: how many messages the lanes move, so that memory stays within the limit. */
+export class Pager {
+  private readonly evictQ1: Evict;
+  private readonly evictQ4: Evict;
+
+  constructor(
+    public limit: number,
+    private readonly lanes: Lanes,
+    private readonly held: HeldSet,
+    private readonly spill: Spill,
+    private readonly overheads: Overheads,
+  ) {
+    this.evictQ1 = (run) => (run.persistent ? [run] : spill.writeRun("q1", run));
+    this.evictQ4 = (run) => (run.persistent ? [run] : spill.writeRun("q4", run));
+  }
+
+  get memoryBytes(): number {
+    const { overheads } = this;
+    const bookkeeping = overheads.files() * COSTS.fileBytes + overheads.gaps() * COSTS.gapBytes;
+    return this.lanes.memoryBytes + this.held.memoryBytes + overheads.readAheadBytes() + bookkeeping;
+  }
+
+  /** Pages out held bodies, then alphas, then index entries, and stops as soon as the limit holds. */
+  enforce(): void {
+    if (this.excess <= 0) return;
+    const { lanes, held } = this;
+    while (held.inRam > 0 && this.excess > 0) held.pageOut((message) => this.spill.writeHeld(message));
+    while (lanes.alphas > 0) {
+      const bytes = this.excess - this.spareIndexBytes;
+      if (bytes <= 0) break;
+      if (lanes.q1.runs > 0) lanes.pageOutQ1(bytes, this.evictQ1);
+      else lanes.pageOutQ4(bytes, this.evictQ4);
+    }
+    while (this.excess > 0 && lanes.roll(this.excess));
+    if (this.excess > 0) this.overheads.dropReadAhead();
+  }
+
+  private get excess(): number {
+    return this.memoryBytes - this.limit;
+  }
+
+  /**
+   * What rolling can be relied on to free. Without it, a growing index would push out every alpha first.
+   * Half is left for the index files that rolling starts.
+   */
+  private get spareIndexBytes(): number {
+    const kept = Math.min(Math.max(this.limit / 16, LEAST_KEPT_INDEX_BYTES), MOST_KEPT_INDEX_BYTES);
+    return Math.max(0, this.lanes.rollableBytes - kept) / 2;
+  }
+}

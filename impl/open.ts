@@ -1,0 +1,58 @@
+import { resolve } from "node:path";
+import { badArgument } from "./api/arguments.js";
+import { OpenQueue } from "./api/queue.js";
+import { asQueueError, codeOf, ignore, QueueError } from "./errors.js";
+import { Parts } from "./parts.js";
+import { claim, journalsAmong, readState, syncNames } from "./recovery/claim.js";
+import { recover } from "./recovery/recover.js";
+import { type Settings, toSettings } from "./settings.js";
+import { Directory } from "./storage/directory.js";
+import { Health } from "./storage/health.js";
+import { parseNames } from "./storage/names.js";
+import type { Queue, QueueOptions } from "./types.js";
+
+/** Opens the queue in a directory, creating both if need be, and mends whatever a crash left. */
+export async function openQueue(directory: string, options?: QueueOptions): Promise<Queue> {
+  if (typeof directory !== "string" || directory === "" || directory.includes("\0")) {
+    throw badArgument("The directory", "a path", directory);
+  }
+  const settings = toSettings(options);
+  const path = resolve(directory);
+  try {
+    await settings.disk.makeDirectory(path).catch((cause) => {
+      if (codeOf(cause) !== "EEXIST" && codeOf(cause) !== "ENOTDIR") throw cause;
+      throw new QueueError("NOT_A_QUEUE", `${path} is not a directory. Give the queue a directory.`, { cause });
+    });
+    const lock = await claim(settings.disk, path);
+    try {
+      return new OpenQueue(await load(path, settings), lock);
+    } catch (error) {
+      await lock.release().catch(ignore);
+      throw error;
+    }
+  } catch (error) {
+    throw asQueueError(error);
+  }
+}
+
+async function load(path: string, settings: Settings): Promise<Parts> {
+  const { disk } = settings;
+  const present = parseNames(await disk.list(path));
+  const state = await readState(disk, path, present);
+  const journals = journalsAmong(present);
+  await syncNames(disk, path, journals.length === 0);
+  const lastNumber = Math.max(state.lastLog, present.at(-1)?.number ?? 0);
+  const parts = new Parts(
+    settings,
+    new Directory(disk, path, new Health(settings.onError), lastNumber),
+    state,
+    journals,
+  );
+  try {
+    await recover(parts, state, present);
+    return parts;
+  } catch (error) {
+    await parts.upkeep.abandon();
+    throw error;
+  }
+}

@@ -1,0 +1,100 @@
+import { corrupt, ignore } from "../errors.js";
+import type { Parts } from "../parts.js";
+import { recordBytes } from "../storage/block.js";
+import { BlockFile } from "../storage/block-file.js";
+import { eachLiveRecord } from "../storage/compact.js";
+import type { Directory } from "../storage/directory.js";
+import type { FileRecord, JournalState } from "../storage/journal-format.js";
+import { type FileName, formatName, holdsMessages, isScratch, parseName } from "../storage/names.js";
+import { withFile } from "../storage/transfer.js";
+import { TOLERANCE } from "../upkeep.js";
+import { rebuildDelta, usableIndexes } from "./rebuild-delta.js";
+import { findTail, secureTail } from "./tail.js";
+
+/** Brings empty parts to the state that the directory holds, and makes that state durable. */
+export async function recover(parts: Parts, state: JournalState, present: readonly FileName[]): Promise<void> {
+  const { directory, journal, log, lanes, ledger, upkeep } = parts;
+  const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
+  const presentNames = new Set(present.map(formatName));
+  await checkNothingIsHidden(directory, state, present);
+  for (const record of records.filter(isSegment)) log.segments.push(BlockFile.listed(directory, record));
+
+  const newest = log.segments.at(-1);
+  if (newest?.name.kind === "log") {
+    await secureTail(newest, await findTail(newest));
+    journal.put(newest.record());
+  }
+  for (const name of present.filter(isScratch)) await directory.remove(name);
+  const indexes = usableIndexes(
+    parts,
+    state,
+    records.filter((record) => !isSegment(record)),
+    presentNames,
+  );
+  await reclaimDead(parts);
+  if (newest?.name.kind === "log" && !newest.discarded) log.resume(newest);
+  log.confirmedBelow = ledger.nextId;
+  await rebuildDelta(parts, indexes);
+
+  await upkeep.reserveIds(0);
+  // Only now is it certain that the journal which unlisted them is on disk.
+  for (const name of present) {
+    if (name.kind !== "journal" && !isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
+  }
+  if (lanes.delta.messages > 0) {
+    await lanes.delta.readPage();
+    lanes.refill();
+  }
+  ledger.headId = () => lanes.head()?.id ?? ledger.nextId;
+  upkeep.start();
+  await upkeep.flush();
+}
+
+export function isSegment([name]: FileRecord): boolean {
+  return holdsMessages(parseName(name) as FileName);
+}
+
+async function checkNothingIsHidden(
+  directory: Directory,
+  state: JournalState,
+  present: readonly FileName[],
+): Promise<void> {
+  const presentNames = new Set(present.map(formatName));
+  for (const record of state.files.values()) {
+    if (isSegment(record) && !presentNames.has(record[0])) throw corrupt(`${directory.pathOf(record[0])} is missing`);
+  }
+  // A log is listed before it is written to, so one with content proves that the journal lost its end.
+  for (const name of present.filter(({ kind, number }) => kind === "log" && number > state.lastLog)) {
+    const path = directory.pathOf(name);
+    if ((await withFile(directory.disk, path, { mode: "read" }, (file) => file.size())) > 0) {
+      throw corrupt(`The journal does not list ${path}, so it has lost its end`);
+    }
+  }
+}
+
+/** Once the queue is open, files that hold ready messages cannot move. So those that acks left sparse do now. */
+async function reclaimDead({ log, ledger, reclaimer, settings }: Parts): Promise<void> {
+  const dead = ledger.recovered;
+  const isLive = (id: number): boolean => !dead.has(id);
+  for (const file of log.segments.filter(({ endId }) => endId <= dead.endId)) {
+    const undead = dead.countOutside(file.firstId, file.endId);
+    if (undead === file.endId - file.firstId) file.heldBytes = file.bytes;
+    else if (undead > 0) {
+      const whole = await eachLiveRecord(file, isLive, (_, body) => {
+        file.heldBytes += recordBytes(body.length);
+      });
+      if (!whole) file.heldBytes = file.bytes;
+    }
+  }
+  await reclaimer.reclaim(
+    {
+      files: log.segments,
+      fileBytes: settings.segmentBytes,
+      tolerance: TOLERANCE.flush,
+      endsSparse: false,
+      isIdle: () => true,
+    },
+    { passedId: dead.endId, isLive, moved: ignore },
+  );
+  for (const file of log.segments) file.heldBytes = 0;
+}

@@ -1,0 +1,54 @@
+import { type Block, PREFIX_BYTES, sizeAt } from "./block.js";
+import { contentIsIntact, HEADER_BYTES, readHeader } from "./frame.js";
+
+/** Steps through the records of a block that has been read and checked. */
+export class BlockCursor {
+  private id: number;
+  private at: number;
+  private readonly memory: ArrayBufferLike;
+  private readonly memoryOffset: number;
+
+  private constructor(
+    readonly block: Block,
+    private readonly bytes: Buffer,
+    private readonly start: number,
+    private readonly firstId: number,
+    private readonly endId: number,
+  ) {
+    this.id = firstId;
+    this.at = start;
+    this.memory = bytes.buffer;
+    this.memoryOffset = bytes.byteOffset;
+  }
+
+  /** Gives `undefined` unless `bytes` hold the block at `start`, intact, with message `id` in it. */
+  static check(block: Block, bytes: Buffer, start: number, id: number): BlockCursor | undefined {
+    const header = readHeader(bytes, start, block.file.name.salt, block.offset);
+    if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
+    const endId = header.firstId + header.count;
+    if (id < header.firstId || id >= endId) return undefined;
+    return new BlockCursor(block, bytes, start + HEADER_BYTES, header.firstId, endId);
+  }
+
+  /** The size of the record that the cursor is at; 0 past the last. */
+  get size(): number {
+    return this.id < this.endId ? sizeAt(this.bytes, this.at) : 0;
+  }
+
+  seek(id: number): void {
+    if (id < this.id) {
+      this.id = this.firstId;
+      this.at = this.start;
+    }
+    for (; this.id < id; this.id++) this.at += PREFIX_BYTES + sizeAt(this.bytes, this.at);
+  }
+
+  /** Gives the body, as a view, and moves on. */
+  take(): Buffer {
+    const size = sizeAt(this.bytes, this.at);
+    const start = this.at + PREFIX_BYTES;
+    this.at = start + size;
+    this.id++;
+    return Buffer.from(this.memory, this.memoryOffset + start, size);
+  }
+}

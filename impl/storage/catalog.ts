@@ -1,0 +1,95 @@
+import { isShortage } from "../errors.js";
+import type { Arena } from "../memory/chunks.js";
+import { pageEnd, type Run } from "../memory/run.js";
+import type { Settings } from "../settings.js";
+import type { Directory } from "./directory.js";
+import { ENTRY_BYTES, IndexFile, indexFileBytes } from "./index-file.js";
+import type { Journal } from "./journal.js";
+import type { Ledger } from "./ledger.js";
+import type { WriteBehind } from "./write-behind.js";
+
+/**
+ * The durable index of the log, which lets an open take a backlog of any length as delta without reading it.
+ * Its files cover one unbroken stretch of whole pages that no consumer has reached; an open scans the rest.
+ */
+export class Catalog {
+  private readonly listed: { readonly file: IndexFile; readonly firstId: number }[] = [];
+  private readonly finished: IndexFile[] = [];
+  private current: IndexFile | undefined;
+  private coveredBytes = 0;
+  private pageEndId = 0;
+
+  constructor(
+    private readonly directory: Directory,
+    private readonly journal: Journal,
+    private readonly arena: Arena,
+    private readonly output: WriteBehind,
+    private readonly settings: Settings,
+    private readonly ledger: Ledger,
+  ) {}
+
+  adopt(file: IndexFile): void {
+    this.listed.push({ file, firstId: file.firstId });
+  }
+
+  /** Comes before the `add` of a run that starts at `id`. */
+  begin(id: number): void {
+    if (id < this.pageEndId) return;
+    const { pageEntries, segmentBytes } = this.settings;
+    this.pageEndId = pageEnd(id, pageEntries);
+    this.abandonReached();
+    const { current } = this;
+    if (current !== undefined) {
+      if (this.coveredBytes < segmentBytes && current.bytes < indexFileBytes(segmentBytes)) return;
+      this.finished.push(current);
+    }
+    this.current = new IndexFile(this.directory, this.directory.newName("index"));
+    this.current.firstId = id;
+    this.coveredBytes = 0;
+  }
+
+  add(run: Run): void {
+    if (this.current === undefined) return;
+    this.current.add(run, this.arena, this.settings.pageEntries);
+    this.coveredBytes += run.block?.length ?? 0;
+    this.output.staged(this.current, ENTRY_BYTES);
+    this.output.nudge();
+  }
+
+  /** Unlists the files that consumers have reached. Release them once the journal has committed. */
+  dropReached(): IndexFile[] {
+    this.abandonReached();
+    const { reachedId } = this.ledger;
+    const dropped: IndexFile[] = [];
+    while ((this.listed[0]?.firstId ?? reachedId) < reachedId) dropped.push(this.listed.shift()?.file as IndexFile);
+    for (const file of dropped) this.journal.drop(file.name);
+    return dropped;
+  }
+
+  /** Lists the finished files whose messages are all durable. Without room for them, an open just scans more. */
+  async listFinished(confirmedBelow: number): Promise<void> {
+    const unready = this.finished.findIndex((file) => file.endId > confirmedBelow || file.pendingBytes > 0);
+    const ready = this.finished.slice(0, unready === -1 ? undefined : unready);
+    if (ready.length === 0) return;
+    try {
+      for (const file of ready) if (!file.discarded) await file.use((handle) => handle.sync());
+      await this.directory.sync();
+    } catch (error) {
+      if (isShortage(error)) return;
+      throw this.directory.health.failedToPersist(error);
+    }
+    for (const file of ready.filter((file) => !file.discarded)) {
+      this.finished.shift();
+      this.adopt(file);
+      this.journal.put(file.record());
+    }
+  }
+
+  private abandonReached(): void {
+    const { reachedId } = this.ledger;
+    while ((this.finished[0]?.firstId ?? reachedId) < reachedId) this.finished.shift()?.release();
+    if (this.current === undefined || this.current.firstId >= reachedId) return;
+    this.current.release();
+    this.current = undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import type { Disk } from "../disk.js";
+import { codeOf } from "../errors.js";
+import type { DataFile } from "./data-file.js";
+import type { Health } from "./health.js";
+import { type FileKind, type FileName, formatName } from "./names.js";
+
+const MOST_IDLE_HANDLES = 12;
+
+/** The queue's files: their names, their total size, their open handles and their removal. */
+export class Directory {
+  readonly files = new Map<number, DataFile>();
+  diskBytes = 0;
+  pendingBytes = 0;
+  /** Least recently used first. */
+  private readonly opened = new Set<DataFile>();
+  private chores: Promise<void> = Promise.resolve();
+
+  constructor(
+    readonly disk: Disk,
+    readonly path: string,
+    readonly health: Health,
+    private lastNumber: number,
+    readonly readOnly = false,
+  ) {}
+
+  newName(kind: FileKind): FileName {
+    return { number: ++this.lastNumber, salt: this.disk.random(), kind };
+  }
+
+  pathOf(name: FileName | string): string {
+    return join(this.path, typeof name === "string" ? name : formatName(name));
+  }
+
+  sync(): Promise<void> {
+    return this.disk.syncDirectory(this.path);
+  }
+
+  /** Notes that a file's handle is in use, and closes the idle ones that there is no room for. */
+  touch(file: DataFile): void {
+    this.opened.delete(file);
+    this.opened.add(file);
+    for (const other of this.opened) {
+      if (this.opened.size <= MOST_IDLE_HANDLES) break;
+      if (!other.busy) this.closeHandle(other);
+    }
+  }
+
+  /** Deletes a file in the background, once the reads and writes that it has in flight are over. */
+  discard(file: DataFile): void {
+    this.files.delete(file.name.number);
+    file.discarded = true;
+    this.later(async () => {
+      await file.idle();
+      this.opened.delete(file);
+      await file.closeHandle();
+      try {
+        if (file.created) await this.remove(file.name);
+      } finally {
+        file.forget();
+      }
+    });
+  }
+
+  async remove(name: FileName): Promise<void> {
+    try {
+      await this.disk.remove(this.pathOf(name));
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
+  }
+
+  /** Resolves when the deleting and closing asked for so far is done. */
+  settled(): Promise<void> {
+    return this.chores;
+  }
+
+  async close(): Promise<void> {
+    await this.chores;
+    for (const file of this.opened) {
+      await file.idle();
+      this.closeHandle(file);
+    }
+    await this.chores;
+  }
+
+  private closeHandle(file: DataFile): void {
+    this.opened.delete(file);
+    const closed = file.closeHandle();
+    this.later(() => closed);
+  }
+
+  private later(chore: () => Promise<void>): void {
+    this.chores = this.chores.then(chore).catch((error) => this.health.report(error));
+  }
+}

@@ -1,0 +1,74 @@
+/**
+ * A frame is the unit of checksumming in every file but the index. Little-endian:
+ *
+ *   0  u32  CRC-32 of bytes 4 to 32, seeded with the file's salt, so that no body can pose as a header
+ *   4  u32  the frame's own offset, so that a misplaced frame is not believed
+ *   8  u32  length, header included
+ *  12  u32  CRC-32 of the content
+ *  16  f64  id of the first message; the others follow without gaps
+ *  24  u32  size of the first body
+ *  28  u16  number of messages
+ *  30  u16  1 if every earlier byte of the file was durable before this frame was written: a proof
+ *  32       content
+ *
+ * A crash can leave any sectors of the last write missing. Damage before a proof is not from a crash.
+ */
+import { crc32 } from "node:zlib";
+
+export const HEADER_BYTES = 32;
+export const OFFSET_FIELD = 4;
+
+export interface FrameFields {
+  readonly offset: number;
+  readonly length: number;
+  readonly firstId: number;
+  readonly headSize: number;
+  readonly count: number;
+}
+
+export interface Header extends FrameFields {
+  readonly proof: boolean;
+}
+
+/** Writes the header at `start`, before content that is already in place. */
+export function sealFrame(bytes: Buffer, start: number, salt: number, fields: FrameFields): void {
+  bytes.writeUInt32LE(fields.offset, start + OFFSET_FIELD);
+  bytes.writeUInt32LE(fields.length, start + 8);
+  bytes.writeUInt32LE(contentCrc(bytes, start, fields.length), start + 12);
+  bytes.writeDoubleLE(fields.firstId, start + 16);
+  bytes.writeUInt32LE(fields.headSize, start + 24);
+  bytes.writeUInt32LE(fields.count, start + 28);
+  bytes.writeUInt32LE(headerCrc(bytes, start, salt), start);
+}
+
+export function markProof(bytes: Buffer, start: number, salt: number): void {
+  bytes.writeUInt16LE(1, start + 30);
+  bytes.writeUInt32LE(headerCrc(bytes, start, salt), start);
+}
+
+/** The header at `start`, if it is intact and belongs at `offset` of the file with this salt. */
+export function readHeader(bytes: Buffer, start: number, salt: number, offset: number): Header | undefined {
+  const length = bytes.readUInt32LE(start + 8);
+  if (bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || length <= HEADER_BYTES) return undefined;
+  if (bytes.readUInt32LE(start) !== headerCrc(bytes, start, salt)) return undefined;
+  return {
+    offset,
+    length,
+    firstId: bytes.readDoubleLE(start + 16),
+    headSize: bytes.readUInt32LE(start + 24),
+    count: bytes.readUInt16LE(start + 28),
+    proof: bytes.readUInt16LE(start + 30) === 1,
+  };
+}
+
+export function contentIsIntact(bytes: Buffer, start: number, header: Header): boolean {
+  return bytes.readUInt32LE(start + 12) === contentCrc(bytes, start, header.length);
+}
+
+function headerCrc(bytes: Buffer, start: number, salt: number): number {
+  return crc32(bytes.subarray(start + 4, start + HEADER_BYTES), salt);
+}
+
+function contentCrc(bytes: Buffer, start: number, length: number): number {
+  return crc32(bytes.subarray(start + HEADER_BYTES, start + length));
+}

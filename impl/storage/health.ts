@@ -1,0 +1,44 @@
+import { asQueueError, isShortage, QueueError } from "../errors.js";
+
+/** Remembers failures: those that stop all confirming, and those that no caller has heard of yet. */
+export class Health {
+  /** Set once it is unknown what the disk holds. Only opening again finds out. */
+  fatal: QueueError | undefined;
+  private unheard: QueueError | undefined;
+
+  constructor(private readonly onError?: (error: QueueError) => void) {}
+
+  /** For work that must last. A shortage may be tried again; after anything else, a retry could lie. */
+  failedToPersist(cause: unknown): QueueError {
+    if (cause instanceof QueueError || isShortage(cause)) return asQueueError(cause);
+    if (this.fatal === undefined) {
+      const message = `The disk failed (${cause}), so nothing more can be confirmed. Close the queue and open it again.`;
+      this.fatal = new QueueError("IO", message, { cause });
+      this.tell(this.fatal);
+    }
+    return this.fatal;
+  }
+
+  /** For background work, which has no caller to reject. */
+  report(cause: unknown): void {
+    const error = asQueueError(cause);
+    if (error === this.fatal) return;
+    this.unheard ??= error;
+    this.tell(error);
+  }
+
+  /** Throws the fatal failure every time, and any other once. */
+  check(): void {
+    const error = this.fatal ?? this.unheard;
+    this.unheard = undefined;
+    if (error !== undefined) throw error;
+  }
+
+  private tell(error: QueueError): void {
+    try {
+      this.onError?.(error);
+    } catch {
+      // The next flush reports the failure anyway, and a faulty listener must not kill the process.
+    }
+  }
+}

@@ -1,0 +1,42 @@
+export const LOCK_NAME = "varq.lock";
+export const RESERVE_NAME = "varq.reserve";
+
+/**
+ * - `journal`: which files make up the queue, and which messages are gone
+ * - `log`: persistent messages as published; `packed`: those that outlived their neighbours
+ * - `index`: where the log's messages are, page by page, so that opening need not read the log
+ * - `spill` and `pages`: transient bodies and delta's index pages, which mean nothing after a stop
+ */
+export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages";
+
+/** `NUMBER-SALT.KIND`. The salt seeds the file's checksums, and is in the name so that damage cannot hide it. */
+export interface FileName {
+  readonly number: number;
+  readonly salt: number;
+  readonly kind: FileKind;
+}
+
+const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})\.(journal|log|packed|index|spill|pages)$/;
+
+export function formatName({ number, salt, kind }: FileName): string {
+  return `${number}-${salt.toString(16).padStart(8, "0")}.${kind}`;
+}
+
+export function parseName(name: string): FileName | undefined {
+  const [, number, salt = "", kind] = PATTERN.exec(name) ?? [];
+  if (kind === undefined) return undefined;
+  return { number: Number(number), salt: Number.parseInt(salt, 16), kind: kind as FileKind };
+}
+
+/** The queue's numbered files among `names`, oldest first. */
+export function parseNames(names: readonly string[]): FileName[] {
+  return names.flatMap((name) => parseName(name) ?? []).sort((a, b) => a.number - b.number);
+}
+
+export function holdsMessages({ kind }: FileName): boolean {
+  return kind === "log" || kind === "packed";
+}
+
+export function isScratch({ kind }: FileName): boolean {
+  return kind === "spill" || kind === "pages";
+}

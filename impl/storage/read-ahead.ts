@@ -1,0 +1,169 @@
+import { ignore } from "../errors.js";
+import type { Lane } from "../memory/lane.js";
+import type { Run } from "../memory/run.js";
+import type { Block } from "./block.js";
+import { MOST_BLOCK_BYTES } from "./block-writer.js";
+
+// A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
+const MOST_LOAD_BYTES = 2 ** 20;
+const CACHED_BLOCK_BYTES = 64;
+
+/** One read of neighbouring blocks. */
+export interface Load {
+  readonly blocks: readonly Block[];
+  readonly bytes: number;
+  /** One above the last message that needs it. */
+  readonly endId: number;
+  done: Promise<void>;
+  /** Where the bytes that were found end in the file, once the read is over. */
+  foundEnd: number | undefined;
+}
+
+export interface Cached {
+  readonly load: Load;
+  readonly slab: Buffer;
+  readonly start: number;
+}
+
+/** Reads the blocks of q3's first messages, several at a time and before they are needed. */
+export class ReadAhead {
+  bytes = 0;
+  budgetBytes = 0;
+  /** Reads saved so far. A guess spends one, so guessing never costs more than reading on demand. */
+  credit = 0;
+  private loads: Load[] = [];
+  /** Every run of q3 below this id has its block, or needs none. */
+  private coveredId = 0;
+  private inFlight: Promise<unknown> = Promise.resolve();
+  /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
+  private cautious = false;
+
+  constructor(private readonly q3: Lane) {}
+
+  /** Resolves when the block of q3's head has been read. */
+  demand(): Promise<void> {
+    const head = this.q3.head() as Run;
+    this.dropBelow(head.id);
+    const awaited = head.block?.cached?.load;
+    if (awaited !== undefined) return awaited.done.catch(ignore);
+    this.credit--;
+    return this.load(0).done;
+  }
+
+  /** Notes that the first body of q3's head was taken. A long batch reads ahead as it goes. */
+  took(head: Run): void {
+    this.credit++;
+    if (head.count === 1) this.advance(head.id);
+  }
+
+  /** Frees what q3's head has passed, and starts reading further on if there is room. */
+  advance(headId: number): void {
+    const { q3 } = this;
+    this.dropBelow(headId);
+    while (this.credit > 0 && !this.cautious && this.budgetBytes - this.bytes >= Math.max(1, this.loadBytes)) {
+      let position = q3.positionOf(this.coveredId);
+      for (; position < q3.runs && !needsLoad(q3.at(position)); position++) this.coveredId = q3.at(position).endId;
+      if (position === q3.runs || cost(q3.at(position).block as Block) > this.budgetBytes - this.bytes) return;
+      this.credit--;
+      this.load(position);
+    }
+  }
+
+  private dropBelow(id: number): void {
+    for (const load of this.loads) if (load.endId <= id) this.drop(load);
+  }
+
+  dropAll(): void {
+    for (const load of this.loads) this.drop(load);
+    this.coveredId = 0;
+  }
+
+  async idle(): Promise<void> {
+    await this.inFlight;
+  }
+
+  private get loadBytes(): number {
+    return Math.min(this.budgetBytes / 2, MOST_LOAD_BYTES);
+  }
+
+  private load(position: number): Load {
+    const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
+    const { blocks, bytes, endId } = neighbours(this.q3, position, room);
+    const { file, offset } = blocks[0] as Block;
+    const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
+    this.loads.push(load);
+    this.bytes += bytes;
+    load.done = file.read(allocate(load), offset).then(
+      (found) => {
+        load.foundEnd = offset + found;
+        this.cautious = false;
+      },
+      (error) => {
+        this.cautious = true;
+        this.coveredId = 0;
+        if (this.loads.includes(load)) this.drop(load);
+        throw error;
+      },
+    );
+    const over = load.done.catch(ignore);
+    this.inFlight = this.inFlight.then(() => over);
+    return load;
+  }
+
+  private drop(load: Load): void {
+    this.loads = this.loads.filter((other) => other !== load);
+    this.bytes -= load.bytes;
+    for (const block of load.blocks) block.cached = undefined;
+  }
+}
+
+function needsLoad(run: Run): boolean {
+  return run.headSize !== 0 && run.block?.cached === undefined;
+}
+
+function cost(block: Block): number {
+  return block.length + CACHED_BLOCK_BYTES;
+}
+
+/** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
+function neighbours(q3: Lane, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
+  const first = q3.at(position).block as Block;
+  const blocks = [first];
+  let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
+  for (let next = position, skipped = 0; next < q3.runs && skipped <= 8 * blocks.length; next++) {
+    const run = q3.at(next);
+    const block = run.block as Block;
+    if (block.file !== first.file) {
+      skipped++;
+      continue;
+    }
+    if (block !== blocks.at(-1)) {
+      if (bytes >= room || block.cached !== undefined || bytes + cost(block) > room) break;
+      // Bodies from q4's tail are spilled newest first, so a file may run backwards.
+      if (block.offset === end) end += block.length;
+      else if (block.offset + block.length === start) start = block.offset;
+      else break;
+      blocks.push(block);
+      bytes += cost(block);
+    }
+    endId = run.endId;
+  }
+  return { blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset), bytes, endId };
+}
+
+/** Bodies are delivered as views, so each slab is small: a body that is kept pins no more than a block. */
+function allocate(load: Load): Buffer[] {
+  const { blocks } = load;
+  const slabs: Buffer[] = [];
+  for (let first = 0, next = 0; first < blocks.length; first = next) {
+    let bytes = (blocks[next++] as Block).length;
+    while (next < blocks.length && bytes + (blocks[next] as Block).length <= MOST_BLOCK_BYTES) {
+      bytes += (blocks[next++] as Block).length;
+    }
+    const slab = Buffer.allocUnsafeSlow(bytes);
+    const base = (blocks[first] as Block).offset;
+    for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
+    slabs.push(slab);
+  }
+  return slabs;
+}

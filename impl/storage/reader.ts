@@ -1,0 +1,71 @@
+import type { Held } from "../memory/held.js";
+import type { Lane } from "../memory/lane.js";
+import type { Run } from "../memory/run.js";
+import type { Block } from "./block.js";
+import { BlockCursor } from "./block-cursor.js";
+import { ReadAhead } from "./read-ahead.js";
+
+/** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
+export type Found = BlockCursor | "unread" | "damaged";
+
+/** Brings bodies back from disk, checked. */
+export class Reader {
+  readonly ahead: ReadAhead;
+  private cursor: BlockCursor | undefined;
+  /** Returned messages have their own copy of a block, since consumers may write to what read-ahead holds. */
+  private returned: { readonly block: Block; readonly found: Found } | undefined;
+
+  constructor(private readonly q3: Lane) {
+    this.ahead = new ReadAhead(q3);
+  }
+
+  get bytes(): number {
+    return this.ahead.bytes + (this.returned?.block.length ?? 0);
+  }
+
+  /** For q3's head. If it is unread, wait for `ahead.demand()`. */
+  find(run: Run): Found {
+    const block = run.block as Block;
+    if (this.cursor?.block !== block) {
+      const { cached } = block;
+      if (cached?.load.foundEnd === undefined) return "unread";
+      if (block.offset + block.length > cached.load.foundEnd) return "damaged";
+      this.cursor = BlockCursor.check(block, cached.slab, cached.start, run.id);
+      if (this.cursor === undefined) return "damaged";
+    }
+    this.cursor.seek(run.id);
+    return this.cursor;
+  }
+
+  /** If it is unread, wait for `readReturned`. */
+  findReturned(message: Held): Found {
+    const { returned } = this;
+    if (returned === undefined || returned.block !== message.block) return "unread";
+    if (returned.found instanceof BlockCursor) returned.found.seek(message.id);
+    return returned.found;
+  }
+
+  async readReturned(message: Held): Promise<void> {
+    const block = message.block as Block;
+    const bytes = Buffer.allocUnsafeSlow(block.length);
+    const whole = (await block.file.read([bytes], block.offset)) === bytes.length;
+    this.returned = { block, found: (whole && BlockCursor.check(block, bytes, 0, message.id)) || "damaged" };
+  }
+
+  /** After a fetch: keeps only what later ones will need and the budget has room for. */
+  settle(anyReturned: boolean): void {
+    const head = this.q3.head();
+    if (!anyReturned || this.returned?.found === "damaged") this.returned = undefined;
+    if (head === undefined) this.ahead.dropAll();
+    else this.ahead.advance(head.id);
+    if (this.bytes > this.ahead.budgetBytes) this.returned = undefined;
+    if (this.bytes > this.ahead.budgetBytes) this.ahead.dropAll();
+    if (this.cursor?.block.cached === undefined) this.cursor = undefined;
+  }
+
+  dropAll(): void {
+    this.ahead.dropAll();
+    this.cursor = undefined;
+    this.returned = undefined;
+  }
+}
