@@ -1,10 +1,10 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
+import { Command } from "commander";
 import { checkCommand } from "./check.js";
 import { conformCommand } from "./conform.js";
-import { EXIT, UsageError } from "./exit.js";
 import { fuzzCommand } from "./fuzz.js";
 import { inspectCommand } from "./inspect.js";
+import { runProgram } from "./program.js";
 import { repairCommand } from "./repair.js";
 import { replayCommand } from "./replay.js";
 
@@ -17,10 +17,4 @@ for (const command of [fuzzCommand, replayCommand, checkCommand, conformCommand,
   program.addCommand(command.copyInheritedSettings(program));
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof UsageError) console.error(`error: ${error.message}`);
-  else if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.holds : EXIT.badInput;
-}
+await runProgram(program);
