@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { PACKAGE_ROOT } from "../campaign/paste.js";
 import { UsageError } from "../cli/exit.js";
 
 /** Packages that stay out of the main install, because they are large or need a compiler. */
@@ -15,8 +15,6 @@ export const PEER_VERSIONS = {
 } as const;
 
 export type Peer = keyof typeof PEER_VERSIONS;
-
-export const PACKAGE_ROOT: string = dirname(createRequire(import.meta.url).resolve("varq/package.json"));
 
 const CACHE = join(PACKAGE_ROOT, "node_modules", ".cache", "varq-peers");
 
