@@ -50,9 +50,9 @@ export function unreached(counts: Counts): string[] {
 }
 
 /** The goals first, then whatever else was counted. */
-export function coverageTable(counts: Counts): string {
-  const others = Object.keys(counts).filter((name) => !GOALS.includes(name));
-  const lines = [...GOALS, ...others.sort()].map((name) => {
+export function coverageTable(counts: Counts, goals: readonly string[] = GOALS): string {
+  const others = Object.keys(counts).filter((name) => !goals.includes(name));
+  const lines = [...goals, ...others.sort()].map((name) => {
     const count = (counts[name] ?? 0).toLocaleString("en-US").padStart(12);
     return `${count}  ${name}${counts[name] ? "" : "  (not reached)"}`;
   });

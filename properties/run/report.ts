@@ -23,7 +23,7 @@ export function describeFinding({ trace, failure }: Finding, file?: string, targ
       : "  at step:  the closing checks, after the last",
     `  expected: ${expected}`,
     `  actual:   ${actual}`,
-    `  options:  ${JSON.stringify(trace.options ?? {})}`,
+    ...(trace.options ? [`  options:  ${JSON.stringify(trace.options)}`] : []),
     ...steps,
     ...(file === undefined ? [] : ["Replay it with:", `  ${replayCommand(file, target)}`]),
   ].join("\n");

@@ -50,7 +50,8 @@ export class Session {
     this.settings = opened.settings;
     this.lowestMemoryLimit = opened.settings.memoryLimit;
     const recovered = model.ready(this.ledger.queue);
-    this.gaps = recovered.filter(({ id }, at) => id - 1 !== recovered[at - 1]?.id).length;
+    // One before each run of ids, and one after the last.
+    this.gaps = recovered.filter(({ id }, at) => id - 1 !== recovered[at - 1]?.id).length + 1;
     this.ioInvariants = new IoInvariants(recovered.length);
     this.before = this.mark(opened.queue.stats());
   }

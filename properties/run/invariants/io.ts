@@ -33,9 +33,10 @@ export class IoInvariants {
     return this.checkReads(seen, retraced);
   }
 
-  /** For a step whose reads cannot be judged, such as one with a short read. */
+  /** For a step whose costs cannot be judged, such as one with a short read. */
   excuse(deliveries: number): void {
     this.readsSaved += 2 * deliveries;
+    this.isUntouched = false;
   }
 
   private checkReads(seen: Observation, { isExact }: Retraced): number {
