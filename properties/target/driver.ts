@@ -19,6 +19,7 @@ export class Driver {
   /** Where each kill inside a call landed. */
   readonly cuts: string[] = [];
   slowestCallMs = 0;
+  expectsKills = false;
   readonly #hosts: Hosts;
   readonly #directory: string;
   readonly #settings: DriverSettings;
@@ -37,7 +38,7 @@ export class Driver {
 
   /** Gives the call's result, or `CUT` if the armed kill struck it. */
   async call<Value>(call: Call): Promise<Value | typeof CUT> {
-    this.#current ??= await this.#hosts.take(this.#settings.shared);
+    this.#current ??= await this.#hosts.take(this.#settings.shared && this.expectsKills);
     this.#lastCallReturned = false;
     const start = performance.now();
     const answer = await this.#current.host.call({ call, killAfter: this.killAfter }, this.#settings.timeoutMs);

@@ -34,6 +34,7 @@ export async function runOnTarget(
   refuseIfTooLong(trace);
   return hosts.inDirectory(async (directory) => {
     const driver = new Driver(hosts, directory, settings);
+    driver.expectsKills = trace.steps.some((step) => step.op === "crash");
     const queue = new CheckedQueue(driver, terms);
     const rows: TargetRow[] = [];
     let failure: Failure | undefined;

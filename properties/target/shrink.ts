@@ -26,8 +26,8 @@ function hasOrdinaryBody(step: Step): boolean {
 }
 
 /**
- * The suite's shrinker, after two sweeping guesses that save many slow replays: that kills do not matter, and that
- * bodies do not. Bodies that do not matter stay ordinary, so an empty one in a shrunk trace is part of the bug.
+ * The suite's shrinker, after sweeping guesses that save many slow replays: that no kill matters, or only the last,
+ * and that no body does. Such bodies stay ordinary, so an empty one in a shrunk trace is part of the bug.
  */
 export async function shrinkOnTarget(
   found: Finding,
@@ -55,7 +55,11 @@ export async function shrinkOnTarget(
     return false;
   }
 
-  await accepts(best.trace.steps.map(withoutKill));
+  if (!(await accepts(best.trace.steps.map(withoutKill)))) {
+    const reached = best.trace.steps.slice(0, best.failure.stepIndex + 1);
+    const lastKill = reached.findLastIndex((step) => step.op === "crash");
+    await accepts(reached.map((step, index) => (index < lastKill ? withoutKill(step) : step)));
+  }
   const ordinary = await accepts(best.trace.steps.map(withOrdinaryBody));
   const guarded = async (trace: Trace) => (ordinary && !trace.steps.every(hasOrdinaryBody) ? undefined : replay(trace));
   do best = await shrink(best, guarded, { replays: REPLAYS, signal });

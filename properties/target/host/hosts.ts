@@ -47,10 +47,10 @@ export class Hosts {
     this.#swept = once(this.#sweeper, "exit");
   }
 
-  /** With `shared`, the process may have hosted earlier queues, and another starts now, for the next kill. */
-  take(shared: boolean): Promise<LoadedHost> {
+  /** The process may have hosted earlier queues. With `spare`, another starts now, to be ready after a kill. */
+  take(spare: boolean): Promise<LoadedHost> {
     const taken = this.#idle.pop() ?? this.#start();
-    if (shared && this.#idle.length === 0) this.#idle.push(this.#start());
+    if (spare && this.#idle.length === 0) this.#idle.push(this.#start());
     return taken;
   }
 

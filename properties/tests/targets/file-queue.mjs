@@ -2,6 +2,17 @@
 import fs from "node:fs";
 import { join } from "node:path";
 
+export const FLAWS = [
+  "dropsEmpty",
+  "sortsAsText",
+  "holdsWrites",
+  "fetchDeletes",
+  "forgetsAcks",
+  "requeuesLast",
+  "storesText",
+  "writesInPlace",
+];
+
 export function fileQueue(flaw) {
   return {
     async open(dir) {
