@@ -132,7 +132,8 @@ export class Lanes {
     if (head === undefined) return false;
     const keptEnd = pageEnd(head.id, this.pageEntries);
     const rolled: Run[] = [];
-    while ((this.q3.tail() as Run).id >= keptEnd && rolled.length * RUN_BYTES < bytes) {
+    const freedBy = (runs: number): number => runs * RUN_BYTES - this.delta.mostFilesFor(runs) * COSTS.fileBytes;
+    while ((this.q3.tail() as Run).id >= keptEnd && freedBy(rolled.length) < bytes) {
       // Whole pages only: a page split between two index files would cost two reads.
       const pageStart = pageEnd((this.q3.tail() as Run).id, this.pageEntries) - this.pageEntries;
       while ((this.q3.tail() as Run).id >= pageStart) rolled.push(this.forget(this.q3.pop()));

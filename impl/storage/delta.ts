@@ -28,6 +28,10 @@ export class Delta {
     return this.page !== undefined;
   }
 
+  mostFilesFor(runs: number): number {
+    return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.settings.segmentBytes));
+  }
+
   append(run: Run): void {
     this.addTo(this.files, run);
   }

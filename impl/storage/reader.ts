@@ -48,6 +48,7 @@ export class Reader {
   async readReturned(message: Held): Promise<void> {
     const block = message.block as Block;
     const bytes = Buffer.allocUnsafeSlow(block.length);
+    this.ahead.credit--;
     const whole = (await block.file.read([bytes], block.offset)) === bytes.length;
     this.returned = { block, found: (whole && BlockCursor.check(block, bytes, 0, message.id)) || "damaged" };
   }
