@@ -32,7 +32,8 @@ interface Pass {
 export interface Life extends Backlog {
   readonly fill: Pass;
   readonly drain: Pass;
-  /** Absent for transient messages. */
+  /** The rate of the fill's second half over that of its first. Like `reopen`, absent for transient messages. */
+  readonly secondHalfPace?: number;
   readonly reopen?: { readonly peakBytes: number; readonly killedSeconds: number; readonly cleanSeconds: number };
 }
 
@@ -50,6 +51,7 @@ export function live(lab: Lab, backlog: Backlog): Promise<Life> {
     return {
       ...backlog,
       fill: { seconds: first.seconds + second.seconds, peakBytes: Math.max(first.peakBytes, second.peakBytes) },
+      secondHalfPace: first.seconds / second.seconds,
       reopen: { peakBytes: second.openPeakBytes, killedSeconds: killed.seconds, cleanSeconds: clean.seconds },
       drain: await lab.run(module, drainAll, placed),
     };

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../../impl/errors.js";
-import { COSTS, openQueue, type Queue } from "../../../impl/index.js";
+import { COSTS, DEFAULTS, openQueue, type Queue } from "../../../impl/index.js";
 import { diskBytes } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load, MIB, Tally } from "../lab/load.js";
@@ -12,7 +12,7 @@ import { drainBatches, publishBatches } from "../subjects/varq.js";
 
 const SIZE = 256;
 const WINDOW = 1000;
-const SEGMENT_BYTES = 16 * MIB;
+const SEGMENT_BYTES = DEFAULTS.segmentBytes;
 const DISK_LIMIT = 8 * SEGMENT_BYTES;
 const TMPFS_BYTES = 96 * MIB;
 
@@ -23,8 +23,7 @@ function atMost(what: string, measured: number, most: number): Verdict {
 /** Drains a backlog but for the first message of each window, which stays unacked. */
 export async function checkStuck({ directory, count }: { directory: string; count: number }): Promise<Verdict[]> {
   const load = new Load(SIZE, WINDOW);
-  const options = { segmentBytes: SEGMENT_BYTES };
-  const queue = await openQueue(directory, options);
+  const queue = await openQueue(directory);
   await publishBatches(queue, load.windows(0, count));
   const peak = bytes(diskBytes(directory));
   const stuck = Math.ceil(count / WINDOW);
@@ -33,7 +32,7 @@ export async function checkStuck({ directory, count }: { directory: string; coun
   const withStuck = diskBytes(directory);
   await queue.close();
 
-  const reopened = await openQueue(directory, options);
+  const reopened = await openQueue(directory);
   const survivors: Buffer[] = [];
   await drainBatches(reopened, WINDOW, (body) => survivors.push(body));
   const drained = diskBytes(directory);
@@ -81,7 +80,7 @@ async function judgeRelief(what: string, queue: Queue, load: Load, confirmed: nu
 
 export async function checkDiskLimit(directory: string): Promise<Verdict[]> {
   const load = new Load(SIZE, WINDOW);
-  const queue = await openQueue(directory, { segmentBytes: SEGMENT_BYTES, diskLimit: DISK_LIMIT });
+  const queue = await openQueue(directory, { diskLimit: DISK_LIMIT });
   const confirmed = await publishUntilFull(queue, load, DISK_LIMIT);
   await queue.flush();
   return [

@@ -26,7 +26,7 @@ export async function growth(lab: Lab, base: number): Promise<Section> {
 
   return {
     name: "growth",
-    caption: `Backlogs under a ${bytes(MEMORY_LIMIT)} limit`,
+    caption: `Backlogs under a memory limit of ${bytes(MEMORY_LIMIT)}`,
     table: [
       [
         "backlog",
@@ -77,10 +77,16 @@ function judgeTenfold(small: Life, large: Life): Verdict[] {
     const holds = ratio <= MOST_SLOWDOWN;
     return { what: `${stop} reopen time ${at}`, goal: `≤ ${MOST_SLOWDOWN}x`, measured: times(ratio), holds };
   });
-  const rates = (["fill", "drain"] as const).map((pass) => {
-    const ratio = large.count / large[pass].seconds / (small.count / small[pass].seconds);
-    const holds = ratio >= LEAST_RATE_KEPT;
-    return { what: `${pass} rate ${at}`, goal: `≥ ${LEAST_RATE_KEPT}x`, measured: times(ratio), holds };
-  });
-  return [...reopens, ...rates];
+  const rateOf = (life: Life, pass: "fill" | "drain"): number => life.count / life[pass].seconds;
+  return [
+    ...reopens,
+    judgeRate(`fill rate ${at}`, rateOf(large, "fill") / rateOf(small, "fill")),
+    // The compiler's warm-up weighs on the small backlog alone, but on both halves of the large one alike.
+    judgeRate(`fill rate in the second half of ${nameOf(large)}`, Number(large.secondHalfPace)),
+    judgeRate(`drain rate ${at}`, rateOf(large, "drain") / rateOf(small, "drain")),
+  ];
+}
+
+function judgeRate(what: string, ratio: number): Verdict {
+  return { what, goal: `≥ ${LEAST_RATE_KEPT}x`, measured: times(ratio), holds: ratio >= LEAST_RATE_KEPT };
 }

@@ -81,5 +81,5 @@ export async function soak(lab: Lab, seconds: number): Promise<Section> {
     };
   });
   const caption = `A soak of ${seconds} s and ${figure(data.at(-1)?.delivered ?? 0)} messages`;
-  return { name: "soak", caption: `${caption} under a ${bytes(MEMORY_LIMIT)} limit`, verdicts, data };
+  return { name: "soak", caption: `${caption} under a memory limit of ${bytes(MEMORY_LIMIT)}`, verdicts, data };
 }

@@ -1,4 +1,4 @@
-import { openQueue, type Queue } from "../../../impl/index.js";
+import { openQueue } from "../../../impl/index.js";
 import { medians, memoryGauge, watchReads } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load, MIB, Tally } from "../lab/load.js";
@@ -29,11 +29,13 @@ export async function measureState(backlog: Backlog): Promise<Record<Figure, num
   const load = new Load(size, bulkWindow(size));
   const tally = new Tally(load, "ends");
   let reads = 0;
-  const queue = await openQueue(directory, { memoryLimit: ROOMY, readAheadBytes, disk: watchReads(() => reads++) });
+  const disk = watchReads(() => reads++);
+  // The oldest index page never rolls into delta, so a backlog within one page stays beta or gamma.
+  const pageEntries = state === "beta" || state === "gamma" ? count : undefined;
+  const queue = await openQueue(directory, { memoryLimit: ROOMY, readAheadBytes, pageEntries, disk });
   const held = memoryGauge();
   await publishBatches(queue, load.windows(0, count), { persistent: state !== "beta" });
-  if (state === "delta") await queue.setMemoryLimit(0);
-  else if (state !== "alpha") await pageBodiesOut(queue);
+  if (state !== "alpha") await queue.setMemoryLimit(0);
   // Raising the limit reads nothing, and leaves room for read-ahead.
   await queue.setMemoryLimit(ROOMY);
   await queue.flush();
@@ -48,15 +50,6 @@ export async function measureState(backlog: Backlog): Promise<Record<Figure, num
   await queue.close();
   tally.expect(count);
   return figures;
-}
-
-/** Lowers the limit by small steps, until no body is left in RAM or index entries begin to leave it too. */
-async function pageBodiesOut(queue: Queue): Promise<void> {
-  let limit = queue.stats().memoryBytes;
-  while (limit > 0 && queue.stats().states.alpha > 0 && queue.stats().states.delta === 0) {
-    limit = Math.floor(limit * 0.9);
-    await queue.setMemoryLimit(limit);
-  }
 }
 
 export async function states(lab: Lab, size: number, rounds: number): Promise<Section> {

@@ -1,4 +1,4 @@
-import { openQueue } from "../../../impl/index.js";
+import { DEFAULTS, openQueue } from "../../../impl/index.js";
 import { collectGarbage, medians, secondsOf } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load, MIB, Tally } from "../lab/load.js";
@@ -7,7 +7,6 @@ import { bytes, figure } from "../report/text.js";
 import { drainBatches } from "../subjects/varq.js";
 import { bulkWindow } from "./rates.js";
 
-const MEMORY_LIMIT = 64 * MIB;
 /** A backlog that fits in the limit, and one that does not. */
 const BACKLOGS = [
   { bytes: 24 * MIB, messages: 100_000 },
@@ -24,7 +23,7 @@ export async function measureTransient(backlog: Backlog): Promise<Record<"publis
   const { directory, size, count } = backlog;
   const load = new Load(size, bulkWindow(size));
   const tally = new Tally(load, "ends");
-  const queue = await openQueue(directory, { memoryLimit: MEMORY_LIMIT });
+  const queue = await openQueue(directory);
   collectGarbage();
   const publishSeconds = await secondsOf(async () => {
     for (const bodies of load.windows(0, count)) {
@@ -53,7 +52,7 @@ export async function transient(lab: Lab, size: number, rounds: number): Promise
   await child.stop();
   return {
     name: "transient",
-    caption: `Transient ${bytes(size)} messages under a ${bytes(MEMORY_LIMIT)} limit; thousands a second`,
+    caption: `Transient ${bytes(size)} messages under a ${bytes(DEFAULTS.memoryLimit)} limit; thousands a second`,
     table: [
       ["backlog", "paged out", "publish", "drain"],
       ...data.map((row) => [
