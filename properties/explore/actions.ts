@@ -35,11 +35,16 @@ export function firstWorld({ pageEntries, crashes }: Bounds): World {
   return { queue: model.emptyQueue(pageEntries), nextId: 0, crashesLeft: crashes };
 }
 
+/** What `Bounds.messages` limits. */
+export function trackedCount(queue: model.Queue): number {
+  const groups = [model.ready(queue), queue.unacked, queue.undurableAcks, ...queue.undurablePurges];
+  return groups.reduce((sum, group) => sum + group.length, 0);
+}
+
 /** At most one purge is in flight. Simplest first, so that the shortest counterexample is also a plain one. */
 export function actionsIn({ queue, nextId, crashesLeft }: World, bounds: Bounds, rules: Rules): Action[] {
   const actions: Action[] = [];
-  const messages = [model.ready(queue), queue.unacked, queue.undurableAcks, ...queue.undurablePurges];
-  if (messages.reduce((sum, group) => sum + group.length, 0) < bounds.messages) {
+  if (trackedCount(queue) < bounds.messages) {
     for (const empty of bounds.emptyBodies ? [false, true] : [false]) {
       for (const persistent of [true, false]) actions.push({ op: "publish", id: nextId, persistent, empty });
     }

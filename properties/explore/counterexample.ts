@@ -1,6 +1,7 @@
 // A path through the model, told to people and saved as a trace.
 import * as model from "../../model/index.js";
-import type { Step, Trace } from "../trace/schema.js";
+import type { Finding } from "../run/result.js";
+import type { Step } from "../trace/schema.js";
 import type { Action } from "./actions.js";
 import type { Counterexample } from "./search.js";
 
@@ -36,7 +37,7 @@ function describeLanes(queue: model.Queue): string {
  * The nearest that a trace comes to the path. A trace cannot dictate a quota or a crash's outcome, only a limit in
  * bytes and a seed, so the exact path goes in `about`.
  */
-export function traceOf({ violation, path }: Counterexample, pageEntries: number, misreading?: string): Trace {
+export function findingOf({ violation, path }: Counterexample, pageEntries: number, misreading?: string): Finding {
   const steps: Step[] = [];
   let before = model.emptyQueue(pageEntries);
   for (const [at, { action, outcome }] of path.entries()) {
@@ -49,7 +50,10 @@ export function traceOf({ violation, path }: Counterexample, pageEntries: number
   const actions = path.map(({ action }) => describeAction(action)).join("; ");
   const subject = misreading === undefined ? "The model" : `A queue in which ${misreading}`;
   const about = `${subject} breaks "${violation.promise}" by this shortest path: ${actions}.`;
-  return { version: 1, about, options: { pageEntries, readAheadBytes: 0 }, steps };
+  return {
+    trace: { version: 1, about, options: { pageEntries, readAheadBytes: 0 }, steps },
+    failure: { ...violation, stepIndex: steps.length - 1 },
+  };
 }
 
 function stepOf(action: Action, before: model.Queue, after: model.Queue, crashFollows: boolean): Step {

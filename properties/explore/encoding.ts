@@ -10,7 +10,7 @@
 import type { Message, Messages, Queue } from "../../model/index.js";
 import type { Bounds, World } from "./actions.js";
 
-export const ENCODING_LIMITS = { messages: 12, pageEntries: 16, crashes: 1000 } as const;
+export const ENCODING_LIMITS = { messages: 8, pageEntries: 16, crashes: 1000 } as const;
 
 const PERSISTENT = 1;
 const EMPTY = 2;

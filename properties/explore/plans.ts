@@ -1,4 +1,5 @@
 import type { Bounds } from "./actions.js";
+import type { EngineBounds } from "./on-engine.js";
 
 /** No one search can afford everything, so each goes far in one direction. */
 export const USUAL_SEARCHES: readonly Bounds[] = [
@@ -12,3 +13,9 @@ export const DEEP_SEARCH: Bounds = { messages: 5, pageEntries: 6, crashes: 0, em
 
 /** Both misreadings fail well within this. */
 export const REFUTING_SEARCH: Bounds = { messages: 3, pageEntries: 2, crashes: 0, emptyBodies: false };
+
+/** Each transition costs a whole run of the engine, so these are far smaller. */
+export const ENGINE_SEARCHES: readonly EngineBounds[] = [
+  { messages: 2, pageEntries: 1, crashes: Infinity, emptyBodies: false, depth: Infinity },
+  { messages: 3, pageEntries: 1, crashes: 0, emptyBodies: false, depth: 7 },
+];

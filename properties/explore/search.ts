@@ -36,7 +36,7 @@ export interface Exploration extends Tally {
 export interface SearchSettings {
   readonly rules?: Rules | undefined;
   readonly invariants?: Invariants | undefined;
-  readonly onProgress?: ((tally: Tally & { readonly waiting: number }) => void) | undefined;
+  readonly onProgress?: ((tally: Tally) => void) | undefined;
 }
 
 const PROGRESS_STATES = 4096;
@@ -56,8 +56,7 @@ export function explore(bounds: Bounds, settings: SearchSettings = {}): Explorat
   let depthEnd = 1;
   for (let number = 0; number < seen.size; number++) {
     if (number === depthEnd) [depth, depthEnd] = [depth + 1, seen.size];
-    if (number % PROGRESS_STATES === 0)
-      onProgress?.({ states: seen.size, transitions, depth, waiting: seen.size - number });
+    if (number % PROGRESS_STATES === 0) onProgress?.({ states: seen.size, transitions, depth });
     const world = encoding.decode(seen.get(number));
     const plain = plainQueue(world.queue);
     if (FIVE_LANES.every((lane) => world.queue[lane].length > 0)) fullStates++;

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import * as model from "../../model/index.js";
 import { actionsIn, apply, firstWorld, worldAfter } from "../explore/actions.js";
-import { traceOf } from "../explore/counterexample.js";
+import { findingOf } from "../explore/counterexample.js";
 import { Encoding } from "../explore/encoding.js";
 import { DELIVERY_ORDER_ALONE } from "../explore/invariants.js";
 import { MISREADINGS } from "../explore/misreadings.js";
@@ -54,7 +54,7 @@ describe.each([
     expect(counterexample.violation.promise).toBe("Order: a fetch gives the oldest ready message");
     expect(counterexample.path).toHaveLength(length);
     const kept = await loadTrace(fileURLToPath(new URL(`../../traces/misreadings/${name}.json`, import.meta.url)));
-    expect(kept).toEqual(traceOf(counterexample, REFUTING_SEARCH.pageEntries, claim));
+    expect(kept).toEqual(findingOf(counterexample, REFUTING_SEARCH.pageEntries, claim).trace);
   });
 });
 
