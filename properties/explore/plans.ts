@@ -16,6 +16,8 @@ export const REFUTING_SEARCH: Bounds = { messages: 3, pageEntries: 2, crashes: 0
 
 /** Each transition costs a whole run of the engine, so these are far smaller. */
 export const ENGINE_SEARCHES: readonly EngineBounds[] = [
-  { messages: 2, pageEntries: 1, crashes: Infinity, emptyBodies: false, depth: Infinity },
-  { messages: 3, pageEntries: 1, crashes: 0, emptyBodies: false, depth: 7 },
+  { messages: 2, pageEntries: 1, crashes: 0, emptyBodies: false, depth: Infinity },
+  { messages: 1, pageEntries: 1, crashes: Infinity, emptyBodies: true, depth: Infinity },
+  // The least that makes every hand-over.
+  { messages: 3, pageEntries: 1, crashes: 0, emptyBodies: false, depth: 6 },
 ];
