@@ -4,7 +4,7 @@ import type { Step, Trace } from "../trace/schema.js";
 import type { Terms } from "./contract.js";
 
 const CALLS = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 6, ack: 12, requeue: 12, drain: 2, churn: 0.3 };
-const RESTARTS: Mix["weights"] = { ...CALLS, restart: 9, thinOut: 0.7, flood: 0.5 };
+const RESTARTS: Mix["weights"] = { ...CALLS, restart: 9 };
 const KILLS: Mix["weights"] = { ...CALLS, restart: 3, kill: 4, crashSoon: 10, killThenPower: 1 };
 
 /** A batch is a call for each message here, and a call has far fewer moments than the engine has disk operations. */
@@ -22,18 +22,29 @@ const SWEPT_CALLS: readonly Step[] = [
   { op: "requeue" },
 ];
 
-/** Each kill costs a new process, so only every other seed has any. Of those, every other one is a sweep. */
+/** Bodies at the sizes where length fields and buffers overflow, with each fill that can pass for framing. */
+const EDGES: readonly Step[] = [
+  { op: "drain" },
+  { op: "publishBatch", sizes: [0, 1, 256, 4096, 65_536, 2 ** 20 + 1] },
+  ...(["zeros", "zeros", "ones", "text"] as const).map((fill): Step => ({ op: "publish", size: 32, fill })),
+  { op: "restart" },
+];
+
+/** Seeds take turns at these. Each kill costs a new process, so only odd seeds have any. */
+const KINDS: readonly (Mix & { readonly ending?: (turn: number) => readonly Step[] })[] = [
+  { weights: { ...RESTARTS, thinOut: 1, flood: 0.5 }, phaseMoves: 24 },
+  { weights: KILLS, phaseMoves: 12 },
+  { weights: RESTARTS, phaseMoves: 16, ending: () => EDGES },
+  { weights: RESTARTS, phaseMoves: 8, ending: sweep },
+];
+
 export function targetTrace(seed: number, { offers }: Terms): Trace {
-  const mix: Mix = {
-    weights: seed % 4 === 1 ? KILLS : RESTARTS,
-    phaseMoves: seed % 2 === 0 ? 20 : 12,
-    // The engine's default sizes bring the large bodies.
-    defaultsPercent: 35,
-    transientPercents: offers.includes("transient") ? [0, 30, 50] : [0],
-  };
-  const trace = generateTrace(mix, seed);
-  const ending = seed % 4 === 3 ? sweep(Math.floor(seed / 4)) : [];
-  return { version: 1, seed: trace.seed ?? 0, steps: [...trace.steps.flatMap(forTarget), ...ending] };
+  const { ending, ...mix } = KINDS[seed % KINDS.length] as (typeof KINDS)[number];
+  const transientPercents = offers.includes("transient") ? [0, 30, 50] : [0];
+  // The engine's default sizes bring the large bodies and the long batches.
+  const trace = generateTrace({ ...mix, transientPercents, defaultsPercent: 20 }, seed);
+  const last = ending?.(Math.floor(seed / KINDS.length)) ?? [];
+  return { version: 1, seed: trace.seed ?? 0, steps: [...trace.steps.flatMap(forTarget), ...last] };
 }
 
 /** Kills one kind of call at each of several moments in a row, since chance can miss one moment for long. */

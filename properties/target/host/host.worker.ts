@@ -61,6 +61,15 @@ async function perform(call: Call): Promise<unknown> {
   }
 }
 
+/** The error and its causes, without the stack frames of Node, the compiler and this file. */
+function describeThrown(error: unknown): string {
+  if (!(error instanceof Error)) return show(error);
+  const isOurs = (line: string): boolean =>
+    /^\s+at /.test(line) && (line.includes(import.meta.url) || /node:|esbuild/.test(line));
+  const lines = (error.stack ?? String(error)).split("\n").filter((line) => !isOurs(line));
+  return [...lines, ...(error.cause === undefined ? [] : [`because of ${describeThrown(error.cause)}`])].join("\n");
+}
+
 async function answer({ call, killAfter }: Request): Promise<Reply> {
   let moments = 0;
   function stopIfDue(moment: string): void {
@@ -73,9 +82,7 @@ async function answer({ call, killAfter }: Request): Promise<Reply> {
     return { varq: "returned", value, moments };
   } catch (error) {
     if (error instanceof Misshapen) return { varq: "misshapen", text: error.message };
-    const lines = inspect(error).split("\n");
-    const theirs = lines.filter((line) => !line.includes(import.meta.url) && !/^\s+at .*node:/.test(line));
-    return { varq: "threw", text: theirs.join("\n") };
+    return { varq: "threw", text: describeThrown(error) };
   }
 }
 
