@@ -58,7 +58,7 @@ export class Parts {
       stall: (error) => error.code !== "FULL" && this.health.report(error),
     });
     this.catalog = new Catalog(directory, this.journal, indexPool.arena(), this.indexOutput, settings, this.ledger);
-    this.log = new Log(directory, this.journal, this.catalog, pool.arena(), settings);
+    this.log = new Log(directory, this.journal, this.catalog, pool.arena(), settings, () => this.upkeep.reclaimAll());
     this.spill = new Spill(directory, pool, settings, dirty);
     const delta = new Delta(directory, indexPool.arena(), this.indexOutput, settings, (...ids) =>
       this.relocate(...ids),

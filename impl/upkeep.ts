@@ -68,9 +68,14 @@ export class Upkeep {
   async makeRoom(count: number): Promise<void> {
     const { ledger, log } = this.parts;
     await log.inFlight?.catch(ignore);
-    await this.pass("full").catch(ignore);
+    await this.reclaimAll();
     await this.retryLog();
     if (ledger.nextId + count > ledger.reservedBelow) await this.reserveIds(count).catch(ignore);
+  }
+
+  /** Never rejects: whoever asks is about to find out whether it helped. */
+  reclaimAll(): Promise<void> {
+    return this.pass("full").catch(ignore);
   }
 
   async reserveIds(count: number): Promise<void> {

@@ -96,6 +96,7 @@ export class Publisher {
 
   private append(bodies: readonly Uint8Array[]): void {
     const { ledger, lanes, log } = this.parts;
+    if (lanes.head() === undefined) log.leaveFileIfDead();
     for (const body of bodies) {
       const id = ledger.nextId;
       const block = log.writer.append(id, body);

@@ -12,6 +12,7 @@ export class Directory {
   readonly files = new Map<number, DataFile>();
   diskBytes = 0;
   pendingBytes = 0;
+  removals = 0;
   /** Least recently used first. */
   private readonly opened = new Set<DataFile>();
   private chores: Promise<void> = Promise.resolve();
@@ -65,6 +66,7 @@ export class Directory {
   async remove(name: FileName): Promise<void> {
     try {
       await this.disk.remove(this.pathOf(name));
+      this.removals++;
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;
     }

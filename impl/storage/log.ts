@@ -1,4 +1,4 @@
-import { ignore, type QueueError } from "../errors.js";
+import { asQueueError, ignore, type QueueError } from "../errors.js";
 import type { Arena } from "../memory/chunks.js";
 import { Run } from "../memory/run.js";
 import type { Settings } from "../settings.js";
@@ -11,6 +11,7 @@ import type { Journal } from "./journal.js";
 // Overwriting needs no sync of the file's length, so small writes lay zeros ahead of themselves.
 const MOST_PADDING_BYTES = 256 * 2 ** 10;
 const MOST_PADDED_WRITE_BYTES = 32 * 2 ** 10;
+const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
 
 /** The persistent messages, in id order, and the group commit that confirms them. */
 export class Log {
@@ -27,6 +28,7 @@ export class Log {
   private unwritten: BlockFile[] = [];
   /** The newest file that the journal lists: the only one that may be longer than the journal says. */
   private open: BlockFile | undefined;
+  private resumed: BlockFile | undefined;
 
   constructor(
     private readonly directory: Directory,
@@ -34,6 +36,7 @@ export class Log {
     catalog: Catalog,
     arena: Arena,
     private readonly settings: Settings,
+    private readonly reclaim: () => Promise<void>,
   ) {
     this.writer = new BlockWriter({
       arena,
@@ -56,6 +59,15 @@ export class Log {
     this.writer.continueIn(file);
     this.open = file;
     this.unwritten.push(file);
+    this.resumed = file;
+  }
+
+  /** Call when the lanes are empty. One more would keep a dead file on disk, which a full disk could not afford. */
+  leaveFileIfDead(): void {
+    const { file } = this.writer;
+    if (file === undefined || file.heldBytes > 0) return;
+    // The queue may have been reopened because this very file filled the disk.
+    if (file.bytes >= LEFT_WHEN_DEAD_BYTES || file === this.resumed) this.writer.leaveFile();
   }
 
   /** Resolves when everything appended so far is durable. All who ask before a write starts share it. */
@@ -91,24 +103,37 @@ export class Log {
 
   private async commit(group: Promise<void>): Promise<void> {
     this.gathering = undefined;
-    const { health } = this.directory;
+    const { removals } = this.directory;
     try {
-      for (let files = this.unwritten.length; files > 0; files--) {
-        const file = this.unwritten[0] as BlockFile;
-        if (!file.discarded) {
-          if (file !== this.open) await this.announce(file);
-          await this.write(file);
-        }
-        if (file.discarded || (file.writer === undefined && file.pendingBytes === 0)) this.unwritten.shift();
-      }
-      if (health.fatal !== undefined) throw health.fatal;
+      await this.writeUnwritten().catch((error) => this.retryWithRoom(error, removals));
       this.stalled = undefined;
     } catch (error) {
-      this.stalled = health.failedToPersist(error);
+      this.stalled = this.directory.health.failedToPersist(error);
       throw this.stalled;
     } finally {
       if (this.inFlight === group) this.inFlight = undefined;
     }
+  }
+
+  private async writeUnwritten(): Promise<void> {
+    for (let files = this.unwritten.length; files > 0; files--) {
+      const file = this.unwritten[0] as BlockFile;
+      if (!file.discarded) {
+        if (file !== this.open) await this.announce(file);
+        await this.write(file);
+      }
+      if (file.discarded || (file.writer === undefined && file.pendingBytes === 0)) this.unwritten.shift();
+    }
+    const { fatal } = this.directory.health;
+    if (fatal !== undefined) throw fatal;
+  }
+
+  /** A publish must not fail for want of space that acks have already earned back. */
+  private async retryWithRoom(cause: unknown, removals: number): Promise<void> {
+    if (asQueueError(cause).code !== "FULL") throw cause;
+    await this.reclaim();
+    if (this.directory.removals === removals) throw cause;
+    await this.writeUnwritten();
   }
 
   /** A file is listed before it holds anything, so that its loss cannot go unnoticed. */
