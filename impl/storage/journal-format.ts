@@ -71,7 +71,7 @@ export function readJournal(disk: Disk, path: string, name: FileName): Promise<J
       to: size,
       content: true,
       visit(_, frame): boolean {
-        if (frame !== undefined) apply(state, dead, frame);
+        if (frame !== undefined) applyChange(state, dead, frame);
         return frame !== undefined;
       },
     });
@@ -92,7 +92,7 @@ function checkVersion(start: Buffer, path: string): void {
   );
 }
 
-function apply(state: JournalState, dead: number[], frame: Buffer): void {
+export function applyChange(state: JournalState, dead: number[], frame: Buffer): void {
   const { put = [], drop = [], dead: distances, ...counters } = JSON.parse(frame.toString("latin1", HEADER_BYTES));
   Object.assign(state, counters);
   for (const record of put) state.files.set(record[0], record);
