@@ -30,6 +30,8 @@ export class Lifecycle {
   /** Undefined before the first open, and between a stop and the next open. */
   session: Session | undefined;
   waitedMs = 0;
+  /** Transient publishes and unclean stops so far: the ways that the ids on disk can skip. */
+  idBreaks = 0;
   options: TraceOptions = {};
   private ended = endingAtRest(new Ledger(model.emptyQueue(1)), "close");
   private largestSegmentBytes = 0;
@@ -100,9 +102,9 @@ export class Lifecycle {
       }
       const { ledger, effects: recovery } = await this.judgeOpen(queue, copy, settings.pageEntries);
       effects.include(recovery);
-      const { largestSegmentBytes } = this;
+      const { largestSegmentBytes, idBreaks } = this;
       this.hasOpened = true;
-      this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, backgroundErrors });
+      this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, idBreaks, backgroundErrors });
       this.session.check(new Effects());
       return this.session;
     }
@@ -146,6 +148,7 @@ export class Lifecycle {
     const survivors = await (this.needsRealCopy ? readBackOnRealDisk(copy, settings) : readBack(copy, settings));
     if (this.needsRealCopy) this.world.count("crash images opened on a real disk");
     if (ended.by !== "close") this.world.count("crash images");
+    this.idBreaks++;
     this.needsRealCopy = false;
     const recovered = judgeSurvivors(ended, survivors, pageEntries);
     if (!isDamaged) requireEqual("sameRecovery", "messages recovered", survivors.length, ready);

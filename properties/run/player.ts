@@ -102,7 +102,7 @@ export class Player {
     if (step.op === "publish" || step.op === "publishBatch") this.publish(session, step);
     else if (step.op === "fetch") client.fetch();
     else if (step.op === "fetchBatch") {
-      const mayWait = step.waitMs && !(client.isAtRest && session.ledger.readyCount > 0);
+      const mayWait = step.waitMs && !(client.isAtRest && client.waiters.length === 0 && session.ledger.readyCount > 0);
       if (mayWait) client.waitForBatch(step, nowMs);
       else client.fetchBatch(step);
     } else if (step.op === "consume") client.consume(step.count, nowMs);
@@ -120,6 +120,7 @@ export class Player {
     const { meter, health } = this.world;
     const { persistent = true, fill } = step;
     const sizes = sizesOf(step);
+    if (!persistent) this.lifecycle.idBreaks++;
     if (fill === "record") meter.stopFindingBodies();
     const messages = sizes.map((size) => ({
       body: bodyOf(this.trace.seed ?? 0, this.serial++, size, fill, meter.sample),

@@ -25,6 +25,7 @@ export interface Opened {
   readonly ledger: Ledger;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
+  readonly idBreaks: number;
   /** What the queue has told `onError`. */
   readonly backgroundErrors: unknown[];
 }
@@ -50,8 +51,8 @@ export class Session {
     this.settings = opened.settings;
     this.lowestMemoryLimit = opened.settings.memoryLimit;
     const recovered = model.ready(this.ledger.queue);
-    // One before each run of ids, and one after the last.
-    this.gaps = recovered.filter(({ id }, at) => id - 1 !== recovered[at - 1]?.id).length + 1;
+    // One before each run of ids, and one after the last. A transient or lost message may split a gap in two.
+    this.gaps = recovered.filter(({ id }, at) => id - 1 !== recovered[at - 1]?.id).length + 1 + opened.idBreaks;
     this.ioInvariants = new IoInvariants(recovered.length);
     this.before = this.mark(opened.queue.stats());
   }

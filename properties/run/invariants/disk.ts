@@ -21,22 +21,32 @@ export function requireDiskBound(ledger: Ledger, segmentBytes: number, measured:
   requireAtMost("diskBound", what, 2 * records + SPARE_SEGMENTS * segmentBytes, measured);
 }
 
-/** A lone publish is judged exactly enough; among others, a refusal needs only to be near the limit. */
-export function requireDiskLimit({ calls, before, stats, settings }: Observation): void {
-  const { diskLimit, segmentBytes } = settings;
+function offeredBytes({ calls }: Observation): number {
+  const messages = calls.flatMap((call) => (call.kind === "publish" ? call.messages : []));
+  return messages.reduce((sum, { body }) => sum + body.length + COSTS.recordBytes, 0);
+}
+
+/** Near enough that the engine's own overheads may take the step's publishes past it. */
+export function isNearDiskLimit(seen: Observation): boolean {
+  const { before, stats, settings } = seen;
+  if (settings.diskLimit === Number.POSITIVE_INFINITY) return false;
+  const used = Math.max(before.diskBytes, stats.diskBytes) + before.memoryBytes;
+  return used + offeredBytes(seen) + settings.segmentBytes > settings.diskLimit;
+}
+
+export function requireDiskLimit(seen: Observation): void {
+  const { calls, before, stats, settings } = seen;
   const publishes = calls.filter((call) => call.kind === "publish");
-  const messages = publishes.flatMap((call) => call.messages);
-  const bytes = messages.reduce((sum, { body }) => sum + body.length + COSTS.recordBytes, 0);
   const isDrained = calls.length === 1 && before.ready + before.unacked === 0;
-  const used = `${before.diskBytes} bytes in use and ${bytes} published, with a limit of ${diskLimit}`;
+  const usage = (): string =>
+    `${before.diskBytes} bytes in use and ${offeredBytes(seen)} offered, with a limit of ${settings.diskLimit}`;
   if (publishes.some((call) => hasCode(call.error, "FULL"))) {
-    const most = Math.max(before.diskBytes, stats.diskBytes) + 2 * bytes + segmentBytes;
-    if (most <= diskLimit || (isDrained && bytes <= segmentBytes)) {
-      throw new Violation("diskLimit", `the publish is accepted: ${isDrained ? "drained, " : ""}${used}`, "FULL");
-    }
-  } else if (calls.length === 1 && !isDrained && publishes[0]?.value?.length && messages[0]?.persistent) {
-    const least = Math.min(before.diskBytes, stats.diskBytes);
-    if (least > diskLimit) throw new Violation("diskLimit", `FULL: ${used}`, "the publish is accepted");
+    if (isNearDiskLimit(seen) && !(isDrained && offeredBytes(seen) <= settings.segmentBytes)) return;
+    throw new Violation("diskLimit", `the publish is accepted: ${isDrained ? "drained, " : ""}${usage()}`, "FULL");
+  }
+  const isConfirmed = calls.length === 1 && publishes[0]?.value?.length && publishes[0].messages[0]?.persistent;
+  if (isConfirmed && !isDrained && Math.min(before.diskBytes, stats.diskBytes) > settings.diskLimit) {
+    throw new Violation("diskLimit", `FULL: ${usage()}`, "the publish is accepted");
   }
 }
 

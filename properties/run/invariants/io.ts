@@ -1,5 +1,6 @@
 // The read and write promises, in operations counted at the disk interface.
 import { requireAtMost, requireEqual } from "../promises.js";
+import { isNearDiskLimit } from "./disk.js";
 import { includes, type Observation } from "./observation.js";
 
 /** A file that rolls may be filled in advance, synced, named in its directory, and have an index written. */
@@ -25,9 +26,14 @@ export class IoInvariants {
 
   /** Gives the reads that this step saved. */
   check(seen: Observation, retraced: Retraced): number {
-    this.checkTransients(seen, retraced);
-    // Upkeep such as compaction runs on a timer or in a flush, and may read and write as it needs.
-    if (seen.io.timersFired > 0 || includes(seen, "flush")) return 0;
+    // Upkeep such as compaction may read and write as it needs: to make room for a publish, on a timer or in a flush.
+    const makesRoom = includes(seen, "publish") && isNearDiskLimit(seen);
+    if (makesRoom) this.isUntouched = false;
+    else this.checkTransients(seen, retraced);
+    if (makesRoom || seen.io.timersFired > 0 || includes(seen, "flush")) {
+      this.readsSaved += 2 * seen.effects.delivered.length;
+      return 0;
+    }
     requireEqual("writtenOnce", "bodies written a second time", 0, seen.io.rewrites);
     if (retraced.isExact && !retraced.hasPaged) checkSharedSync(seen);
     return this.checkReads(seen, retraced);

@@ -24,7 +24,9 @@ export function unpagedBytes(seen: Observation): number {
   const { before, stats, effects, ledger } = seen;
   const published = effects.published.reduce((sum, id) => sum + ledger.sizeOf(id) + COSTS.entryBytes, 0);
   const pagedIn = effects.reads.index * pageBytes(seen);
-  const files = Math.max(stats.files - before.files, seen.io.fileChanges) * COSTS.fileBytes;
+  // A file can be begun in RAM, and dropped before it shows on the disk or in the stats.
+  const unseenFiles = effects.published.some((id) => ledger.sent.get(id)?.persistent) ? 1 : 0;
+  const files = (Math.max(stats.files - before.files, seen.io.fileChanges) + unseenFiles) * COSTS.fileBytes;
   return before.memoryBytes + published + effects.delivered.length * COSTS.heldBytes + pagedIn + files;
 }
 
