@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import type { DiskFile } from "../disk.js";
+import { QueueError } from "../errors.js";
+import { ChunkPool } from "../memory/chunks.js";
+import { DEFAULTS } from "../settings.js";
+import { eachRecordOfFrame } from "../storage/block.js";
+import { BlockFile } from "../storage/block-file.js";
+import { BlockWriter } from "../storage/block-writer.js";
+import type { Directory } from "../storage/directory.js";
+import type { IdRanges } from "../storage/id-ranges.js";
+import type { FileRecord } from "../storage/journal-format.js";
+import { formatName } from "../storage/names.js";
+import { readFully, withFile, writeFully } from "../storage/transfer.js";
+import { SET_ASIDE_NAME } from "./listing.js";
+import type { Part } from "./plan.js";
+import { walkPastDamage } from "./walk.js";
+
+const COPY_BYTES = 2 ** 20;
+
+/** Writes a part's messages to a new packed file, and syncs it. */
+export async function copyPart(directory: Directory, part: Part, dead: IdRanges): Promise<FileRecord> {
+  const { endOffset, file: surveyed } = part.segment;
+  const source = new BlockFile(directory, surveyed.name, endOffset);
+  const file = new BlockFile(directory, directory.newName("packed"));
+  const writer = new BlockWriter({
+    arena: new ChunkPool().arena(),
+    pageEntries: DEFAULTS.pageEntries,
+    fileBytes: Number.POSITIVE_INFINITY,
+    newFile: () => file,
+  });
+  const write = async (): Promise<void> => {
+    if (file.pendingBytes > 0) await file.writePending();
+  };
+  let copied = 0;
+  const copy = (id: number, body: Buffer): void => {
+    if (id < part.firstId || id >= part.endId || dead.has(id)) return;
+    writer.append(id, body);
+    copied++;
+  };
+  await walkPastDamage(source, {
+    from: 0,
+    to: endOffset,
+    visit: (header, frame) => frame !== undefined && eachRecordOfFrame(frame, header, copy),
+    pause: write,
+  });
+  if (copied !== part.messages) {
+    const advice = "The queue is as it was. Copy it to a sound disk, and repair it there.";
+    throw new QueueError("IO", `${formatName(source.name)} gave different bytes when it was read again. ${advice}`);
+  }
+  writer.leaveFile();
+  await write();
+  await file.use((handle) => handle.sync());
+  return file.record();
+}
+
+/** Durably puts a report and whole copies of files in the folder that no open touches. */
+export async function setAside(
+  { disk, path }: Directory,
+  names: readonly string[],
+  report: { readonly name: string; readonly text: string },
+): Promise<void> {
+  const folder = join(path, SET_ASIDE_NAME);
+  const put = async (name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> => {
+    // Renamed once whole, so that a crash leaves no part of a file under its name.
+    const unfinished = join(folder, "unfinished");
+    await withFile(disk, unfinished, { mode: "create" }, async (file) => {
+      let bytes = 0;
+      for await (const chunk of chunks) bytes += await writeFully(file, [chunk], bytes);
+      await file.sync();
+    });
+    await disk.rename(unfinished, join(folder, name));
+    await disk.syncDirectory(folder);
+  };
+  await disk.makeDirectory(folder);
+  for (const name of names)
+    await withFile(disk, join(path, name), { mode: "read" }, (file) => put(name, chunksOf(file)));
+  await put(report.name, [Buffer.from(report.text)]);
+}
+
+async function* chunksOf(file: DiskFile): AsyncIterable<Uint8Array> {
+  const size = await file.size();
+  for (let offset = 0; offset < size; offset += COPY_BYTES) {
+    const chunk = Buffer.allocUnsafe(Math.min(COPY_BYTES, size - offset));
+    yield chunk.subarray(0, await readFully(file, [chunk], offset));
+  }
+}

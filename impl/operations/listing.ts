@@ -1,0 +1,50 @@
+import { join, resolve } from "node:path";
+import { badArgument } from "../api/arguments.js";
+import type { Disk } from "../disk.js";
+import { codeOf, QueueError } from "../errors.js";
+import { LOCK_NAME, parseName, RESERVE_NAME } from "../storage/names.js";
+import { withFile } from "../storage/transfer.js";
+
+export const SET_ASIDE_NAME = "set-aside";
+
+export interface Listing {
+  /** The queue's own files but for the lock, by name. */
+  readonly sizes: ReadonlyMap<string, number>;
+  readonly hasSetAside: boolean;
+}
+
+/** Gives the names in a queue's directory. Creates nothing, and throws `NOT_A_QUEUE` for any other path. */
+export async function queueNames(disk: Disk, path: string): Promise<string[]> {
+  const refuse = (why: string): never => {
+    throw new QueueError("NOT_A_QUEUE", `${path} is not a queue: ${why}. Give the directory that openQueue was given.`);
+  };
+  const names = await disk.list(path).catch((error) => {
+    if (codeOf(error) === "ENOENT") refuse("it does not exist");
+    if (codeOf(error) === "ENOTDIR") refuse("it is not a directory");
+    throw error;
+  });
+  return names.some((name) => name === LOCK_NAME || hasContent(name)) ? names : refuse("it holds no file of one");
+}
+
+export async function listQueue(disk: Disk, path: string): Promise<Listing> {
+  const names = await queueNames(disk, path);
+  const sizes = new Map<string, number>();
+  for (const name of names.filter(hasContent)) {
+    try {
+      sizes.set(name, await withFile(disk, join(path, name), { mode: "read" }, (file) => file.size()));
+    } catch (error) {
+      // The owner of a queue in use may have just deleted it.
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
+  }
+  return { sizes, hasSetAside: names.includes(SET_ASIDE_NAME) };
+}
+
+function hasContent(name: string): boolean {
+  return name === RESERVE_NAME || parseName(name) !== undefined;
+}
+
+export function toPath(directory: unknown): string {
+  if (typeof directory === "string" && directory !== "" && !directory.includes("\0")) return resolve(directory);
+  throw badArgument("The directory", "a path", directory);
+}

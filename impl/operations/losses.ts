@@ -1,0 +1,50 @@
+import { addRange, IdRanges } from "../storage/id-ranges.js";
+import type { IndexFile } from "../storage/index-file.js";
+import { rangesOf, union, without } from "./ranges.js";
+import type { Segment } from "./segment.js";
+
+/** Both ends are included. No id in the range can be delivered. */
+export interface LostIds {
+  readonly first: number;
+  readonly last: number;
+  /** Whether each id was a persistent message. If not, some may have been transient, or never given out. */
+  readonly exact: boolean;
+}
+
+/** What the index files say: the ids that they answer for, and the persistent messages among those. */
+export interface Indexed {
+  readonly covered: IdRanges;
+  readonly ids: IdRanges;
+  readonly damaged: IndexFile[];
+}
+
+/** `files` are in id order. If they are `unbroken`, no persistent message lies between two of them. */
+export async function verifyIndexes(files: readonly IndexFile[], unbroken: boolean): Promise<Indexed> {
+  const covered: number[] = [];
+  const ids: number[] = [];
+  const damaged: IndexFile[] = [];
+  for (const [position, file] of files.entries()) {
+    const firstId = (unbroken ? files[position - 1]?.endId : undefined) ?? file.firstId;
+    while (file.messages > 0) {
+      // As one endless page, since a damaged journal may not give the page size.
+      const runs = await file.readPage(Number.MAX_SAFE_INTEGER);
+      if (runs === undefined) break;
+      for (const run of runs) addRange(ids, run.id, run.endId);
+      file.takePage(runs);
+    }
+    if (file.messages > 0) damaged.push(file);
+    addRange(covered, firstId, file.firstId);
+  }
+  return { covered: new IdRanges(covered), ids: new IdRanges(ids), damaged };
+}
+
+/** The ids in damaged bytes, less those that are `spared`: dead, or intact in another file. */
+export function lostIds(segments: readonly Segment[], indexed: Indexed, spared: IdRanges): LostIds[] {
+  const harms = segments.flatMap((segment) => segment.harms).filter(({ firstId, endId }) => firstId < endId);
+  const idsOf = (some: typeof harms): IdRanges => new IdRanges(some.flatMap(({ firstId, endId }) => [firstId, endId]));
+  const named = union([idsOf(harms.filter(({ exact }) => exact)), indexed.ids]);
+  const bounded = without(idsOf(harms), union([named, indexed.covered]));
+  const list = (ids: IdRanges, exact: boolean): LostIds[] =>
+    rangesOf(without(ids, spared)).map(([first, endId]) => ({ first, last: endId - 1, exact }));
+  return [...list(named, true), ...list(bounded, false)].sort((a, b) => a.first - b.first);
+}

@@ -1,0 +1,56 @@
+import { formatName } from "../storage/names.js";
+import { rangesOf, union, without } from "./ranges.js";
+import type { Segment } from "./segment.js";
+import type { Survey } from "./survey.js";
+
+/** A stretch of the repaired queue: the live messages that one segment has within a range of ids. */
+export interface Part {
+  readonly segment: Segment;
+  readonly firstId: number;
+  endId: number;
+  messages: number;
+}
+
+/** In id order, with each live and intact message in exactly one part. */
+export function planParts({ segments, spares, state }: Survey): Part[] {
+  const pieces: Part[] = [];
+  const earlier: Segment[] = [];
+  // A packed file is newer than its sources, so it only fills their holes, and the parts stay few.
+  for (const segment of [...segments, ...spares].filter(({ messages }) => messages > 0)) {
+    const taken = union(earlier.filter((other) => overlap(other, segment)).map(({ intact }) => intact));
+    for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.dead), taken))) {
+      pieces.push({ segment, firstId, endId, messages: endId - firstId });
+    }
+    earlier.push(segment);
+  }
+  const parts: Part[] = [];
+  for (const piece of pieces.sort((a, b) => a.firstId - b.firstId)) {
+    const last = parts.at(-1);
+    if (last?.segment !== piece.segment) parts.push(piece);
+    else {
+      last.endId = piece.endId;
+      last.messages += piece.messages;
+    }
+  }
+  return parts;
+}
+
+/** The parts whose files can be listed as they stand, so that a repair copies little more than what is damaged. */
+export function standingParts(parts: readonly Part[], { state, segments }: Survey): Set<Part> {
+  const logs = segments.filter(({ file, endOffset }) => file.name.kind === "log" && endOffset > 0);
+  const newestLog = logs.at(-1);
+  // After a failed sync the cache can hold what the disk does not. Every log but the newest was durable in time.
+  const isDurable = (segment: Segment): boolean =>
+    segment.endOffset === state.files.get(formatName(segment.file.name))?.[3] ||
+    (logs.includes(segment) && segment !== newestLog);
+  const stands = (part: Part): boolean =>
+    part.segment.harms.length === 0 &&
+    part.messages === part.segment.messages &&
+    isDurable(part.segment) &&
+    parts.every((other) => other === part || !overlap(other.segment, part.segment));
+  return new Set(parts.filter(stands));
+}
+
+function overlap(a: Segment, b: Segment): boolean {
+  return a.firstId < b.intact.endId && b.firstId < a.intact.endId;
+}

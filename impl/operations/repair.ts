@@ -1,0 +1,117 @@
+/**
+ * A repair only adds files until its one commit: a new journal, which lists the sound files and fresh copies of
+ * the messages in the others. A crash before that leaves the damaged queue as it was, to be repaired again. After
+ * it, the replaced files are leftovers like those of a compaction, and their copies are already set aside.
+ */
+import { join } from "node:path";
+import type { Disk } from "../disk.js";
+import { asQueueError, ignore } from "../errors.js";
+import { realDisk } from "../real-disk.js";
+import { claim, journalsAmong } from "../recovery/claim.js";
+import { DEFAULTS } from "../settings.js";
+import { Directory } from "../storage/directory.js";
+import { Health } from "../storage/health.js";
+import { JournalFile } from "../storage/journal-file.js";
+import type { Counters, FileRecord } from "../storage/journal-format.js";
+import { formatName, LOCK_NAME, parseNames } from "../storage/names.js";
+import { copyPart, setAside } from "./copy.js";
+import { queueNames, SET_ASIDE_NAME, toPath } from "./listing.js";
+import type { LostIds } from "./losses.js";
+import { type Part, planParts, standingParts } from "./plan.js";
+import { type Finding, type Survey, survey } from "./survey.js";
+
+// Damage can pass for a torn write and so hide the journal's last reservations of ids.
+const SKIPPED_IDS = 2 ** 32;
+const IDS_PER_MS = 1000;
+
+export interface Repair {
+  readonly directory: string;
+  /** What was wrong. If nothing was, nothing was changed. */
+  readonly damage: readonly Finding[];
+  /** The messages that the queue now holds. */
+  readonly messages: number;
+  readonly lost: readonly LostIds[];
+  /** If so, acked messages may return, and `lost` cannot name what vanished together with the journal. */
+  readonly journalWasDamaged: boolean;
+  /** The paths of the damaged files' copies, and of this report as JSON. */
+  readonly setAside: readonly string[];
+}
+
+/** Makes a damaged queue open again, with every intact message. Throws `LOCKED` if the queue is in use. */
+export async function repairQueue(directory: string, disk: Disk = realDisk): Promise<Repair> {
+  const path = toPath(directory);
+  try {
+    // Locking would add a file to a healthy queue.
+    if (!(await queueNames(disk, path)).includes(LOCK_NAME)) {
+      const unlocked = await survey(disk, path);
+      if (unlocked.damage.length === 0) return reportOf(path, unlocked, planParts(unlocked), []);
+    }
+    const lock = await claim(disk, path);
+    return await repairLocked(disk, path).finally(() => lock.release().catch(ignore));
+  } catch (error) {
+    throw asQueueError(error);
+  }
+}
+
+async function repairLocked(disk: Disk, path: string): Promise<Repair> {
+  const surveyed = await survey(disk, path);
+  const { state, listing, damage } = surveyed;
+  const parts = planParts(surveyed);
+  if (damage.length === 0) return reportOf(path, surveyed, parts, []);
+
+  const present = parseNames([...listing.sizes.keys()]);
+  const lastNumber = Math.max(state.lastLog, present.at(-1)?.number ?? 0);
+  const directory = new Directory(disk, path, new Health(), lastNumber);
+  const journal = new JournalFile(directory, DEFAULTS.segmentBytes, journalsAmong(present));
+  const standing = standingParts(parts, surveyed);
+  try {
+    const put: FileRecord[] = [];
+    for (const part of parts)
+      put.push(standing.has(part) ? recordOf(part) : await copyPart(directory, part, state.dead));
+
+    const damaged = filesToSetAside(surveyed);
+    const name = `repair-${lastNumber}.json`;
+    const report = reportOf(path, surveyed, parts, [...damaged, name]);
+    await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
+    await directory.sync();
+    await journal.checkpoint({ ...countersAfter(surveyed), lastLog: lastNumber, put, dead: state.dead });
+
+    // Index files go too, since they point into the old files. The next open writes new ones.
+    const listed = new Set(put.map(([file]) => file));
+    for (const old of present) if (old.kind !== "journal" && !listed.has(formatName(old))) await directory.remove(old);
+    return report;
+  } finally {
+    await directory.close();
+  }
+}
+
+function filesToSetAside({ damage, segments, journalIsWhole, listing }: Survey): string[] {
+  // Without the journal, what follows a file's last intact block may be more than a torn write.
+  const doubtful = journalIsWhole ? [] : segments.filter(({ file, endOffset }) => endOffset < file.bytes);
+  const names = new Set([...damage.map(({ file }) => file), ...doubtful.map(({ file }) => formatName(file.name))]);
+  return [...names].filter((name) => listing.sizes.has(name));
+}
+
+function recordOf({ segment: { file, firstId, intact, endOffset } }: Part): FileRecord {
+  return [formatName(file.name), firstId, intact.endId, endOffset];
+}
+
+function countersAfter({ state, segments, journalIsWhole }: Survey): Omit<Counters, "lastLog"> {
+  const { pageEntries, deliveredBelow, dead } = state;
+  const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, dead.endId));
+  if (journalIsWhole) return { nextId: seen + SKIPPED_IDS, deliveredBelow, pageEntries };
+  // Acked and transient messages leave no trace of their ids, so the clock stands in for the lost counter.
+  const nextId = Math.max(seen + SKIPPED_IDS, Date.now() * IDS_PER_MS);
+  return { nextId, deliveredBelow: nextId, pageEntries };
+}
+
+function reportOf(directory: string, surveyed: Survey, parts: readonly Part[], setAside: readonly string[]): Repair {
+  return {
+    directory,
+    damage: surveyed.damage,
+    messages: parts.reduce((total, { messages }) => total + messages, 0),
+    lost: surveyed.lost,
+    journalWasDamaged: !surveyed.journalIsWhole,
+    setAside: setAside.map((name) => join(directory, SET_ASIDE_NAME, name)),
+  };
+}

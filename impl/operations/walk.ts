@@ -1,0 +1,28 @@
+import type { Header } from "../storage/frame.js";
+import { type FrameSource, findHeader, walkFrames } from "../storage/scan.js";
+
+export interface DamagedWalk {
+  readonly from: number;
+  readonly to: number;
+  /** `frame` is given if its content is intact; it is only valid during the call. */
+  visit(header: Header, frame: Buffer | undefined): void;
+  /** No header is to be found from `offset` up to `next`, or up to the end. */
+  skipped?(offset: number, next: Header | undefined): void;
+  pause?(): Promise<void>;
+}
+
+/** Visits every frame whose header is intact. A header is salted and names its own offset, so no body passes for one. */
+export async function walkPastDamage(source: FrameSource, walk: DamagedWalk): Promise<void> {
+  const { to, pause } = walk;
+  const visit = (header: Header, frame: Buffer | undefined): boolean => {
+    walk.visit(header, frame);
+    return true;
+  };
+  for (let from = walk.from; from < to; ) {
+    const stop = await walkFrames(source, { from, to, content: true, visit, pause });
+    if (stop >= to) return;
+    const next = await findHeader(source, stop + 1, to, () => true);
+    walk.skipped?.(stop, next);
+    from = next?.offset ?? to;
+  }
+}
