@@ -36,6 +36,8 @@ export class Lifecycle {
   private ended = endingAtRest(new Ledger(model.emptyQueue(1)), "close");
   private largestSegmentBytes = 0;
   private hasOpened = false;
+  /** An open has had room to set a reserve aside. */
+  private hasReserve = false;
   private needsRealCopy = false;
 
   constructor(
@@ -104,6 +106,7 @@ export class Lifecycle {
       effects.include(recovery);
       const { largestSegmentBytes, idBreaks } = this;
       this.hasOpened = true;
+      this.hasReserve ||= !world.health.wasFull;
       this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, idBreaks, backgroundErrors });
       this.session.check(new Effects());
       return this.session;
@@ -129,7 +132,7 @@ export class Lifecycle {
       if (attempt >= SPOILED_OPENS) throw new Refused();
     } else requireCause("the open", error, health);
     // The reserve covers one full disk; a second may have taken the space that it freed.
-    if (!health.hasFailed && !health.isDamaged && this.hasOpened && world.counts["fault: full"] === 1) {
+    if (!health.hasFailed && !health.isDamaged && this.hasReserve && world.counts["fault: full"] === 1) {
       throw new Violation("fullDisk", "the open succeeds", describeError(error));
     }
     this.ended = endedAgain(this.ended, "kill");
