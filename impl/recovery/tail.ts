@@ -60,5 +60,6 @@ export async function secureTail(file: BlockFile, proven: number): Promise<void>
     await file.use((handle) => writeFully(handle, [bytes], offset));
   }
   // Sectors land in any order. An intact frame past the torn one could come alive after a later append.
+  // A file that looks cut already may have been cut in the cache alone.
   await file.cutPadding();
 }

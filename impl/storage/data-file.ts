@@ -81,9 +81,8 @@ export class DataFile {
   }
 
   /** Durably cuts off whatever follows the content. */
-  async cutPadding(): Promise<void> {
-    if (this.sizeBytes === this.bytes) return;
-    await this.use(async (handle) => {
+  cutPadding(): Promise<void> {
+    return this.use(async (handle) => {
       await handle.truncate(this.writtenBytes);
       await handle.sync();
       this.resize(this.bytes);

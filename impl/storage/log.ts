@@ -91,7 +91,7 @@ export class Log {
   async finishOpenFile(): Promise<void> {
     const { open } = this;
     if (open === undefined || open.discarded) return;
-    await open.cutPadding();
+    if (open.sizeBytes > open.bytes) await open.cutPadding();
     if (!open.discarded) this.journal.put(open.record());
   }
 
