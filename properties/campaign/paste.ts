@@ -15,11 +15,9 @@ export interface FileArgument {
 
 /** A `varq` command, as a POSIX shell in the current directory needs it typed. */
 export function varqCommand(name: string, ...args: readonly (string | FileArgument)[]): string {
-  // npm runs a script in the package's root, where a path relative to another directory means nothing.
-  const movesToRoot = FROM_SOURCE && relative(PACKAGE_ROOT, ".") !== "";
-  const words = args.map((arg) => (typeof arg === "string" ? arg : movesToRoot ? resolve(arg.path) : tidy(arg.path)));
-  if (FROM_SOURCE)
-    return join(["npm", ...(movesToRoot ? ["--prefix", PACKAGE_ROOT] : []), "run", name, "--", ...words]);
+  const words = args.map((arg) => (typeof arg === "string" ? arg : tidy(arg.path)));
+  const prefix = relative(PACKAGE_ROOT, ".") === "" ? [] : ["--prefix", PACKAGE_ROOT];
+  if (FROM_SOURCE) return join(["npm", ...prefix, "run", name, "--", ...words]);
   // Where varq is not a local dependency, npx would go to the registry for it.
   if (existsSync("node_modules/.bin/varq")) return join(["npx", "varq", name, ...words]);
   return join(["node", resolve(PACKAGE_ROOT, "dist/properties/cli/main.js"), name, ...words]);

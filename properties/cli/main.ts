@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command } from "commander";
+import { FROM_SOURCE } from "../campaign/paste.js";
 import { checkCommand } from "./check.js";
 import { conformCommand } from "./conform.js";
 import { fuzzCommand } from "./fuzz.js";
@@ -7,6 +8,9 @@ import { inspectCommand } from "./inspect.js";
 import { runProgram } from "./program.js";
 import { repairCommand } from "./repair.js";
 import { replayCommand } from "./replay.js";
+
+// `npm run` moves to the package's root, but the paths on its command line are the user's.
+if (FROM_SOURCE && process.env.npm_lifecycle_event === process.argv[2]) process.chdir(process.env.INIT_CWD ?? ".");
 
 const program = new Command("varq")
   .description("Checks a durable queue against its model, and looks after a queue's directory.")

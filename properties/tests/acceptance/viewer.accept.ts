@@ -23,9 +23,9 @@ afterAll(() => browser.close());
 const problems = [];
 afterEach(() => expect(problems.splice(0)).toEqual([]));
 
-const example = async (name) => record(`${name}.json`, await loadTrace(`traces/examples/${name}.json`));
-const wholeWay = await example("whole-way");
-const fiveLanes = await example("all-five-lanes");
+const recorded = async (file) => record(file, await loadTrace(file));
+const wholeWay = await recorded("traces/examples/whole-way.json");
+const tour = await recorded("traces/viewer/tour.json");
 
 async function open(name, recordings, settings = {}) {
   const url = pathToFileURL(`${REPORTS}/${name}.html`);
@@ -95,14 +95,14 @@ test("a message is drawn all along its way, with its state's letter and its part
 });
 
 test.each([
-  ["wide", { viewport: { width: 1280, height: 760 } }],
+  ["wide", { viewport: { width: 1280, height: 700 } }],
   ["dark", { viewport: { width: 1180, height: 760 }, colorScheme: "dark" }],
   ["tablet", { viewport: { width: 900, height: 1200 } }],
   ["phone", { viewport: { width: 340, height: 1500 } }],
 ])("a %s window shows all five lanes, and never scrolls sideways", async (name, settings) => {
-  const page = await open(name, [fiveLanes], settings);
-  const fullest = fiveLanes.frames.findLastIndex(({ model }) => model.lanes.q1.count && model.lanes.q2.count);
-  for (const position of fiveLanes.frames.keys()) {
+  const page = await open(name, [tour], settings);
+  const fullest = tour.frames.findIndex(({ model }) => model.lanes.q1.count && model.lanes.q2.count);
+  for (const position of tour.frames.keys()) {
     await page.locator("#slider").fill(String(position));
     expect(await overflow(page)).toBe(0);
   }
@@ -117,7 +117,7 @@ test("the page opens at a failure, with the model beside the engine", async () =
   const engine = { ...third.engine, stats: { ...stats, lanes: { ...stats.lanes, q3: 2, delta: 0 } } };
   const failure = { promise: "Lanes: they equal the model's", stepIndex: 2, expected: "q3: 1", actual: "q3: 2" };
   const broken = { ...wholeWay, file: "broken.json", failure, frames: [first, second, { ...third, engine }] };
-  const page = await open("failure", [fiveLanes, broken]);
+  const page = await open("failure", [tour, broken]);
   expect(await text(page, "#place")).toMatch(/^Step 3 /);
   expect(await page.locator("#failure pre").allTextContents()).toEqual(["q3: 1", "q3: 2"]);
   expect(await page.locator("td.differs").allTextContents()).toEqual(["1", "1", "≠ 2", "≠ 0"]);
