@@ -16,13 +16,13 @@ export interface Mix {
 }
 
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
-const PAGING = { squeeze: 6, nudge: 6, lift: 5 };
+const PAGING = { squeeze: 6, nudge: 6, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
 const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 1, churn: 0.5 };
 const WAITERS = { waitForBatch: 5, consume: 5, abort: 3 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
   ...EVERYDAY,
-  spread: 3,
+  spread: 4,
   window: 2,
   flood: 0.3,
   kill: 1,

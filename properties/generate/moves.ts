@@ -37,7 +37,8 @@ const restart = stepOf("restart", { options: newOptions });
 const kill: Step = { op: "crash", by: "kill" };
 const flush: Step = { op: "flush" };
 const lift: Step = { op: "squeeze", bytes: ROOMY_BYTES };
-const nudge = stepOf("squeeze", { bytes: fc.constant(0), percent: between(40, 99) });
+const squeezeTo = (percent: fc.Arbitrary<number>) => stepOf("squeeze", { bytes: fc.constant(0), percent });
+const nudge = squeezeTo(between(40, 99));
 
 function fault(...kinds: FaultKind[]): fc.Arbitrary<Step> {
   const times = weighted<number | undefined>([6, undefined], [2, between(2, 4)], [1, 1000]);
@@ -123,7 +124,41 @@ export function movesOf({ options, sizes, transientPercent, unawaitedPercent }: 
     /** More messages than a page of the default size holds. */
     flood: () => run(batchOf(options.pageEntries ? between(50, 200) : between(2100, 4500), between(0, 24))),
     /** Pages out by halves, so that alphas stay at both ends. */
-    spread: () => run(batchOf(between(12, 40)), nudge, lift, batchOf(between(2, 10)), nudge, lift, publish),
+    spread: () =>
+      run(
+        lift,
+        batchOf(between(24, 60), between(100, 400)),
+        squeezeTo(between(20, 70)),
+        lift,
+        batchOf(between(3, 10), between(200, 900)),
+        squeezeTo(between(75, 99)),
+        lift,
+        publish,
+        sometimes(50, stepOf("fetchBatch", { max: between(20, 70) })),
+      ),
+    /** Consumes what is paged out while newer messages wait in RAM. */
+    catchUp: () =>
+      between(1, 6).chain((count) =>
+        run(
+          batchOf(fc.constant(count)),
+          { op: "squeeze", bytes: 0 },
+          lift,
+          publish,
+          ...Array(count).fill(fetch),
+          publish,
+        ),
+      ),
+    /** Pages out some of the unacked and returned bodies, then delivers them again. */
+    handBack: () =>
+      run(
+        batchOf(between(2, 6)),
+        stepOf("fetchBatch", { max: between(2, 6) }),
+        sometimes(50, nudge),
+        stepOf("requeue", { ...selection, count: between(1, 6) }),
+        sometimes(70, nudge),
+        fetch,
+        fetch,
+      ),
     /** Leaves a few old messages unacked all over the log, which calls for compaction. */
     thinOut: () =>
       between(16, 64).chain((count) =>

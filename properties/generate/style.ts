@@ -22,7 +22,7 @@ export const tinyOptions: fc.Arbitrary<TraceOptions> = fc.record({
     [3, between(500, 8000)],
     [1, between(8000, 80_000)],
   ),
-  maxMessageBytes: sometimes(6, between(1, 1500)),
+  maxMessageBytes: sometimes(6, between(10, 900)),
   // The runner raises it to the least that the engine takes.
   diskLimit: sometimes(8, between(4096, 12_000)),
 });

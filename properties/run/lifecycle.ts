@@ -30,12 +30,12 @@ export class Lifecycle {
   /** Undefined before the first open, and between a stop and the next open. */
   session: Session | undefined;
   waitedMs = 0;
-  /** Transient publishes and unclean stops so far: the ways that the ids on disk can skip. */
-  idBreaks = 0;
+  /** Messages offered so far. */
+  serial = 0;
   options: TraceOptions = {};
   private ended = endingAtRest(new Ledger(model.emptyQueue(1)), "close");
   private largestSegmentBytes = 0;
-  private hasOpened = false;
+  private opens = 0;
   /** An open has had room to set a reserve aside. */
   private hasReserve = false;
   private needsRealCopy = false;
@@ -94,7 +94,7 @@ export class Lifecycle {
     this.largestSegmentBytes = Math.max(this.largestSegmentBytes, settings.segmentBytes);
     for (let attempt = 0; ; attempt++) {
       if (attempt === SPOILED_OPENS) world.simulated.heal();
-      const copy = this.hasOpened ? copyOf(world.machine, world.directory) : undefined;
+      const copy = this.opens > 0 ? copyOf(world.machine, world.directory) : undefined;
       const backgroundErrors: unknown[] = [];
       const onError = (error: unknown): void => void backgroundErrors.push(error);
       const { value: queue, error } = await this.tryOpen({ ...this.options, onError, disk: world.spawn() });
@@ -104,10 +104,11 @@ export class Lifecycle {
       }
       const { ledger, effects: recovery } = await this.judgeOpen(queue, copy, settings.pageEntries);
       effects.include(recovery);
-      const { largestSegmentBytes, idBreaks } = this;
-      this.hasOpened = true;
+      const { largestSegmentBytes } = this;
+      // Each gap is a message that is gone, or the ids that an open skipped.
+      const gaps = this.serial - ledger.readyCount + ++this.opens;
       this.hasReserve ||= !world.health.wasFull;
-      this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, idBreaks, backgroundErrors });
+      this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, gaps, backgroundErrors });
       this.session.check(new Effects());
       return this.session;
     }
@@ -151,7 +152,6 @@ export class Lifecycle {
     const survivors = await (this.needsRealCopy ? readBackOnRealDisk(copy, settings) : readBack(copy, settings));
     if (this.needsRealCopy) this.world.count("crash images opened on a real disk");
     if (ended.by !== "close") this.world.count("crash images");
-    this.idBreaks++;
     this.needsRealCopy = false;
     const recovered = judgeSurvivors(ended, survivors, pageEntries);
     if (!isDamaged) requireEqual("sameRecovery", "messages recovered", survivors.length, ready);

@@ -23,7 +23,6 @@ export class Player {
   readonly lifecycle: Lifecycle;
   /** Of the step being played. */
   effects = new Effects();
-  private serial = 0;
 
   constructor(private readonly trace: Trace) {
     this.world = new World(trace);
@@ -120,10 +119,9 @@ export class Player {
     const { meter, health } = this.world;
     const { persistent = true, fill } = step;
     const sizes = sizesOf(step);
-    if (!persistent) this.lifecycle.idBreaks++;
     if (fill === "record") meter.stopFindingBodies();
     const messages = sizes.map((size) => ({
-      body: bodyOf(this.trace.seed ?? 0, this.serial++, size, fill, meter.sample),
+      body: bodyOf(this.trace.seed ?? 0, this.lifecycle.serial++, size, fill, meter.sample),
       persistent,
     }));
     const refusal = sizes.some((size) => size > settings.maxMessageBytes) ? "TOO_LARGE" : undefined;
@@ -160,7 +158,7 @@ export class Player {
     const { world } = this;
     await this.lifecycle.close(session);
     const { operations } = world.meter.io;
-    await this.refuse(session, CALLS_AFTER_CLOSE[this.serial % CALLS_AFTER_CLOSE.length] as Misuse);
+    await this.refuse(session, CALLS_AFTER_CLOSE[this.lifecycle.serial % CALLS_AFTER_CLOSE.length] as Misuse);
     const again = record({}, () => session.client.queue.close().then(() => true));
     await world.idle();
     if (isPending(again)) throw new Violation("noHang", "a second close settles", "it is still pending");

@@ -41,9 +41,9 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
         await (step ? player.play(step) : player.playClosingChecks());
         if (step === undefined) await nextTurn();
         requireNoEscape();
-        if (step === undefined) return;
         for (const handover of player.effects.handovers) world.count(`hand-over: ${handover}`);
         for (const { state } of player.effects.delivered) world.count(`fetched as ${state}`);
+        if (step === undefined) return;
         onRow?.(rowOf(player, stepIndex, io));
       }
     });

@@ -1,7 +1,6 @@
 // One open queue. Whenever the disk falls idle, it judges the calls made since and checks every invariant.
 import type { Queue } from "../../impl/index.js";
 import type { QueueStats } from "../../impl/types.js";
-import * as model from "../../model/index.js";
 import type { StepOf } from "../trace/schema.js";
 import { Client } from "./client.js";
 import { countReached } from "./coverage.js";
@@ -25,7 +24,7 @@ export interface Opened {
   readonly ledger: Ledger;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
-  readonly idBreaks: number;
+  readonly gaps: number;
   /** What the queue has told `onError`. */
   readonly backgroundErrors: unknown[];
 }
@@ -38,7 +37,6 @@ export class Session {
   isInLockstep = true;
   isOneTurn = true;
   private lowestMemoryLimit: number;
-  private readonly gaps: number;
   private readonly ioInvariants: IoInvariants;
   private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number };
 
@@ -50,10 +48,7 @@ export class Session {
     this.ledger = opened.ledger;
     this.settings = opened.settings;
     this.lowestMemoryLimit = opened.settings.memoryLimit;
-    const recovered = model.ready(this.ledger.queue);
-    // One before each run of ids, and one after the last. A transient or lost message may split a gap in two.
-    this.gaps = recovered.filter(({ id }, at) => id - 1 !== recovered[at - 1]?.id).length + 1 + opened.idBreaks;
-    this.ioInvariants = new IoInvariants(recovered.length);
+    this.ioInvariants = new IoInvariants(this.ledger.readyCount);
     this.before = this.mark(opened.queue.stats());
   }
 
@@ -96,7 +91,8 @@ export class Session {
       requireEqual("counts", "unacked messages", ledger.queue.unacked.length, stats.unacked);
     }
     requireFewHandles(world.machine);
-    const { settings, lowestMemoryLimit, gaps, isOneTurn } = this;
+    const { settings, lowestMemoryLimit, isOneTurn } = this;
+    const { gaps } = this.opened;
     const io = ioSince(this.before.io, world.meter.io);
     const { calls } = history;
     const seen = {

@@ -21,7 +21,7 @@ export interface Observation {
   /** With the memory limit as it is now. */
   readonly settings: Settings;
   readonly lowestMemoryLimit: number;
-  /** Gaps among the ids that the open recovered. */
+  /** The most gaps that there can be among the ids that the open recovered. */
   readonly gaps: number;
 }
 
