@@ -1,0 +1,147 @@
+import type { Plant } from "../plant.js";
+
+/** Bugs that deliver the right messages, at the wrong cost. */
+export const COSTS: readonly Plant[] = [
+  {
+    name: "read-body-twice",
+    about: "a body is read twice",
+    edits: [
+      [
+        "storage/read-ahead.ts",
+        "load.done = file.read(allocate(load), offset)",
+        "const slabs = allocate(load);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
+      ],
+    ],
+  },
+  {
+    name: "read-index-twice",
+    about: "an index page is read twice",
+    edits: [
+      [
+        "storage/delta.ts",
+        "this.page = await file.readPage(",
+        "await file.readPage(this.settings.pageEntries);\nthis.page = await file.readPage(",
+      ],
+    ],
+  },
+  {
+    name: "read-empty-body",
+    about: "an empty body is read from disk",
+    edits: [["api/fetch.ts", "run.headSize === 0 ? undefined : reader.find(run)", "reader.find(run)"]],
+  },
+  {
+    name: "read-hidden-by-cache",
+    about: "the last block that was read is kept uncounted, with read-ahead off",
+    edits: [["storage/reader.ts", "if (this.cursor?.block.cached === undefined) this.cursor = undefined;", ""]],
+  },
+  {
+    name: "write-body-twice",
+    about: "paging writes an unacked body that is on disk already",
+    edits: [
+      [
+        "storage/spill.ts",
+        "if (message.block !== undefined) return;",
+        "if (message.block !== undefined) return void this.writers.held.append(message.id, message.copyBody());",
+      ],
+    ],
+  },
+  {
+    name: "write-synced-twice",
+    about: "each group of publishes is synced a second time",
+    edits: [
+      [
+        "storage/log.ts",
+        "this.confirmedBelow = endId;",
+        "await file.use((handle) => handle.sync());\nthis.confirmedBelow = endId;",
+      ],
+    ],
+  },
+  {
+    name: "memory-count-drifts",
+    about: "paging out a returned body leaves its size in the count",
+    fieldFault: "requeue-counts-ram-exactly",
+    edits: [
+      [
+        "memory/held-set.ts",
+        "if (returned) this.tally(message, 1);",
+        "if (returned) { this.tally(message, 1); this.bodyBytes += message.size; }",
+      ],
+    ],
+  },
+  {
+    name: "memory-handover-unchecked",
+    about: "handing a message to a waiting consumer skips the paging check",
+    fieldFault: "handover-respects-the-limit",
+    edits: [["api/fetch.ts", "pager.enforce();", "if (this.want.waitMs === 0) pager.enforce();"]],
+  },
+  {
+    name: "memory-pages-everything",
+    about: "one byte over the limit pages out every alpha",
+    edits: [["memory/pager.ts", "if (bytes <= 0) break;", ""]],
+  },
+  {
+    name: "leak-deleted-handle",
+    about: "a deleted file's handle stays open",
+    fieldFault: "no-handle-to-a-deleted-file",
+    edits: [["storage/directory.ts", "await file.closeHandle();", ""]],
+  },
+  {
+    name: "leak-idle-handles",
+    about: "handles are never closed for being idle",
+    edits: [["storage/directory.ts", "if (!other.busy) this.closeHandle(other);", ""]],
+  },
+  {
+    name: "leak-timer",
+    about: "a wait that has ended leaves its timer running",
+    edits: [["api/consumers.ts", "cancelTimer();", ""]],
+  },
+  {
+    name: "leak-oversize-file",
+    about: "a file that one large message overfilled is never deleted",
+    fieldFault: "large-messages-leave-no-files",
+    edits: [
+      [
+        "storage/reclaimer.ts",
+        "file.endId <= liveness.passedId)",
+        "file.endId <= liveness.passedId && file.bytes <= shelf.fileBytes)",
+      ],
+    ],
+  },
+  {
+    name: "leak-sparse-files",
+    about: "files that a few unacked messages keep alive are never compacted",
+    edits: [["storage/reclaimer.ts", "if (waste <= shelf.tolerance * shelf.fileBytes) return;", "return;"]],
+  },
+  {
+    name: "leak-scratch-files",
+    about: "the spill files of a process that crashed are never deleted",
+    edits: [["recovery/recover.ts", "for (const name of present.filter(isScratch)) await directory.remove(name);", ""]],
+  },
+  {
+    name: "leak-acked-entries",
+    about: "acked messages stay in the list of held ones",
+    edits: [["memory/held-set.ts", "if (this.byId.length > 1.5 * this.count) {", "if (false) {"]],
+  },
+  {
+    name: "leak-paged-bodies",
+    about: "a body that is paged out stays in RAM, uncounted",
+    edits: [
+      [
+        "memory/lanes.ts",
+        "alphas.chunk = undefined;",
+        "Object.assign(alphas.block ?? paged[0], { kept: alphas.chunk.bytes });\nalphas.chunk = undefined;",
+      ],
+    ],
+  },
+  {
+    name: "leak-small-pins-large",
+    about: "an unacked body is a view that pins the whole chunk around it",
+    edits: [
+      [
+        "memory/held.ts",
+        "this.body = Buffer.allocUnsafeSlow(this.size);",
+        "this.body = Buffer.allocUnsafeSlow(source.length).subarray(0, this.size);",
+      ],
+    ],
+  },
+];

@@ -1,0 +1,92 @@
+import type { Plant } from "../plant.js";
+
+/** A disk that fails, damage at rest, and a second opener. */
+export const FAULTS: readonly Plant[] = [
+  {
+    name: "fault-failed-sync-retried",
+    about: "a failed sync is tried again as if nothing were lost",
+    fieldFault: "failed-sync-is-not-forgotten",
+    edits: [["storage/health.ts", "cause instanceof QueueError || isShortage(cause)", "true"]],
+  },
+  {
+    name: "fault-fragment-stays",
+    about: "after a failed write, the next one goes on past the fragment",
+    fieldFault: "full-disk-leaves-no-fragment",
+    edits: [
+      [
+        "storage/data-file.ts",
+        "writtenBytes, bytes - writtenBytes));",
+        "writtenBytes, bytes - writtenBytes).catch((error) => { this.retire(bytes); throw error; }));",
+      ],
+    ],
+  },
+  {
+    name: "fault-acks-need-space",
+    about: "no space is kept in reserve, so a full disk cannot record acks",
+    fieldFault: "full-disk-drains",
+    edits: [
+      [
+        "storage/journal-file.ts",
+        "await this.withReserve((reserve) => this.resizeReserve(reserve, wanted));",
+        "await directory.disk.remove(directory.pathOf(RESERVE_NAME)).catch(ignore);\nthis.reserveBytes = 0;",
+      ],
+    ],
+  },
+  {
+    name: "fault-short-write",
+    about: "a short write is taken for a whole one",
+    edits: [["storage/transfer.ts", "rest.length > 0 && total < needed", "rest.length > 0 && total === 0"]],
+  },
+  {
+    name: "fault-short-read",
+    about: "a short read is taken for the end of the file",
+    edits: [
+      ["storage/transfer.ts", "if (bytes === 0) break;", "if (after(rest, bytes).length > 0) return total + bytes;"],
+    ],
+  },
+  {
+    name: "fault-unhandled-rejection",
+    about: "a failed commit of acks in the background is not handled",
+    edits: [["upkeep.ts", "this.parts.journal.commit().catch(ignore);", "this.parts.journal.commit();"]],
+  },
+  {
+    name: "fault-body-unchecked",
+    about: "a body's checksum is not checked on delivery",
+    edits: [["storage/block-cursor.ts", " || !contentIsIntact(bytes, start, header)", ""]],
+  },
+  {
+    name: "fault-index-unchecked",
+    about: "an index entry's checksum is not checked",
+    edits: [
+      [
+        "storage/index-file.ts",
+        "if (bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset)) return undefined;",
+        "",
+      ],
+    ],
+  },
+  {
+    name: "fault-missing-file-skipped",
+    about: "a log file that has gone missing is passed over in silence",
+    edits: [
+      [
+        "recovery/recover.ts",
+        "const records = [",
+        "for (const [name] of state.files) if (!present.map(formatName).includes(name)) state.files.delete(name);\nconst records = [",
+      ],
+    ],
+  },
+  {
+    name: "lock-is-advisory",
+    about: "a second opener goes ahead without the lock",
+    fieldFault: "second-opener-is-refused",
+    edits: [
+      ["recovery/claim.ts", "if (lock !== undefined) return lock;", "return lock ?? { release: async () => {} };"],
+    ],
+  },
+  {
+    name: "files-are-public",
+    about: "files are created readable by everyone",
+    edits: [["real-disk.ts", "0o600", "0o644"]],
+  },
+];

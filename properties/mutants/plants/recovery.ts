@@ -1,0 +1,117 @@
+import type { Plant } from "../plant.js";
+
+/** What a restart or a crash leaves, and what the next open makes of it. */
+export const RECOVERY: readonly Plant[] = [
+  {
+    name: "recovery-ranges-overlap",
+    about: "the scan of the log starts inside what the index already gave",
+    fieldFault: "delta-ends-at-the-last-message",
+    edits: [["recovery/rebuild-delta.ts", "indexes.at(-1)?.endId", "indexes.at(-1)?.firstId"]],
+  },
+  {
+    name: "recovery-reads-empty-range",
+    about: "ids that only transient messages used are taken for a backlog",
+    fieldFault: "only-transients-then-restart",
+    edits: [
+      [
+        "recovery/recover.ts",
+        "if (lanes.delta.messages > 0) {",
+        "if (lanes.delta.messages > 0 || (state.deliveredBelow < state.nextId && records.length === 0)) {",
+      ],
+    ],
+  },
+  {
+    name: "recovery-accepts-zeros",
+    about: "recovery does not check the content of the last records, so zeros pass for a body",
+    fieldFault: "zeros-are-not-records",
+    edits: [
+      ["recovery/tail.ts", "if (frame !== undefined) file.endId", "file.endId"],
+      ["recovery/tail.ts", "return frame !== undefined;", "return true;"],
+    ],
+  },
+  {
+    name: "recovery-believes-bodies",
+    about: "a header is believed wherever it is found, so a body can pose as one",
+    fieldFault: "bodies-are-never-framing",
+    edits: [
+      ["storage/frame.ts", "bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || ", ""],
+      ["storage/scan.ts", "if (window[at + OFFSET_FIELD] !== ((start + at) & 0xff)) continue;", ""],
+    ],
+  },
+  {
+    name: "recovery-reuses-ids",
+    about: "after a crash, ids go on from the log's last message, where an ack may lie in wait",
+    fieldFault: "ack-outlives-its-message",
+    edits: [
+      [
+        "recovery/recover.ts",
+        "log.confirmedBelow = ledger.nextId;",
+        "if (newest && state.deliveredBelow === state.nextId) ledger.nextId = newest.endId;\nlog.confirmedBelow = ledger.nextId;",
+      ],
+    ],
+  },
+  {
+    name: "recovery-trusts-saved-length",
+    about: "recovery takes the log's length from the journal, which lags behind it",
+    fieldFault: "data-ahead-of-its-metadata",
+    edits: [["recovery/recover.ts", "await secureTail(newest, await findTail(newest));", ""]],
+  },
+  {
+    name: "recovery-misses-deleted-file",
+    about: "a finished file is deleted before the journal says so",
+    fieldFault: "crash-after-deleting-a-segment",
+    edits: [["storage/reclaimer.ts", "await this.journal.commit();", ""]],
+  },
+  {
+    name: "recovery-restarts-ids",
+    about: "with no log file left, ids start again from 0",
+    fieldFault: "ids-outlive-the-last-segment",
+    edits: [
+      ["storage/ledger.ts", "this.nextId = state.nextId;", "this.nextId = state.files.size > 0 ? state.nextId : 0;"],
+    ],
+  },
+  {
+    name: "recovery-dies-on-torn-write",
+    about: "an intact record after a torn one is taken for proof of damage",
+    fieldFault: "later-sectors-without-the-first",
+    edits: [["storage/scan.ts", "offset + 1, to, (header) => header.proof)", "offset + 1, to, () => true)"]],
+  },
+  {
+    name: "recovery-keeps-torn-tail",
+    about: "what lies past a torn record is left in the file",
+    edits: [["recovery/tail.ts", "await file.cutPadding();", ""]],
+  },
+  {
+    name: "recovery-loses-requeued",
+    about: "a requeue is recorded as an ack, and the message added back later",
+    fieldFault: "requeue-is-never-a-delete",
+    edits: [
+      [
+        "api/queue.ts",
+        "this.#parts.held.requeue(list);",
+        "this.#parts.held.requeue(list);\nfor (const id of list) this.#parts.ledger.ack(id);",
+      ],
+    ],
+  },
+  {
+    name: "recovery-purges-unacked",
+    about: "a purge is recorded as covering unacked messages too",
+    edits: [
+      [
+        "api/queue.ts",
+        "ledger.allButHeldDied();",
+        "ledger.allButHeldDied();\nvoid journal.commit().then(() => { for (const id of held.persistentIds()) ledger.ack(id); }, ignore);",
+      ],
+    ],
+  },
+  {
+    name: "recovery-keeps-old-pages",
+    about: "index files are used though the page size has changed",
+    edits: [["recovery/rebuild-delta.ts", " || state.pageEntries !== settings.pageEntries", ""]],
+  },
+  {
+    name: "ids-in-32-bits",
+    about: "a block's first id is stored as a signed 32-bit number",
+    edits: [["storage/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],
+  },
+];

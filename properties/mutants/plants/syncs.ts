@@ -1,0 +1,104 @@
+import type { Plant } from "../plant.js";
+
+/** Each sync that a promise rests on, left out or not waited for. */
+export const SYNCS: readonly Plant[] = [
+  {
+    name: "sync-log",
+    about: "log files are written without a sync",
+    edits: [["storage/data-file.ts", 'writeThrough: name.kind === "log"', "writeThrough: false"]],
+  },
+  {
+    name: "sync-new-log-name",
+    about: "the directory is not synced after a log file is created",
+    fieldFault: "new-names-are-synced",
+    edits: [["storage/log.ts", "file.use(() => this.directory.sync())", "file.use(async () => {})"]],
+  },
+  {
+    name: "sync-parent-directory",
+    about: "a new queue's own name is not synced",
+    fieldFault: "new-names-are-synced",
+    edits: [["recovery/claim.ts", "await disk.syncDirectory(dirname(child))", "await Promise.resolve()"]],
+  },
+  {
+    name: "sync-names-on-open",
+    about: "an open trusts names that a killed process had not synced",
+    edits: [["recovery/claim.ts", "await disk.syncDirectory(path);", ""]],
+  },
+  {
+    name: "sync-journal",
+    about: "changes to the journal are written without a sync",
+    edits: [
+      [
+        "storage/journal-file.ts",
+        'pathOf(name), { mode: "update", writeThrough: true }',
+        'pathOf(name), { mode: "update" }',
+      ],
+    ],
+  },
+  {
+    name: "sync-checkpoint",
+    about: "a checkpoint is renamed into place without a sync",
+    edits: [["storage/journal-file.ts", 'path, { mode: "update", writeThrough: true }', 'path, { mode: "update" }']],
+  },
+  {
+    name: "sync-first-checkpoint",
+    about: "a new queue's first checkpoint is not synced",
+    edits: [["storage/journal-file.ts", '{ mode: "create", writeThrough: true }', '{ mode: "create" }']],
+  },
+  {
+    name: "sync-new-journal-name",
+    about: "the old journal is retired before the new one's name is synced",
+    edits: [["storage/journal-file.ts", "return;\n    await directory.sync();", "return;"]],
+  },
+  {
+    name: "sync-old-journal-name",
+    about: "the old journal is reused before the loss of its name is synced",
+    edits: [["storage/journal-file.ts", "}\n    await directory.sync();", "}"]],
+  },
+  {
+    name: "sync-first-journal-name",
+    about: "a new queue's first journal is not synced into the directory",
+    edits: [["storage/journal-file.ts", "if (this.names.length === 1) await directory.sync();", ""]],
+  },
+  {
+    name: "sync-truncation",
+    about: "cutting a log's tail is not synced",
+    edits: [["storage/data-file.ts", "await handle.sync();", ""]],
+  },
+  {
+    name: "sync-compacted-file",
+    about: "compaction does not sync the file that it writes",
+    edits: [["storage/reclaimer.ts", "await file.use((handle) => handle.sync());", ""]],
+  },
+  {
+    name: "sync-compacted-name",
+    about: "compaction does not sync the new file's name",
+    edits: [["storage/reclaimer.ts", "await this.directory.sync();", ""]],
+  },
+  {
+    name: "sync-recovered-tail",
+    about: "recovery builds on a tail that may be only in the cache",
+    edits: [["recovery/tail.ts", "await file.use((handle) => writeFully(handle, [bytes], offset));", ""]],
+  },
+  {
+    name: "sync-purge",
+    about: "a purge resolves before it is durable",
+    edits: [["api/queue.ts", "return journal.commit().then(() => ready);", "return ready;"]],
+  },
+  {
+    name: "sync-acks-late",
+    about: "acks wait 150 ms for the disk",
+    edits: [["upkeep.ts", "const DELAY_MS = 50;", "const DELAY_MS = 150;"]],
+  },
+  {
+    name: "sync-joins-write-in-flight",
+    about: "a publish shares the confirm of a write that has already started",
+    edits: [
+      [
+        "storage/log.ts",
+        "Promise<void> {\n    if (this.gathering === undefined) {",
+        "Promise<void> {\n    if (this.inFlight) return this.inFlight;\n    if (this.gathering === undefined) {",
+      ],
+    ],
+  },
+];

@@ -1,0 +1,67 @@
+import { median, sum } from "../bench/lab/gauges.js";
+import { figure } from "../bench/report/text.js";
+import type { Hunt } from "./hunter.js";
+import type { Trial } from "./trial.js";
+
+export interface Summary {
+  readonly planted: number;
+  readonly caught: number;
+  readonly notCaught: readonly string[];
+  readonly medianSteps: number;
+  readonly medianCpuSeconds: number;
+  readonly baseline?: {
+    readonly bothCaught: number;
+    /** The geometric mean of the baseline's time over the suite's, among the bugs that both catch. */
+    readonly speedUp: number;
+    readonly missed: readonly string[];
+  };
+}
+
+export function summarize(trials: readonly Trial[]): Summary {
+  const hunts = trials.flatMap(({ suite }) => (suite?.caught ? [suite] : []));
+  const compared = trials.filter(({ baseline }) => baseline);
+  const logRatios = compared.flatMap(({ suite, baseline }) =>
+    suite?.caught && baseline?.caught ? [Math.log(baseline.cpuSeconds / suite.cpuSeconds)] : [],
+  );
+  const baseline = {
+    bothCaught: logRatios.length,
+    speedUp: Math.exp(sum(logRatios) / logRatios.length),
+    missed: compared.filter((trial) => !trial.baseline?.caught).map(({ name }) => name),
+  };
+  return {
+    planted: trials.length,
+    caught: hunts.length,
+    notCaught: trials.filter(({ verdict }) => verdict !== "caught").map(({ name, verdict }) => `${name} (${verdict})`),
+    medianSteps: median(hunts.map(({ caught }) => caught?.trace.steps.length ?? 0)),
+    medianCpuSeconds: median(hunts.map(({ cpuSeconds }) => cpuSeconds)),
+    ...(compared.length > 0 && { baseline }),
+  };
+}
+
+const milliseconds = (seconds: number): string => `${figure(seconds * 1000)} ms`;
+
+export function describeEffort({ runs, steps, cpuSeconds }: Hunt): string {
+  return `${figure(runs)} runs and ${figure(steps)} steps in ${figure(cpuSeconds)} s of CPU`;
+}
+
+export function describeTrial({ name, verdict, why, suite, baseline }: Trial): string {
+  const head = `${verdict.toUpperCase().padEnd(6)} ${name.padEnd(32)}`;
+  if (!suite?.caught) return `${head} ${suite ? describeEffort(suite) : why}`;
+  const { trace, failure, profile, seed } = suite.caught;
+  const cells = [milliseconds(suite.cpuSeconds).padStart(9), `${trace.steps.length} steps`.padStart(9)];
+  if (baseline) cells.push(`baseline ${(baseline.caught ? milliseconds(baseline.cpuSeconds) : "misses").padStart(9)}`);
+  return `${head} ${cells.join("  ")}  ${failure.promise} (${profile}, seed ${seed})`;
+}
+
+export function describeSummary(summary: Summary): string {
+  const { planted, caught, notCaught, medianSteps, medianCpuSeconds, baseline } = summary;
+  const lines = [`Caught ${caught} of ${planted}.`];
+  if (caught > 0) lines.push(`Median: ${milliseconds(medianCpuSeconds)} of CPU to catch, and ${medianSteps} steps.`);
+  if (notCaught.length > 0) lines.push(`Not caught: ${notCaught.join(", ")}.`);
+  if (baseline?.bothCaught) {
+    lines.push(`Of the ${baseline.bothCaught} that the baseline catches too: ${figure(baseline.speedUp)}x sooner.`);
+  }
+  if (baseline?.missed.length)
+    lines.push(`The baseline misses ${baseline.missed.length}: ${baseline.missed.join(", ")}.`);
+  return lines.join("\n");
+}

@@ -1,0 +1,64 @@
+// Holds the instrumented code and the checks, and runs one check for each message.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { parentPort, workerData } from "node:worker_threads";
+import type { Check } from "./checks.js";
+
+export type Hits = Record<string, number>;
+
+export interface Start {
+  /** A mutant in code that runs on import must be switched on before it. */
+  readonly staticMutant?: string | undefined;
+  readonly isCounting?: boolean;
+}
+
+export interface Loaded {
+  readonly checks: readonly Omit<Check, "run">[];
+  readonly staticHits: Hits;
+}
+
+export interface Request {
+  readonly check: string;
+  readonly mutant?: string | undefined;
+  readonly hitLimit?: number | undefined;
+}
+
+export interface Reply {
+  readonly failure?: string | undefined;
+  readonly hits: Hits;
+}
+
+/** The global through which Stryker's switches are set and read. */
+const stryker = {
+  activeMutant: (workerData as Start).staticMutant,
+  hitCount: 0,
+  hitLimit: undefined as number | undefined,
+  mutantCoverage: { static: {} as Hits },
+};
+Object.assign(globalThis, { __stryker__: stryker, isCounting: (workerData as Start).isCounting });
+
+function takeHits(): Hits {
+  const hits = stryker.mutantCoverage.static;
+  stryker.mutantCoverage.static = {};
+  return hits;
+}
+
+await Promise.all([import("../../../model/index.js"), import("../../../impl/index.js")]);
+const staticHits = takeHits();
+const { exampleChecks, generatedChecks } = await import("./checks.js");
+const checks = new Map([...generatedChecks(), ...(await exampleChecks())].map((check) => [check.name, check]));
+let escaped: unknown;
+process.on("unhandledRejection", (reason) => {
+  escaped = reason;
+});
+
+parentPort?.on("message", async ({ check, mutant, hitLimit }: Request) => {
+  takeHits();
+  escaped = undefined;
+  Object.assign(stryker, { activeMutant: mutant, hitCount: 0, hitLimit });
+  const thrown = await (checks.get(check) as Check).run().then(() => undefined, String);
+  await nextTurn();
+  const failure = thrown ?? (escaped === undefined ? undefined : `unhandled: ${escaped}`);
+  parentPort?.postMessage({ failure, hits: takeHits() } satisfies Reply);
+});
+const names = [...checks.values()].map(({ name, isGenerated }) => ({ name, isGenerated }));
+parentPort?.postMessage({ checks: names, staticHits } satisfies Loaded);

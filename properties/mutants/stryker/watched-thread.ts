@@ -1,0 +1,63 @@
+// The thread that runs the checks, and the watch on it for a mutant that spins or hangs.
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Worker } from "node:worker_threads";
+import { cpuSeconds } from "../cpu.js";
+import type { Loaded, Reply, Request, Start } from "./thread.js";
+
+const TICK_MS = 100;
+/** Ticks, not time, so that a process which was suspended is not taken for one that hangs. */
+const MOST_IDLE_TICKS = 30;
+const LOADING_SECONDS = 30;
+
+export class Stuck extends Error {}
+
+export class WatchedThread {
+  readonly loaded: Promise<Loaded>;
+  private readonly scratch = mkdtempSync(join(tmpdir(), "varq-stryker-"));
+  private readonly worker: Worker;
+
+  constructor(readonly start: Start) {
+    this.worker = new Worker(resolve("properties/mutants/stryker/thread.js"), {
+      workerData: start,
+      execArgv: [],
+      env: { ...process.env, TMPDIR: this.scratch, CI: "true" },
+      resourceLimits: { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 64 },
+    });
+    this.worker.on("error", () => {});
+    this.loaded = this.answer(LOADING_SECONDS);
+  }
+
+  /** Rejects with `Stuck` past the limit, in CPU time, or with whatever ended the thread. */
+  async run(request: Request, limitSeconds: number): Promise<Reply> {
+    await this.loaded;
+    this.worker.postMessage(request);
+    return this.answer(limitSeconds);
+  }
+
+  async end(): Promise<void> {
+    await this.worker.terminate();
+    rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  private async answer<Answer>(limitSeconds: number): Promise<Answer> {
+    const deadline = cpuSeconds() + limitSeconds;
+    const stuck = new AbortController();
+    let [activeMs, idleTicks] = [0, 0];
+    const watch = setInterval(() => {
+      const { active } = this.worker.performance.eventLoopUtilization();
+      [activeMs, idleTicks] = [active, active > 0 && Math.abs(active - activeMs) < 1 ? idleTicks + 1 : 0];
+      if (idleTicks > MOST_IDLE_TICKS) stuck.abort(new Stuck("it hangs"));
+      if (cpuSeconds() > deadline) stuck.abort(new Stuck("it spins"));
+    }, TICK_MS);
+    try {
+      return (await once(this.worker, "message", { signal: stuck.signal }))[0];
+    } catch (error) {
+      throw stuck.signal.reason ?? error;
+    } finally {
+      clearInterval(watch);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+// One plant's trial: make the copy, and let each strategy hunt in a process of its own.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { Stale, writeCopy } from "./copy.js";
+import type { Hunt, Order } from "./hunter.js";
+import type { Plant } from "./plant.js";
+
+const HUNT_LIMIT_MS = 20 * 60_000;
+
+export interface Lab {
+  /** Holds the copies, and whatever they write. */
+  readonly directory: string;
+  readonly firstSeed: number;
+  /** Given if the baseline is to hunt too. */
+  readonly baselineSeconds?: number | undefined;
+  readonly shrinks: boolean;
+  readonly signal: AbortSignal;
+}
+
+/** Only a broken promise counts as caught: not a plant that is `stale`, nor a copy that died or never ended. */
+export interface Trial extends Omit<Plant, "edits"> {
+  readonly verdict: "caught" | "missed" | "stale" | "died";
+  readonly why?: string;
+  readonly suite?: Hunt;
+  readonly baseline?: Hunt | undefined;
+}
+
+export async function tryPlant({ edits, ...plant }: Plant, lab: Lab): Promise<Trial> {
+  const { directory, firstSeed, baselineSeconds, shrinks, signal } = lab;
+  const copy = join(directory, `${plant.name}.mjs`);
+  const hunt = async (order: Order): Promise<Hunt> => {
+    const options = { env: { ...process.env, TMPDIR: directory }, timeout: HUNT_LIMIT_MS, maxBuffer: 2 ** 26, signal };
+    return JSON.parse((await promisify(execFile)(process.execPath, [copy, JSON.stringify(order)], options)).stdout);
+  };
+  try {
+    await writeCopy(copy, edits);
+    const suite = await hunt({ strategy: "suite", firstSeed, shrinks });
+    const baseline = baselineSeconds
+      ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, shrinks: false })
+      : undefined;
+    return { ...plant, verdict: suite.caught ? "caught" : "missed", suite, baseline };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { ...plant, verdict: error instanceof Stale ? "stale" : "died", why: (error as Error).message };
+  }
+}
