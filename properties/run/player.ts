@@ -9,7 +9,7 @@ import { describeError, hasCode, requireCause } from "./health.js";
 import { isPending } from "./history.js";
 import { requirePrivateFiles } from "./invariants/disk.js";
 import { Lifecycle } from "./lifecycle.js";
-import { ioSince } from "./meter.js";
+import { type Io, ioSince, NO_IO } from "./meter.js";
 import { CALLS_AFTER_CLOSE, MISUSES, type Misuse } from "./misuse.js";
 import { requireEqual, Violation } from "./promises.js";
 import { RealMachine } from "./real-machine.js";
@@ -23,6 +23,8 @@ export class Player {
   readonly lifecycle: Lifecycle;
   /** Of the step being played. */
   effects = new Effects();
+  /** The meter when the step began. The first open is no part of any step. */
+  ioBefore: Io = NO_IO;
 
   constructor(private readonly trace: Trace) {
     this.world = new World(trace);
@@ -48,7 +50,7 @@ export class Player {
     for (let crash = world.disarmOne(); crash; crash = world.disarmOne()) {
       await this.play({ ...crash, op: "crash", after: undefined });
     }
-    const session = lifecycle.session ?? (await lifecycle.open(this.effects));
+    const session = lifecycle.session ?? (await this.openFirst());
     await this.settle(session);
     if (world.machine instanceof RealMachine) requirePrivateFiles(world.machine);
     else world.machine.heal();
@@ -58,6 +60,12 @@ export class Player {
     await this.close(lifecycle.session as Session);
   }
 
+  private async openFirst(): Promise<Session> {
+    const session = await this.lifecycle.open(this.effects);
+    this.ioBefore = { ...this.world.meter.io };
+    return session;
+  }
+
   private async perform(step: Step): Promise<void> {
     const { world, lifecycle } = this;
     // These come before the first open, so that a trace can strike the creation of the queue.
@@ -65,7 +73,7 @@ export class Player {
     if (step.op === "fault") return world.simulated.arm(step);
     if (step.op === "heal") return world.simulated.heal();
 
-    const session = lifecycle.session ?? (await lifecycle.open(this.effects));
+    const session = lifecycle.session ?? (await this.openFirst());
     switch (step.op) {
       case "advance":
         session.isOneTurn = false;

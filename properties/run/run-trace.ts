@@ -4,7 +4,7 @@ import type { Trace } from "../trace/schema.js";
 import { Effects } from "./effects.js";
 import { describeError } from "./health.js";
 import { Refused } from "./lifecycle.js";
-import { type Io, ioSince } from "./meter.js";
+import { ioSince } from "./meter.js";
 import { Player } from "./player.js";
 import { listIds, Violation } from "./promises.js";
 import { RealMachine } from "./real-machine.js";
@@ -27,7 +27,6 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
   const player = new Player(trace);
   const { world } = player;
   let [stepIndex, after] = [0, 0];
-  let io: Io = world.meter.io;
   world.onOperation = (operation) => {
     if (stepIndex < trace.steps.length) onPoint?.({ stepIndex, after: after++, operation }, player);
   };
@@ -37,21 +36,21 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
     await catchingEscapes(async (requireNoEscape) => {
       for (; stepIndex <= trace.steps.length; stepIndex++) {
         const step = trace.steps[stepIndex];
-        [after, io, player.effects] = [0, { ...world.meter.io }, new Effects()];
+        [after, player.ioBefore, player.effects] = [0, { ...world.meter.io }, new Effects()];
         await (step ? player.play(step) : player.playClosingChecks());
         if (step === undefined) await nextTurn();
         requireNoEscape();
         for (const handover of player.effects.handovers) world.count(`hand-over: ${handover}`);
         for (const { state } of player.effects.delivered) world.count(`fetched as ${state}`);
         if (step === undefined) return;
-        onRow?.(rowOf(player, stepIndex, io));
+        onRow?.(rowOf(player, stepIndex));
       }
     });
   } catch (error) {
     if (error instanceof Violation) failure = failureOf(error, stepIndex);
     else if (!(error instanceof Refused)) throw error;
     else player.effects.errors.push("the open is refused, which ends the trace");
-    onRow?.(rowOf(player, stepIndex, io));
+    onRow?.(rowOf(player, stepIndex));
   } finally {
     if (world.machine instanceof RealMachine) await world.machine.dispose();
     else world.machine.crash({ by: "kill", seed: 0 });
@@ -79,9 +78,9 @@ export async function catchingEscapes<T>(work: (requireNoEscape: () => void) => 
   }
 }
 
-function rowOf({ world, lifecycle, effects }: Player, stepIndex: number, before: Io): Row {
+function rowOf({ world, lifecycle, effects, ioBefore }: Player, stepIndex: number): Row {
   const { session } = lifecycle;
-  const { reads, writes, syncs } = ioSince(before, world.meter.io);
+  const { reads, writes, syncs } = ioSince(ioBefore, world.meter.io);
   const delivered = effects.delivered.map(({ id }) => id);
   const notes = [
     ...(effects.published.length > 0 ? [`published ${listIds(effects.published.map(Math.ceil))}`] : []),

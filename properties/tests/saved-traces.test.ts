@@ -42,6 +42,11 @@ test("the worked example of the whole way takes one message through q1, q2, delt
   expect([...new Set(places)]).toEqual(["q1", "q2", "delta", "q3", "unacked"]);
 });
 
+test("the worked example of five lanes fills all five", async () => {
+  const rows = await rowsOf("examples/all-five-lanes.json");
+  expect(rows.some(({ stats: { lanes } }) => lanes.q1 && lanes.q2 && lanes.delta && lanes.q3 && lanes.q4)).toBe(true);
+});
+
 test("a trace on the simulated disk replays operation for operation", async () => {
   const trace = await loadTrace(join(TRACES, "examples/crash-in-recovery.json"));
   const operations = async () => {
