@@ -14,6 +14,7 @@ import { findTail, secureTail } from "./tail.js";
 /** Brings empty parts to the state that the directory holds, and makes that state durable. */
 export async function recover(parts: Parts, state: JournalState, present: readonly FileName[]): Promise<void> {
   const { directory, journal, log, lanes, ledger, upkeep } = parts;
+  unlistDead(parts, state);
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
   const presentNames = new Set(present.map(formatName));
   await checkNothingIsHidden(directory, state, present);
@@ -52,6 +53,15 @@ export async function recover(parts: Parts, state: JournalState, present: readon
 
 export function isSegment([name]: FileRecord): boolean {
   return holdsMessages(parseName(name) as FileName);
+}
+
+/** A file with nothing alive hides nothing, so it need not be intact, or there at all. */
+function unlistDead({ journal }: Parts, { files, dead, lastLog, nextId }: JournalState): void {
+  for (const [text, firstId, endId] of [...files.values()].filter(isSegment)) {
+    const name = parseName(text) as FileName;
+    // The newest log may hold more than the journal has heard of.
+    if (dead.countOutside(firstId, name.number === lastLog ? nextId : endId) === 0) journal.drop(name);
+  }
 }
 
 async function checkNothingIsHidden(

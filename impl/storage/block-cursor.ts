@@ -1,4 +1,4 @@
-import { type Block, PREFIX_BYTES, sizeAt } from "./block.js";
+import { type Block, PREFIX_BYTES, recordsFit, sizeAt } from "./block.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "./frame.js";
 
 /** Steps through the records of a block that has been read and checked. */
@@ -21,13 +21,12 @@ export class BlockCursor {
     this.memoryOffset = bytes.byteOffset;
   }
 
-  /** Gives `undefined` unless `bytes` hold the block at `start`, intact, with message `id` in it. */
-  static check(block: Block, bytes: Buffer, start: number, id: number): BlockCursor | undefined {
+  /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
+  static check(block: Block, bytes: Buffer, start: number): BlockCursor | undefined {
     const header = readHeader(bytes, start, block.file.name.salt, block.offset);
     if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
-    const endId = header.firstId + header.count;
-    if (id < header.firstId || id >= endId) return undefined;
-    return new BlockCursor(block, bytes, start + HEADER_BYTES, header.firstId, endId);
+    if (!recordsFit(bytes, start, header)) return undefined;
+    return new BlockCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
   }
 
   /** The size of the record that the cursor is at; 0 past the last. */
@@ -35,12 +34,15 @@ export class BlockCursor {
     return this.id < this.endId ? sizeAt(this.bytes, this.at) : 0;
   }
 
-  seek(id: number): void {
+  /** Gives false if the block does not hold the message. */
+  seek(id: number): boolean {
+    if (id < this.firstId || id >= this.endId) return false;
     if (id < this.id) {
       this.id = this.firstId;
       this.at = this.start;
     }
     for (; this.id < id; this.id++) this.at += PREFIX_BYTES + sizeAt(this.bytes, this.at);
+    return true;
   }
 
   /** Gives the body, as a view, and moves on. */

@@ -51,6 +51,17 @@ export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): numb
   return at + PREFIX_BYTES + size;
 }
 
+/** Whether the records fill the frame at `start` exactly. No size is acted on until this holds. */
+export function recordsFit(bytes: Buffer, start: number, { length, count }: Header): boolean {
+  const end = start + length;
+  let at = start + HEADER_BYTES;
+  for (let left = count; left > 0; left--) {
+    if (at + PREFIX_BYTES > end) return false;
+    at += PREFIX_BYTES + (sizeAt(bytes, at) >>> 0);
+  }
+  return at === end;
+}
+
 export type VisitRecord = (id: number, body: Buffer) => void;
 
 export function eachRecord(bytes: Buffer, start: number, firstId: number, count: number, visit: VisitRecord): void {

@@ -1,4 +1,4 @@
-import { type Block, eachRecordOfFrame, type VisitRecord } from "./block.js";
+import { type Block, eachRecordOfFrame, recordsFit, type VisitRecord } from "./block.js";
 import { BlockFile } from "./block-file.js";
 import { BlockWriter, type BlockWriterSettings } from "./block-writer.js";
 import type { Directory } from "./directory.js";
@@ -26,7 +26,7 @@ export async function eachLiveRecord(
     visit(header, frame): boolean {
       let anyLive = false;
       for (let id = header.firstId; id < header.firstId + header.count && !anyLive; id++) anyLive = isLive(id, file);
-      if (!anyLive || frame === undefined) return !anyLive;
+      if (!anyLive || frame === undefined || !recordsFit(frame, 0, header)) return !anyLive;
       eachRecordOfFrame(frame, header, (id, body) => {
         if (isLive(id, file)) visit(id, body);
       });

@@ -51,19 +51,19 @@ export class Delta {
   }
 
   /** Makes the first page ready for `takePage`. No message moves, so a failure here loses nothing. */
-  async readPage(): Promise<void> {
+  async readPage(isRebuilt = false): Promise<void> {
     const file = this.files[0] as IndexFile;
     this.page = await file.readPage(this.settings.pageEntries);
     if (this.page !== undefined) return;
 
-    const runs = await this.relocate(file.firstId, file.endId);
+    const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
     if (runs.reduce((sum, run) => sum + run.count, 0) !== file.messages) {
       throw corrupt(`${formatName(file.name)} is damaged, and so are the files that it could be rebuilt from`);
     }
     this.messages -= file.messages;
     this.files.shift()?.release();
     this.prepend(runs);
-    await this.readPage();
+    await this.readPage(true);
   }
 
   takePage(): Run[] {

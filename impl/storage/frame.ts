@@ -51,12 +51,16 @@ export function readHeader(bytes: Buffer, start: number, salt: number, offset: n
   const length = bytes.readUInt32LE(start + 8);
   if (bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || length <= HEADER_BYTES) return undefined;
   if (bytes.readUInt32LE(start) !== headerCrc(bytes, start, salt)) return undefined;
+  const firstId = bytes.readDoubleLE(start + 16);
+  const headSize = bytes.readUInt32LE(start + 24);
+  const count = bytes.readUInt16LE(start + 28);
+  if (!Number.isSafeInteger(firstId) || firstId < 0 || headSize > length || count > length) return undefined;
   return {
     offset,
     length,
-    firstId: bytes.readDoubleLE(start + 16),
-    headSize: bytes.readUInt32LE(start + 24),
-    count: bytes.readUInt16LE(start + 28),
+    firstId,
+    headSize,
+    count,
     proof: bytes.readUInt16LE(start + 30) === 1,
   };
 }

@@ -18,6 +18,7 @@ import { Block } from "./block.js";
 import { BlockFile } from "./block-file.js";
 import { DataFile } from "./data-file.js";
 import type { Directory } from "./directory.js";
+import { HEADER_BYTES } from "./frame.js";
 import type { FileRecord } from "./journal-format.js";
 import { type FileName, formatName, parseName } from "./names.js";
 
@@ -85,11 +86,13 @@ export class IndexFile extends DataFile {
     const runs: Run[] = [];
     for (let at = 0; at < bytes.length; at += ENTRY_BYTES) {
       const run = this.decode(bytes, at, offset + at, runs.at(-1)?.block);
-      if (run === undefined) return undefined;
+      if (run === undefined || run.id < (runs.at(-1)?.endId ?? this.firstId) || run.endId > this.endId)
+        return undefined;
       if (run.id >= pageEnd((runs[0] ?? run).id, pageEntries)) break;
       runs.push(run);
     }
-    return runs;
+    const messages = runs.reduce((sum, run) => sum + run.count, 0);
+    return messages > 0 && messages <= this.messages ? runs : undefined;
   }
 
   takePage(page: readonly Run[]): void {
@@ -109,13 +112,17 @@ export class IndexFile extends DataFile {
   }
 
   private decode(bytes: Buffer, at: number, offset: number, previous: Block | undefined): Run | undefined {
-    if (bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset)) return undefined;
+    if (at + ENTRY_BYTES > bytes.length || bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset))
+      return undefined;
     const file = this.directory.files.get(bytes.readDoubleLE(at + 12));
     if (!(file instanceof BlockFile)) return undefined;
     const blockOffset = bytes.readUInt32LE(at + 20);
     const sameBlock = previous?.file === file && previous.offset === blockOffset;
-    const block = sameBlock ? previous : new Block(file, blockOffset, bytes.readUInt32LE(at + 24));
+    // A length that the file cannot hold is never allocated. Such a block is found damaged when it is read.
+    const length = Math.max(HEADER_BYTES, Math.min(bytes.readUInt32LE(at + 24), file.bytes));
+    const block = sameBlock ? previous : new Block(file, blockOffset, length);
     const [id, count, headSize] = [bytes.readDoubleLE(at + 4), bytes.readUInt32LE(at + 32), bytes.readInt32LE(at + 28)];
+    if (!Number.isSafeInteger(id) || count === 0) return undefined;
     return new Run(id, count, headSize, file.name.kind !== "spill", true, block);
   }
 

@@ -7,7 +7,7 @@ import type { Disk } from "../disk.js";
 import { corrupt, QueueError } from "../errors.js";
 import { HEADER_BYTES, markProof, sealFrame } from "./frame.js";
 import { IdRanges } from "./id-ranges.js";
-import type { FileName } from "./names.js";
+import { type FileName, parseName } from "./names.js";
 import { isProvenAfter, walkFrames } from "./scan.js";
 import { readFully, withFile } from "./transfer.js";
 
@@ -88,12 +88,12 @@ function checkVersion(start: Buffer, path: string): void {
   if (Number.isNaN(version)) throw corrupt(`${path} is damaged in its first line`);
   throw new QueueError(
     "UNSUPPORTED_FORMAT",
-    `${path} is in format ${version}, and this varq reads format ${FORMAT_VERSION}. Upgrade varq to open it.`,
+    `${path} is in format ${version}, and this varq reads format ${FORMAT_VERSION}. Upgrade varq to open it; if no newer varq wrote it, its first line is damaged.`,
   );
 }
 
 export function applyChange(state: JournalState, dead: number[], frame: Buffer): void {
-  const { put = [], drop = [], dead: distances, ...counters } = JSON.parse(frame.toString("latin1", HEADER_BYTES));
+  const { put = [], drop = [], dead: distances, ...counters } = decode(frame);
   Object.assign(state, counters);
   for (const record of put) state.files.set(record[0], record);
   for (const name of drop) state.files.delete(name);
@@ -102,4 +102,19 @@ export function applyChange(state: JournalState, dead: number[], frame: Buffer):
     bound += distance;
     dead.push(bound);
   }
+}
+
+type StoredChange = Omit<Change, "dead"> & { readonly dead: readonly number[] };
+
+function decode(frame: Buffer): StoredChange {
+  try {
+    const change: StoredChange = JSON.parse(frame.toString("latin1", HEADER_BYTES));
+    const { put = [], drop: _, dead, ...counters } = change;
+    const numbers = [Object.values(counters), dead, ...put.map((record) => record.slice(1))].flat();
+    const areWhole = numbers.every((value) => Number.isSafeInteger(value) && (value as number) >= 0);
+    if (areWhole && dead.length % 2 === 0 && put.every(([name]) => parseName(name))) return change;
+  } catch {
+    // Its shape is wrong, which is reported below.
+  }
+  throw corrupt("The journal holds a change that makes no sense");
 }

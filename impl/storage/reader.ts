@@ -30,19 +30,17 @@ export class Reader {
       const { cached } = block;
       if (cached?.load.foundEnd === undefined) return "unread";
       if (block.offset + block.length > cached.load.foundEnd) return "damaged";
-      this.cursor = BlockCursor.check(block, cached.slab, cached.start, run.id);
+      this.cursor = BlockCursor.check(block, cached.slab, cached.start);
       if (this.cursor === undefined) return "damaged";
     }
-    this.cursor.seek(run.id);
-    return this.cursor;
+    return this.cursor.seek(run.id) ? this.cursor : "damaged";
   }
 
   /** If it is unread, wait for `readReturned`. */
   findReturned(message: Held): Found {
     const { returned } = this;
     if (returned === undefined || returned.block !== message.block) return "unread";
-    if (returned.found instanceof BlockCursor) returned.found.seek(message.id);
-    return returned.found;
+    return returned.found instanceof BlockCursor && !returned.found.seek(message.id) ? "damaged" : returned.found;
   }
 
   async readReturned(message: Held): Promise<void> {
@@ -50,7 +48,7 @@ export class Reader {
     const bytes = Buffer.allocUnsafeSlow(block.length);
     this.ahead.credit--;
     const whole = (await block.file.read([bytes], block.offset)) === bytes.length;
-    this.returned = { block, found: (whole && BlockCursor.check(block, bytes, 0, message.id)) || "damaged" };
+    this.returned = { block, found: (whole && BlockCursor.check(block, bytes, 0)) || "damaged" };
   }
 
   /** After a fetch: keeps only what later ones will need and the budget has room for. */
