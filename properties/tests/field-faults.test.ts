@@ -1,0 +1,132 @@
+// Faults reported in other queues. Each is a trace in traces/field-faults, which the runner holds to the model.
+// Here is what a trace cannot say: its outcome in plain numbers, every variation of it, or a second real process.
+import { execFile } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { openQueue } from "../../impl/index.js";
+import { IdRanges } from "../../impl/storage/id-ranges.js";
+import { encodeChange, PREAMBLE } from "../../impl/storage/journal-format.js";
+import { formatName } from "../../impl/storage/names.js";
+import { SimulatedMachine } from "../disk/index.js";
+import { runTrace } from "../run/run-trace.js";
+import { loadTrace } from "../trace/file.js";
+
+const load = (name) => loadTrace(fileURLToPath(new URL(`../../traces/field-faults/${name}.json`, import.meta.url)));
+
+async function run(trace) {
+  const [rows, operations] = [[], []];
+  const { failure } = await runTrace(trace, {
+    onRow: (row) => rows.push(row),
+    onPoint: ({ stepIndex, operation }) => operations.push({ stepIndex, ...operation }),
+  });
+  expect(failure, JSON.stringify(trace.steps)).toBeUndefined();
+  const sizes = rows.flatMap(({ delivered, sizeOf }) => delivered.map(sizeOf));
+  return { sizes, operations, notes: rows.map(({ note }) => note).join("; ") };
+}
+
+// The model allows an unconfirmed message to survive or not. These show that each trace still does the harm it means to.
+test.each([
+  ["zeros-are-not-records", [100], ""],
+  ["later-sectors-without-the-first", [100, 40, 50], ""],
+  ["data-ahead-of-its-metadata", [100, 300, 500, 77], ""],
+  ["ack-outlives-its-message", [50_000, 2000], "publish gave FULL"],
+  ["full-disk-leaves-no-fragment", [100, 70, 40_000, 60], "publish gave FULL"],
+  ["failed-sync-is-not-forgotten", [100, 2000, 60], "flush gave IO"],
+])("%s delivers bodies of %j bytes", async (name, sizes, note) => {
+  expect(await run(await load(name))).toMatchObject({ sizes, notes: expect.stringContaining(note) });
+});
+
+test("full-disk-drains is refused a publish while full, and takes one once drained", async () => {
+  expect((await run(await load("full-disk-drains"))).notes).toMatch(/publish gave FULL.*published \[\d+\]/);
+});
+
+test.each([
+  ["crash-after-deleting-a-segment", "remove", 1],
+  ["ids-outlive-the-last-segment", "remove", 1],
+  ["requeue-is-never-a-delete", "read", 3],
+])("%s holds at whichever operation the crash strikes, a %s among them", async (name, kind, stepCount) => {
+  const trace = await load(name);
+  const at = trace.steps.findIndex(({ after }) => after !== undefined);
+  const { operations } = await run({ ...trace, disk: "simulated", steps: trace.steps.toSpliced(at, 1) });
+  const exposed = operations.filter(({ stepIndex }) => stepIndex >= at && stepIndex < at + stepCount);
+  expect(exposed.map((operation) => operation.kind)).toContain(kind);
+  for (let after = 0; after <= exposed.length; after++) {
+    await run({ ...trace, steps: trace.steps.with(at, { ...trace.steps[at], after, seed: after }) });
+  }
+});
+
+test("segment-filled-exactly holds for every size near a segment's, so one is exact whatever a record costs", async () => {
+  const trace = await load("segment-filled-exactly");
+  const sizes = Array.from({ length: 100 }, (_, index) => trace.options.segmentBytes + 1 - index);
+  const [, ...rest] = trace.steps.slice(0, 4);
+  const steps = sizes.flatMap((size) => [{ op: "publish", size }, ...rest]);
+  expect((await run({ ...trace, disk: "simulated", steps })).sizes).toEqual(sizes);
+});
+
+// Tape kept a file's length in 32 signed bits (square/tape#150).
+test.each([31, 32, 48])("ids and limits stay exact across 2^%i", async (power) => {
+  const machine = new SimulatedMachine();
+  const firstId = 2 ** power - 5;
+  const journal = encodeChange({ nextId: firstId, dead: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
+  machine.replaceFile(
+    `/q/${formatName({ number: 2 ** power - 2, salt: 7, kind: "journal" })}`,
+    Buffer.concat([PREAMBLE, journal]),
+  );
+  const limits = { memoryLimit: 2 ** power, diskLimit: 2 ** power };
+  const open = () => openQueue("/q", { ...limits, pageEntries: 3, segmentBytes: 1024, disk: machine.spawn() });
+  const expected = Array.from({ length: 20 }, (_, index) => ({ id: firstId + index, body: Buffer.alloc(300, index) }));
+
+  let queue = await open();
+  for (const { id, body } of expected) expect(await queue.publish(body)).toBe(id);
+  expect(queue.stats().states.alpha).toBe(20);
+  await queue.setMemoryLimit(0);
+  expect(await queue.fetchBatch(8)).toMatchObject(expected.slice(0, 8));
+  queue.ack([2 ** power - 1, 2 ** power]);
+  await queue.close();
+  queue = await open();
+  expect(await queue.fetchBatch(99)).toMatchObject(expected.toSpliced(4, 2));
+  machine.crash({ by: "power", seed: power });
+  expect(await (await open()).publish("next")).toBeGreaterThan(expected.at(-1).id);
+});
+
+test.each(["segmentBytes", "maxMessageBytes"])("no offset can reach 2^32, since %s stops at 1 GiB", async (option) => {
+  const opening = openQueue("/q", { [option]: 2 ** 30 + 1, disk: new SimulatedMachine().spawn() });
+  await expect(opening).rejects.toMatchObject({ code: "BAD_ARGUMENT" });
+});
+
+// Two nsqd processes could share a directory (nsqio/nsq#583).
+test("an opener in this process, and then one in another, is refused and changes no file", async () => {
+  const directory = mkdtempSync(join(tmpdir(), "varq-owner-"));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  const snapshot = () =>
+    readdirSync(directory).map((name) => [
+      name,
+      statSync(join(directory, name)).mtimeMs,
+      readFileSync(join(directory, name), "hex"),
+    ]);
+  const queue = await openQueue(directory, { segmentBytes: 1024 });
+  await queue.publish("A");
+  await queue.flush();
+  const before = snapshot();
+
+  // In this order, since with POSIX record locks the first refusal's close would free the lock for the second.
+  await expect(openQueue(directory)).rejects.toMatchObject({ code: "LOCKED" });
+  const script = "(await import(process.argv[1])).openQueue(process.argv[2]).catch(({ code }) => console.log(code))";
+  const engine = new URL("../../impl/index.ts", import.meta.url).href;
+  const other = await promisify(execFile)(process.execPath, [
+    "--import",
+    "tsx",
+    "--input-type=module",
+    "-e",
+    script,
+    engine,
+    directory,
+  ]);
+  expect([other.stdout, snapshot()]).toEqual(["LOCKED\n", before]);
+  expect(String((await queue.fetch()).body)).toBe("A");
+  await queue.close();
+});
