@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { openQueue, type QueueOptions } from "../../impl/index.js";
 import { Draw } from "../disk/draw.js";
 import { bodyFor, serialOf } from "./bodies.js";
@@ -27,6 +27,8 @@ export async function runLoad({ directory, seed, firstSerial }: Load, note: (ent
   const draw = new Draw(seed);
   const largestBody = draw.among([40, 600, 600, 20_000]);
   const largestFetch = draw.among([2, 16, 64]);
+  // With a small appetite the backlog grows, so that kills find delta and index files in use.
+  const appetite = draw.among([0.02, 0.2, 1]);
   let nextSerial = firstSerial;
   const unflushed: number[] = [];
   const held: { id: number; serial: number }[] = [];
@@ -46,6 +48,7 @@ export async function runLoad({ directory, seed, firstSerial }: Load, note: (ent
   }
 
   async function consume(): Promise<void> {
+    if (!draw.chance(appetite)) return setTimeout(1);
     for (const { id, body } of await queue.fetchBatch(1 + draw.below(largestFetch), { waitMs: 5 })) {
       const serial = serialOf(body);
       if (serial === undefined) throw new Error(`id ${id} was delivered with bytes that nobody published`);

@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
 import { openQueue } from "../../impl/index.js";
-import { FROM_SOURCE } from "../campaign/paste.js";
 import { Draw } from "../disk/draw.js";
 import { tether } from "../process/tether.js";
 import { describeError, hasCode } from "../run/health.js";
@@ -16,11 +16,8 @@ import { drawOptions } from "./load.js";
 import type { Assignment } from "./load.worker.js";
 import { recover } from "./recover.js";
 
-export const KILLS_PER_SEED = 4;
+const KILLS_PER_SEED = 4;
 const SERIALS_PER_LIFE = 10_000_000;
-const WORKER = FROM_SOURCE
-  ? ["--import", "tsx", fileURLToPath(new URL("load.worker.ts", import.meta.url))]
-  : [fileURLToPath(new URL("load.worker.js", import.meta.url))];
 
 /**
  * Kills one process after another as each loads the same queue on the real disk, and checks what each left.
@@ -33,15 +30,16 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
   const counts: Counts = {};
   let life = 0;
   try {
+    const worker = await bundleWorker(root);
     for (; life < KILLS_PER_SEED; life++) {
       const assignment = {
         directory,
         journal: join(root, "journal"),
         seed: draw.below(2 ** 32),
         firstSerial: life * SERIALS_PER_LIFE,
-        linesToLive: draw.chance(1 / 5) ? 1 : 2 + draw.below(draw.among([30, 300, 2000])),
+        linesToLive: draw.chance(1 / 5) ? 1 : 2 + draw.below(draw.among([30, 200, 600])),
       };
-      const entries = await liveAndDie(assignment, draw);
+      const entries = await liveAndDie(worker, assignment, draw);
       for (const entry of entries) journal.read(entry);
       // Mostly a copy is judged, so that the next process meets what the kill left and not a clean close.
       const isCopied = draw.chance(2 / 3) && entries.length > 1;
@@ -68,9 +66,23 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
   }
 }
 
-async function liveAndDie(assignment: Assignment, draw: Draw): Promise<Entry[]> {
-  const here = fileURLToPath(new URL(".", import.meta.url));
-  const loaded = tether([process.execPath, ...WORKER, JSON.stringify(assignment)], here, process.env, { ipc: true });
+/** As one plain file, it starts several times sooner than under tsx. */
+async function bundleWorker(root: string): Promise<string> {
+  const outfile = join(root, "load.mjs");
+  await build({
+    entryPoints: [fileURLToPath(new URL("load.worker.js", import.meta.url))],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    // The engine looks for its native file lock from here.
+    define: { "import.meta.url": JSON.stringify(import.meta.url) },
+  });
+  return outfile;
+}
+
+async function liveAndDie(worker: string, assignment: Assignment, draw: Draw): Promise<Entry[]> {
+  const loaded = tether([process.execPath, worker, JSON.stringify(assignment)], tmpdir(), process.env, { ipc: true });
   try {
     await Promise.race([once(loaded.child, "message"), once(loaded.child, "exit")]);
     if (loaded.running() && assignment.linesToLive > 1) await requireLocked(assignment.directory);
