@@ -12,6 +12,8 @@ export interface TargetSettings {
   readonly signal?: AbortSignal | undefined;
 }
 
+/** A failure that depends on timing may not repeat at once. */
+const CONFIRM_TRIES = 3;
 /** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
 const HANG_FACTOR = 4;
 const SHORTEST_HANG_MS = 200;
@@ -33,8 +35,8 @@ const UNSEEN: Omit<Row, "stepIndex" | "note"> = {
  * failure counts only if it also happens with a new process for each open. If it does not, the sharing stops.
  */
 export class Target {
-  /** What the reader of a report must be told. */
-  readonly notes: readonly string[];
+  /** What the reader of a report must be told. Runs may add to it. */
+  readonly notes: string[];
   readonly #hosts: Hosts;
   readonly #terms: Terms;
   readonly #signal: AbortSignal | undefined;
@@ -50,11 +52,14 @@ export class Target {
 
   async run(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult> {
     let run = await this.#attempt(trace, this.#shared);
-    if (run.failure && (this.#shared || run.failure.promise === PROMISES.hangs)) {
-      run = await this.#attempt(trace, false);
+    const { failure } = run;
+    if (failure && (this.#shared || failure.promise === PROMISES.hangs)) {
+      run = await this.#confirm(trace);
       if (!run.failure) {
         this.#shared = false;
-        run.counts["failures that did not repeat in new processes"] = 1;
+        this.notes.push(
+          `A failure did not repeat with a new process for each open, so it was not counted. ${failure.promise}: expected ${failure.expected}; actual: ${failure.actual}`,
+        );
       }
     }
     for (const row of run.rows) onRow?.({ ...UNSEEN, ...row });
@@ -74,13 +79,20 @@ export class Target {
     const replay = async (trace: Trace) =>
       (await this.#unlessAborted(this.#attempt(trace, this.#shared, patience)))?.failure;
     const shrunk = await shrinkOnTarget(found, replay, this.#signal);
-    const confirmed = await this.#unlessAborted(this.#attempt(shrunk.trace, false));
+    const confirmed = await this.#unlessAborted(this.#confirm(shrunk.trace));
     if (confirmed === undefined) return shrunk;
     return confirmed.failure ? { trace: shrunk.trace, failure: confirmed.failure } : found;
   }
 
   close(): Promise<void> {
     return this.#hosts.close();
+  }
+
+  async #confirm(trace: Trace): Promise<TargetRun> {
+    for (let tries = 1; ; tries++) {
+      const run = await this.#attempt(trace, false);
+      if (run.failure || tries === CONFIRM_TRIES) return run;
+    }
   }
 
   async #attempt(trace: Trace, shared: boolean, timeoutMs: number = this.#terms.timeoutMs): Promise<TargetRun> {

@@ -70,9 +70,10 @@ describe("a correct queue", () => {
   test("may expect to be opened once in a process", async () => {
     const text = `let opens = 0;
       export default { open(dir) { if (opens++) throw new Error("twice"); return fileQueue().open(dir); } };`;
-    const { failure, counts } = await run(source(text), publish, { op: "restart" });
-    expect(failure).toBeUndefined();
-    expect(counts["failures that did not repeat in new processes"]).toBe(1);
+    await withTarget(source(text), async (target) => {
+      expect((await target.run({ version: 1, steps: [publish, { op: "restart" }] })).failure).toBeUndefined();
+      expect(target.notes.at(-1)).toMatch(/did not repeat.*twice/);
+    });
   });
 });
 
