@@ -62,8 +62,9 @@ export async function runCampaign(subject: Subject, plan: Plan, observer: Observ
   const { seed, shard, target, profiles } = plan;
   try {
     const { failed, ...reached } = await runSeeds(subject, plan, observer);
-    const notes = [...subject.notes];
-    const failure = failed && (await keep(failed, subject, plan, observer, notes));
+    const mishaps: string[] = [];
+    const failure = failed && (await keep(failed, subject, plan, observer, mishaps));
+    const notes = [...subject.notes, ...mishaps];
     return { holds: !failure, seed, shard, target, profiles, ...reached, notes, failure };
   } finally {
     await subject.close();

@@ -16,13 +16,10 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
   let before: Queue | undefined = emptyQueue(1);
 
   function onRow({ stepIndex, model, handovers, sizeOf, stats, memoryLimit, io, modelReads, note }: Row): void {
-    const step = trace.steps[stepIndex];
-    const op = step?.op ?? "closing";
-    const moved = movesOf(op, handovers, before, model);
+    const step = stepAt(trace, stepIndex);
+    const moved = movesOf(step.op, handovers, before, model);
     frames.push({
-      number: stepIndex + 1,
-      op,
-      text: step ? describeStep(step) : "closing checks",
+      ...step,
       note,
       model: model && modelView(model, sizeOf, new Set([...moved.values()].flat())),
       moves: [...moved].map(([kind, ids]) => ({
@@ -36,6 +33,10 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
   }
 
   const { failure } = await (target ? target.run(trace, { onRow }) : runTrace(trace, { onRow }));
+  // A target gives no row for the step at which it fails.
+  if (failure && frames.at(-1)?.number !== failure.stepIndex + 1) {
+    frames.push({ ...stepAt(trace, failure.stepIndex), note: "", moves: [] });
+  }
   return {
     file,
     about: trace.about,
@@ -46,4 +47,9 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
     failure,
     frames,
   };
+}
+
+function stepAt({ steps }: Trace, index: number): Pick<Frame, "number" | "op" | "text"> {
+  const step = steps[index];
+  return { number: index + 1, op: step?.op ?? "closing", text: step ? describeStep(step) : "closing checks" };
 }

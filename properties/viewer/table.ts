@@ -1,3 +1,4 @@
+import { engineCount } from "./browser/format.js";
 import { LETTERS } from "./browser/wording.js";
 import { PLACES } from "./moves.js";
 import type { Frame, LaneView, MessageView, Place } from "./recording.js";
@@ -25,9 +26,9 @@ function cellsOf(frame: Frame): string[] {
 }
 
 /** The model's messages, or where it does not follow the lanes, the engine's count. */
-function laneCell({ model, engine }: Frame, place: Place): string {
-  if (model) return messagesOf(model.lanes[place]);
-  const count = place === "unacked" ? engine?.stats?.unacked : engine?.stats?.lanes[place];
+function laneCell(frame: Frame, place: Place): string {
+  if (frame.model) return messagesOf(frame.model.lanes[place]);
+  const count = engineCount(frame, place);
   return count === 0 ? "." : `(${count ?? "?"})`;
 }
 

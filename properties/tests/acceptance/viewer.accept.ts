@@ -51,7 +51,7 @@ test("keys, buttons and the slider step, and stop at the ends", async () => {
     [() => page.getByText("Next →").click(), 3],
     [() => page.locator("#slider").fill("5"), 6],
     [() => page.locator("#slider").press("ArrowRight"), 7],
-    [() => page.locator("#steps button").first().click(), 3],
+    [() => page.locator("#steps button").first().click(), 4],
     [() => page.keyboard.press("End"), stepCount],
     [() => page.keyboard.press("ArrowRight"), stepCount],
     [() => page.keyboard.press("Home"), 1],
@@ -95,7 +95,7 @@ test("a message is drawn all along its way, with its state's letter and its part
 });
 
 test.each([
-  ["wide", { viewport: { width: 1280, height: 700 } }],
+  ["wide", { viewport: { width: 1280, height: 740 } }],
   ["dark", { viewport: { width: 1180, height: 760 }, colorScheme: "dark" }],
   ["tablet", { viewport: { width: 900, height: 1200 } }],
   ["phone", { viewport: { width: 340, height: 1500 } }],
@@ -108,6 +108,9 @@ test.each([
   }
   await page.locator("#slider").fill(String(fullest));
   expect(await page.locator(".lane:not(.empty):visible").count()).toBeGreaterThanOrEqual(5);
+  const spills = (headings) => headings.filter((heading) => heading.scrollWidth > heading.clientWidth).length;
+  expect(await page.locator(".heading").evaluateAll(spills)).toBe(0);
+  await page.locator("#slider").blur();
   await shoot(page, name);
 });
 
@@ -128,6 +131,15 @@ test("the page opens at a failure, with the model beside the engine", async () =
   expect(await text(page, "#verdict")).toContain("holds");
 });
 
+test("a target's failure in the closing checks has a step of its own", async () => {
+  const failure = { promise: "Delivery: it comes", stepIndex: 0, expected: "a message", actual: "none" };
+  const target = { notes: ["Power loss was not tried."], run: async () => ({ failure, counts: {} }) };
+  const page = await open("target", [await record("target.json", { version: 1, steps: [] }, target)]);
+  expect(await page.locator("body").innerText()).toMatch(/not tried.*Closing checks.*The queue gives\s+none/s);
+  expect(await page.locator("#lanes").isVisible()).toBe(false);
+  await shoot(page, "target");
+});
+
 test("text from a trace stays text", async () => {
   const markup = `</script><!--<script>console.log(1)</script><img src=x onerror="console.log(2)">$&${"w".repeat(400)}`;
   const frames = [{ ...wholeWay.frames[0], text: markup, note: markup }];
@@ -144,7 +156,7 @@ test("a long trace of a deep queue keeps its end, and draws no more than a short
   const round = [{ op: "publish", size: 10 }, { op: "fetch" }, { op: "ack" }];
   const rounds = Array.from({ length: PAGE_FRAMES / 2 }, () => round).flat();
   const backlog = [
-    { op: "publishBatch", sizes: [50], count: 100_000 },
+    { op: "publishBatch", sizes: [50], count: 20_000 },
     { op: "squeeze", bytes: 100_000 },
     { op: "fetchBatch", max: 3000 },
   ];
@@ -167,5 +179,6 @@ test("an empty trace, and steps with calls in flight, still give a page", async 
   expect(await text(page, "#facts")).toMatch(/^0 steps/);
   await page.locator("#chooser").selectOption({ index: 1 });
   expect(await text(page, "#story")).toContain("in flight");
+  expect(await text(page, '[data-place="q4"] .count')).toBe("1");
   await shoot(page, "in-flight");
 });

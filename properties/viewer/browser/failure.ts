@@ -26,7 +26,11 @@ export function failurePanel({ promise, expected, actual }: Failure, { model, en
     comparison(Object.keys(LANE_ROLES), modelLanes, { ...lanes, unacked }, "lanes"),
     comparison(Object.keys(LETTERS), model.states, states, "states"),
   ];
-  return [...panel, element("div", "sides", ...tables.map((table) => element("div", "scrolls", table)))];
+  return [
+    ...panel,
+    element("div", "sides", ...tables.map((table) => element("div", "scrolls", table))),
+    element("p", "quiet", "The lanes below are the model's."),
+  ];
 }
 
 function comparison(names: readonly string[], model: Counts, engine: Counts, title: string): HTMLElement {

@@ -1,3 +1,5 @@
+import type { Frame, Place } from "../recording.js";
+
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 export function number(value: number): string {
@@ -21,4 +23,9 @@ export function compact(value: number): string {
 /** Ids jump far ahead after a reopen, and neighbours differ in their last digits. */
 export function lastDigits(value: number): string {
   return value < 1000 ? String(value) : `…${String(value).slice(-2)}`;
+}
+
+/** How many messages the engine says are in a place. */
+export function engineCount({ engine }: Frame, place: Place): number | undefined {
+  return place === "unacked" ? engine?.stats?.unacked : engine?.stats?.lanes[place];
 }

@@ -1,4 +1,5 @@
 // The trace as a whole: its depth over time, the steps nearby, and where it takes each hand-over.
+import type { QueueStats } from "../../../impl/types.js";
 import type { Frame } from "../recording.js";
 import { button, element, shape } from "./dom.js";
 import { number } from "./format.js";
@@ -6,22 +7,30 @@ import { REASONS } from "./wording.js";
 
 type Go = (position: number) => void;
 
-const NEARBY_STEPS = 9;
+const NEARBY_STEPS = 7;
 const CHART_POINTS = 400;
 
 /** Two areas in a unit square: all ready messages, and of those the ones whose body is in RAM. */
 export function depthChart(frames: readonly Frame[]): SVGElement[] {
   const stride = Math.ceil(frames.length / CHART_POINTS);
-  const samples = frames.filter((_, at) => at % stride === 0).map((frame) => frame.engine?.stats);
-  const deepest = Math.max(1, ...samples.map((stats) => stats?.ready ?? 0));
+  const peaks = (count: (stats: QueueStats) => number): number[] => {
+    const counts = frames.map(({ engine }) => (engine?.stats ? count(engine.stats) : 0));
+    return counts.flatMap((_, at) => (at % stride === 0 ? [Math.max(...counts.slice(at, at + stride))] : []));
+  };
+  const ready = peaks((stats) => stats.ready);
+  const deepest = Math.max(1, ...ready);
   const area = (className: string, counts: readonly number[]): SVGElement => {
     const edge = (at: number): number => Math.min(1, (at + 0.5) / Math.max(1, counts.length - 1));
     const outline = counts.map((count, at) => `V${1 - count / deepest}H${edge(at)}`).join("");
     return shape("path", { class: className, d: `M0 1${outline}V1z` });
   };
-  const ready = samples.map((stats) => stats?.ready ?? 0);
-  const inRam = samples.map((stats) => stats?.states.alpha ?? 0);
-  return [area("ready", ready), area("in-ram", inRam)];
+  return [
+    area("ready", ready),
+    area(
+      "in-ram",
+      peaks((stats) => stats.states.alpha),
+    ),
+  ];
 }
 
 export function nearbySteps(frames: readonly Frame[], position: number, go: Go): HTMLElement[] {

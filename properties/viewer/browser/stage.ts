@@ -1,15 +1,15 @@
 // The lanes. A message is a strip that crosses RAM and disk, and shows where its body and index entry are.
-import type { Frame, LaneView, MessageView, ModelView, Place } from "../recording.js";
+import type { Frame, LaneView, MessageView, Place } from "../recording.js";
 import { type Child, element, fill } from "./dom.js";
-import { bytes, compact, counted, lastDigits, number } from "./format.js";
+import { bytes, compact, counted, engineCount, lastDigits, number } from "./format.js";
 import { LANE_ROLES, LETTERS } from "./wording.js";
 
 const SLIDE_MS = 380;
 
-export function drawStage(stage: HTMLElement, { model }: Frame, slide: boolean): void {
+export function drawStage(stage: HTMLElement, frame: Frame, slide: boolean): void {
   const before = positions(stage);
   const places = Object.keys(LANE_ROLES) as Place[];
-  fill(stage, axis(), ...places.map((place) => lane(place, model)));
+  fill(stage, axis(), ...places.map((place) => lane(place, frame)));
   if (!slide || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
   for (const [id, { strip, box }] of positions(stage)) {
     const from = before.get(id)?.box;
@@ -34,17 +34,18 @@ function axis(): HTMLElement {
   return element("div", "axis", element("div", "heading"), element("div", "strips", strip("", "message", ...labels)));
 }
 
-function lane(place: Place, model: ModelView | undefined): HTMLElement {
-  const view = model?.lanes[place];
+function lane(place: Place, frame: Frame): HTMLElement {
+  const { model } = frame;
+  const count = model?.lanes[place].count ?? engineCount(frame, place) ?? 0;
   const heading = element(
     "div",
     "heading",
     element("b", "", place),
-    view && view.count > 0 && element("span", "count", number(view.count)),
+    count > 0 && element("span", "count", number(count)),
     element("small", "", LANE_ROLES[place]),
   );
-  const strips = model && view ? stripsOf(view, model.pageEntries) : [];
-  const drawn = element("div", strips.length > 0 ? "lane" : "lane empty", heading, element("div", "strips", ...strips));
+  const strips = model ? stripsOf(model.lanes[place], model.pageEntries) : [];
+  const drawn = element("div", count > 0 ? "lane" : "lane empty", heading, element("div", "strips", ...strips));
   drawn.dataset.place = place;
   drawn.style.setProperty("--strips", String(strips.length));
   return drawn;
@@ -64,10 +65,10 @@ function message({ id, state, persistent, size, moved }: MessageView, page: numb
   const body = compact(size);
   const entry = `p${lastDigits(page)}`;
   const drawn = strip(
-    `message ${state}${moved ? " moved" : ""}`,
+    `message ${state}`,
     element(
       "span",
-      "label",
+      moved ? "label moved" : "label",
       element("span", `mark ${state}`, LETTERS[state]),
       element("span", persistent ? "id" : "id transient", lastDigits(id)),
     ),

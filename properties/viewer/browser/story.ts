@@ -8,7 +8,7 @@ export function story(frame: Frame): Child[] {
   const moves = frame.moves.map((move) =>
     element("li", "", element("b", "", move.kind), messagesOf(move), element("p", "", REASONS[move.kind])),
   );
-  const still = frame.model && moves.length === 0 && (STILL[frame.op] ?? "Nothing moves.");
+  const still = (frame.model || frame.op === "closing") && moves.length === 0 && (STILL[frame.op] ?? "Nothing moves.");
   return [
     element("h2", "", "What happened, and why"),
     frame.note !== "" && element("p", "note", frame.note),
@@ -16,7 +16,11 @@ export function story(frame: Frame): Child[] {
     still && element("p", "", still),
     !frame.model &&
       frame.engine &&
-      element("p", "", "Calls are in flight or the disk is failing, so the model follows the order but not the lanes."),
+      element(
+        "p",
+        "",
+        "Calls are in flight or the disk is failing, so the model follows only the order. The counts are the engine's.",
+      ),
   ];
 }
 
@@ -26,7 +30,7 @@ function messagesOf({ count, ids }: Move): string {
   return ` ${count === 1 ? "message" : "messages"} ${ids.join(", ")}`;
 }
 
-export function cost({ io, modelReads, stats, memoryLimit }: EngineView): Child[] {
+export function cost({ io, modelReads, stats, memoryLimit }: EngineView, isFirst: boolean): Child[] {
   const tile = (count: number, noun: string): HTMLElement =>
     element("div", count > 0 ? "tile busy" : "tile", element("b", "", number(count)), count === 1 ? noun : `${noun}s`);
   const { body, index } = modelReads;
@@ -34,7 +38,8 @@ export function cost({ io, modelReads, stats, memoryLimit }: EngineView): Child[
   return [
     element("h2", "", "What this step cost"),
     element("div", "tiles", tile(io.reads, "read"), tile(io.writes, "write"), tile(io.syncs, "sync")),
-    body + index > 0 && element("p", "", expected, io.reads < body + index && " Reading ahead saves the rest."),
+    isFirst && element("p", "", "The first step also creates the queue."),
+    body + index > 0 && element("p", "", expected, io.reads < body + index && " Batches and read-ahead save the rest."),
     stats && memory(stats.memoryBytes, memoryLimit),
     stats && element("p", "", element("b", "", "Disk "), `${bytes(stats.diskBytes)}, ${counted(stats.files, "file")}`),
   ];
@@ -50,6 +55,12 @@ function memory(used: number, limit: number | null): HTMLElement {
     element("b", "", "RAM "),
     `${bytes(used)}, ${limit === null ? "no limit" : `limit ${bytes(limit)}`}`,
     meter,
-    limit !== null && used > limit && element("small", "", "A small floor stays in RAM under any limit."),
+    limit !== null &&
+      used > limit &&
+      element(
+        "small",
+        "",
+        "Under any limit, two index pages stay, and a little for each file and each delivered message.",
+      ),
   );
 }

@@ -58,5 +58,5 @@ export const STILL: Readonly<Partial<Record<Frame["op"], string>>> = {
   requeue: "No message is unacked, so the step does nothing.",
   flush: "Nothing moves. Every earlier persistent publish and ack is now durable.",
   wait: "Nothing moves. Time passes, so acks that were waiting for their timer go to disk.",
-  closing: "Every trace ends with a flush, a restart, a drain and a close, which are checked like any step.",
+  closing: "Every trace ends with a restart, a drain and a close, which are checked like any step.",
 };
