@@ -1,4 +1,5 @@
 import type { Parts } from "../parts.js";
+import type { Block } from "../storage/block.js";
 import { IndexFile } from "../storage/index-file.js";
 import type { FileRecord, JournalState } from "../storage/journal-format.js";
 import { locateRuns } from "../storage/locate.js";
@@ -22,10 +23,11 @@ export function usableIndexes(
 export async function rebuildDelta(parts: Parts, indexes: readonly IndexFile[]): Promise<void> {
   const { catalog, log, ledger, indexOutput, settings } = parts;
   const { delta } = parts.lanes;
-  const scan = (firstId: number, endId: number, extendsCatalog: boolean): Promise<void> =>
+  const scan = (firstId: number, endId: number, extendsCatalog: boolean, after?: Block): Promise<void> =>
     locateRuns(log.segments, {
       firstId,
       endId,
+      after,
       dead: ledger.recovered,
       pageEntries: settings.pageEntries,
       pause: async () => indexOutput.writing,
@@ -41,5 +43,6 @@ export async function rebuildDelta(parts: Parts, indexes: readonly IndexFile[]):
     catalog.adopt(file);
     delta.adopt(file);
   }
-  await scan(indexes.at(-1)?.endId ?? 0, Number.POSITIVE_INFINITY, true);
+  const newest = indexes.at(-1);
+  await scan(newest?.endId ?? 0, Number.POSITIVE_INFINITY, true, await newest?.readLastBlock());
 }

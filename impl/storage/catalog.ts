@@ -8,6 +8,9 @@ import type { Journal } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 import type { WriteBehind } from "./write-behind.js";
 
+// What no index file covers yet, an open must scan.
+const MOST_COVERED_BYTES = 6 * 2 ** 20;
+
 /**
  * The durable index of the log, which lets an open take a backlog of any length as delta without reading it.
  * Its files cover one unbroken stretch of whole pages that no consumer has reached; an open scans the rest.
@@ -40,7 +43,11 @@ export class Catalog {
     this.abandonReached();
     const { current } = this;
     if (current !== undefined) {
-      if (this.coveredBytes < segmentBytes && current.bytes < indexFileBytes(segmentBytes)) return;
+      if (
+        this.coveredBytes < Math.min(segmentBytes, MOST_COVERED_BYTES) &&
+        current.bytes < indexFileBytes(segmentBytes)
+      )
+        return;
       this.finished.push(current);
     }
     this.current = new IndexFile(this.directory, this.directory.newName("index"));

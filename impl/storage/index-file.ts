@@ -95,6 +95,14 @@ export class IndexFile extends DataFile {
     return messages > 0 && messages <= this.messages ? runs : undefined;
   }
 
+  /** The block of the last entry, unless that is damaged. */
+  async readLastBlock(): Promise<Block | undefined> {
+    const offset = Math.max(0, this.bytes - ENTRY_BYTES);
+    const bytes = Buffer.alloc(ENTRY_BYTES);
+    await this.read([bytes], offset);
+    return this.decode(bytes, 0, offset, undefined)?.block;
+  }
+
   takePage(page: readonly Run[]): void {
     this.takenBytes += page.length * ENTRY_BYTES;
     for (const run of page) {

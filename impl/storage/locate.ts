@@ -9,6 +9,8 @@ import { walkFrames } from "./scan.js";
 export interface Search {
   readonly firstId: number;
   readonly endId: number;
+  /** A block known to come before the range, which saves walking its file from the start. */
+  readonly after?: Block | undefined;
   readonly dead: IdRanges;
   readonly pageEntries: number;
   found(run: Run): void;
@@ -17,7 +19,7 @@ export interface Search {
 
 /** Finds the live messages in a range of ids from the block headers alone, in the order of the files. */
 export async function locateRuns(files: readonly BlockFile[], search: Search): Promise<void> {
-  const { dead, pageEntries, pause } = search;
+  const { after, dead, pageEntries, pause } = search;
   for (const file of files) {
     const firstId = Math.max(search.firstId, file.firstId);
     const endId = Math.min(search.endId, file.endId);
@@ -26,7 +28,7 @@ export async function locateRuns(files: readonly BlockFile[], search: Search): P
     const to = file.bytes;
     let passed = false;
     const end = await walkFrames(file, {
-      from: 0,
+      from: after?.file === file ? after.offset : 0,
       to,
       pause,
       visit(header): boolean {
