@@ -1,15 +1,14 @@
 import { coverageTable } from "../run/coverage.js";
 import { describeFinding } from "../run/report.js";
 import type { Counts } from "../run/result.js";
+import { counted } from "../viewer/browser/format.js";
 import type { CampaignFailure, FuzzReport } from "./campaign.js";
 
-const HEADLINES = ["steps", "crash images", "real kills"];
+const HEADLINES = ["step", "crash image", "real kill"];
 
 export function tally(runs: number, counts: Counts): string {
-  const totals = HEADLINES.filter((name) => counts[name]).map(
-    (name) => `${counts[name]?.toLocaleString("en")} ${name}`,
-  );
-  return [`${runs.toLocaleString("en")} ${runs === 1 ? "run" : "runs"}`, ...totals].join(", ");
+  const totals = HEADLINES.map((noun) => ({ noun, count: counts[`${noun}s`] ?? 0 })).filter(({ count }) => count > 0);
+  return [counted(runs, "run"), ...totals.map(({ noun, count }) => counted(count, noun))].join(", ");
 }
 
 /** What a campaign reached, or the failure that ended it, whose command comes last. */

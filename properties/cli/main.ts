@@ -12,6 +12,11 @@ import { replayCommand } from "./replay.js";
 // `npm run` moves to the package's root, but the paths on its command line are the user's.
 if (FROM_SOURCE && process.env.npm_lifecycle_event === process.argv[2]) process.chdir(process.env.INIT_CWD ?? ".");
 
+// A reader such as `head` may leave early. The command still cleans up, and its exit status is still the verdict.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
 const program = new Command("varq")
   .description("Checks a durable queue against its model, and looks after a queue's directory.")
   .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input.")

@@ -46,7 +46,7 @@ export const replayCommand: Command = new Command("replay")
         const recording = await record(file, trace, opened);
         const { failure, frames } = recording;
         recordings.push(recording);
-        say(`${file}${trace.about ? `: ${printable(trace.about)}` : ""}\n${stepTable(frames)}\n`);
+        say(`${file}${trace.about ? `, described as "${printable(trace.about)}"` : ""}\n${stepTable(frames)}\n`);
         if (failure) reports.push(describeFinding({ trace, failure }, file, target));
       }
     } finally {

@@ -74,6 +74,7 @@ describe.each([
     expect(run(`npx varq replay ${example} --html page.html`)).toContain("Every promise held.");
     expect(readFileSync(join(project, "page.html"), "utf8")).toContain("How a variable queue works");
     expect(JSON.parse(run("npx varq check --messages 2 --json")).holds).toBe(true);
+    expect(run(`(npx varq replay ${example} ${example} | true) 2>&1`)).toBe("");
     run("npx varq fuzz --shard 3/2", 2);
   });
 
