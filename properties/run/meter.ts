@@ -6,6 +6,7 @@ const SAMPLE_BYTES = 2048;
 export const NO_IO = {
   operations: 0,
   reads: 0,
+  bytesAsked: 0,
   writes: 0,
   syncs: 0,
   /** Files created, renamed, removed or cut. */
@@ -49,7 +50,10 @@ export class Meter {
       return promise.finally(finished);
     };
     const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
-      read: (buffers, position) => count(file.read(buffers, position), "reads"),
+      read: (buffers, position) => {
+        for (const { length } of buffers) this.io.bytesAsked += length;
+        return count(file.read(buffers, position), "reads");
+      },
       write: (buffers, position) => {
         this.findBodies(buffers, path, position);
         if (writeThrough) this.io.syncs++;

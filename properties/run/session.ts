@@ -81,6 +81,7 @@ export class Session {
     const history = this.finishedHistory(health);
     client.forget();
     new Judge(ledger, history, health, effects).run();
+    const aborts = client.waiters.filter(({ controller }) => controller.signal.aborted).length;
     this.checkWaiters(idleMs, false);
 
     const stats = client.queue.stats();
@@ -98,6 +99,7 @@ export class Session {
     const seen = {
       calls,
       isOneTurn,
+      aborts,
       ledger,
       effects,
       before: this.before.stats,

@@ -35,7 +35,7 @@ export function isNearDiskLimit(seen: Observation): boolean {
 }
 
 export function requireDiskLimit(seen: Observation): void {
-  const { calls, before, stats, settings } = seen;
+  const { calls, before, io, settings } = seen;
   const publishes = calls.filter((call) => call.kind === "publish");
   const isDrained = calls.length === 1 && before.ready + before.unacked === 0;
   const usage = (): string =>
@@ -45,7 +45,8 @@ export function requireDiskLimit(seen: Observation): void {
     throw new Violation("diskLimit", `the publish is accepted: ${isDrained ? "drained, " : ""}${usage()}`, "FULL");
   }
   const isConfirmed = calls.length === 1 && publishes[0]?.value?.length && publishes[0].messages[0]?.persistent;
-  if (isConfirmed && !isDrained && Math.min(before.diskBytes, stats.diskBytes) > settings.diskLimit) {
+  // An engine that deleted or cut a file may have made room first.
+  if (isConfirmed && !isDrained && io.fileChanges === 0 && before.diskBytes > settings.diskLimit) {
     throw new Violation("diskLimit", `FULL: ${usage()}`, "the publish is accepted");
   }
 }

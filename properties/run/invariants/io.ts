@@ -30,8 +30,8 @@ export class IoInvariants {
     const makesRoom = includes(seen, "publish") && isNearDiskLimit(seen);
     if (makesRoom) this.isUntouched = false;
     else this.checkTransients(seen, retraced);
-    if (makesRoom || seen.io.timersFired > 0 || includes(seen, "flush")) {
-      this.readsSaved += 2 * seen.effects.delivered.length;
+    if (makesRoom || seen.aborts > 0 || seen.io.timersFired > 0 || includes(seen, "flush")) {
+      this.readsSaved += 2 * (seen.effects.delivered.length + seen.aborts);
       return 0;
     }
     requireEqual("writtenOnce", "bodies written a second time", 0, seen.io.rewrites);
@@ -69,9 +69,10 @@ export class IoInvariants {
     const { calls, io } = seen;
     const isTransient = calls.map((call) => call.kind === "publish" && !call.messages[0]?.persistent);
     const publishesPersistent = calls.some((call, at) => call.kind === "publish" && !isTransient[at]);
+    const isAlone = io.timersFired + seen.effects.delivered.length + seen.aborts === 0;
     const fits = isExact && !hasPaged;
     if (!fits || publishesPersistent || includes(seen, "purge")) this.isUntouched = false;
-    const onlyPublishesTransient = calls.length > 0 && isTransient.every(Boolean) && io.timersFired === 0;
+    const onlyPublishesTransient = calls.length > 0 && isTransient.every(Boolean) && isAlone;
     if (this.isUntouched || (fits && onlyPublishesTransient)) {
       requireEqual("transientIsFree", "disk operations", 0, io.operations);
     }

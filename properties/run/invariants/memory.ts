@@ -4,6 +4,9 @@ import * as model from "../../../model/index.js";
 import { requireAtLeast, requireAtMost, Violation } from "../promises.js";
 import type { Observation } from "./observation.js";
 
+/** Keeping a tiny block costs a few times its bytes. */
+const READ_AHEAD_OVERHEAD = 4;
+
 /** What no paging can free, apart from the index pages. */
 function fixedBytes({ stats, gaps }: Observation): number {
   const held = stats.unacked + stats.lanes.returned;
@@ -19,15 +22,16 @@ export function requireWithinLimit(seen: Observation): void {
   requireAtMost("memoryLimit", what, Math.max(memoryLimit, floor), seen.stats.memoryBytes);
 }
 
-/** The most that the calls could have brought memory to, had nothing been paged out. Read-ahead must yield. */
+/** The most that the calls could have brought memory to, had nothing been paged out. */
 export function unpagedBytes(seen: Observation): number {
   const { before, stats, effects, ledger } = seen;
   const published = effects.published.reduce((sum, id) => sum + ledger.sizeOf(id) + COSTS.entryBytes, 0);
   const pagedIn = effects.reads.index * pageBytes(seen);
+  const readAhead = Math.min(seen.settings.readAheadBytes, seen.io.bytesAsked * READ_AHEAD_OVERHEAD);
   // A file can be begun in RAM, and dropped before it shows on the disk or in the stats.
   const unseenFiles = effects.published.some((id) => ledger.sent.get(id)?.persistent) ? 1 : 0;
   const files = (Math.max(stats.files - before.files, seen.io.fileChanges) + unseenFiles) * COSTS.fileBytes;
-  return before.memoryBytes + published + effects.delivered.length * COSTS.heldBytes + pagedIn + files;
+  return before.memoryBytes + published + effects.delivered.length * COSTS.heldBytes + pagedIn + readAhead + files;
 }
 
 /** `unpaged` is the model before the step's paging, which moved something. */

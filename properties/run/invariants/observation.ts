@@ -12,6 +12,8 @@ export interface Observation {
   readonly calls: readonly Call[];
   /** The calls were made back to back, with no disk operation finishing among them. */
   readonly isOneTurn: boolean;
+  /** Waits that an abort ended. Each may have read for a message that it then left alone. */
+  readonly aborts: number;
   /** After the calls. */
   readonly ledger: Ledger;
   readonly effects: Effects;
