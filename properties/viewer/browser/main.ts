@@ -37,6 +37,7 @@ function open(chosen: Recording): void {
   fill(byId("moves"), ...moveIndex(frames, reveal));
   slider.max = String(Math.max(0, last()));
   byId("viewer").hidden = frames.length === 0;
+  byId("primer").hidden = !frames.some(({ engine }) => engine);
   go(failure ? last() : 0);
 }
 
