@@ -3,11 +3,11 @@ import { Draw } from "../disk/draw.js";
 import type { Operation, SimulatedMachine } from "../disk/index.js";
 import type { Step, Trace, TraceOptions } from "../trace/schema.js";
 import { settingsOf } from "./lifecycle.js";
-import { Violation } from "./promises.js";
+import { failureOf, Violation } from "./promises.js";
 import { readBack } from "./read-back.js";
 import { type Ending, endedAgain, endingAtRest, judgeSurvivors } from "./recovery.js";
 import { addCounts, type Counts, type Finding, type SeedResult } from "./result.js";
-import { failureOf, runTrace } from "./run-trace.js";
+import { runTrace } from "./run-trace.js";
 import { type CrashStep, crashOf } from "./world.js";
 
 /** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */

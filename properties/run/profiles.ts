@@ -1,6 +1,7 @@
 import { MIXES, type Mix } from "../generate/mixes.js";
 import { type ShrinkSettings, shrink } from "../generate/shrink.js";
 import { generateTrace } from "../generate/traces.js";
+import { generateLoad } from "../heap/loads.js";
 import type { Trace } from "../trace/schema.js";
 import { sweepCrashes } from "./crash-sweep.js";
 import { sweepFaults } from "./fault-sweep.js";
@@ -34,6 +35,12 @@ export const PROFILES: readonly Profile[] = [
   profile("damage", "harm to closed files, and flipped bits in reads", 200, MIXES.damage),
   profile("crash-sweep", "a crash at every disk operation of a short trace", 40, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 10, MIXES.short, sweepFaults),
+  {
+    name: "heap",
+    about: "large loads, with the real heap weighed",
+    fixedSeeds: 4,
+    run: (seed) => runOnce(generateLoad(seed)),
+  },
 ];
 
 export function shrinkFinding(finding: Finding, settings?: ShrinkSettings): Promise<Finding> {

@@ -1,3 +1,5 @@
+import type { Failure } from "./result.js";
+
 /** Every invariant that the runner checks, by the promise that it guards. */
 export const PROMISES = {
   order: "Order: a fetch gives the oldest ready message",
@@ -22,6 +24,7 @@ export const PROMISES = {
   writtenOnce: "Writes: paging writes a body at most once",
   memoryLimit: "Memory: held memory is within the limit or the floor",
   memoryCount: "Memory: memoryBytes counts what is held",
+  realMemory: "Memory: memoryBytes agrees with the real heap",
   needlessPaging: "Memory: a step pages out only if it must, and not far more",
   handles: "Memory: open files are bounded, none is deleted, and none outlives the queue",
   diskBound: "Disk: after a flush, at most twice the live records plus 4 segments",
@@ -50,6 +53,10 @@ export class Violation extends Error {
     super(`${PROMISES[name]}: expected ${expected}, got ${actual}`);
     this.promise = PROMISES[name];
   }
+}
+
+export function failureOf({ promise, expected, actual }: Violation, stepIndex: number): Failure {
+  return { promise, stepIndex, expected, actual };
 }
 
 export function requireEqual<T extends number | string | boolean>(

@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Operation } from "../disk/index.js";
+import { weighTrace } from "../heap/weigh.js";
 import type { Trace } from "../trace/schema.js";
 import { Effects } from "./effects.js";
 import { describeError } from "./health.js";
 import { Refused } from "./lifecycle.js";
 import { ioSince } from "./meter.js";
 import { Player } from "./player.js";
-import { listIds, Violation } from "./promises.js";
+import { failureOf, listIds, Violation } from "./promises.js";
 import { RealMachine } from "./real-machine.js";
 import type { Failure, Row, RunResult, RunSettings } from "./result.js";
 
@@ -24,6 +25,7 @@ export interface SweepSettings extends RunSettings {
 
 /** Drives the engine and the model through a trace, and gives the first broken promise. Run one at a time. */
 export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings = {}): Promise<RunResult> {
+  if (trace.check === "heap") return weighTrace(trace, { onRow });
   const player = new Player(trace);
   const { world } = player;
   let [stepIndex, after] = [0, 0];
@@ -57,10 +59,6 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
   }
   world.count(world.machine instanceof RealMachine ? "traces on a real directory" : "traces on the simulated disk");
   return { failure, counts: { ...world.counts, traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) } };
-}
-
-export function failureOf({ promise, expected, actual }: Violation, stepIndex: number): Failure {
-  return { promise, stepIndex, expected, actual };
 }
 
 /** Turns a rejection that nobody handles into a broken promise, at the next call of `requireNoEscape`. */

@@ -120,6 +120,8 @@ export const traceSchema = z.strictObject({
   disk: z.enum(["real", "simulated"]).optional(),
   /** How long each operation of the simulated disk takes, so that timers fire among them. Default 0. */
   latencyMs: whole(0, 1000).optional(),
+  /** With "heap", no model runs: the real heap is weighed after each flush. */
+  check: z.literal("heap").optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),
 });
