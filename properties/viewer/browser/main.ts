@@ -56,7 +56,7 @@ function show(wanted: number): void {
   fill(byId("step"), frame.text);
   fill(byId("failure"), ...(failure ? failurePanel(failure, frame) : []));
   fill(byId("story"), ...story(frame));
-  fill(byId("cost"), ...(frame.engine ? cost(frame.engine, frame.number === 1) : []));
+  fill(byId("cost"), ...(frame.engine ? cost(frame.engine) : []));
   fill(byId("steps"), ...nearbySteps(recording.frames, position, go));
   byId("lanes").hidden = !frame.engine;
   byId("lanes").classList.toggle("unknown", !frame.model);

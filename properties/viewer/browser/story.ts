@@ -30,7 +30,7 @@ function messagesOf({ count, ids }: Move): string {
   return ` ${count === 1 ? "message" : "messages"} ${ids.join(", ")}`;
 }
 
-export function cost({ io, modelReads, stats, memoryLimit }: EngineView, isFirst: boolean): Child[] {
+export function cost({ io, modelReads, stats, memoryLimit }: EngineView): Child[] {
   const tile = (count: number, noun: string): HTMLElement =>
     element("div", count > 0 ? "tile busy" : "tile", element("b", "", number(count)), count === 1 ? noun : `${noun}s`);
   const { body, index } = modelReads;
@@ -38,7 +38,6 @@ export function cost({ io, modelReads, stats, memoryLimit }: EngineView, isFirst
   return [
     element("h2", "", "What this step cost"),
     element("div", "tiles", tile(io.reads, "read"), tile(io.writes, "write"), tile(io.syncs, "sync")),
-    isFirst && element("p", "", "The first step also creates the queue."),
     body + index > 0 && element("p", "", expected, io.reads < body + index && " Batches and read-ahead save the rest."),
     stats && memory(stats.memoryBytes, memoryLimit),
     stats && element("p", "", element("b", "", "Disk "), `${bytes(stats.diskBytes)}, ${counted(stats.files, "file")}`),
