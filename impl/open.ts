@@ -1,5 +1,4 @@
-import { resolve } from "node:path";
-import { badArgument } from "./api/arguments.js";
+import { toPath } from "./api/arguments.js";
 import { OpenQueue } from "./api/queue.js";
 import { asQueueError, codeOf, ignore, QueueError } from "./errors.js";
 import { Parts } from "./parts.js";
@@ -13,11 +12,8 @@ import type { Queue, QueueOptions } from "./types.js";
 
 /** Opens the queue in a directory, creating both if need be, and mends whatever a crash left. */
 export async function openQueue(directory: string, options?: QueueOptions): Promise<Queue> {
-  if (typeof directory !== "string" || directory === "" || directory.includes("\0")) {
-    throw badArgument("The directory", "a path", directory);
-  }
+  const path = toPath(directory);
   const settings = toSettings(options);
-  const path = resolve(directory);
   try {
     await settings.disk.makeDirectory(path).catch((cause) => {
       if (codeOf(cause) !== "EEXIST" && codeOf(cause) !== "ENOTDIR") throw cause;

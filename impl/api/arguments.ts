@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { inspect, types } from "node:util";
 import { QueueError } from "../errors.js";
 import type { ConsumeOptions, PublishOptions } from "../types.js";
@@ -24,6 +25,11 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
   for (const name in options) {
     if (!known.includes(name)) throw badArgument("An option's name", `one of ${known.join(", ")}`, name);
   }
+}
+
+export function toPath(directory: unknown): string {
+  if (typeof directory === "string" && directory !== "" && !directory.includes("\0")) return resolve(directory);
+  throw badArgument("The directory", "a path", directory);
 }
 
 export function toBytes(body: unknown): Uint8Array {

@@ -11,6 +11,11 @@ import type { Executor } from "./executor.js";
 const LEAST_BACKLOG_BYTES = 256 * 2 ** 10;
 const MOST_BACKLOG_BYTES = 16 * 2 ** 20;
 
+/** Calls that must not leave a gap: once one is refused, so are all after it. */
+export interface Series {
+  refusal?: QueueError;
+}
+
 /** Accepts or refuses publishes, each call as a whole. */
 export class Publisher {
   /** Copies of the bodies of calls that wait for their turn. */
@@ -27,7 +32,8 @@ export class Publisher {
   }
 
   /** Gives the first id. The bodies are copied before this returns. */
-  publish(bodies: readonly Uint8Array[], persistent: boolean): Promise<number> {
+  publish(bodies: readonly Uint8Array[], persistent: boolean, series?: Series): Promise<number> {
+    if (series?.refusal !== undefined) throw series.refusal;
     const bytes = this.measure(bodies);
     if (!this.executor.busy && this.objection(bodies.length, bytes, persistent) === undefined) {
       return Promise.resolve(this.accept(bodies, bytes, persistent));
@@ -43,9 +49,10 @@ export class Publisher {
       },
       act: () => {
         this.queuedBytes -= bytes;
-        const objection = this.objection(copies.length, bytes, persistent);
-        if (objection !== undefined) throw objection;
-        return this.accept(copies, bytes, persistent);
+        const refusal = series?.refusal ?? this.objection(copies.length, bytes, persistent);
+        if (refusal === undefined) return this.accept(copies, bytes, persistent);
+        if (series !== undefined) series.refusal = refusal;
+        throw refusal;
       },
     });
   }

@@ -9,7 +9,7 @@ import { consumer } from "./consume.js";
 import { Consumers } from "./consumers.js";
 import { Executor } from "./executor.js";
 import type { Want } from "./fetch.js";
-import { Publisher } from "./publisher.js";
+import { Publisher, type Series } from "./publisher.js";
 import { writableOf } from "./writable.js";
 
 const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [] };
@@ -56,9 +56,10 @@ export class OpenQueue implements Queue {
   writable(options?: PublishOptions): Writable {
     this.#checkOpen();
     const persistent = toPersistent(options);
+    const series: Series = {};
     return writableOf((body) => {
       this.#checkOpen();
-      return this.#publisher.publish([toBytes(body)], persistent);
+      return this.#publisher.publish([toBytes(body)], persistent, series);
     });
   }
 

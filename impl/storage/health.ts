@@ -1,4 +1,4 @@
-import { asQueueError, isShortage, QueueError } from "../errors.js";
+import { asQueueError, ignore, isShortage, QueueError } from "../errors.js";
 
 /** Remembers failures: those that stop all confirming, and those that no caller has heard of yet. */
 export class Health {
@@ -34,11 +34,8 @@ export class Health {
     if (error !== undefined) throw error;
   }
 
+  /** The next flush reports the failure anyway, and a listener that throws or rejects must not kill the process. */
   private tell(error: QueueError): void {
-    try {
-      this.onError?.(error);
-    } catch {
-      // The next flush reports the failure anyway, and a faulty listener must not kill the process.
-    }
+    new Promise((resolve) => resolve(this.onError?.(error))).catch(ignore);
   }
 }
