@@ -77,6 +77,6 @@ export const MIXES = {
     defaultsPercent: 1,
     ...UNTIDY,
     transientPercents: [0, 0, 0, 30],
-    weights: { ...EVERYDAY, flush: 12, purge: 4, drain: 4, thinOut: 2, churn: 0.2, window: 3, crashSoon: 2 },
+    weights: { ...EVERYDAY, spread: 0, flush: 12, purge: 4, drain: 4, thinOut: 2, churn: 0.2, window: 3, crashSoon: 2 },
   },
 } as const satisfies Record<string, Mix>;

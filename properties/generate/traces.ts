@@ -10,7 +10,7 @@ const leaning = fc.constantFrom(0, 3, 10, 10, 10, 30);
 
 function phases(mix: Mix, style: Style): fc.Arbitrary<Step[]> {
   const moves = movesOf(style);
-  const entries = Object.entries(mix.weights) as [MoveName, number][];
+  const entries = (Object.entries(mix.weights) as [MoveName, number][]).filter(([, weight]) => weight > 0);
   const phase = fc.array(leaning, { minLength: entries.length, maxLength: entries.length }).chain((leanings) => {
     // One more than the product, so that no phase is left without a move.
     const choices = entries.map(([name, weight], at) => {

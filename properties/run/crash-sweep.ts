@@ -1,7 +1,9 @@
 // Crashes a trace at every disk operation. The trace runs once; each crash is an image of the machine at that moment.
+import { createHash } from "node:crypto";
 import { Draw } from "../disk/draw.js";
 import type { Operation, SimulatedMachine } from "../disk/index.js";
 import type { Step, Trace, TraceOptions } from "../trace/schema.js";
+import type { Received } from "./history.js";
 import { settingsOf } from "./lifecycle.js";
 import { failureOf, Violation } from "./promises.js";
 import { readBack } from "./read-back.js";
@@ -11,7 +13,7 @@ import { runTrace } from "./run-trace.js";
 import { type CrashStep, crashOf } from "./world.js";
 
 /** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */
-const POWER_DRAWS = { changing: 3, other: 1 };
+const POWER_DRAWS = { changing: 4, other: 1 };
 const CHANGES_NOTHING: readonly Operation["kind"][] = ["read", "size", "list", "close", "unlock"];
 /** One image in so many gets each costlier check. */
 const ONE_IN = { crashedAgain: 16, livedOn: 24, realCopy: 300 };
@@ -63,7 +65,17 @@ function crashesAt(operation: Operation, after: number, draw: Draw): CrashStep[]
   return [...powerLosses, "kill" as const].map((by) => ({ by, after, seed: draw.below(10_000) }));
 }
 
+/** All that a recovery can see. */
+function digestOf({ machine, options }: Image): string {
+  const hash = createHash("sha1").update(JSON.stringify([options, machine.files()]));
+  for (const { path } of machine.files()) hash.update(machine.readFile(path));
+  return hash.digest("base64");
+}
+
 class Sweep {
+  /** Many crashes leave the same bytes. Those are opened once, and judged for each crash by what was owed then. */
+  private readonly survivorsByDigest = new Map<string, readonly Received[]>();
+
   constructor(
     private readonly trace: Trace,
     private readonly counts: Counts,
@@ -99,8 +111,12 @@ class Sweep {
     };
     let aftermath: Step[] = [];
     try {
-      addCounts(this.counts, { "crash images": 1 });
-      const { ledger } = judgeSurvivors(image.ending, await readBack(machine, { options, onOpened }), pageEntries);
+      const digest = digestOf(image);
+      const known = this.survivorsByDigest.get(digest);
+      addCounts(this.counts, { "crash images": 1, "crash images that differ within their sweep": known ? 0 : 1 });
+      const survivors = known && !crashesAgain ? known : await readBack(machine, { options, onOpened });
+      this.survivorsByDigest.set(digest, survivors);
+      const { ledger } = judgeSurvivors(image.ending, survivors, pageEntries);
       if (afterwards) {
         aftermath = [{ op: "crash", ...lastCrash }];
         addCounts(this.counts, { "crash images": 1, "crash images after a recovery": 1 });

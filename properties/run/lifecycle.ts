@@ -155,6 +155,8 @@ export class Lifecycle {
     this.needsRealCopy = false;
     const recovered = judgeSurvivors(ended, survivors, pageEntries);
     if (!isDamaged) requireEqual("sameRecovery", "messages recovered", survivors.length, ready);
+    // Damage can leave an empty queue looking half created, with nothing on disk to say which ids it gave.
+    else if (survivors.length === 0) recovered.ledger.highestId = -1;
     return recovered;
   }
 }
