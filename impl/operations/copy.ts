@@ -13,7 +13,7 @@ import { formatName } from "../storage/names.js";
 import { readFully, withFile, writeFully } from "../storage/transfer.js";
 import { SET_ASIDE_NAME } from "./listing.js";
 import type { Part } from "./plan.js";
-import { walkPastDamage } from "./walk.js";
+import { walkBlocks } from "./walk.js";
 
 const COPY_BYTES = 2 ** 20;
 
@@ -37,7 +37,7 @@ export async function copyPart(directory: Directory, part: Part, dead: IdRanges)
     writer.append(id, body);
     copied++;
   };
-  await walkPastDamage(source, {
+  await walkBlocks(source, {
     from: 0,
     to: endOffset,
     visit: (header, frame) => frame !== undefined && eachRecordOfFrame(frame, header, copy),

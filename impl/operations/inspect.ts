@@ -7,8 +7,6 @@ import { queueNames, SET_ASIDE_NAME, toPath } from "./listing.js";
 import type { LostIds } from "./losses.js";
 import { type Finding, type Survey, survey } from "./survey.js";
 
-const MOST_LOOKS = 8;
-
 export interface Inspection {
   readonly directory: string;
   /** Whether `damage` is empty: the queue opens, and delivers every message. */
@@ -32,8 +30,14 @@ export interface Inspection {
 export async function inspectQueue(directory: string, disk: Disk = realDisk): Promise<Inspection> {
   const path = toPath(directory);
   try {
-    const inUse = await isLocked(disk, path);
-    return describe(path, await settledSurvey(disk, path), inUse);
+    const wasInUse = await isLocked(disk, path);
+    const first = await survey(disk, path, wasInUse);
+    const isDoubtful = first.damage.length > 0 && (wasInUse || (await isLocked(disk, path)));
+    if (!isDoubtful) return describe(path, first, wasInUse);
+    // An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put.
+    const second = await survey(disk, path, true);
+    const damage = common(first.damage, second.damage);
+    return describe(path, { ...second, damage, lost: damage.length > 0 ? common(first.lost, second.lost) : [] }, true);
   } catch (error) {
     throw asQueueError(error);
   }
@@ -47,18 +51,9 @@ async function isLocked(disk: Disk, path: string): Promise<boolean> {
   return lock === undefined;
 }
 
-/** An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put. */
-async function settledSurvey(disk: Disk, path: string): Promise<Survey> {
-  const keyOf = ({ file, problem }: Finding): string => `${file} ${problem}`;
-  let last = await survey(disk, path);
-  if (last.damage.length === 0) return last;
-  for (let looks = 2; ; looks++) {
-    const seen = new Set(last.damage.map(keyOf));
-    last = await survey(disk, path);
-    const damage = last.damage.filter((finding) => seen.has(keyOf(finding)));
-    const isSettled = last.journalIsWhole || damage.length === last.damage.length;
-    if (isSettled || looks === MOST_LOOKS) return { ...last, damage, lost: damage.length > 0 ? last.lost : [] };
-  }
+function common<T>(some: readonly T[], others: readonly T[]): T[] {
+  const seen = new Set(some.map((item) => JSON.stringify(item)));
+  return others.filter((item) => seen.has(JSON.stringify(item)));
 }
 
 function describe(directory: string, surveyed: Survey, inUse: boolean): Inspection {

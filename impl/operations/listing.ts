@@ -2,12 +2,14 @@ import { join, resolve } from "node:path";
 import { badArgument } from "../api/arguments.js";
 import type { Disk } from "../disk.js";
 import { codeOf, QueueError } from "../errors.js";
-import { LOCK_NAME, parseName, RESERVE_NAME } from "../storage/names.js";
+import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../storage/names.js";
 import { withFile } from "../storage/transfer.js";
 
 export const SET_ASIDE_NAME = "set-aside";
 
 export interface Listing {
+  /** The numbered files, oldest first. */
+  readonly files: readonly FileName[];
   /** The queue's own files but for the lock, by name. */
   readonly sizes: ReadonlyMap<string, number>;
   readonly hasSetAside: boolean;
@@ -37,7 +39,7 @@ export async function listQueue(disk: Disk, path: string): Promise<Listing> {
       if (codeOf(error) !== "ENOENT") throw error;
     }
   }
-  return { sizes, hasSetAside: names.includes(SET_ASIDE_NAME) };
+  return { files: parseNames([...sizes.keys()]), sizes, hasSetAside: names.includes(SET_ASIDE_NAME) };
 }
 
 function hasContent(name: string): boolean {

@@ -13,7 +13,7 @@ import { Directory } from "../storage/directory.js";
 import { Health } from "../storage/health.js";
 import { JournalFile } from "../storage/journal-file.js";
 import type { Counters, FileRecord } from "../storage/journal-format.js";
-import { formatName, LOCK_NAME, parseNames } from "../storage/names.js";
+import { formatName, LOCK_NAME } from "../storage/names.js";
 import { copyPart, setAside } from "./copy.js";
 import { queueNames, SET_ASIDE_NAME, toPath } from "./listing.js";
 import type { LostIds } from "./losses.js";
@@ -59,7 +59,7 @@ async function repairLocked(disk: Disk, path: string): Promise<Repair> {
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
-  const present = parseNames([...listing.sizes.keys()]);
+  const present = listing.files;
   const lastNumber = Math.max(state.lastLog, present.at(-1)?.number ?? 0);
   const directory = new Directory(disk, path, new Health(), lastNumber);
   const journal = new JournalFile(directory, DEFAULTS.segmentBytes, journalsAmong(present));

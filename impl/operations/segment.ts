@@ -1,7 +1,7 @@
 import { eachRecordOfFrame } from "../storage/block.js";
 import type { BlockFile } from "../storage/block-file.js";
 import { addRange, IdRanges } from "../storage/id-ranges.js";
-import { walkPastDamage } from "./walk.js";
+import { walkBlocks } from "./walk.js";
 
 /** What is known of a file of messages before it is read. */
 export interface Expectation {
@@ -39,7 +39,7 @@ export async function verifySegment(file: BlockFile, expected: Expectation, dead
   const harms: Harm[] = [];
   const totals = { endOffset: 0, messages: 0, bodyBytes: 0 };
   let nextId = expected.firstId;
-  await walkPastDamage(file, {
+  await walkBlocks(file, {
     from: 0,
     to: file.bytes,
     visit(header, frame): void {

@@ -1,19 +1,18 @@
 /** Reads a whole queue directory and changes nothing. `inspect` reports the result, and `repair` acts on it. */
 import type { Disk } from "../disk.js";
 import { codeOf } from "../errors.js";
-import { journalsAmong, readState } from "../recovery/claim.js";
 import { isSegment } from "../recovery/recover.js";
 import { findTail } from "../recovery/tail.js";
 import { BlockFile } from "../storage/block-file.js";
 import { Directory } from "../storage/directory.js";
 import { Health } from "../storage/health.js";
 import { IndexFile } from "../storage/index-file.js";
-import { emptyState, type FileRecord, type JournalState } from "../storage/journal-format.js";
-import { type FileName, formatName, holdsMessages, parseNames } from "../storage/names.js";
+import type { FileRecord, JournalState } from "../storage/journal-format.js";
+import { type FileName, formatName, holdsMessages } from "../storage/names.js";
+import { readOrSalvageJournal } from "./journal.js";
 import { type Listing, listQueue } from "./listing.js";
 import { type LostIds, lostIds, verifyIndexes } from "./losses.js";
 import { union } from "./ranges.js";
-import { salvageJournal } from "./salvage-journal.js";
 import { type Segment, verifySegment } from "./segment.js";
 
 export interface Finding {
@@ -37,72 +36,58 @@ export interface Survey {
   readonly mendedOnOpen: Finding[];
 }
 
-export async function survey(disk: Disk, path: string): Promise<Survey> {
-  const listing = await listQueue(disk, path);
+export async function survey(disk: Disk, path: string, inUse = false): Promise<Survey> {
   const directory = new Directory(disk, path, new Health(), 0, true);
-  return new Surveyor(directory, listing).run().finally(() => directory.close());
+  try {
+    const journal = await readOrSalvageJournal(directory, inUse);
+    const listing = await listQueue(disk, path);
+    // A log is listed before it is written to. But an owner may have done both since the journal was read.
+    const hasLostEnd = !inUse && hasLogAfter(journal.state.lastLog, listing);
+    const problem = journal.problem ?? (hasLostEnd ? "has lost its end" : undefined);
+    return await new Surveyor(directory, listing, journal.state).run(journal.name, problem);
+  } finally {
+    await directory.close();
+  }
+}
+
+function hasLogAfter(lastLog: number, { files, sizes }: Listing): boolean {
+  return files.some((name) => name.kind === "log" && name.number > lastLog && sizes.get(formatName(name)) !== 0);
 }
 
 class Surveyor {
-  private readonly present: FileName[];
-  private readonly damage: Finding[] = [];
   private readonly mendedOnOpen: Finding[] = [];
-  private state = emptyState();
-  private journalIsWhole = true;
 
   constructor(
     private readonly directory: Directory,
     private readonly listing: Listing,
-  ) {
-    this.present = parseNames([...listing.sizes.keys()]);
-  }
+    private readonly state: JournalState,
+  ) {}
 
-  async run(): Promise<Survey> {
-    await this.readJournal();
-    const { directory, listing, state, journalIsWhole, damage, mendedOnOpen } = this;
+  async run(journal: FileName | undefined, journalProblem: string | undefined): Promise<Survey> {
+    const { directory, listing, state, mendedOnOpen } = this;
+    const journalIsWhole = journalProblem === undefined;
+    const file = journal === undefined ? "the journal" : formatName(journal);
+    const damage = journalIsWhole ? [] : [{ file, problem: `${journalProblem}, which hides what was acked` }];
     const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
     const indexes = records.filter((record) => !isSegment(record)).map((record) => IndexFile.listed(directory, record));
-    const unlisted = this.present.filter((name) => !state.files.has(formatName(name)));
+    const unlisted = listing.files.filter((name) => !state.files.has(formatName(name)));
     const listed = records.filter(isSegment).map((record) => BlockFile.listed(directory, record));
     const others = unlisted.filter(holdsMessages).map((name) => BlockFile.listed(directory, unvouched(name)));
 
     const segments = journalIsWhole
       ? await this.verifyListed(listed, indexes.at(-1)?.endId ?? 0)
       : await this.verifyAll([...listed, ...others]);
-    for (const segment of segments) damage.push(...this.describeHarms(segment));
+    for (const segment of segments) damage.push(...this.describeHarms(segment, journalIsWhole));
     const spares = journalIsWhole && damage.length > 0 ? await this.verifyAll(others) : [];
     const indexed = await verifyIndexes(indexes, journalIsWhole);
     for (const { name } of indexed.damaged) this.note(name, "is damaged or missing, and is rebuilt from the log");
-    const journal = journalsAmong(this.present).at(-1);
     for (const name of journalIsWhole ? unlisted : []) {
-      if (name !== journal) this.note(name, "was left by an unclean stop, and is removed");
+      if (name.number !== journal?.number) this.note(name, "was left by an unclean stop, and is removed");
     }
 
     const spared = union([state.dead, ...[...segments, ...spares].map(({ intact }) => intact)]);
     const lost = lostIds(segments, indexed, spared);
     return { listing, state, journalIsWhole, segments, spares, lost, damage, mendedOnOpen };
-  }
-
-  private async readJournal(): Promise<void> {
-    const { directory, present } = this;
-    const journal = journalsAmong(present).at(-1);
-    try {
-      this.state = await readState(directory.disk, directory.path, present);
-      // A log is listed before it is written to.
-      const isHidden = (name: FileName): boolean => name.number > this.state.lastLog && this.sizeOf(name) > 0;
-      if (present.some((name) => name.kind === "log" && isHidden(name))) this.distrust(journal, "has lost its end");
-    } catch (error) {
-      // The owner of a queue in use may have just replaced the journal.
-      if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
-      this.distrust(journal, journal === undefined ? "is missing" : "is damaged");
-      if (journal !== undefined) this.state = await salvageJournal(directory, journal, this.sizeOf(journal));
-    }
-  }
-
-  private distrust(journal: FileName | undefined, problem: string): void {
-    this.journalIsWhole = false;
-    const file = journal === undefined ? "the journal" : formatName(journal);
-    this.damage.push({ file, problem: `${problem}, which hides what was acked` });
   }
 
   private async verifyListed(files: readonly BlockFile[], indexedEndId: number): Promise<Segment[]> {
@@ -160,10 +145,10 @@ class Surveyor {
     return segments.reverse();
   }
 
-  private describeHarms({ file: { name }, harms }: Segment): Finding[] {
+  private describeHarms({ file: { name }, harms }: Segment, isListed: boolean): Finding[] {
     const file = formatName(name);
     const size = this.listing.sizes.get(file);
-    if (size === undefined) return harms.length > 0 || this.journalIsWhole ? [{ file, problem: "is missing" }] : [];
+    if (size === undefined) return harms.length > 0 || isListed ? [{ file, problem: "is missing" }] : [];
     return harms.map(({ offset }) => ({
       file,
       problem: offset >= size ? `is cut short at byte ${size}` : `is damaged at byte ${offset}`,

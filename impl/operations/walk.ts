@@ -1,3 +1,4 @@
+import { recordsFit } from "../storage/block.js";
 import type { Header } from "../storage/frame.js";
 import { type FrameSource, findHeader, walkFrames } from "../storage/scan.js";
 
@@ -25,4 +26,12 @@ export async function walkPastDamage(source: FrameSource, walk: DamagedWalk): Pr
     walk.skipped?.(stop, next);
     from = next?.offset ?? to;
   }
+}
+
+/** As `walkPastDamage`, for a file of blocks: one whose records do not fit it counts as damaged. */
+export function walkBlocks(source: FrameSource, walk: DamagedWalk): Promise<void> {
+  return walkPastDamage(source, {
+    ...walk,
+    visit: (header, frame) => walk.visit(header, frame && recordsFit(frame, 0, header) ? frame : undefined),
+  });
 }

@@ -1,0 +1,54 @@
+import { codeOf } from "../errors.js";
+import { journalsAmong, readState } from "../recovery/claim.js";
+import { DataFile } from "../storage/data-file.js";
+import type { Directory } from "../storage/directory.js";
+import { IdRanges } from "../storage/id-ranges.js";
+import { applyChange, emptyState, type JournalState, PREAMBLE } from "../storage/journal-format.js";
+import { type FileName, parseNames } from "../storage/names.js";
+import { queueNames } from "./listing.js";
+import { walkPastDamage } from "./walk.js";
+
+// An owner may append to the journal, or replace it, while it is being read.
+const TRIES_IN_USE = 20;
+
+export interface JournalReading {
+  readonly name: FileName | undefined;
+  readonly state: JournalState;
+  /** If there is one, `state` is what could be salvaged. */
+  readonly problem?: string;
+}
+
+export async function readOrSalvageJournal(directory: Directory, inUse: boolean): Promise<JournalReading> {
+  const { disk, path } = directory;
+  for (let tries = 1; ; tries++) {
+    const present = parseNames(await queueNames(disk, path));
+    const name = journalsAmong(present).at(-1);
+    try {
+      return { name, state: await readState(disk, path, present) };
+    } catch (error) {
+      if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
+    }
+    if (inUse && tries < TRIES_IN_USE) continue;
+    if (name === undefined) return { name, state: emptyState(), problem: "is missing" };
+    return { name, state: await salvage(new DataFile(directory, name, 0)), problem: "is damaged" };
+  }
+}
+
+/** What the intact frames of a damaged journal say. Every id that they call dead is dead, but more may be. */
+async function salvage(file: DataFile): Promise<JournalState> {
+  const state = emptyState();
+  const dead: number[] = [];
+  file.found(await file.use((handle) => handle.size()));
+  await walkPastDamage(file, {
+    from: PREAMBLE.length,
+    to: file.bytes,
+    visit(_, frame): void {
+      try {
+        if (frame !== undefined) applyChange(state, dead, frame);
+      } catch (error) {
+        if (codeOf(error) !== "CORRUPT") throw error;
+      }
+    },
+  });
+  return { ...state, dead: new IdRanges(dead) };
+}

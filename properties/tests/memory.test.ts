@@ -1,0 +1,27 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { temporaryDirectory } from "./support/queues.js";
+
+const MIB = 2 ** 20;
+const CASES = [
+  { size: 1, count: 30_000, persistent: false, unacked: true },
+  { size: 256, count: 20_000, persistent: true, unacked: true },
+  { size: 256, count: 20_000, persistent: true },
+  { size: 256, count: 40_000, persistent: false, memoryLimit: 4 * MIB },
+  { size: 1, count: 200_000, persistent: false },
+  { size: 1, count: 200_000, persistent: true, memoryLimit: MIB / 4 },
+];
+
+test("memoryBytes agrees with the real heap", async () => {
+  const worker = join(import.meta.dirname, "support/heap.worker.ts");
+  const args = ["--expose-gc", "--import", "tsx", worker, await temporaryDirectory(), JSON.stringify(CASES)];
+  const results = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+  expect(results).toHaveLength(CASES.length);
+  for (const [at, { real, stated }] of results.entries()) {
+    // The megabyte is for compiled code and for buffers that are partly filled.
+    expect(real, JSON.stringify(CASES[at])).toBeLessThan(1.25 * stated + MIB);
+    expect(stated, JSON.stringify(CASES[at])).toBeLessThan(1.25 * real + MIB);
+  }
+});
