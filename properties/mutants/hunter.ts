@@ -10,6 +10,7 @@ export interface Order {
   /** In CPU time. Without it, the hunt lasts as long as the strategy has seeds. */
   readonly budgetSeconds?: number | undefined;
   readonly shrinks: boolean;
+  readonly warmsUp: boolean;
 }
 
 export interface Hunt {
@@ -19,7 +20,7 @@ export interface Hunt {
   readonly caught?: Finding & { readonly profile: string; readonly seed: number };
 }
 
-/** Compiling the engine and the runner is start-up, so it is paid for before the clock starts, on other seeds. */
+/** Compiling the engine and the runner is start-up. For a comparison it is paid for beforehand, on other seeds. */
 const WARM_UP = { firstSeed: 2 ** 30, runs: 30 };
 
 async function warmUp(strategy: Strategy): Promise<void> {
@@ -30,8 +31,8 @@ async function warmUp(strategy: Strategy): Promise<void> {
   }
 }
 
-async function hunt({ strategy, firstSeed, budgetSeconds = Infinity, shrinks }: Order): Promise<Hunt> {
-  await warmUp(strategy);
+async function hunt({ strategy, firstSeed, budgetSeconds = Infinity, shrinks, warmsUp }: Order): Promise<Hunt> {
+  if (warmsUp) await warmUp(strategy);
   const attempts = STRATEGIES[strategy](firstSeed);
   const start = cpuSeconds();
   const spent = { cpuSeconds: 0, runs: 0, steps: 0 };

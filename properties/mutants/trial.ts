@@ -35,9 +35,9 @@ export async function tryPlant({ edits, ...plant }: Plant, lab: Lab): Promise<Tr
   };
   try {
     await writeCopy(copy, edits);
-    const suite = await hunt({ strategy: "suite", firstSeed, shrinks });
+    const suite = await hunt({ strategy: "suite", firstSeed, shrinks, warmsUp: baselineSeconds !== undefined });
     const baseline = baselineSeconds
-      ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, shrinks: false })
+      ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, shrinks: false, warmsUp: true })
       : undefined;
     return { ...plant, verdict: suite.caught ? "caught" : "missed", suite, baseline };
   } catch (error) {

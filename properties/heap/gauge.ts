@@ -1,0 +1,20 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+
+let collect: (() => void) | undefined;
+
+function collectGarbage(): void {
+  setFlagsFromString("--expose-gc");
+  collect ??= runInNewContext("gc") as () => void;
+  collect();
+}
+
+/** Heap and buffers in use. It collects only until the answer is at most `enough`, since collecting is slow. */
+export function heldBytes(enough = 0): number {
+  // Buffers are freed in the background after a collection; the next one waits for that.
+  for (let collections = 0; ; collections++) {
+    const { heapUsed, arrayBuffers } = process.memoryUsage();
+    if (collections === 2 || heapUsed + arrayBuffers <= enough) return heapUsed + arrayBuffers;
+    collectGarbage();
+  }
+}
