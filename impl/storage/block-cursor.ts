@@ -1,4 +1,5 @@
-import { type Block, PREFIX_BYTES, recordsFit, sizeAt } from "./block.js";
+import { type Block, PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "./block.js";
+import { BufferView } from "./bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "./frame.js";
 
 /** Steps through the records of a block that has been read and checked. */
@@ -7,6 +8,7 @@ export class BlockCursor {
   private at: number;
   private readonly memory: ArrayBufferLike;
   private readonly memoryOffset: number;
+  private readonly leastViewBytes: number;
 
   private constructor(
     readonly block: Block,
@@ -19,6 +21,8 @@ export class BlockCursor {
     this.at = start;
     this.memory = bytes.buffer;
     this.memoryOffset = bytes.byteOffset;
+    // Up to the usual block, a view pins no more than a copy in Node's own pool would.
+    this.leastViewBytes = bytes.length > USUAL_BLOCK_BYTES ? bytes.length / 32 : 0;
   }
 
   /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
@@ -45,12 +49,13 @@ export class BlockCursor {
     return true;
   }
 
-  /** Gives the body, as a view, and moves on. */
+  /** Gives the body and moves on. It is a view, unless keeping it would pin far more than itself. */
   take(): Buffer {
     const size = sizeAt(this.bytes, this.at);
     const start = this.at + PREFIX_BYTES;
     this.at = start + size;
     this.id++;
-    return Buffer.from(this.memory, this.memoryOffset + start, size);
+    const body = new BufferView(this.memory, this.memoryOffset + start, size);
+    return size < this.leastViewBytes ? Buffer.from(body) : body;
   }
 }

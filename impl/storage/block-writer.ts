@@ -1,11 +1,8 @@
 import type { Arena, Chunk } from "../memory/chunks.js";
 import { pageEnd } from "../memory/run.js";
-import { Block, PREFIX_BYTES, putRecord, recordBytes } from "./block.js";
+import { Block, blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "./block.js";
 import type { BlockFile } from "./block-file.js";
 import { type FrameFields, HEADER_BYTES, sealFrame } from "./frame.js";
-
-// Large enough to make a checksum's fixed cost small, and small enough to read for one message.
-export const MOST_BLOCK_BYTES: number = 8 * 2 ** 10;
 
 export interface BlockWriterSettings {
   readonly arena: Arena;
@@ -99,7 +96,7 @@ export class BlockWriter {
     this.chunk = arena.reserve(recordBytes(size));
     this.start = this.chunk.used;
     this.chunk.used += HEADER_BYTES;
-    this.roomEnd = Math.min(this.chunk.bytes.length, this.start + Math.min(MOST_BLOCK_BYTES, fileBytes - file.bytes));
+    this.roomEnd = Math.min(this.chunk.bytes.length, this.start + Math.min(blockBytes(size), fileBytes - file.bytes));
     this.firstId = id;
     this.pageEndId = pageEnd(id, pageEntries);
     this.headSize = size;

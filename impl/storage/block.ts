@@ -1,9 +1,18 @@
 /** A block is a frame whose content is records: a u32 size, then the body. */
 import type { BlockFile } from "./block-file.js";
+import { view } from "./bytes.js";
 import { HEADER_BYTES, type Header } from "./frame.js";
 import type { Cached } from "./read-ahead.js";
 
 export const PREFIX_BYTES = 4;
+// Large enough to make a checksum's fixed cost small, and small enough to read for one message.
+export const USUAL_BLOCK_BYTES: number = 8 * 2 ** 10;
+const MOST_BLOCK_BYTES = 64 * 2 ** 10;
+
+/** How large a block that starts with a body of this size may grow. */
+export function blockBytes(headSize: number): number {
+  return Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES);
+}
 
 export class Block {
   cached: Cached | undefined = undefined;
@@ -67,7 +76,7 @@ export type VisitRecord = (id: number, body: Buffer) => void;
 export function eachRecord(bytes: Buffer, start: number, firstId: number, count: number, visit: VisitRecord): void {
   for (let id = firstId, at = start; id < firstId + count; id++) {
     const end = at + PREFIX_BYTES + sizeAt(bytes, at);
-    visit(id, bytes.subarray(at + PREFIX_BYTES, end));
+    visit(id, view(bytes, at + PREFIX_BYTES, end));
     at = end;
   }
 }

@@ -1,6 +1,7 @@
 import type { DiskFile } from "../disk.js";
 import { codeOf, ignore } from "../errors.js";
 import type { Chunk } from "../memory/chunks.js";
+import { view } from "./bytes.js";
 import type { Directory } from "./directory.js";
 import type { FileName } from "./names.js";
 import { after, before, readFully, writeFully, zeros } from "./transfer.js";
@@ -71,7 +72,7 @@ export class DataFile {
   /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
   writePending(paddingBytes = 0): Promise<void> {
     const { bytes, writtenBytes } = this;
-    const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => chunk.bytes.subarray(start, end));
+    const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => view(chunk.bytes, start, end));
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
       const size = writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes));

@@ -13,7 +13,7 @@
  *
  * A crash can leave any sectors of the last write missing. Damage before a proof is not from a crash.
  */
-import { crc32 } from "node:zlib";
+import { checksum } from "./bytes.js";
 
 export const HEADER_BYTES = 32;
 export const OFFSET_FIELD = 4;
@@ -70,9 +70,9 @@ export function contentIsIntact(bytes: Buffer, start: number, header: Header): b
 }
 
 function headerCrc(bytes: Buffer, start: number, salt: number): number {
-  return crc32(bytes.subarray(start + 4, start + HEADER_BYTES), salt);
+  return checksum(bytes, start + 4, start + HEADER_BYTES, salt);
 }
 
 function contentCrc(bytes: Buffer, start: number, length: number): number {
-  return crc32(bytes.subarray(start + HEADER_BYTES, start + length));
+  return checksum(bytes, start + HEADER_BYTES, start + length);
 }

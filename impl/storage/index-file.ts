@@ -11,11 +11,11 @@
  *
  * It says nothing that the blocks do not, so damage costs only the time to scan them.
  */
-import { crc32 } from "node:zlib";
 import type { Arena } from "../memory/chunks.js";
 import { pageEnd, Run } from "../memory/run.js";
 import { Block } from "./block.js";
 import { BlockFile } from "./block-file.js";
+import { checksum } from "./bytes.js";
 import { DataFile } from "./data-file.js";
 import type { Directory } from "./directory.js";
 import { HEADER_BYTES } from "./frame.js";
@@ -135,6 +135,6 @@ export class IndexFile extends DataFile {
   }
 
   private checksum(bytes: Buffer, at: number, offset: number): number {
-    return crc32(bytes.subarray(at + 4, at + ENTRY_BYTES), (this.name.salt ^ offset) >>> 0);
+    return checksum(bytes, at + 4, at + ENTRY_BYTES, (this.name.salt ^ offset) >>> 0);
   }
 }

@@ -1,8 +1,7 @@
 import { ignore } from "../errors.js";
 import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
-import type { Block } from "./block.js";
-import { MOST_BLOCK_BYTES } from "./block-writer.js";
+import { type Block, USUAL_BLOCK_BYTES } from "./block.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
@@ -151,13 +150,13 @@ function neighbours(q3: Lane, position: number, room: number): Pick<Load, "block
   return { blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset), bytes, endId };
 }
 
-/** Bodies are delivered as views, so each slab is small: a body that is kept pins no more than a block. */
+/** Bodies are delivered as views, so only small blocks share a slab. */
 function allocate(load: Load): Buffer[] {
   const { blocks } = load;
   const slabs: Buffer[] = [];
   for (let first = 0, next = 0; first < blocks.length; first = next) {
     let bytes = (blocks[next++] as Block).length;
-    while (next < blocks.length && bytes + (blocks[next] as Block).length <= MOST_BLOCK_BYTES) {
+    while (next < blocks.length && bytes + (blocks[next] as Block).length <= USUAL_BLOCK_BYTES) {
       bytes += (blocks[next++] as Block).length;
     }
     const slab = Buffer.allocUnsafeSlow(bytes);
