@@ -1,9 +1,10 @@
 import { join } from "node:path";
+import { toPath } from "../api/arguments.js";
 import type { Disk } from "../disk.js";
 import { asQueueError } from "../errors.js";
 import { realDisk } from "../real-disk.js";
 import { formatName, LOCK_NAME } from "../storage/names.js";
-import { queueNames, SET_ASIDE_NAME, toPath } from "./listing.js";
+import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import type { LostIds } from "./losses.js";
 import { type Finding, type Survey, survey } from "./survey.js";
 

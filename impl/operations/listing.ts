@@ -1,5 +1,4 @@
-import { join, resolve } from "node:path";
-import { badArgument } from "../api/arguments.js";
+import { join } from "node:path";
 import type { Disk } from "../disk.js";
 import { codeOf, QueueError } from "../errors.js";
 import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../storage/names.js";
@@ -44,9 +43,4 @@ export async function listQueue(disk: Disk, path: string): Promise<Listing> {
 
 function hasContent(name: string): boolean {
   return name === RESERVE_NAME || parseName(name) !== undefined;
-}
-
-export function toPath(directory: unknown): string {
-  if (typeof directory === "string" && directory !== "" && !directory.includes("\0")) return resolve(directory);
-  throw badArgument("The directory", "a path", directory);
 }

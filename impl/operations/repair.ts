@@ -4,6 +4,7 @@
  * it, the replaced files are leftovers like those of a compaction, and their copies are already set aside.
  */
 import { join } from "node:path";
+import { toPath } from "../api/arguments.js";
 import type { Disk } from "../disk.js";
 import { asQueueError, ignore } from "../errors.js";
 import { realDisk } from "../real-disk.js";
@@ -15,7 +16,7 @@ import { JournalFile } from "../storage/journal-file.js";
 import type { Counters, FileRecord } from "../storage/journal-format.js";
 import { formatName, LOCK_NAME } from "../storage/names.js";
 import { copyPart, setAside } from "./copy.js";
-import { queueNames, SET_ASIDE_NAME, toPath } from "./listing.js";
+import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import type { LostIds } from "./losses.js";
 import { type Part, planParts, standingParts } from "./plan.js";
 import { type Finding, type Survey, survey } from "./survey.js";
