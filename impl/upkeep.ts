@@ -20,6 +20,7 @@ export class Upkeep {
   private passes: Promise<void> = Promise.resolve();
   private backgroundPassWaits = false;
   private stopped = true;
+  private nextIdAtTimer = 0;
   private readonly unlistedIndexes: IndexFile[] = [];
 
   constructor(private readonly parts: Parts) {}
@@ -39,6 +40,7 @@ export class Upkeep {
       this.cancelTimer = undefined;
       // Apart from the pass, which may be behind a long compaction.
       this.parts.journal.commit().catch(ignore);
+      this.trimIfIdle();
       if (this.backgroundPassWaits) return;
       this.backgroundPassWaits = true;
       this.pass("background").catch((error) => this.parts.health.report(error));
@@ -125,6 +127,14 @@ export class Upkeep {
   private async retryLog(): Promise<void> {
     const { log, health } = this.parts;
     if (log.stalled !== undefined && health.fatal === undefined) await log.confirm().catch(ignore);
+  }
+
+  /** Spare chunks are worth keeping only while publishes go on. */
+  private trimIfIdle(): void {
+    const { pool, ledger } = this.parts;
+    if (ledger.nextId === this.nextIdAtTimer) pool.trim();
+    else if (pool.hasSurplus) this.schedule();
+    this.nextIdAtTimer = ledger.nextId;
   }
 
   private disarm(): void {

@@ -1,5 +1,8 @@
 const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
 const MOST_CHUNK_BYTES = 2 ** 20;
+// Spare chunks come on top of the limit, and the two together must stay well under twice it.
+const UNPOOLED_BYTES = 16 * 2 ** 20;
+const MOST_SPARE_BYTES = 64 * 2 ** 20;
 
 /** Bytes shared by the writes that wait on them and the alphas that live in them, so a body is copied once. */
 export class Chunk {
@@ -27,10 +30,17 @@ export class ChunkPool {
   private spare: Buffer[] = [];
   private readonly arenas: Arena[] = [];
 
+  get hasSurplus(): boolean {
+    return this.spare.length > 1;
+  }
+
   /** Scales the chunks, so that those partly used stay a small share of the limit. */
   fit(memoryLimit: number): void {
     this.chunkBytes = Math.floor(Math.min(Math.max(memoryLimit / 64, LEAST_CHUNK_BYTES), MOST_CHUNK_BYTES));
-    this.mostSpare = Math.max(1, memoryLimit / 4 / this.chunkBytes);
+    this.mostSpare = Math.max(
+      1,
+      Math.min(Math.max(memoryLimit / 4, memoryLimit - UNPOOLED_BYTES), MOST_SPARE_BYTES) / this.chunkBytes,
+    );
     this.spare = [];
   }
 

@@ -3,6 +3,9 @@ import type { Spill } from "../storage/spill.js";
 import type { HeldSet } from "./held-set.js";
 import type { Evict, Lanes } from "./lanes.js";
 
+// Paging a little more than it must saves each of the next publishes from paging its own message.
+const STRIDE_SHARE = 1 / 1024;
+const MOST_STRIDE_BYTES = 64 * 2 ** 10;
 const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
 const MOST_KEPT_INDEX_BYTES = 64 * 2 ** 10;
 
@@ -36,9 +39,9 @@ export class Pager {
     return this.lanes.memoryBytes + this.held.memoryBytes + overheads.readAheadBytes() + bookkeeping;
   }
 
-  /** Pages out held bodies, then alphas, then index entries, and stops as soon as the limit holds. */
+  /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */
   enforce(): void {
-    if (this.excess <= 0) return;
+    if (this.memoryBytes <= this.limit) return;
     const { lanes, held } = this;
     while (held.inRam > 0 && this.excess > 0) held.pageOut((message) => this.spill.writeHeld(message));
     while (lanes.alphas > 0) {
@@ -48,11 +51,11 @@ export class Pager {
       else lanes.pageOutQ4(bytes, this.evictQ4);
     }
     while (this.excess > 0 && lanes.roll(this.excess));
-    if (this.excess > 0) this.overheads.dropReadAhead();
+    if (this.memoryBytes > this.limit) this.overheads.dropReadAhead();
   }
 
   private get excess(): number {
-    return this.memoryBytes - this.limit;
+    return this.memoryBytes - this.limit + Math.floor(Math.min(this.limit * STRIDE_SHARE, MOST_STRIDE_BYTES));
   }
 
   /**

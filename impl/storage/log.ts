@@ -9,8 +9,9 @@ import type { Directory } from "./directory.js";
 import type { Journal } from "./journal.js";
 
 // Overwriting needs no sync of the file's length, so small writes lay zeros ahead of themselves.
-const MOST_PADDING_BYTES = 256 * 2 ** 10;
-const MOST_PADDED_WRITE_BYTES = 32 * 2 ** 10;
+const LEAST_PADDING_BYTES = 256 * 2 ** 10;
+const PADDED_WRITES = 12;
+const MOST_PADDED_WRITE_BYTES = 96 * 2 ** 10;
 const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
 
 /** The persistent messages, in id order, and the group commit that confirms them. */
@@ -161,6 +162,8 @@ export class Log {
     const grows = file.bytes === file.sizeBytes;
     if (!grows || file.writer === undefined || this.stalled || file.pendingBytes > MOST_PADDED_WRITE_BYTES) return 0;
     const room = Math.min(segmentBytes - file.bytes, (diskLimit - this.directory.diskBytes) / 2);
-    return Math.floor(Math.min(MOST_PADDING_BYTES, segmentBytes / 8, room));
+    return Math.floor(
+      Math.min(Math.max(LEAST_PADDING_BYTES, PADDED_WRITES * file.pendingBytes), segmentBytes / 8, room),
+    );
   }
 }
