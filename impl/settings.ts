@@ -23,7 +23,7 @@ export const DEFAULTS: Sizes = {
   diskLimit: Number.POSITIVE_INFINITY,
   maxMessageBytes: 128 * 2 ** 20,
   readAheadBytes: 4 * 2 ** 20,
-  pageEntries: 8192,
+  pageEntries: 2048,
   segmentBytes: 16 * 2 ** 20,
 };
 

@@ -17,7 +17,7 @@ export interface QueueOptions {
   readonly maxMessageBytes?: number | undefined;
   /** With 0, a fetch reads the block that holds its body and keeps nothing else. Default 4 MiB. */
   readonly readAheadBytes?: number | undefined;
-  /** Index entries per page, from 1 to 2^20. Default 8192. */
+  /** Index entries per page, from 1 to 2^20. Default 2048. */
   readonly pageEntries?: number | undefined;
   /** Target size of a log file, from 1 KiB to 1 GiB. Default 16 MiB. */
   readonly segmentBytes?: number | undefined;

@@ -15,7 +15,8 @@ export class Directory {
   removals = 0;
   /** Least recently used first. */
   private readonly opened = new Set<DataFile>();
-  private chores: Promise<void> = Promise.resolve();
+  /** Deleting a large file is slow, so two go at once. More would crowd the log out of Node's thread pool. */
+  private readonly chores = [Promise.resolve(), Promise.resolve()];
 
   constructor(
     readonly disk: Disk,
@@ -73,17 +74,17 @@ export class Directory {
   }
 
   /** Resolves when the deleting and closing asked for so far is done. */
-  settled(): Promise<void> {
-    return this.chores;
+  async settled(): Promise<void> {
+    for (const chore of [...this.chores]) await chore;
   }
 
   async close(): Promise<void> {
-    await this.chores;
+    await this.settled();
     for (const file of this.opened) {
       await file.idle();
       this.closeHandle(file);
     }
-    await this.chores;
+    await this.settled();
   }
 
   private closeHandle(file: DataFile): void {
@@ -93,6 +94,7 @@ export class Directory {
   }
 
   private later(chore: () => Promise<void>): void {
-    this.chores = this.chores.then(chore).catch((error) => this.health.report(error));
+    const earlier = this.chores.shift() as Promise<void>;
+    this.chores.push(earlier.then(chore).catch((error) => this.health.report(error)));
   }
 }
