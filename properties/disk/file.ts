@@ -67,14 +67,6 @@ export class CachedFile {
     this.sectorChanges = this.sectorChanges.filter(({ run }) => run === undefined);
   }
 
-  /** Evicts the clean sectors, so that reads see what a failed sync really left. */
-  dropCache(): void {
-    const reread = this.durable.clone();
-    for (const { sector, run } of this.sectorChanges) reread.sectors[sector] = run;
-    reread.resize(this.cached.size);
-    this.cached = reread;
-  }
-
   /** `filler` gives the sector that shows where the file grew and the data was lost; by default, zeros. */
   losePower(survived: ReadonlySet<object>, filler: (sector: number) => Uint8Array | undefined): void {
     const { durable } = this;

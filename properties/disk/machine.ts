@@ -107,11 +107,6 @@ export class SimulatedMachine {
     this.volume.capacityBytes = Number.POSITIVE_INFINITY;
   }
 
-  /** Reads stop seeing the data that a failed sync dropped. */
-  dropCaches(): void {
-    this.volume.dropCaches();
-  }
-
   /** Open files and held locks. */
   handles(): { path: string; isDeleted: boolean }[] {
     const named = new Set(this.volume.paths().map(([, inode]) => inode));

@@ -108,10 +108,6 @@ export class Volume {
     this.names.commit(({ from, to }) => from === path || `${path}/`.startsWith(`${to}/`));
   }
 
-  dropCaches(): void {
-    for (const file of this.files.values()) file.dropCache();
-  }
-
   /** Each name costs a sector, and so does each sector that is not a hole. */
   usedBytes(): number {
     let sectors = this.names.cached.size;

@@ -139,8 +139,6 @@ describe("at a power loss", () => {
     await file.write(sectors("c"), 512);
     await file.sync();
     expect([picture(machine), outcomes(machine)]).toEqual(["/f=bc", ["/f=ac"]]);
-    machine.dropCaches();
-    expect(picture(machine)).toBe("/f=ac");
   });
 });
 
