@@ -12,7 +12,8 @@ import { type Shard, seedsOf } from "./seeds.js";
 export interface Subject {
   /** What the reader of a report must be told, such as what was not tried. */
   readonly notes: readonly string[];
-  runSeed(seed: number): Promise<Outcome>;
+  /** It may cut off a run that is still making progress after `leftSeconds`. */
+  runSeed(seed: number, leftSeconds: number): Promise<Outcome>;
   shrink(finding: Finding): Promise<Finding>;
   close(): Promise<void>;
 }
@@ -53,6 +54,9 @@ interface FailedRun extends Outcome {
   readonly seed: number;
 }
 
+/** Past the time budget, for the runs that are under way. */
+const GRACE_SECONDS = 2;
+
 export function openSubject(plan: Plan): Promise<Subject> {
   return plan.target === undefined ? openPool(plan) : openTarget(plan.target, { signal: plan.signal });
 }
@@ -87,10 +91,10 @@ async function runSeeds(subject: Subject, plan: Plan, { onRun }: Observer) {
       const { done, value: seed } = seeds.next();
       if (done) return true;
       const order = started++;
-      const outcome = await subject.runSeed(seed);
+      const outcome = await subject.runSeed(seed, time - seconds() + GRACE_SECONDS);
       // Ctrl-C also reaches the processes under test, so a run that it cut short proves nothing.
       if (signal?.aborted) break;
-      runs++;
+      if (!outcome.isCutOff) runs++;
       addCounts(counts, outcome.counts);
       if (outcome.finding ?? outcome.failure) failures.push({ ...outcome, seed, order });
       onRun?.({ runs, counts, seconds: seconds() });

@@ -8,10 +8,23 @@ process.env.TMPDIR = process.env.VARQ_SCRATCH;
 process.on("SIGINT", () => {});
 process.on("disconnect", () => process.exit());
 
-export async function runSeed({ seed, profiles }: { seed: number; profiles: readonly string[] }): Promise<Outcome> {
+export interface Run {
+  readonly seed: number;
+  readonly profiles: readonly string[];
+  readonly cutOffSeconds?: number | undefined;
+}
+
+/** The cut-off is timed here, so that a run which spins cannot pass for one that is only long. */
+export function runSeed({ seed, profiles, cutOffSeconds }: Run): Promise<Outcome> {
   const profile = profileOf(seed, profiles);
-  const outcome = await profile.run(seed);
-  return { ...outcome, counts: { ...outcome.counts, [`${profile.name} runs`]: 1 } };
+  const cutOff: Outcome = { counts: { "runs cut off by the time budget": 1 }, isCutOff: true };
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<Outcome>((resolve, reject) => {
+    if (cutOffSeconds !== undefined) timer = setTimeout(resolve, cutOffSeconds * 1000, cutOff);
+    profile
+      .run(seed)
+      .then((ran) => resolve({ ...ran, counts: { ...ran.counts, [`${profile.name} runs`]: 1 } }), reject);
+  }).finally(() => clearTimeout(timer));
 }
 
 export function shrink(finding: Finding): Promise<Finding> {

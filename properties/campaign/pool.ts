@@ -6,12 +6,13 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import Tinypool from "tinypool";
 import type { Subject } from "./campaign.js";
+import type { Run } from "./campaign.worker.js";
 import type { Plan } from "./options.js";
 import { FROM_SOURCE } from "./paste.js";
-import type { Outcome } from "./profiles.js";
 
-const RUN_LIMIT_MS = 120_000;
-const SHRINK_LIMIT_MS = 900_000;
+const CALL_LIMIT_SECONDS = 600;
+/** How long a worker may take to notice that its run is cut off. */
+const ANSWER_SECONDS = 60;
 
 export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subject> {
   // Workers are killed in mid-run, so all that they write goes where it can be removed for them.
@@ -27,34 +28,42 @@ export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subjec
   // A worker that dies while idle is replaced, and has no run to answer for.
   pool.on("error", () => {});
 
-  async function call<Result>(name: string, task: object, limitMs: number): Promise<Result> {
+  async function call<Result>(name: string, task: object, limitSeconds: number): Promise<Result> {
     const limit = new AbortController();
     const giveUp = (): void => limit.abort();
-    const timer = setTimeout(giveUp, limitMs);
+    // Ticks and not one timer, so that time spent suspended does not count.
+    let ticks = 0;
+    const timer = setInterval(() => ++ticks >= limitSeconds && giveUp(), 1000);
     signal?.addEventListener("abort", giveUp);
     try {
       return await pool.run(task, { name, signal: limit.signal });
     } catch (error) {
-      throw limit.signal.aborted ? new Error(`no answer from the worker in ${limitMs / 1000} s`) : error;
+      throw limit.signal.aborted ? new Error(`no answer from the worker in ${ticks} s`) : error;
     } finally {
-      clearTimeout(timer);
+      clearInterval(timer);
       signal?.removeEventListener("abort", giveUp);
     }
   }
 
   return {
     notes: [],
-    runSeed: (seed) =>
-      call<Outcome>("runSeed", { seed, profiles }, RUN_LIMIT_MS).catch((error: Error) => ({
-        counts: {},
-        failure: {
-          promise: "Faults: no failure hangs or kills the process",
-          stepIndex: 0,
-          expected: "the run ends",
-          actual: error.message,
-        },
-      })),
-    shrink: async (finding) => (signal?.aborted ? finding : call("shrink", finding, SHRINK_LIMIT_MS)),
+    async runSeed(seed, leftSeconds) {
+      const run: Run = { seed, profiles, cutOffSeconds: leftSeconds < CALL_LIMIT_SECONDS ? leftSeconds : undefined };
+      try {
+        return await call("runSeed", run, Math.min(leftSeconds + ANSWER_SECONDS, CALL_LIMIT_SECONDS));
+      } catch (error) {
+        const promise = "Faults: no failure hangs or kills the process";
+        return {
+          counts: {},
+          failure: { promise, stepIndex: 0, expected: "the run ends", actual: (error as Error).message },
+        };
+      }
+    },
+    async shrink(finding) {
+      // A run that was cut off is still going in its worker.
+      await pool.recycleWorkers();
+      return signal?.aborted ? finding : call("shrink", finding, CALL_LIMIT_SECONDS);
+    },
     async close() {
       await pool.destroy();
       await rm(scratch, { recursive: true, force: true, maxRetries: 5 });

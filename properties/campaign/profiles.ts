@@ -6,6 +6,8 @@ import type { Failure, SeedResult } from "../run/result.js";
 export interface Outcome extends SeedResult {
   /** A broken promise that has no trace. */
   readonly failure?: Failure | undefined;
+  /** The time ran out before the run ended. */
+  readonly isCutOff?: boolean | undefined;
 }
 
 export interface CampaignProfile {

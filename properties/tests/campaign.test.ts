@@ -122,9 +122,10 @@ describe("a campaign on a stand-in subject", () => {
     expect(report).toMatchObject({ holds: true, stoppedBy: "interrupt", runs: 4, counts: { steps: 40 } });
   });
 
-  test("ends when its time is spent", async () => {
-    const report = await campaign({ time: 0.01 }, { runSeed: () => setTimeout(1, { counts: {} }) });
-    expect(report).toMatchObject({ holds: true, stoppedBy: "time" });
+  test("ends when its time is spent, and does not count a run that was cut off", async () => {
+    const report = await campaign({ time: 0.01 }, { runSeed: () => setTimeout(1, { counts: {}, isCutOff: true }) });
+    expect(report).toMatchObject({ holds: true, stoppedBy: "time", runs: 0 });
+    expect(describeCampaign(report)).toMatch(/Nothing was checked\.$/);
   });
 });
 
