@@ -5,6 +5,8 @@ import { type Block, USUAL_BLOCK_BYTES } from "./block.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
+// Each read in flight may hold a file open, and a thread that the log could use.
+const MOST_READS_IN_FLIGHT = 3;
 const CACHED_BLOCK_BYTES = 64;
 
 /** One read of neighbouring blocks. */
@@ -33,7 +35,7 @@ export class ReadAhead {
   private loads: Load[] = [];
   /** Every run of q3 below this id has its block, or needs none. */
   private coveredId = 0;
-  private inFlight: Promise<unknown> = Promise.resolve();
+  private readonly reads = new Set<Promise<unknown>>();
   /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
   private cautious = false;
 
@@ -59,7 +61,7 @@ export class ReadAhead {
   advance(headId: number): void {
     const { q3 } = this;
     this.dropBelow(headId);
-    while (this.credit > 0 && !this.cautious && this.budgetBytes - this.bytes >= Math.max(1, this.loadBytes)) {
+    while (this.mayGuess) {
       let position = q3.positionOf(this.coveredId);
       for (; position < q3.runs && !needsLoad(q3.at(position)); position++) this.coveredId = q3.at(position).endId;
       if (position === q3.runs || cost(q3.at(position).block as Block) > this.budgetBytes - this.bytes) return;
@@ -78,7 +80,12 @@ export class ReadAhead {
   }
 
   async idle(): Promise<void> {
-    await this.inFlight;
+    if (this.reads.size > 0) await Promise.all(this.reads);
+  }
+
+  private get mayGuess(): boolean {
+    const hasRoom = this.budgetBytes - this.bytes >= Math.max(1, this.loadBytes);
+    return hasRoom && this.credit > 0 && !this.cautious && this.reads.size < MOST_READS_IN_FLIGHT;
   }
 
   private get loadBytes(): number {
@@ -104,8 +111,9 @@ export class ReadAhead {
         throw error;
       },
     );
-    const over = load.done.catch(ignore);
-    this.inFlight = this.inFlight.then(() => over);
+    const forget = (): boolean => this.reads.delete(over);
+    const over: Promise<unknown> = load.done.then(forget, forget);
+    this.reads.add(over);
     return load;
   }
 
