@@ -81,8 +81,8 @@ subcommand("speed", "throughput, latency and costs (the default)", "--workloads 
   .option("--windows <list>", "messages published per sync", listOf(integer(1, 65_536)), [1, 64, 1024])
   .option("--drain-windows <list>", "messages drained per sync", listOf(integer(1, 65_536)), [1024])
   .option("--rounds <count>", "samples behind each median", integer(1, 1000), 3)
-  .option("--sample-ms <ms>", "how long each publish sample lasts", integer(1, 60_000), 250)
-  .option("--backlog <count>", "messages in a drain (default: 250000, or 192 MiB if less)", integer(1, 100_000_000))
+  .option("--sample-ms <ms>", "how long each publish sample lasts", integer(1, 60_000), 500)
+  .option("--backlog <count>", "messages in a drain (default: 750000, or 192 MiB if less)", integer(1, 100_000_000))
   .action((options: CommonOptions & SpeedOptions) => {
     const size = Math.max(...options.sizes);
     for (const [flag, windows, used] of [

@@ -22,9 +22,9 @@ export interface Row extends Workload {
   readonly rates: Partial<Record<SubjectName, number>>;
 }
 
-export const BACKLOG = { messages: 250_000, bytes: 192 * MIB } as const;
+export const BACKLOG = { messages: 750_000, bytes: 192 * MIB } as const;
 /** RabbitMQ would spend most of the run filling a whole backlog. */
-export const BROKER_SHARE = 1 / 16;
+export const BROKER_SHARE = 1 / 32;
 /** A stream chooses its own window, so it publishes only in rows with at least this one. */
 const STREAM_WINDOW = 1024;
 const WARM_UP = { seconds: 0.05, share: 1 / 16 };
@@ -71,7 +71,8 @@ export async function compare(lab: Lab, plan: Plan): Promise<Row[]> {
 }
 
 function entrants({ subjects }: Plan, { kind, window }: Workload, round: number): SubjectName[] {
-  const entered = subjects.filter((subject) =>
+  const eligible = subjects.filter((subject) => subject !== "bare-async" || kind === "publish");
+  const entered = eligible.filter((subject) =>
     kind === "cold"
       ? subject === "varq" || ["embedded peer", "limit"].includes(SUBJECTS[subject].role)
       : subject !== "varq-stream" || kind === "drain" || window >= STREAM_WINDOW,

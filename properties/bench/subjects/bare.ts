@@ -1,7 +1,8 @@
 import { closeSync, existsSync, fdatasyncSync, openSync, readSync, writeSync, writevSync } from "node:fs";
 import { join } from "node:path";
+import { realDisk } from "../../../impl/real-disk.js";
 import { MIB } from "../lab/load.js";
-import type { Site, Store } from "./store.js";
+import type { OpenStore, Site, Store } from "./store.js";
 
 // The physical limit: blocking calls on one file, with no framing, checksum or recovery.
 // The file's first block holds the offsets of the head and the tail, and the bodies follow.
@@ -11,7 +12,11 @@ const ZEROED_BYTES = 32 * MIB;
 // The allocator recycles buffers of this size. A huge one would be fresh memory, with a fault for each page.
 const CHUNK_BYTES = 64 * 1024;
 
-export async function openBare({ directory, size }: Site): Promise<Store> {
+export const openBare: OpenStore = (site) => open(site, false);
+/** The limit for whoever must not block the event loop: each write goes through the thread pool. */
+export const openBareAsync: OpenStore = (site) => open(site, true);
+
+async function open({ directory, size }: Site, offThread: boolean): Promise<Store> {
   const path = join(directory, "log");
   const fresh = !existsSync(path);
   const fd = openSync(path, fresh ? "w+" : "r+");
@@ -32,6 +37,10 @@ export async function openBare({ directory, size }: Site): Promise<Store> {
   };
   return {
     async publish(windows) {
+      if (offThread) {
+        tail = await writeOffThread(path, windows, tail);
+        return;
+      }
       for (const bodies of windows) {
         tail += writevSync(fd, bodies, tail);
         fdatasyncSync(fd);
@@ -54,4 +63,12 @@ export async function openBare({ directory, size }: Site): Promise<Store> {
       closeSync(fd);
     },
   };
+}
+
+async function writeOffThread(path: string, windows: Iterable<Buffer[]>, start: number): Promise<number> {
+  const file = await realDisk.open(path, { mode: "update", writeThrough: true });
+  let end = start;
+  for (const bodies of windows) end += await file.write(bodies, end);
+  await file.close();
+  return end;
 }

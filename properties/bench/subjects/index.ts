@@ -1,5 +1,5 @@
 import type { Peer } from "../peers.js";
-import { openBare } from "./bare.js";
+import { openBare, openBareAsync } from "./bare.js";
 import { openLevel } from "./level.js";
 import { openLmdb } from "./lmdb.js";
 import { openRabbit } from "./rabbitmq.js";
@@ -21,6 +21,7 @@ const subjects = {
   lmdb: { role: "embedded peer", open: openLmdb, needs: "lmdb" },
   level: { role: "embedded peer", open: openLevel, needs: "classic-level" },
   bare: { role: "limit", open: openBare },
+  "bare-async": { role: "limit", open: openBareAsync },
   rabbitmq: { role: "broker", open: openRabbit, needs: "amqplib" },
 } satisfies Record<string, Subject>;
 
