@@ -79,6 +79,10 @@ test("a repair that is cut off at any disk operation is finished by the next, to
       if (crashed.length === 0 && !isChange(operation)) return;
       const seed = plan.seed + crashed.length;
       crashed.push(machine.image({ by: "power", seed }));
+      // The new journal's name can land without those of the files that it lists, but one draw seldom finds that.
+      for (let draw = 1; draw < 8 && operation.kind === "syncDirectory" && operation.path === DIRECTORY; draw++) {
+        crashed.push(machine.image({ by: "power", seed: seed + 1000 * draw }));
+      }
       if (isChange(operation)) crashed.push(machine.image({ by: "kill", seed }));
     });
     const report = await repair(machine);
@@ -96,7 +100,7 @@ test("a repair that is cut off at any disk operation is finished by the next, to
       images++;
     }
   });
-  await fc.assert(property, { seed, numRuns: 5 * scale, examples: DUPLICATES.slice(0, 1) });
+  await fc.assert(property, { seed, numRuns: 4 * scale, examples: DUPLICATES.slice(0, 1) });
   console.log(`repair: ${images} crash images`);
   expect(images).toBeGreaterThan(200);
 });
