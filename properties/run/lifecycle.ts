@@ -36,8 +36,6 @@ export class Lifecycle {
   private ended = endingAtRest(new Ledger(model.emptyQueue(1)), "close");
   private largestSegmentBytes = 0;
   private opens = 0;
-  /** An open has had room to set a reserve aside. */
-  private hasReserve = false;
   private needsRealCopy = false;
 
   constructor(
@@ -107,7 +105,7 @@ export class Lifecycle {
       const { largestSegmentBytes } = this;
       // Each gap is a message that is gone, or the ids that an open skipped.
       const gaps = this.serial - ledger.readyCount + ++this.opens;
-      this.hasReserve ||= !world.health.wasFull;
+      world.hasReserve ||= !world.health.wasFull;
       this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, gaps, backgroundErrors });
       this.session.check(new Effects());
       return this.session;
@@ -132,10 +130,7 @@ export class Lifecycle {
       if (before) requireNothingDestroyed(before, world.simulated);
       if (attempt >= SPOILED_OPENS) throw new Refused();
     } else requireCause("the open", error, health);
-    // The reserve covers one full disk; a second may have taken the space that it freed.
-    if (!health.hasFailed && !health.isDamaged && this.hasReserve && world.counts["fault: full"] === 1) {
-      throw new Violation("fullDisk", "the open succeeds", describeError(error));
-    }
+    if (world.isOnlyFull) throw new Violation("fullDisk", "the open succeeds", describeError(error));
     this.ended = endedAgain(this.ended, "kill");
   }
 

@@ -27,7 +27,7 @@ export function ioSince(before: Io, now: Io): Io {
 export class Meter {
   readonly io = { ...NO_IO };
   /** Of the queue's owner. */
-  live = { operations: 0, timers: 0 };
+  live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
   private placeOfBody: Map<number, string> | undefined = new Map();
@@ -39,7 +39,7 @@ export class Meter {
 
   /** Meters a new process. */
   watch(disk: Disk, isOwner = true): Disk {
-    const live = { operations: 0, timers: 0 };
+    const live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
     if (isOwner) this.live = live;
     const finished = (): number => live.operations--;
     const count = <T>(promise: Promise<T>, ...kinds: (keyof Io)[]): Promise<T> => {
@@ -62,12 +62,15 @@ export class Meter {
       sync: () => count(file.sync(), "syncs"),
       truncate: (bytes) => count(file.truncate(bytes), "fileChanges"),
       size: () => count(file.size()),
-      close: () => count(file.close()),
+      close: () => count(file.close().finally(() => live.files--)),
     });
     return {
       open: (path, options) => {
         if (options.mode === "create") this.io.fileChanges++;
-        return count(disk.open(path, options)).then((file) => watchFile(file, path, options));
+        return count(disk.open(path, options)).then((file) => {
+          live.mostFiles = Math.max(live.mostFiles, ++live.files);
+          return watchFile(file, path, options);
+        });
       },
       rename: (from, to) => count(disk.rename(from, to), "fileChanges"),
       remove: (path) => count(disk.remove(path), "fileChanges"),

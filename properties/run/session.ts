@@ -7,7 +7,13 @@ import { countReached } from "./coverage.js";
 import type { Effects } from "./effects.js";
 import { type Health, isHealthy, requireCause } from "./health.js";
 import { type History, isPending } from "./history.js";
-import { bytesOnDisk, requireDiskBound, requireDiskLimit, requireFewHandles } from "./invariants/disk.js";
+import {
+  bytesOnDisk,
+  requireDiskBound,
+  requireDiskLimit,
+  requireFewHandles,
+  requireRecoveryFromFull,
+} from "./invariants/disk.js";
 import { IoInvariants, type Retraced } from "./invariants/io.js";
 import { adoptLanes, findPaging, laneMismatch, requireStructure } from "./invariants/lanes.js";
 import { requireHonestCount, requireNeedToPage, requireWithinLimit, unpagedBytes } from "./invariants/memory.js";
@@ -38,7 +44,7 @@ export class Session {
   isOneTurn = true;
   private lowestMemoryLimit: number;
   private readonly ioInvariants: IoInvariants;
-  private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number };
+  private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
 
   constructor(
     private readonly world: World,
@@ -91,7 +97,7 @@ export class Session {
       requireAtMost("counts", "ready messages", ledger.readyCount + ledger.doubts.length, stats.ready);
       requireEqual("counts", "unacked messages", ledger.queue.unacked.length, stats.unacked);
     }
-    requireFewHandles(world.machine);
+    requireFewHandles(world.machine, world.meter.live.mostFiles);
     const { settings, lowestMemoryLimit, isOneTurn } = this;
     const { gaps } = this.opened;
     const io = ioSince(this.before.io, world.meter.io);
@@ -111,6 +117,14 @@ export class Session {
     };
     if (isHealthy(health)) this.checkCosts(seen);
     else this.isInLockstep = false;
+    if (world.isOnlyFull) {
+      requireRecoveryFromFull(
+        seen,
+        world.machine,
+        this.opened.largestSegmentBytes,
+        world.refusals - this.before.refusals,
+      );
+    }
     countReached(world, seen, history);
 
     this.before = this.mark(stats);
@@ -184,6 +198,6 @@ export class Session {
   }
 
   private mark(stats: QueueStats): Session["before"] {
-    return { stats, io: { ...this.world.meter.io }, struck: this.world.struck };
+    return { stats, io: { ...this.world.meter.io }, struck: this.world.struck, refusals: this.world.refusals };
   }
 }

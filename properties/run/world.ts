@@ -28,6 +28,10 @@ export class World {
   readonly counts: Counts = {};
   /** Operations that a fault has struck, harmless ones included. */
   struck = 0;
+  /** Operations that found no room. */
+  refusals = 0;
+  /** An open has had room to set a reserve aside. */
+  hasReserve = false;
   /** Told of each operation while it is still in flight. */
   onOperation: ((operation: Operation) => void) | undefined;
   private healthSoFar = HEALTHY;
@@ -58,11 +62,18 @@ export class World {
     for (; this.logRead < log.length; this.logRead++) {
       const operation = log[this.logRead] as Operation;
       this.healthSoFar = healthAfter(this.healthSoFar, operation);
+      if (operation.error === "ENOSPC") this.refusals++;
       if (operation.fault === undefined) continue;
       this.struck++;
       this.count(`fault: ${operation.fault}`);
     }
     return this.healthSoFar;
+  }
+
+  /** The reserve covers one full disk; a second may have taken the space that it freed. */
+  get isOnlyFull(): boolean {
+    const { wasFull, hasFailed, isDamaged } = this.health;
+    return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.counts["fault: full"] === 1;
   }
 
   markDamaged(): void {

@@ -51,11 +51,28 @@ export function requireDiskLimit(seen: Observation): void {
   }
 }
 
+/** For a queue that has met a full disk and no other fault. `refusals` counts the step's operations that found no room. */
+export function requireRecoveryFromFull(
+  seen: Observation,
+  machine: Machine,
+  segmentBytes: number,
+  refusals: number,
+): void {
+  const { calls, before } = seen;
+  const [call] = calls;
+  if (calls.length !== 1 || before.ready + before.unacked > 0) return;
+  if (call?.kind === "flush") {
+    const what = "bytes on disk once it is drained and flushed";
+    requireAtMost("fullDisk", what, SPARE_SEGMENTS * segmentBytes, bytesOnDisk(machine));
+  } else if (hasCode(call?.error, "FULL") && refusals === 0 && !isNearDiskLimit(seen)) {
+    throw new Violation("fullDisk", `a drained queue tries the disk again for a ${call.kind}`, "FULL, with no attempt");
+  }
+}
+
 /** At an idle moment. */
-export function requireFewHandles(machine: Machine): void {
-  const handles = machine.handles();
-  requireAtMost("handles", "open files", COSTS.openFiles, handles.length);
-  const deleted = handles.find(({ isDeleted }) => isDeleted);
+export function requireFewHandles(machine: Machine, mostAtOnce: number): void {
+  requireAtMost("handles", "files open at once", COSTS.openFiles, mostAtOnce);
+  const deleted = machine.handles().find(({ isDeleted }) => isDeleted);
   if (deleted) throw new Violation("handles", "no handle to a deleted file", `one to ${basename(deleted.path)}`);
 }
 
