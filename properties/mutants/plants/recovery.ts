@@ -6,7 +6,13 @@ export const RECOVERY: readonly Plant[] = [
     name: "recovery-ranges-overlap",
     about: "the scan of the log starts inside what the index already gave",
     fieldFault: "delta-ends-at-the-last-message",
-    edits: [["recovery/rebuild-delta.ts", "indexes.at(-1)?.endId", "indexes.at(-1)?.firstId"]],
+    edits: [
+      [
+        "recovery/rebuild-delta.ts",
+        "newest?.endId ?? 0, Number.POSITIVE_INFINITY, true, await newest?.readLastBlock()",
+        "newest?.firstId ?? 0, Number.POSITIVE_INFINITY, true",
+      ],
+    ],
   },
   {
     name: "recovery-reads-empty-range",

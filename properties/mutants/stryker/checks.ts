@@ -1,7 +1,17 @@
 // The part of `npm test` that Stryker runs: each example test, and each fixed seed as a test of its own.
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { collectTests, getFn, getHooks, type Task, type Test, type VitestRunner } from "@vitest/runner";
+import {
+  afterEach,
+  collectTests,
+  test as declare,
+  getFn,
+  getHooks,
+  startTests,
+  type Task,
+  type Test,
+  type VitestRunner,
+} from "@vitest/runner";
 import { STRATEGIES } from "../strategies.js";
 
 export interface Check {
@@ -12,9 +22,23 @@ export interface Check {
 
 const TESTS = join(dirname(fileURLToPath(import.meta.url)), "../../tests");
 /** Those that call the model or the engine in this process. Only `afterEach` among their hooks is run. */
-const TEST_FILES = ["model", "saved-traces", "real-disk", "parsers", "damage-at-rest", "repair", "conform", "explore"];
-/** A thread may not set the umask. */
-const NEEDS_MAIN_THREAD = /umask/;
+const TEST_FILES = [
+  "model",
+  "saved-traces",
+  "real-disk",
+  "parsers",
+  "damage-at-rest",
+  "repair",
+  "conform",
+  "explore",
+  "api-consumers",
+  "api-errors",
+  "field-faults",
+  "format",
+  "operations",
+];
+/** These need the main thread, a second process, or the worker that vitest itself starts. */
+const CANNOT_RUN_HERE = /umask|one in another|until they are written/;
 
 export function generatedChecks(): Check[] {
   return STRATEGIES.suite(0).map(({ profile, seed, run }) => ({
@@ -29,17 +53,15 @@ export function generatedChecks(): Check[] {
 
 /** Collected once and then called directly, since starting vitest takes a hundred times as long as most kills. */
 export async function exampleChecks(): Promise<Check[]> {
-  const runner = {
-    config: { root: TESTS, setupFiles: [], tags: [], sequence: {}, testTimeout: 0, hookTimeout: 0 },
-    importFile: (path: string) => import(pathToFileURL(path).href),
-    trace: (_: string, ...rest: (() => unknown)[]) => rest.at(-1)?.(),
-  };
   const paths = TEST_FILES.map((name) => join(TESTS, `${name}.test.js`));
-  const files = await collectTests(paths, runner as unknown as VitestRunner);
+  const files = await collectTests(
+    paths,
+    runnerOf((path) => import(pathToFileURL(path).href)),
+  );
   for (const { name, result } of files) if (result?.errors) throw new Error(`${name}: ${result.errors[0]?.message}`);
   return files
     .flatMap(testsIn)
-    .filter(({ mode, name }) => mode === "run" && !NEEDS_MAIN_THREAD.test(name))
+    .filter(({ mode, name }) => mode === "run" && !CANNOT_RUN_HERE.test(name))
     .map((test) => ({ name: `${test.fullName} (${test.id})`, isGenerated: false, run: () => runTest(test) }));
 }
 
@@ -47,10 +69,19 @@ function testsIn(task: Task): Test[] {
   return task.type === "test" ? [task] : task.tasks.flatMap(testsIn);
 }
 
+function runnerOf(importFile: VitestRunner["importFile"]): VitestRunner {
+  const config = { root: TESTS, setupFiles: [], tags: [], sequence: {}, testTimeout: 0, hookTimeout: 0 };
+  const trace = (_: string, ...rest: (() => unknown)[]): unknown => rest.at(-1)?.();
+  return { config, importFile, trace } as unknown as VitestRunner;
+}
+
+/** Declares the test anew, alone in a file that is never imported, so that its own module is loaded only once. */
 async function runTest(test: Test): Promise<void> {
-  try {
-    await getFn(test)();
-  } finally {
-    for (const hook of getHooks(test.file).afterEach) await hook(test.context, test.file);
-  }
+  const declareAlone = (): void => {
+    for (const hook of getHooks(test.file).afterEach) afterEach(hook);
+    declare(test.name, getFn(test));
+  };
+  const [file] = await startTests([test.file.filepath], runnerOf(declareAlone));
+  const { result } = file?.tasks[0] ?? {};
+  if (result?.state !== "pass") throw new Error(result?.errors?.[0]?.message ?? "the test did not run");
 }

@@ -2,6 +2,11 @@
 import { readFile } from "node:fs/promises";
 import { build } from "esbuild";
 
+/** Stryker's own way of counting what each test reaches costs more than the engine does. */
+function countHits(_: string, ids: string): string {
+  return `(${ids.replace(/"(\d+)"/g, "mutantHits[$1]++")})`;
+}
+
 await build({
   entryPoints: ["model/**/*.ts", "impl/**/*.ts", "properties/**/*.ts"],
   outbase: ".",
@@ -11,11 +16,10 @@ await build({
   logLevel: "error",
   plugins: [
     {
-      // Counting what each test reaches costs more than the engine itself, and only the first run needs it.
-      name: "count only when asked",
+      name: "count hits cheaply",
       setup: ({ onLoad }) =>
         onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
-          contents: (await readFile(path, "utf8")).replace(/stryCov_\w+\("/g, "globalThis.isCounting && $&"),
+          contents: (await readFile(path, "utf8")).replace(/stryCov_\w+\(("[^)]*)\)/g, countHits),
           loader: "ts",
         })),
     },

@@ -8,6 +8,7 @@ export default {
   plugins: ["./properties/mutants/stryker/plugin.ts"],
   testRunner: "varq",
   testRunnerNodeArgs: ["--import", "tsx"],
+  checkerNodeArgs: ["--import", "tsx"],
   buildCommand: "node --import tsx properties/mutants/stryker/compile.ts",
   ignorePatterns: ["dist"],
   // Nothing here checks types, so there is nothing for Stryker to rewrite.

@@ -1,11 +1,10 @@
 // A test runner for Stryker. It keeps one warm thread, where most mutants die in milliseconds.
 import { readFileSync, writeFileSync } from "node:fs";
 import { cpuSeconds } from "../cpu.js";
-import type { Hits, Request } from "./thread.js";
+import { schedule, type Timed } from "./schedule.js";
+import type { Hits, Reply, Request } from "./thread.js";
 import { Stuck, WatchedThread } from "./watched-thread.js";
 
-/** Each mutant faces the seeds that reach it, until they add up to this much CPU time; and every example that does. */
-const SEED_SECONDS = Number(process.env.SEED_SECONDS ?? 2);
 /** In the sandbox. Only one of Stryker's processes makes the first run, and all need its timings. */
 const TIMINGS = "timings.json";
 const limitFor = (seconds: number): number => 2 + 10 * seconds;
@@ -23,39 +22,35 @@ type Verdict = { nrOfTests: number } & (
   | { status: "timeout"; reason: string }
 );
 
-interface Timing {
-  readonly seconds: number;
-  readonly isGenerated: boolean;
-}
-
 class Runner {
   private thread: WatchedThread | undefined;
-  private timings: Record<string, Timing> | undefined;
+  private timings: Timed[] | undefined;
 
   capabilities(): object {
     return { reloadEnvironment: true };
   }
 
   async dryRun(): Promise<object> {
-    this.thread = new WatchedThread({ isCounting: true });
+    this.thread = new WatchedThread({});
     const { checks, staticHits } = await this.thread.loaded;
-    const [timings, perTest, tests]: [Record<string, Timing>, Record<string, Hits>, object[]] = [{}, {}, []];
-    const seedSeconds: Record<string, number> = {};
-    for (const { name, isGenerated } of checks) {
+    const results: (Timed & Reply)[] = [];
+    for (const check of checks) {
       const start = cpuSeconds();
-      const { failure, hits } = await this.thread.run({ check: name }, Number.POSITIVE_INFINITY);
-      const seconds = cpuSeconds() - start;
-      for (const mutant of isGenerated ? Object.keys(hits) : []) {
-        if ((seedSeconds[mutant] ?? 0) >= SEED_SECONDS) delete hits[mutant];
-        else seedSeconds[mutant] = (seedSeconds[mutant] ?? 0) + seconds;
-      }
-      timings[name] = { seconds, isGenerated };
-      perTest[name] = hits;
-      const status = failure === undefined ? TEST_STATUS.success : TEST_STATUS.failed;
-      tests.push({ id: name, name, status, failureMessage: failure, timeSpentMs: 1000 * seconds });
+      const reply = await this.thread.run({ check: check.name, isCounting: true }, Number.POSITIVE_INFINITY);
+      results.push({ ...check, ...reply, seconds: cpuSeconds() - start });
     }
-    writeFileSync(TIMINGS, JSON.stringify(timings));
-    await this.dispose();
+    writeFileSync(TIMINGS, JSON.stringify(results, ["name", "isGenerated", "seconds"]));
+
+    const perTest: Record<string, Hits> = Object.fromEntries(results.map(({ name }) => [name, {}]));
+    for (const mutant of new Set(results.flatMap(({ hits }) => Object.keys(hits)))) {
+      for (const { name, hits } of schedule(results.filter(({ hits }) => mutant in hits))) {
+        (perTest[name] as Hits)[mutant] = hits[mutant] as number;
+      }
+    }
+    const tests = results.map(({ name, failure, seconds }) => {
+      const status = failure === undefined ? TEST_STATUS.success : TEST_STATUS.failed;
+      return { id: name, name, status, failureMessage: failure, timeSpentMs: 1000 * seconds };
+    });
     return { status: "complete", tests, mutantCoverage: { static: staticHits, perTest } };
   }
 
@@ -63,7 +58,11 @@ class Runner {
     const staticMutant = testFilter ? undefined : mutant;
     if (this.thread?.start.staticMutant !== staticMutant) await this.dispose();
     let nrOfTests = 0;
-    for (const [check, { seconds }] of this.schedule(testFilter)) {
+    this.timings ??= JSON.parse(readFileSync(TIMINGS, "utf8")) as Timed[];
+    const wanted = new Set(testFilter);
+    for (const { name: check, seconds } of schedule(
+      this.timings.filter(({ name }) => !testFilter || wanted.has(name)),
+    )) {
       nrOfTests++;
       const run = (request: Request): Promise<string | undefined> => {
         this.thread ??= new WatchedThread({ staticMutant });
@@ -91,27 +90,6 @@ class Runner {
     await this.thread?.end();
     this.thread = undefined;
   }
-
-  /** Seeds in their order and examples from the quickest up, with the time shared evenly between the two. */
-  private schedule(testFilter: readonly string[] | undefined): [string, Timing][] {
-    this.timings ??= JSON.parse(readFileSync(TIMINGS, "utf8")) as Record<string, Timing>;
-    const wanted = new Set(testFilter);
-    const all = Object.entries(this.timings).filter(([name]) => !testFilter || wanted.has(name));
-    const seeds = all.filter(([, { isGenerated }]) => isGenerated);
-    const examples = all.filter(([, { isGenerated }]) => !isGenerated).sort(([, a], [, b]) => a.seconds - b.seconds);
-    return [...withStarts(seeds).filter(({ start }) => testFilter || start < SEED_SECONDS), ...withStarts(examples)]
-      .sort((a, b) => a.start - b.start)
-      .map(({ entry }) => entry);
-  }
-}
-
-function withStarts(entries: readonly [string, Timing][]): { entry: [string, Timing]; start: number }[] {
-  let end = 0;
-  return entries.map((entry) => {
-    const start = end;
-    end += entry[1].seconds;
-    return { entry, start };
-  });
 }
 
 const TEST_STATUS = { success: 0, failed: 1 } as const;

@@ -8,7 +8,6 @@ export type Hits = Record<string, number>;
 export interface Start {
   /** A mutant in code that runs on import must be switched on before it. */
   readonly staticMutant?: string | undefined;
-  readonly isCounting?: boolean;
 }
 
 export interface Loaded {
@@ -20,6 +19,7 @@ export interface Request {
   readonly check: string;
   readonly mutant?: string | undefined;
   readonly hitLimit?: number | undefined;
+  readonly isCounting?: true;
 }
 
 export interface Reply {
@@ -32,18 +32,19 @@ const stryker = {
   activeMutant: (workerData as Start).staticMutant,
   hitCount: 0,
   hitLimit: undefined as number | undefined,
-  mutantCoverage: { static: {} as Hits },
 };
-Object.assign(globalThis, { __stryker__: stryker, isCounting: (workerData as Start).isCounting });
+/** By mutant. compile.ts makes the code count into this. */
+const mutantHits = new Float64Array(2 ** 15);
+Object.assign(globalThis, { __stryker__: stryker, mutantHits });
 
-function takeHits(): Hits {
-  const hits = stryker.mutantCoverage.static;
-  stryker.mutantCoverage.static = {};
+function readHits(): Hits {
+  const hits: Hits = {};
+  for (let id = 0; id < mutantHits.length; id++) if (mutantHits[id]) hits[id] = mutantHits[id] as number;
   return hits;
 }
 
 await Promise.all([import("../../../model/index.js"), import("../../../impl/index.js")]);
-const staticHits = takeHits();
+const staticHits = readHits();
 const { exampleChecks, generatedChecks } = await import("./checks.js");
 const checks = new Map([...generatedChecks(), ...(await exampleChecks())].map((check) => [check.name, check]));
 let escaped: unknown;
@@ -51,14 +52,14 @@ process.on("unhandledRejection", (reason) => {
   escaped = reason;
 });
 
-parentPort?.on("message", async ({ check, mutant, hitLimit }: Request) => {
-  takeHits();
+parentPort?.on("message", async ({ check, mutant, hitLimit, isCounting }: Request) => {
+  mutantHits.fill(0);
   escaped = undefined;
   Object.assign(stryker, { activeMutant: mutant, hitCount: 0, hitLimit });
   const thrown = await (checks.get(check) as Check).run().then(() => undefined, String);
   await nextTurn();
   const failure = thrown ?? (escaped === undefined ? undefined : `unhandled: ${escaped}`);
-  parentPort?.postMessage({ failure, hits: takeHits() } satisfies Reply);
+  parentPort?.postMessage({ failure, hits: isCounting ? readHits() : {} } satisfies Reply);
 });
 const names = [...checks.values()].map(({ name, isGenerated }) => ({ name, isGenerated }));
 parentPort?.postMessage({ checks: names, staticHits } satisfies Loaded);
