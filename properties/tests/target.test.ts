@@ -39,13 +39,12 @@ const publish = { op: "publish", size: 20 };
 const run = (file, ...steps) => withTarget(file, (target) => target.run({ version: 1, steps }));
 
 // Only odd seeds have kills, which cost a process each.
-const EVEN_SEEDS = Array.from({ length: 30 }, (_, index) => 2 * index);
-const ODD_SEEDS = EVEN_SEEDS.map((seed) => seed + 1);
+const ODD_SEEDS = Array.from({ length: 30 }, (_, index) => 2 * index + 1);
 
 describe("a correct queue", () => {
   test("holds under generated traces, and is told that power loss was not tried", () =>
     withTarget(flawed("none"), async (target) => {
-      expect(await firstFinding(target, [0, 1, 2, 3])).toBeUndefined();
+      expect(await firstFinding(target, [0, 1, 2])).toBeUndefined();
       expect(target.notes.join()).toContain("Power loss was not tried");
     }));
 
@@ -78,9 +77,14 @@ describe("a correct queue", () => {
 });
 
 describe("a flawed queue", () => {
-  test.each(["dropsEmpty", "sortsAsText", "fetchDeletes"])("%s is caught", (flaw) =>
-    withTarget(flawed(flaw), async (target) => expect(await firstFinding(target, EVEN_SEEDS)).toBeDefined()),
-  );
+  // `npm run test:targets` finds each flaw from generated traces, which costs too many processes here.
+  test.each([
+    ["dropsEmpty", "delivery", [{ op: "publish", size: 0 }]],
+    ["sortsAsText", "order", [{ op: "publishBatch", sizes: [20], count: 11 }, { op: "restart" }]],
+    ["fetchDeletes", "durability", [publish, { op: "fetch" }, { op: "restart" }]],
+  ])("%s breaks the promise %s", async (flaw, promise, steps) => {
+    expect((await run(flawed(flaw), ...steps)).failure.promise).toBe(PROMISES[promise]);
+  });
 
   test("that holds writes back until close is caught, and shrunk", () =>
     withTarget(flawed("holdsWrites"), async (target) => {
