@@ -20,8 +20,9 @@ export async function recover(parts: Parts, state: JournalState, present: readon
   await checkNothingIsHidden(directory, state, present);
   for (const record of records.filter(isSegment)) log.segments.push(BlockFile.listed(directory, record));
 
-  const newest = log.segments.at(-1);
-  if (newest?.name.kind === "log") {
+  // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
+  const newest = log.segments.find(({ name }) => name.number === state.lastLog);
+  if (newest !== undefined) {
     await secureTail(newest, await findTail(newest));
     journal.put(newest.record());
   }
@@ -33,7 +34,7 @@ export async function recover(parts: Parts, state: JournalState, present: readon
     presentNames,
   );
   await reclaimDead(parts);
-  if (newest?.name.kind === "log" && !newest.discarded) log.resume(newest);
+  if (newest?.discarded === false) log.resume(newest);
   log.confirmedBelow = ledger.nextId;
   await rebuildDelta(parts, indexes);
 
