@@ -17,7 +17,7 @@ export interface Mix {
 
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
 const PAGING = { squeeze: 6, nudge: 6, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
-const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 1, churn: 0.5 };
+const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 1, ackNewest: 1, churn: 0.5 };
 const WAITERS = { waitForBatch: 5, consume: 5, abort: 3 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
@@ -77,6 +77,17 @@ export const MIXES = {
     defaultsPercent: 1,
     ...UNTIDY,
     transientPercents: [0, 0, 0, 30],
-    weights: { ...EVERYDAY, spread: 0, flush: 12, purge: 4, drain: 4, thinOut: 2, churn: 0.2, window: 3, crashSoon: 2 },
+    weights: {
+      ...EVERYDAY,
+      spread: 0,
+      ackNewest: 0.3,
+      flush: 12,
+      purge: 4,
+      drain: 4,
+      thinOut: 2,
+      churn: 0.2,
+      window: 3,
+      crashSoon: 2,
+    },
   },
 } as const satisfies Record<string, Mix>;

@@ -169,6 +169,24 @@ export function movesOf({ options, sizes, transientPercent, unawaitedPercent }: 
           weighted<Step>([3, flush], [1, { op: "wait", ms: 10_000 }], [1, { op: "restart" }]),
         ),
       ),
+    /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
+    ackNewest: () =>
+      fc
+        .tuple(between(1, 6), between(2, 10))
+        .chain(([spared, acked]) =>
+          run(
+            { op: "drain" },
+            batchOf(fc.constant(spared + acked), between(100, 600)),
+            { op: "fetchBatch", max: ALL },
+            { op: "ack", nth: spared, count: acked },
+            { op: "restart" },
+            publish,
+            { op: "fetchBatch", max: ALL },
+            stepOf("ack", { count: weighted([2, spared], [1, between(1, 6)]) }),
+            flush,
+            fc.constantFrom<Step>(kill, kill, { op: "restart" }),
+          ),
+        ),
     /** Many flushes of acks, so that whatever records them must start afresh. */
     churn: () => repeated(run(publish, { op: "fetch" }, { op: "ack", nth: 1 }, flush), 3, 24),
     /** Acks that nothing but the clock sends to the disk. */

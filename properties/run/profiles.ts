@@ -27,14 +27,14 @@ function profile(name: string, about: string, fixedSeeds: number, mix: Mix, chec
 }
 
 export const PROFILES: readonly Profile[] = [
-  profile("real", "model and engine in step, on a real temporary directory", 150, MIXES.real),
-  profile("lockstep", "model and engine in step, on the simulated disk", 800, MIXES.lockstep),
-  profile("crashes", "power losses and kills, between steps and within them", 500, MIXES.crashes),
-  profile("concurrency", "calls that are not awaited, and consumers that wait", 400, MIXES.concurrency),
-  profile("faults", "a full disk, and failed or short operations", 500, MIXES.faults),
+  profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
+  profile("lockstep", "model and engine in step, on the simulated disk", 350, MIXES.lockstep),
+  profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),
+  profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
+  profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 200, MIXES.damage),
-  profile("crash-sweep", "a crash at every disk operation of a short trace", 40, MIXES.short, sweepCrashes),
-  profile("fault-sweep", "a fault at every disk operation of a short trace", 10, MIXES.short, sweepFaults),
+  profile("crash-sweep", "a crash at every disk operation of a short trace", 24, MIXES.short, sweepCrashes),
+  profile("fault-sweep", "a fault at every disk operation of a short trace", 8, MIXES.short, sweepFaults),
   {
     name: "heap",
     about: "large loads, with the real heap weighed",

@@ -55,13 +55,20 @@ export class IoInvariants {
     }
     const { body, index } = effects.reads;
     const due = body + index;
+    const probes = sizeProbes(seen);
     const what = `reads (${body} of bodies, ${index} of index pages)`;
     if (settings.readAheadBytes > 0) {
-      requireAtMost("reads", `${what}, with ${this.readsSaved} saved before`, due + this.readsSaved, io.reads);
-      this.readsSaved += due - io.reads;
-    } else if (deliveries === 1 && seen.calls.length <= 1 && effects.published.length === 0 && !before.pendingBytes) {
+      requireAtMost("reads", `${what}, with ${this.readsSaved} saved before`, due + probes + this.readsSaved, io.reads);
+      this.readsSaved += due + probes - io.reads;
+    } else if (
+      deliveries === 1 &&
+      probes === 0 &&
+      seen.calls.length <= 1 &&
+      effects.published.length === 0 &&
+      !before.pendingBytes
+    ) {
       requireEqual("reads", what, due, io.reads);
-    } else requireAtMost("reads", what, due, io.reads);
+    } else requireAtMost("reads", what, due + probes, io.reads);
     return Math.max(due - io.reads, 0);
   }
 
@@ -77,6 +84,14 @@ export class IoInvariants {
       requireEqual("transientIsFree", "disk operations", 0, io.operations);
     }
   }
+}
+
+/** An index need not hold sizes, so a batch that stops at `maxBytes` may have read the body that did not fit. */
+function sizeProbes({ calls, stats }: Observation): number {
+  return calls.filter((call, at) => {
+    const isCutShort = call.kind === "fetch" && Number.isFinite(call.maxBytes) && (call.value?.length ?? 0) < call.max;
+    return isCutShort && (stats.ready > 0 || at < calls.length - 1);
+  }).length;
 }
 
 function checkSharedSync({ calls, io, isOneTurn }: Observation): void {
