@@ -75,7 +75,9 @@ async function repairLocked(disk: Disk, path: string): Promise<Repair> {
     const report = reportOf(path, surveyed, parts, [...damaged, name]);
     await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
     await directory.sync();
-    await journal.checkpoint({ ...countersAfter(surveyed), lastLog: lastNumber, put, dead: state.dead });
+    // An open appends to the file with this number. None has it, so every listed file stays as long as it is.
+    const lastLog = directory.newName("log").number;
+    await journal.checkpoint({ ...countersAfter(surveyed), lastLog, put, dead: state.dead });
 
     // Index files go too, since they point into the old files. The next open writes new ones.
     const listed = new Set(put.map(([file]) => file));

@@ -94,7 +94,7 @@ class Surveyor {
     const segments: Segment[] = [];
     for (const file of files) {
       const { bytes: provenBytes, firstId, endId } = file;
-      const isOpenEnded = file === files.at(-1) && file.name.kind === "log";
+      const isOpenEnded = file.name.number === this.state.lastLog;
       segments.push(
         isOpenEnded
           ? await this.verifyNewest(file, indexedEndId)

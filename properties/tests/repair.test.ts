@@ -39,6 +39,7 @@ test("a repair keeps every intact message, names the others, and destroys nothin
     }
     expect(await inspect(machine)).toMatchObject({ healthy: true, lost: [], messages: report.messages });
 
+    if (!inspection.healthy) machine.crash({ by: "power", seed: plan.seed });
     const { found, ids, nextId } = await consumeCopy(machine);
     expect(ids).toHaveLength(report.messages);
     expect(ids.filter((id, at) => id <= ids[at - 1] || names(lost, id))).toEqual([]);
@@ -71,6 +72,8 @@ test("a repair that is cut off at any disk operation is finished by the next, to
   let images = 0;
   const property = fc.asyncProperty(scenario, async (plan) => {
     const { machine } = await damagedQueue(plan);
+    // All that a killed owner left is made durable, or each power loss would give a different queue to repair.
+    machine.crash({ by: "power", seed: 0, survival: { sectors: "all", lengths: "all", names: "all" } });
     fc.pre(!(await inspect(machine)).healthy);
     const before = contentsOf(machine);
     const crashed = [];
