@@ -11,7 +11,7 @@ import { type EngineBounds, exploreOnEngine } from "../explore/on-engine.js";
 import { DEEP_SEARCH, ENGINE_SEARCHES, REFUTING_SEARCH, USUAL_SEARCHES } from "../explore/plans.js";
 import { explore, type Tally } from "../explore/search.js";
 import { describeFinding, saveFinding } from "../run/report.js";
-import type { Failure } from "../run/result.js";
+import type { Failure, Finding } from "../run/result.js";
 import { integer } from "./arguments.js";
 import { EXIT, UsageError } from "./exit.js";
 
@@ -28,7 +28,7 @@ interface Search extends Tally {
   readonly bounds: Bounds;
   readonly unreached: readonly string[];
   readonly failure?: Failure;
-  readonly file?: string;
+  readonly file?: string | undefined;
 }
 
 type Say = (text: string) => void;
@@ -92,8 +92,9 @@ async function searchModel(bounds: Bounds, options: Options, say: Say): Promise<
   if (counterexample === undefined) return sayUnreached(search, say);
 
   const finding = findingOf(counterexample, bounds.pageEntries, misreading?.claim);
-  const file = await saveFinding(finding, options.out);
-  say(`${describeCounterexample(counterexample)}\nSee what the engine does there with:\n  ${replayCommand(file)}`);
+  const file = await save(finding, options);
+  say(describeCounterexample(counterexample));
+  if (file) say(`See what the engine does there with:\n  ${replayCommand(file)}`);
   return { ...search, failure: finding.failure, file };
 }
 
@@ -104,9 +105,17 @@ async function searchEngine(bounds: EngineBounds, options: Options, say: Say): P
   say(`  ${describeTally(found)}, in ${found.traces.toLocaleString("en")} traces`);
   if (finding === undefined) return sayUnreached(search, say);
 
-  const file = await saveFinding(finding, options.out);
+  const file = await save(finding, options);
   say(describeFinding(finding, file));
   return { ...search, failure: finding.failure, file };
+}
+
+/** A directory that cannot be written must not hide what was found. */
+function save(finding: Finding, { out }: Options): Promise<string | undefined> {
+  return saveFinding(finding, out).catch((error: Error) => {
+    console.error(`The trace could not be saved: ${error.message}`);
+    return undefined;
+  });
 }
 
 function sayUnreached(search: Search, say: Say): Search {
