@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, afterEach, expect, test } from "vitest";
+import { HANDOVERS } from "../../../model/index.js";
 import { loadTrace } from "../../trace/file.js";
 import { PAGE_FRAMES, renderPage } from "../../viewer/page.js";
 import { record } from "../../viewer/record.js";
@@ -41,6 +42,11 @@ async function open(name, recordings, settings = {}) {
 const shoot = (page, name, fullPage = false) => page.screenshot({ path: `${REPORTS}/${name}.png`, fullPage });
 const text = (page, selector) => page.locator(selector).textContent();
 const overflow = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
+
+test("the tour takes every hand-over", () => {
+  const taken = new Set(tour.frames.flatMap(({ moves }) => moves.map(({ kind }) => kind)));
+  expect(HANDOVERS.filter((handover) => !taken.has(handover))).toEqual([]);
+});
 
 test("keys, buttons and the slider step, and stop at the ends", async () => {
   const page = await open("steps", [wholeWay]);
@@ -95,7 +101,7 @@ test("a message is drawn all along its way, with its state's letter and its part
 });
 
 test.each([
-  ["wide", { viewport: { width: 1280, height: 740 } }],
+  ["wide", { viewport: { width: 1280, height: 790 } }],
   ["dark", { viewport: { width: 1180, height: 760 }, colorScheme: "dark" }],
   ["tablet", { viewport: { width: 900, height: 1200 } }],
   ["phone", { viewport: { width: 340, height: 1500 } }],
