@@ -1,5 +1,5 @@
 import type { Trace } from "../trace/schema.js";
-import type { MoveName } from "./moves.js";
+import type { MoveName } from "./moves/index.js";
 
 /** A kind of trace. Each trace scales the weights afresh, and drops some moves altogether. */
 export interface Mix {
@@ -16,9 +16,9 @@ export interface Mix {
 }
 
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
-const PAGING = { squeeze: 6, nudge: 6, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
-const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 1, ackNewest: 1, churn: 0.5 };
-const WAITERS = { waitForBatch: 5, consume: 5, abort: 3 };
+const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
+const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, strand: 0.6, ackNewest: 1, churn: 0.5 };
+const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
   ...EVERYDAY,
@@ -31,6 +31,9 @@ const LOCKSTEP = {
   openAgain: 1,
   waitForBatch: 1,
   consume: 0.5,
+  waitThen: 3,
+  retry: 1.5,
+  brim: 0.3,
 };
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
@@ -42,7 +45,7 @@ export const MIXES = {
     phaseMoves: 14,
     ...UNTIDY,
     transientPercents: [0, 0, 0, 30],
-    weights: { ...EVERYDAY, crash: 6, crashSoon: 12, killThenPower: 4, lateAck: 2, advance: 3, consume: 1 },
+    weights: { ...EVERYDAY, crash: 6, crashSoon: 12, killThenPower: 4, tear: 5, lateAck: 2, advance: 3, consume: 1 },
   },
   concurrency: {
     disk: "simulated",
@@ -61,7 +64,7 @@ export const MIXES = {
       shortIo: 4,
       fullDisk: 3,
       heal: 3,
-      failedSyncThenPower: 2,
+      failedSyncThenPower: 5,
       drainWhenFull: 1,
       crash: 4,
       advance: 2,
@@ -69,7 +72,7 @@ export const MIXES = {
     },
   },
   // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
-  damage: { disk: "simulated", phaseMoves: 10, weights: { ...EVERYDAY, damage: 5, flippedRead: 3, consume: 1 } },
+  damage: { disk: "simulated", phaseMoves: 10, weights: { ...EVERYDAY, damage: 20, flippedRead: 6, consume: 1 } },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {
     disk: "simulated",
@@ -80,11 +83,13 @@ export const MIXES = {
     weights: {
       ...EVERYDAY,
       spread: 0,
+      strand: 0.1,
       ackNewest: 0.3,
       flush: 12,
       purge: 4,
       drain: 4,
-      thinOut: 2,
+      thinOut: 0.5,
+      spareFew: 8,
       churn: 0.2,
       window: 3,
       crashSoon: 2,

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import type { Step, Trace } from "../trace/schema.js";
 import { seeds, weighted } from "./choices.js";
 import type { Mix } from "./mixes.js";
-import { type MoveName, movesOf } from "./moves.js";
+import { type MoveName, movesOf } from "./moves/index.js";
 import { type Style, styleOf } from "./style.js";
 
 /** Scales a move's weight for one phase. In tenths, since weights must be whole. */
@@ -39,6 +39,11 @@ export function traces(mix: Mix): fc.Arbitrary<Trace> {
       return JSON.parse(JSON.stringify(trace)) as Trace;
     }),
   );
+}
+
+/** The trace, in a queue whose process has died hundreds of times: each open may set a block of ids aside. */
+export function aged(trace: Trace): Trace {
+  return { ...trace, steps: [{ op: "crash", by: "kill", times: 300 }, ...trace.steps] };
 }
 
 export function generateTrace(mix: Mix, seed: number): Trace {

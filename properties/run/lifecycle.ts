@@ -2,9 +2,10 @@
 import { DEFAULTS, openQueue, type Queue } from "../../impl/index.js";
 import * as model from "../../model/index.js";
 import type { SimulatedMachine } from "../disk/index.js";
-import type { TraceOptions } from "../trace/schema.js";
+import type { StepOf, TraceOptions } from "../trace/schema.js";
 import { record } from "./client.js";
 import { Effects } from "./effects.js";
+import { Harm, Refused } from "./harm.js";
 import { describeError, hasCode, isHealthy, requireCause } from "./health.js";
 import { isPending, type Outcome } from "./history.js";
 import { requireNothingHeld } from "./invariants/disk.js";
@@ -18,9 +19,6 @@ import type { CrashStep, World } from "./world.js";
 
 /** Opens that a fault may spoil before the disk is healed. */
 const SPOILED_OPENS = 3;
-
-/** The damage hides which messages exist, and the queue rightly will not open. */
-export class Refused extends Error {}
 
 export function settingsOf(options: TraceOptions): Settings {
   return { ...DEFAULTS, ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) };
@@ -36,6 +34,9 @@ export class Lifecycle {
   private ended = endingAtRest(new Ledger(model.emptyQueue(1)), "close");
   private largestSegmentBytes = 0;
   private opens = 0;
+  /** Done since the last open that succeeded. */
+  private harm: Harm | undefined;
+  private hasOlderHarm = false;
   private needsRealCopy = false;
 
   constructor(
@@ -70,6 +71,13 @@ export class Lifecycle {
     this.changeOptions(options);
   }
 
+  /** The queue must be closed. */
+  damage(step: StepOf<"damage">): void {
+    this.harm = new Harm(this.world.simulated, step);
+    this.world.markDamaged();
+    this.world.count(`damage: ${step.kind}`);
+  }
+
   /** Calls may be in flight. */
   async close(session: Session): Promise<void> {
     const { world } = this;
@@ -97,7 +105,7 @@ export class Lifecycle {
       const onError = (error: unknown): void => void backgroundErrors.push(error);
       const { value: queue, error } = await this.tryOpen({ ...this.options, onError, disk: world.spawn() });
       if (queue === undefined) {
-        this.judgeFailedOpen(error, attempt, copy);
+        this.judgeFailedOpen(error, attempt);
         continue;
       }
       const { ledger, effects: recovery } = await this.judgeOpen(queue, copy, settings.pageEntries);
@@ -105,6 +113,8 @@ export class Lifecycle {
       const { largestSegmentBytes } = this;
       // Each gap is a message that is gone, or the ids that an open skipped.
       const gaps = this.serial - ledger.readyCount + ++this.opens;
+      this.hasOlderHarm ||= this.harm !== undefined;
+      this.harm = undefined;
       world.hasReserve ||= !world.health.wasFull;
       this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, gaps, backgroundErrors });
       this.session.check(new Effects());
@@ -120,18 +130,28 @@ export class Lifecycle {
     return outcome;
   }
 
-  private judgeFailedOpen(error: unknown, attempt: number, before: SimulatedMachine | undefined): void {
+  private judgeFailedOpen(error: unknown, attempt: number): void {
     const { world } = this;
     const { health } = world;
     world.count("open refused");
     if (isHealthy(health)) throw new Violation("opens", "the open succeeds", describeError(error));
     requireNothingHeld(world.machine, world.meter.live.timers);
     if (health.isDamaged && hasCode(error, "CORRUPT", "UNSUPPORTED_FORMAT", "NOT_A_QUEUE")) {
-      if (before) requireNothingDestroyed(before, world.simulated);
-      if (attempt >= SPOILED_OPENS) throw new Refused();
+      if (attempt >= SPOILED_OPENS) this.undoHarm(error);
     } else requireCause("the open", error, health);
     if (world.isOnlyFull) throw new Violation("fullDisk", "the open succeeds", describeError(error));
     this.ended = endedAgain(this.ended, "kill");
+  }
+
+  private undoHarm(refusal: unknown): void {
+    const { harm } = this;
+    if (harm === undefined) {
+      if (this.hasOlderHarm) throw new Refused();
+      throw new Violation("destroysNothing", "the queue opens once the damage is undone", describeError(refusal));
+    }
+    harm.undo();
+    this.harm = undefined;
+    this.world.count("damage refused, then undone");
   }
 
   private async judgeOpen(queue: Queue, copy: SimulatedMachine | undefined, pageEntries: number): Promise<Recovered> {
@@ -143,7 +163,7 @@ export class Lifecycle {
       // With a wrong count, reading the copy back tells which messages are at fault.
       if (copy === undefined || recovered.ledger.readyCount === ready) return recovered;
     }
-    const settings = { options: this.options, isDamaged };
+    const settings = { options: this.options, isDamaged, hasOlderHarm: this.hasOlderHarm };
     const survivors = await (this.needsRealCopy ? readBackOnRealDisk(copy, settings) : readBack(copy, settings));
     if (this.needsRealCopy) this.world.count("crash images opened on a real disk");
     if (ended.by !== "close") this.world.count("crash images");
@@ -153,13 +173,5 @@ export class Lifecycle {
     // Damage can leave an empty queue looking half created, with nothing on disk to say which ids it gave.
     else if (survivors.length === 0) recovered.ledger.highestId = -1;
     return recovered;
-  }
-}
-
-function requireNothingDestroyed(before: SimulatedMachine, after: SimulatedMachine): void {
-  const left = new Set(after.files().map(({ path }) => path));
-  for (const { path, bytes } of before.files()) {
-    if (bytes === 0 || (left.has(path) && after.readFile(path).equals(before.readFile(path)))) continue;
-    throw new Violation("destroysNothing", `${path} is as it was`, left.has(path) ? "it is changed" : "it is gone");
   }
 }

@@ -1,5 +1,4 @@
 // Carries out each kind of step.
-import { damageFile } from "../disk/index.js";
 import type { Step, StepOf, Trace } from "../trace/schema.js";
 import { sizesOf } from "../trace/steps.js";
 import { bodyOf } from "./bodies.js";
@@ -17,6 +16,7 @@ import type { Session } from "./session.js";
 import { Crashed, World } from "./world.js";
 
 const DRAIN_BATCH = 256;
+const REDELIVERED = 4;
 
 export class Player {
   readonly world: World;
@@ -33,6 +33,10 @@ export class Player {
 
   /** A crash ends the step, and the queue is reopened. */
   async play(step: Step): Promise<void> {
+    if (step.op === "crash" && step.times !== undefined) {
+      for (let time = 0; time < step.times; time++) await this.play({ ...step, times: undefined });
+      return;
+    }
     for (let work = (): Promise<unknown> => this.perform(step); ; work = () => this.lifecycle.open(this.effects)) {
       try {
         await work();
@@ -55,6 +59,7 @@ export class Player {
     if (world.machine instanceof RealMachine) requirePrivateFiles(world.machine);
     else world.machine.heal();
     await this.perform({ op: "flush" });
+    await this.perform({ op: "requeue", count: REDELIVERED });
     await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
     for (const op of ["restart", "drain", "flush"] as const) await this.perform({ op });
     await this.close(lifecycle.session as Session);
@@ -88,7 +93,7 @@ export class Player {
       case "restart":
       case "damage":
         await this.close(session);
-        if (step.op === "damage") this.damage(step);
+        if (step.op === "damage") lifecycle.damage(step);
         else lifecycle.changeOptions(step.options);
         return void (await lifecycle.open(this.effects));
       case "openAgain":
@@ -198,13 +203,5 @@ export class Player {
     if (timersFired === 0) requireEqual("oneOwner", "writes and changes to files", 0, writes + fileChanges);
     session.skipCosts();
     world.count("second opener refused");
-  }
-
-  private damage(step: StepOf<"damage">): void {
-    const { simulated } = this.world;
-    const files = simulated.files();
-    damageFile(simulated, files[step.file % files.length]?.path as string, step);
-    this.world.markDamaged();
-    this.world.count(`damage: ${step.kind}`);
   }
 }

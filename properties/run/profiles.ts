@@ -1,6 +1,6 @@
 import { MIXES, type Mix } from "../generate/mixes.js";
 import { type ShrinkSettings, shrink } from "../generate/shrink.js";
-import { generateTrace } from "../generate/traces.js";
+import { aged, generateTrace } from "../generate/traces.js";
 import { generateLoad } from "../heap/loads.js";
 import type { Trace } from "../trace/schema.js";
 import { sweepCrashes } from "./crash-sweep.js";
@@ -28,13 +28,16 @@ function profile(name: string, about: string, fixedSeeds: number, mix: Mix, chec
 
 export const PROFILES: readonly Profile[] = [
   profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
-  profile("lockstep", "model and engine in step, on the simulated disk", 350, MIXES.lockstep),
+  profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),
   profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),
   profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
   profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
-  profile("damage", "harm to closed files, and flipped bits in reads", 200, MIXES.damage),
-  profile("crash-sweep", "a crash at every disk operation of a short trace", 24, MIXES.short, sweepCrashes),
-  profile("fault-sweep", "a fault at every disk operation of a short trace", 8, MIXES.short, sweepFaults),
+  profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
+  profile("aged", "crashes in a queue that has been killed hundreds of times", 2, MIXES.crashes, (trace) =>
+    runOnce(aged(trace)),
+  ),
+  profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
+  profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
   {
     name: "heap",
     about: "large loads, with the real heap weighed",

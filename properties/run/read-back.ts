@@ -3,6 +3,7 @@ import { posix, relative } from "node:path";
 import { type Disk, openQueue } from "../../impl/index.js";
 import { exportDirectory, SimulatedMachine } from "../disk/index.js";
 import { TRACE_LIMITS, type TraceOptions } from "../trace/schema.js";
+import { Refused } from "./harm.js";
 import { describeError, hasCode } from "./health.js";
 import type { Received } from "./history.js";
 import { Violation } from "./promises.js";
@@ -14,6 +15,8 @@ export const SIMULATED_DIRECTORY = "/data/queue";
 export interface ReadBackSettings {
   readonly options: TraceOptions;
   readonly isDamaged?: boolean;
+  /** An index and the log that it could be rebuilt from may both be damaged. */
+  readonly hasOlderHarm?: boolean;
   readonly onOpened?: () => void;
 }
 
@@ -57,6 +60,7 @@ async function fetchAll(disk: Disk, directory: string, settings: ReadBackSetting
   settings.onOpened?.();
   const damagedIds = (error: unknown): Received[] => {
     if (settings.isDamaged && hasCode(error, "CORRUPT") && error.ids?.length) return error.ids.map((id) => ({ id }));
+    if (settings.hasOlderHarm && hasCode(error, "CORRUPT")) throw new Refused();
     throw new Violation("survives", "every recovered message can be fetched", describeError(error));
   };
   let found: Received[] = [];

@@ -3,8 +3,8 @@ import type { Operation } from "../disk/index.js";
 import { weighTrace } from "../heap/weigh.js";
 import type { Trace } from "../trace/schema.js";
 import { Effects } from "./effects.js";
+import { Refused } from "./harm.js";
 import { describeError } from "./health.js";
-import { Refused } from "./lifecycle.js";
 import { ioSince } from "./meter.js";
 import { Player } from "./player.js";
 import { failureOf, listIds, Violation } from "./promises.js";
@@ -51,7 +51,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
   } catch (error) {
     if (error instanceof Violation) failure = failureOf(error, stepIndex);
     else if (!(error instanceof Refused)) throw error;
-    else player.effects.errors.push("the open is refused, which ends the trace");
+    else player.effects.errors.push("damage hides which messages exist, which ends the trace");
     onRow?.(rowOf(player, stepIndex));
   } finally {
     if (world.machine instanceof RealMachine) await world.machine.dispose();

@@ -9,6 +9,10 @@ test("a crash between steps or within one leaves an outcome that the model allow
   }
 });
 
+test("so it does in a queue that has been killed hundreds of times", async () => {
+  expect((await fuzzProfile("aged"))["crash: by kill"]).toBeGreaterThanOrEqual(300);
+});
+
 test("so does a crash at every disk operation, and again during the recovery", async () => {
   const counts = await fuzzProfile("crash-sweep");
   printCounts("crash sweep", counts, /^(crash (images|points).*|live bodies .*|a file .*)$/);

@@ -84,6 +84,8 @@ export const stepSchema = z.discriminatedUnion("op", [
       .max(100)
       .optional(),
     options: optionsSchema.optional(),
+    /** Without `after`: strikes this many times, each once the queue is open again. */
+    times: whole(1, 1000).optional(),
     /** Also writes what the crash left to a real directory, and opens it there. */
     realCopy: z.boolean().optional(),
   }),

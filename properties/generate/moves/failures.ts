@@ -1,0 +1,77 @@
+// Runs that put a stop or a fault where it can do the most harm.
+import fc from "fast-check";
+import type { Step } from "../../trace/schema.js";
+import { between, seeds, sometimes, weighted } from "../choices.js";
+import type { Calls } from "./calls.js";
+import { cause, fault, fetchAll, flush, fullDisk, kill, restart, run, stepOf } from "./steps.js";
+
+export function failureMoves({ message, publish, batchOf, fetch, ack }: Calls) {
+  return {
+    /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
+    ackNewest: () =>
+      fc
+        .tuple(between(1, 6), between(2, 10))
+        .chain(([spared, acked]) =>
+          run(
+            { op: "drain" },
+            batchOf(fc.constant(spared + acked), between(100, 600)),
+            fetchAll,
+            { op: "ack", nth: spared, count: acked },
+            { op: "restart" },
+            publish,
+            fetchAll,
+            stepOf("ack", { count: weighted([2, spared], [1, between(1, 6)]) }),
+            flush,
+            fc.constantFrom<Step>(kill, kill, { op: "restart" }),
+          ),
+        ),
+    /** Acks that nothing but the clock sends to the disk. */
+    lateAck: () =>
+      run(
+        fetch,
+        ack,
+        sometimes(40, { op: "wait", ms: 60 }),
+        sometimes(40, ack),
+        stepOf("wait", { ms: fc.constantFrom(40, 100, 100) }),
+        kill,
+      ),
+    /** What a kill leaves in the cache must be safe before the next process builds on it. */
+    killThenPower: () =>
+      run(
+        stepOf("crash", { seed: seeds, by: fc.constant("kill"), after: between(0, 6) }),
+        publish,
+        sometimes(50, publish),
+        stepOf("crash", { seed: seeds }),
+      ),
+    /** The cache may hold what a failed sync dropped. */
+    failedSyncThenPower: () =>
+      run(
+        sometimes(70, publish),
+        weighted<Step>([1, fault("failedSync")], [2, { op: "fault", kind: "failedSync" }]),
+        publish,
+        sometimes(50, publish),
+        sometimes(50, flush),
+        fc.constantFrom<Step>(kill, { op: "restart" }),
+        sometimes(70, publish),
+        stepOf("crash", { seed: seeds }),
+      ),
+    /** Power fails within a write of many sectors. Then records of the same size land where the torn ones lay. */
+    tear: () =>
+      fc.tuple(between(200, 1500), message.fill, fc.boolean()).chain(([bytes, fill, isLookalike]) => {
+        const sized = (count: fc.Arbitrary<number>): fc.Arbitrary<Step> =>
+          count.map((count) => ({ op: "publishBatch", sizes: [bytes], count, fill: isLookalike ? "record" : fill }));
+        const sectors = fc.constantFrom("allButFirst", "allButOne", "last", "random");
+        return run(
+          { op: "restart", options: { segmentBytes: 16_384 } },
+          { op: "publish", size: 20 },
+          stepOf("crash", { seed: seeds, after: fc.constant(0), survival: fc.record({ sectors }) }),
+          sized(between(2, 8)),
+          sized(between(1, 2)),
+          stepOf("crash", cause),
+        );
+      }),
+    /** Acking must free space with no help from outside. */
+    drainWhenFull: () =>
+      run(fullDisk, batchOf(between(4, 30)), sometimes(40, restart), { op: "drain" }, flush, publish),
+  };
+}
