@@ -42,7 +42,9 @@ export function requireNeedToPage(seen: Observation, unpaged: model.Queue): void
   // Paging in large strides is fair, but one that empties half the limit and more is not.
   const largest = inRam(unpaged).reduce((size, { id }) => Math.max(size, ledger.sizeOf(id)), 0);
   const least = limit / 2 - largest - pageBytes(seen) - seen.settings.readAheadBytes;
-  const kept = Math.max(stats.memoryBytes, statedBytes(seen));
+  // Upkeep may have deleted files, and so freed their share, since the paging.
+  const freed = seen.io.timersFired > 0 ? seen.io.fileChanges * COSTS.fileBytes : 0;
+  const kept = Math.max(stats.memoryBytes, statedBytes(seen)) + freed;
   requireAtLeast("needlessPaging", `bytes left in RAM, with a limit of ${limit}`, Math.floor(least), kept);
 }
 
