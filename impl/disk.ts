@@ -18,6 +18,8 @@ export interface Disk {
   defer(callback: () => void): void;
   /** Calls back after a delay. Gives a function that cancels the call. */
   after(delayMs: number, callback: () => void): () => void;
+  /** Milliseconds on the clock of `after`. */
+  now(): number;
   /** An unsigned 32-bit integer that publishers cannot guess. */
   random(): number;
 }

@@ -65,7 +65,7 @@ export class Parts {
     );
     this.lanes = new Lanes(delta, settings.pageEntries);
     this.reader = new Reader(this.lanes.q3);
-    this.pager = new Pager(settings.memoryLimit, this.lanes, held, this.spill, {
+    this.pager = new Pager(settings.memoryLimit, settings, this.lanes, held, this.spill, {
       files: () => directory.files.size,
       gaps: () => this.ledger.recovered.count,
       readAheadBytes: () => this.reader.bytes,
@@ -91,7 +91,7 @@ export class Parts {
     const { pager, reader } = this;
     pager.limit = bytes;
     this.pool.fit(bytes);
-    reader.ahead.budgetBytes = Math.min(this.settings.readAheadBytes, bytes / 4);
+    reader.ahead.budgetBytes = pager.readAheadBudget;
     if (reader.bytes > reader.ahead.budgetBytes) reader.dropAll();
     pager.enforce();
   }

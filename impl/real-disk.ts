@@ -103,5 +103,6 @@ export const realDisk: Disk = {
     return () => clearTimeout(timer);
   },
 
+  now: (): number => performance.now(),
   random: (): number => randomInt(2 ** 32),
 };

@@ -1,6 +1,5 @@
 import { asQueueError, ignore } from "./errors.js";
 import type { Parts } from "./parts.js";
-import type { IndexFile } from "./storage/index-file.js";
 import { isScratch } from "./storage/names.js";
 import type { Liveness } from "./storage/reclaimer.js";
 
@@ -21,7 +20,6 @@ export class Upkeep {
   private backgroundPassWaits = false;
   private stopped = true;
   private nextIdAtTimer = 0;
-  private readonly unlistedIndexes: IndexFile[] = [];
 
   constructor(private readonly parts: Parts) {}
 
@@ -153,10 +151,10 @@ export class Upkeep {
   }
 
   private async tidy(occasion: Occasion): Promise<void> {
-    const { ledger, catalog, reclaimer, log, spill, indexOutput, journal, directory, settings } = this.parts;
+    const { ledger, catalog, reclaimer, log, spill, indexOutput, directory, settings } = this.parts;
     if (occasion === "background") this.backgroundPassWaits = false;
     // First, so that no listed index points into a file that is about to move.
-    this.unlistedIndexes.push(...catalog.dropReached());
+    catalog.dropReached();
     ledger.forgetPassedGaps();
     const liveness = this.liveness();
     const tolerance = TOLERANCE[occasion];
@@ -177,8 +175,7 @@ export class Upkeep {
     await directory.settled();
     await Promise.all([spill.drain(), indexOutput.drain()]);
     await catalog.listFinished(log.confirmedBelow);
-    await journal.commit();
-    for (const file of this.unlistedIndexes.splice(0)) file.release();
+    await catalog.commit();
     await directory.settled();
   }
 

@@ -2,20 +2,24 @@ import type { Disk } from "../disk.js";
 
 const MESSAGE_COST = 1024;
 const COST_PER_BREATH = 4 * 2 ** 20;
+// The caller's own work counts too: without a turn, no ack would start for the disk.
+const MS_PER_BREATH = 10;
 
 /** A loop of calls that need no disk would never leave the promise queue. Now and then, its result waits a turn. */
 export class Breather {
   private cost = 0;
+  private lastBreathMs = 0;
   private breath: Promise<void> | undefined;
 
   constructor(private readonly disk: Disk) {}
 
   pass<T>(result: T, messages: number, bytes: number): T | Promise<T> {
     this.cost += messages * MESSAGE_COST + bytes;
-    if (this.cost < COST_PER_BREATH) return result;
+    if (this.cost < COST_PER_BREATH && this.disk.now() - this.lastBreathMs < MS_PER_BREATH) return result;
     this.breath ??= new Promise((resolve) =>
       this.disk.defer(() => {
         this.cost = 0;
+        this.lastBreathMs = this.disk.now();
         this.breath = undefined;
         resolve();
       }),

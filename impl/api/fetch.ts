@@ -51,6 +51,7 @@ export class Fetch {
   finish(): Delivery[] {
     const { lanes, held, reader, pager } = this.parts;
     lanes.delta.forgetPage();
+    reader.ahead.budgetBytes = pager.readAheadBudget;
     reader.settle(held.returned.all.length > 0);
     pager.enforce();
     if (this.failure !== undefined && this.deliveries.length === 0) throw this.failure;

@@ -1,4 +1,3 @@
-import { COSTS } from "../costs.js";
 import { QueueError } from "../errors.js";
 import type { Held } from "./held.js";
 import { Returned } from "./returned.js";
@@ -10,15 +9,11 @@ export class HeldSet {
   readonly returnedStates = { alpha: 0, beta: 0, gamma: 0 };
   count = 0;
   inRam = 0;
-  private bodyBytes = 0;
+  bodyBytes = 0;
   /** Both lists keep acked messages until enough have gathered to pay for a sweep. */
   private byId: Held[] = [];
   private withBodies: Held[] = [];
   private lastFound = -1;
-
-  get memoryBytes(): number {
-    return this.count * COSTS.heldBytes + this.bodyBytes;
-  }
 
   get unacked(): number {
     return this.count - this.returned.all.length;

@@ -1,4 +1,5 @@
 import { COSTS } from "../costs.js";
+import type { Settings } from "../settings.js";
 import type { Spill } from "../storage/spill.js";
 import type { HeldSet } from "./held-set.js";
 import type { Evict, Lanes } from "./lanes.js";
@@ -24,6 +25,7 @@ export class Pager {
 
   constructor(
     public limit: number,
+    private readonly settings: Settings,
     private readonly lanes: Lanes,
     private readonly held: HeldSet,
     private readonly spill: Spill,
@@ -34,9 +36,13 @@ export class Pager {
   }
 
   get memoryBytes(): number {
-    const { overheads } = this;
-    const bookkeeping = overheads.files() * COSTS.fileBytes + overheads.gaps() * COSTS.gapBytes;
-    return this.lanes.memoryBytes + this.held.memoryBytes + overheads.readAheadBytes() + bookkeeping;
+    return this.lanes.memoryBytes + this.held.bodyBytes + this.overheads.readAheadBytes() + this.fixedBytes;
+  }
+
+  /** The read-ahead that can stay. At the floor it gets the second of its two pages, which q3 does not need. */
+  get readAheadBudget(): number {
+    const room = Math.max(this.limit - this.fixedBytes - this.pageBytes, this.pageBytes);
+    return Math.min(this.settings.readAheadBytes, this.limit / 4, room);
   }
 
   /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */
@@ -51,7 +57,17 @@ export class Pager {
       else lanes.pageOutQ4(bytes, this.evictQ4);
     }
     while (this.excess > 0 && lanes.roll(this.excess));
-    if (this.memoryBytes > this.limit) this.overheads.dropReadAhead();
+    if (this.overheads.readAheadBytes() > this.readAheadBudget) this.overheads.dropReadAhead();
+  }
+
+  /** What no paging can free. */
+  private get fixedBytes(): number {
+    const { held, overheads } = this;
+    return held.count * COSTS.heldBytes + overheads.files() * COSTS.fileBytes + overheads.gaps() * COSTS.gapBytes;
+  }
+
+  private get pageBytes(): number {
+    return this.settings.pageEntries * COSTS.entryBytes;
   }
 
   private get excess(): number {

@@ -17,6 +17,7 @@ const MOST_COVERED_BYTES = 6 * 2 ** 20;
  */
 export class Catalog {
   private readonly listed: { readonly file: IndexFile; readonly firstId: number }[] = [];
+  private readonly unlisted: IndexFile[] = [];
   private readonly finished: IndexFile[] = [];
   private current: IndexFile | undefined;
   private coveredBytes = 0;
@@ -40,7 +41,7 @@ export class Catalog {
     if (id < this.pageEndId) return;
     const { pageEntries, segmentBytes } = this.settings;
     this.pageEndId = pageEnd(id, pageEntries);
-    this.abandonReached();
+    this.dropReached();
     const { current } = this;
     if (current !== undefined) {
       if (
@@ -63,14 +64,25 @@ export class Catalog {
     this.output.nudge();
   }
 
-  /** Unlists the files that consumers have reached. Release them once the journal has committed. */
-  dropReached(): IndexFile[] {
-    this.abandonReached();
+  /** Gives up every file that consumers have reached, all at once, so that those left have no gap between them. */
+  dropReached(): void {
     const { reachedId } = this.ledger;
-    const dropped: IndexFile[] = [];
-    while ((this.listed[0]?.firstId ?? reachedId) < reachedId) dropped.push(this.listed.shift()?.file as IndexFile);
-    for (const file of dropped) this.journal.drop(file.name);
-    return dropped;
+    while ((this.listed[0]?.firstId ?? reachedId) < reachedId) {
+      const file = this.listed.shift()?.file as IndexFile;
+      this.journal.drop(file.name);
+      this.unlisted.push(file);
+    }
+    while ((this.finished[0]?.firstId ?? reachedId) < reachedId) this.finished.shift()?.release();
+    if (this.current === undefined || this.current.firstId >= reachedId) return;
+    this.current.release();
+    this.current = undefined;
+  }
+
+  /** Commits the journal, and then deletes the files that it has stopped listing. */
+  async commit(): Promise<void> {
+    const count = this.unlisted.length;
+    await this.journal.commit();
+    for (const file of this.unlisted.splice(0, count)) file.release();
   }
 
   /** Lists the finished files whose messages are all durable. Without room for them, an open just scans more. */
@@ -90,13 +102,5 @@ export class Catalog {
       this.adopt(file);
       this.journal.put(file.record());
     }
-  }
-
-  private abandonReached(): void {
-    const { reachedId } = this.ledger;
-    while ((this.finished[0]?.firstId ?? reachedId) < reachedId) this.finished.shift()?.release();
-    if (this.current === undefined || this.current.firstId >= reachedId) return;
-    this.current.release();
-    this.current = undefined;
   }
 }

@@ -1,3 +1,4 @@
+import { markAsUntransferable } from "node:worker_threads";
 import { ignore } from "../errors.js";
 import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
@@ -168,6 +169,8 @@ function allocate(load: Load): Buffer[] {
       bytes += (blocks[next++] as Block).length;
     }
     const slab = Buffer.allocUnsafeSlow(bytes);
+    // As with Node's own pool: posting one body to a worker must not empty its neighbours.
+    markAsUntransferable(slab.buffer);
     const base = (blocks[first] as Block).offset;
     for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
     slabs.push(slab);

@@ -91,6 +91,10 @@ export class SimulatedProcess implements Disk {
     if (this.isAlive) this.kernel.scheduler.add({ owner: this, isCallback: true, run: callback });
   }
 
+  now(): number {
+    return this.kernel.scheduler.nowMs;
+  }
+
   after(delayMs: number, callback: () => void): () => void {
     return this.isAlive ? this.kernel.scheduler.after(this, delayMs, callback) : () => {};
   }

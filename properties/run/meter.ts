@@ -80,6 +80,7 @@ export class Meter {
       lock: (path) => count(disk.lock(path)),
       defer: (callback) => disk.defer(callback),
       random: () => disk.random(),
+      now: () => disk.now(),
       after: (delayMs, callback) => {
         let isLive = true;
         const end = (): void => {

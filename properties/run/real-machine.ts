@@ -69,6 +69,7 @@ export class RealMachine implements Machine {
           return lock && { release: hold(path, () => lock.release()) };
         }),
       defer: (callback) => void call(() => nextTurn().then(guarded(callback))),
+      now: () => this.nowMs,
       after: (delayMs, callback) => {
         const timer = { dueMs: this.nowMs + Math.max(delayMs, 1), run: guarded(callback) };
         this.timers = [...this.timers, timer].sort((a, b) => a.dueMs - b.dueMs);
