@@ -18,6 +18,7 @@ export class Upkeep {
   private cancelTimer: (() => void) | undefined;
   private passes: Promise<void> = Promise.resolve();
   private backgroundPassWaits = false;
+  private isFailing = false;
   private stopped = true;
   private nextIdAtTimer = 0;
 
@@ -37,11 +38,13 @@ export class Upkeep {
     this.cancelTimer = this.parts.settings.disk.after(DELAY_MS, () => {
       this.cancelTimer = undefined;
       // Apart from the pass, which may be behind a long compaction.
-      this.parts.journal.commit().catch(ignore);
+      this.parts.journal.commit().catch(() => {
+        if (this.parts.health.fatal === undefined) this.schedule();
+      });
       this.trimIfIdle();
       if (this.backgroundPassWaits) return;
       this.backgroundPassWaits = true;
-      this.pass("background").catch((error) => this.parts.health.report(error));
+      void this.backgroundPass();
     });
   }
 
@@ -125,6 +128,17 @@ export class Upkeep {
   private async retryLog(): Promise<void> {
     const { log, health } = this.parts;
     if (log.stalled !== undefined && health.fatal === undefined) await log.confirm().catch(ignore);
+  }
+
+  /** A failure that lasts is reported once, not at each try. */
+  private async backgroundPass(): Promise<void> {
+    try {
+      await this.pass("background");
+      this.isFailing = false;
+    } catch (error) {
+      if (!this.isFailing) this.parts.health.report(error);
+      this.isFailing = true;
+    }
   }
 
   /** Spare chunks are worth keeping only while publishes go on. */

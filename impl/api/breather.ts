@@ -15,7 +15,8 @@ export class Breather {
 
   pass<T>(result: T, messages: number, bytes: number): T | Promise<T> {
     this.cost += messages * MESSAGE_COST + bytes;
-    if (this.cost < COST_PER_BREATH && this.disk.now() - this.lastBreathMs < MS_PER_BREATH) return result;
+    const isDue = this.cost >= COST_PER_BREATH || this.disk.now() - this.lastBreathMs >= MS_PER_BREATH;
+    if (!isDue) return result;
     this.breath ??= new Promise((resolve) =>
       this.disk.defer(() => {
         this.cost = 0;

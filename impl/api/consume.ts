@@ -12,7 +12,13 @@ export function consumer(
   signals: readonly AbortSignal[],
 ): AsyncIterableIterator<Delivery> {
   const abandoned = new AbortController();
-  const want = { max: 1, maxBytes: Infinity, waitMs: Infinity, signals: [abandoned.signal, ...signals] };
+  const want = {
+    max: 1,
+    maxBytes: Infinity,
+    waitMs: Infinity,
+    signals: [abandoned.signal, ...signals],
+    hasCallersSignal: signals.length > 0,
+  };
   return {
     next: () => fetch(want).then(toResult),
     async return() {

@@ -58,7 +58,13 @@ export class Consumers {
   private wait(want: Want): Promise<Delivery[]> {
     return new Promise((resolve) => {
       const giveUp = (): void => waiter.end([]);
-      const cancelTimer = want.waitMs > MOST_TIMER_MS ? ignore : this.parts.settings.disk.after(want.waitMs, giveUp);
+      let cancelTimer = ignore;
+      const arm = (ms: number): void => {
+        const onTime = ms > MOST_TIMER_MS ? (): void => arm(ms - MOST_TIMER_MS) : giveUp;
+        cancelTimer = this.parts.settings.disk.after(Math.min(ms, MOST_TIMER_MS), onTime);
+      };
+      // The timer of `AbortSignal.timeout` does not keep the process alive, so a wait that it can end must.
+      if (want.waitMs !== Infinity || want.hasCallersSignal) arm(want.waitMs);
       const waiter: Waiter = {
         want,
         end: (result) => {

@@ -12,6 +12,7 @@ export interface Want {
   readonly maxBytes: number;
   readonly waitMs: number;
   readonly signals: readonly AbortSignal[];
+  readonly hasCallersSignal: boolean;
 }
 
 /** True to go on to the next message, false to stop, or a read to wait for before trying this one again. */

@@ -35,6 +35,14 @@ export class Publisher {
   publish(bodies: readonly Uint8Array[], persistent: boolean, series?: Series): Promise<number> {
     if (series?.refusal !== undefined) throw series.refusal;
     const bytes = this.measure(bodies);
+    const most = PENDING_LIMIT_BYTES + this.parts.settings.maxMessageBytes;
+    if (this.parts.pendingBytes + this.queuedBytes + bytes > most) {
+      const advice = "Await earlier publishes, or publish less at once.";
+      return this.refuse(
+        new QueueError("FULL", `More than ${most} bytes would be waiting to be written. ${advice}`),
+        series,
+      );
+    }
     if (!this.executor.busy && this.objection(bodies.length, bytes, persistent) === undefined) {
       return Promise.resolve(this.accept(bodies, bytes, persistent));
     }
@@ -50,14 +58,12 @@ export class Publisher {
       act: () => {
         this.queuedBytes -= bytes;
         const refusal = series?.refusal ?? this.objection(copies.length, bytes, persistent);
-        if (refusal === undefined) return this.accept(copies, bytes, persistent);
-        if (series !== undefined) series.refusal = refusal;
-        throw refusal;
+        return refusal === undefined ? this.accept(copies, bytes, persistent) : this.refuse(refusal, series);
       },
     });
   }
 
-  /** The most disk that the bodies can take. Refuses a call that no turn could accept. */
+  /** The most disk that the bodies can take. Throws if one is too large. */
   private measure(bodies: readonly Uint8Array[]): number {
     const { maxMessageBytes } = this.parts.settings;
     let bytes = 0;
@@ -67,10 +73,14 @@ export class Publisher {
       const advice = "Split it, or raise maxMessageBytes.";
       throw new QueueError("TOO_LARGE", `A body of ${length} bytes is over the limit of ${maxMessageBytes}. ${advice}`);
     }
-    const most = PENDING_LIMIT_BYTES + maxMessageBytes;
-    if (this.parts.pendingBytes + this.queuedBytes + bytes <= most) return bytes;
-    const advice = "Await earlier publishes, or publish less at once.";
-    throw new QueueError("FULL", `More than ${most} bytes would be waiting to be written. ${advice}`);
+    return bytes;
+  }
+
+  /** Refusals breathe too, or a loop that tries again would keep out whoever could make room. */
+  private async refuse(refusal: QueueError, series: Series | undefined): Promise<never> {
+    if (series !== undefined) series.refusal = refusal;
+    await this.breather.pass(undefined, 1, 0);
+    throw refusal;
   }
 
   private objection(count: number, bytes: number, persistent: boolean): QueueError | undefined {

@@ -12,7 +12,7 @@ import type { Want } from "./fetch.js";
 import { Publisher, type Series } from "./publisher.js";
 import { writableOf } from "./writable.js";
 
-const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [] };
+const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [], hasCallersSignal: false };
 const FETCH_OPTIONS = ["maxBytes", "waitMs", "signal"];
 
 /** Checks each call's arguments and hands it on. `Queue` says what the calls mean. */
@@ -77,6 +77,7 @@ export class OpenQueue implements Queue {
       maxBytes: checkCount("maxBytes", maxBytes, 0),
       waitMs,
       signals: toSignals(options),
+      hasCallersSignal: options.signal !== undefined,
     });
   }
 

@@ -21,10 +21,10 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
   const stream: Writable = new Writable({
     // In byte mode, an empty chunk would be no message at all.
     objectMode: true,
-    write(body: Body, _, callback): void {
+    write(body: Body, encoding, callback): void {
       let confirmed: Promise<number>;
       try {
-        confirmed = publish(body);
+        confirmed = publish(typeof body === "string" ? Buffer.from(body, encoding) : body);
       } catch (error) {
         // At once, so that no later chunk is published past the gap.
         callback(error as Error);

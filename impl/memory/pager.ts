@@ -2,7 +2,7 @@ import { COSTS } from "../costs.js";
 import type { Settings } from "../settings.js";
 import type { Spill } from "../storage/spill.js";
 import type { HeldSet } from "./held-set.js";
-import type { Evict, Lanes } from "./lanes.js";
+import { type Evict, type Lanes, RUN_BYTES } from "./lanes.js";
 
 // Paging a little more than it must saves each of the next publishes from paging its own message.
 const STRIDE_SHARE = 1 / 1024;
@@ -54,7 +54,8 @@ export class Pager {
       const bytes = this.excess - this.spareIndexBytes;
       if (bytes <= 0) break;
       if (lanes.q1.runs > 0) lanes.pageOutQ1(bytes, this.evictQ1);
-      else lanes.pageOutQ4(bytes, this.evictQ4);
+      // Transient bodies from q4 get a block, and so a run, of their own, which they must pay for too.
+      else lanes.pageOutQ4(bytes + (lanes.q4.tail()?.persistent ? 0 : RUN_BYTES), this.evictQ4);
     }
     while (this.excess > 0 && lanes.roll(this.excess));
     if (this.overheads.readAheadBytes() > this.readAheadBudget) this.overheads.dropReadAhead();
