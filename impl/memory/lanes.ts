@@ -1,13 +1,14 @@
 import { COSTS } from "../costs.js";
-import { type Block, PREFIX_BYTES, sizeAt } from "../storage/block.js";
+import { type Block, PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../storage/block.js";
 import type { Delta } from "../storage/delta.js";
+import { HEADER_BYTES } from "../storage/frame.js";
 import type { Chunk } from "./chunks.js";
 import { Lane } from "./lane.js";
 import { pageEnd, Run } from "./run.js";
 
 export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
-// Splitting a run walks its records, so one that no block bounds is bounded here.
-const MOST_RUN_BYTES = 8 * 2 ** 10;
+// A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
+const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
 
 /** Puts the bodies of an alpha run on disk, unless they are there. Gives the runs that stand for them. */
 export type Evict = (alphas: Run) => Run[];
@@ -56,7 +57,8 @@ export class Lanes {
     const start = chunk.used - size - PREFIX_BYTES;
     const tail = lane.tail();
     this.alphaBytes += size + PREFIX_BYTES;
-    if (tail?.chunk === chunk && tail.end === start && tail.endId === id && start - tail.start < MOST_RUN_BYTES) {
+    const follows = tail?.chunk === chunk && tail.end === start && tail.endId === id;
+    if (follows && (tail.persistent || chunk.used - tail.start <= MOST_TRANSIENT_RUN_BYTES)) {
       tail.count++;
       tail.end = chunk.used;
       lane.messages++;
