@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { collectGarbage, filesIn, secondsOf } from "../lab/gauges.js";
+import { filesIn, secondsOf } from "../lab/gauges.js";
 import { Load, MIB, Tally } from "../lab/load.js";
 import { SUBJECTS, type SubjectName } from "../subjects/index.js";
 import type { Site, Store } from "../subjects/store.js";
@@ -75,8 +75,7 @@ async function opened<Result>(sample: Sample, use: (store: Store) => Promise<Res
 }
 
 function timeOpened(sample: Sample, work: (store: Store) => Promise<void>, cold = false): Promise<number> {
-  // Garbage from untimed work is not the subject's to collect.
-  collectGarbage();
+  // No collection is forced here: it throws optimised code away, and the sample would then time the compiler.
   return opened(sample, (store) => {
     // After the open, because some subjects rewrite files as they open.
     if (cold) for (const file of filesIn(sample.directory)) evict(file);
