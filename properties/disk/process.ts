@@ -33,6 +33,7 @@ export class SimulatedProcess implements Disk {
   }
 
   open(name: string, options: OpenOptions): Promise<DiskFile> {
+    if (!["read", "update", "create"].includes(options.mode)) throw new TypeError(`no such mode: ${options.mode}`);
     const path = resolve("/", name);
     const { volume } = this.kernel;
     const find = (target: Volume): number => {

@@ -32,6 +32,12 @@ export function describeError(error: unknown): string {
   return error instanceof QueueError ? `${error.code}: ${error.message}` : String(error);
 }
 
+/** A message names the cause and the way out, so no part of it may have come out blank. */
+export function requireSentences({ message }: QueueError): void {
+  if (/^[^\s.,].*\.$/.test(message) && !/ {2}| [.,](?: |$)|undefined|NaN/.test(message)) return;
+  throw new Violation("typedErrors", "a message in whole sentences", JSON.stringify(message));
+}
+
 /** Throws unless the disk's health explains the error. */
 export function requireCause(what: string, error: unknown, health: Health): void {
   if (error instanceof Violation) throw error;
@@ -39,6 +45,7 @@ export function requireCause(what: string, error: unknown, health: Health): void
   if (health.wasFull) codes.push("FULL");
   if (health.hasFailed) codes.push("IO");
   if (health.isDamaged) codes.push("CORRUPT");
+  if (error instanceof QueueError) requireSentences(error);
   if (hasCode(error, ...codes)) return;
   const expected = codes.length > 0 ? `${what} succeeds, or fails with ${codes.join(" or ")}` : `${what} succeeds`;
   throw new Violation("typedErrors", expected, describeError(error));

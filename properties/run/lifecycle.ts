@@ -6,7 +6,7 @@ import type { StepOf, TraceOptions } from "../trace/schema.js";
 import { record } from "./client.js";
 import { Effects } from "./effects.js";
 import { Harm, Refused } from "./harm.js";
-import { describeError, hasCode, isHealthy, requireCause } from "./health.js";
+import { describeError, hasCode, isHealthy, requireCause, requireSentences } from "./health.js";
 import { isPending, type Outcome } from "./history.js";
 import { requireNothingHeld } from "./invariants/disk.js";
 import type { Settings } from "./invariants/observation.js";
@@ -137,6 +137,7 @@ export class Lifecycle {
     if (isHealthy(health)) throw new Violation("opens", "the open succeeds", describeError(error));
     requireNothingHeld(world.machine, world.meter.live.timers);
     if (health.isDamaged && hasCode(error, "CORRUPT", "UNSUPPORTED_FORMAT", "NOT_A_QUEUE")) {
+      requireSentences(error);
       if (attempt >= SPOILED_OPENS) this.undoHarm(error);
     } else requireCause("the open", error, health);
     if (world.isOnlyFull) throw new Violation("fullDisk", "the open succeeds", describeError(error));

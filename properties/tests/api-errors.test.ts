@@ -135,7 +135,8 @@ describe("limits", () => {
     const waiting = queue.publishBatch([body, body]);
     await expect(queue.publishBatch(cap.slice(1))).rejects.toEqual(tooMany);
     await waiting;
-    expect(queue.stats()).toMatchObject({ ready: 2, pendingBytes: expect.toSatisfy((bytes) => bytes < 1024) });
+    expect(queue.stats().ready).toBe(2);
+    expect(queue.stats().pendingBytes).toBeLessThan(1024);
   });
 
   test("diskLimit refuses a publish, and takes it after acks", async () => {

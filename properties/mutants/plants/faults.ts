@@ -57,13 +57,7 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-index-unchecked",
     about: "an index entry's checksum is not checked",
-    edits: [
-      [
-        "storage/index-file.ts",
-        "if (bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset)) return undefined;",
-        "",
-      ],
-    ],
+    edits: [["storage/index-file.ts", "bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset)", "false"]],
   },
   {
     name: "fault-missing-file-skipped",

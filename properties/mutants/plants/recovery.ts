@@ -116,6 +116,17 @@ export const RECOVERY: readonly Plant[] = [
     edits: [["recovery/rebuild-delta.ts", " || state.pageEntries !== settings.pageEntries", ""]],
   },
   {
+    name: "recovery-index-gap",
+    about: "an index file that consumers have reached is dropped while an older one stays listed",
+    edits: [
+      [
+        "storage/catalog.ts",
+        "this.dropReached();",
+        "const listed = this.listed.splice(0); this.dropReached(); this.listed.push(...listed);",
+      ],
+    ],
+  },
+  {
     name: "ids-in-32-bits",
     about: "a block's first id is stored as a signed 32-bit number",
     edits: [["storage/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],

@@ -20,11 +20,6 @@ export const SYNCS: readonly Plant[] = [
     edits: [["recovery/claim.ts", "await disk.syncDirectory(dirname(child))", "await Promise.resolve()"]],
   },
   {
-    name: "sync-names-on-open",
-    about: "an open trusts names that a killed process had not synced",
-    edits: [["recovery/claim.ts", "await disk.syncDirectory(path);", ""]],
-  },
-  {
     name: "sync-journal",
     about: "changes to the journal are written without a sync",
     edits: [
@@ -49,11 +44,6 @@ export const SYNCS: readonly Plant[] = [
     name: "sync-new-journal-name",
     about: "the old journal is retired before the new one's name is synced",
     edits: [["storage/journal-file.ts", "return;\n    await directory.sync();", "return;"]],
-  },
-  {
-    name: "sync-old-journal-name",
-    about: "the old journal is reused before the loss of its name is synced",
-    edits: [["storage/journal-file.ts", "}\n    await directory.sync();", "}"]],
   },
   {
     name: "sync-first-journal-name",

@@ -36,9 +36,16 @@ const TEST_FILES = [
   "field-faults",
   "format",
   "operations",
+  "inspection",
+  "frames",
+  "structures",
+  "api-shortages",
+  "api-settings",
+  "economy-io",
+  "economy-memory",
 ];
-/** These need the main thread, a second process, or the worker that vitest itself starts. */
-const CANNOT_RUN_HERE = /umask|one in another|until they are written/;
+/** These need the main thread, or a second process. */
+const CANNOT_RUN_HERE = /umask|one in another/;
 
 export function generatedChecks(): Check[] {
   return STRATEGIES.suite(0).map(({ profile, seed, run }) => ({

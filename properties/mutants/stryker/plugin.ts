@@ -7,10 +7,12 @@ import { Stuck, WatchedThread } from "./watched-thread.js";
 
 /** In the sandbox. Only one of Stryker's processes makes the first run, and all need its timings. */
 const TIMINGS = "timings.json";
+const RECENT_KILLERS = 3;
+const QUICK_SECONDS = 0.02;
 const limitFor = (seconds: number): number => 2 + 10 * seconds;
 
 interface MutantRun {
-  readonly activeMutant: { readonly id: string };
+  readonly activeMutant: { readonly id: string; readonly fileName: string };
   /** Absent for a mutant in code that runs on import. */
   readonly testFilter?: readonly string[];
   readonly hitLimit?: number;
@@ -24,6 +26,8 @@ type Verdict = { nrOfTests: number } & (
 
 class Runner {
   private thread: WatchedThread | undefined;
+  /** By file. What killed a mutant is the likeliest to kill its neighbour. */
+  private readonly recentKillers = new Map<string, Timed[]>();
   private timings: Timed[] | undefined;
 
   capabilities(): object {
@@ -43,9 +47,10 @@ class Runner {
 
     const perTest: Record<string, Hits> = Object.fromEntries(results.map(({ name }) => [name, {}]));
     for (const mutant of new Set(results.flatMap(({ hits }) => Object.keys(hits)))) {
-      for (const { name, hits } of schedule(results.filter(({ hits }) => mutant in hits))) {
-        (perTest[name] as Hits)[mutant] = hits[mutant] as number;
-      }
+      const reaching = results.flatMap((result) =>
+        mutant in result.hits ? { ...result, reaches: result.hits[mutant] } : [],
+      );
+      for (const { name, reaches = 0 } of schedule(reaching)) (perTest[name] as Hits)[mutant] = reaches;
     }
     const tests = results.map(({ name, failure, seconds }) => {
       const status = failure === undefined ? TEST_STATUS.success : TEST_STATUS.failed;
@@ -54,15 +59,16 @@ class Runner {
     return { status: "complete", tests, mutantCoverage: { static: staticHits, perTest } };
   }
 
-  async mutantRun({ activeMutant: { id: mutant }, testFilter, hitLimit }: MutantRun): Promise<Verdict> {
+  async mutantRun({ activeMutant: { id: mutant, fileName }, testFilter, hitLimit }: MutantRun): Promise<Verdict> {
     const staticMutant = testFilter ? undefined : mutant;
     if (this.thread?.start.staticMutant !== staticMutant) await this.dispose();
     let nrOfTests = 0;
     this.timings ??= JSON.parse(readFileSync(TIMINGS, "utf8")) as Timed[];
     const wanted = new Set(testFilter);
-    for (const { name: check, seconds } of schedule(
-      this.timings.filter(({ name }) => !testFilter || wanted.has(name)),
-    )) {
+    const killers = this.recentKillers.get(fileName) ?? [];
+    const due = schedule(this.timings.filter(({ name }) => !testFilter || wanted.has(name)));
+    for (const timed of due.length > 0 ? new Set([...killers, ...due]) : []) {
+      const { name: check, seconds } = timed;
       nrOfTests++;
       const run = (request: Request): Promise<string | undefined> => {
         this.thread ??= new WatchedThread({ staticMutant });
@@ -72,10 +78,13 @@ class Runner {
       try {
         let failureMessage = await run(mutated);
         if (failureMessage === undefined) continue;
-        // An earlier mutant may have left harm behind. If the check fails with none on, a fresh thread decides.
-        if (testFilter && (await run({ check }).catch(String)) !== undefined) await this.dispose();
+        // It must fail twice. If an earlier mutant has left the thread unable to pass, a fresh one decides.
+        const control = { check: seconds < QUICK_SECONDS ? check : (this.timings[0] as Timed).name };
+        if (testFilter && (await run(control).catch(String)) !== undefined) await this.dispose();
         failureMessage = await run(mutated);
-        if (failureMessage !== undefined) return { status: "killed", failureMessage, killedBy: [check], nrOfTests };
+        if (failureMessage === undefined) continue;
+        this.recentKillers.set(fileName, [...new Set([timed, ...killers])].slice(0, RECENT_KILLERS));
+        return { status: "killed", failureMessage, killedBy: [check], nrOfTests };
       } catch (error) {
         await this.dispose();
         return error instanceof Stuck

@@ -1,6 +1,7 @@
 // Holds the instrumented code and the checks, and runs one check for each message.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
+import fc from "fast-check";
 import type { Check } from "./checks.js";
 
 export type Hits = Record<string, number>;
@@ -45,6 +46,7 @@ function readHits(): Hits {
 
 await Promise.all([import("../../../model/index.js"), import("../../../impl/index.js")]);
 const staticHits = readHits();
+fc.configureGlobal({ endOnFailure: true });
 const { exampleChecks, generatedChecks } = await import("./checks.js");
 const checks = new Map([...generatedChecks(), ...(await exampleChecks())].map((check) => [check.name, check]));
 let escaped: unknown;

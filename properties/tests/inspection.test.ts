@@ -1,0 +1,236 @@
+// What inspect and repair say about each kind of damage, and what an open says about the same directory.
+import { basename } from "node:path";
+import { describe, expect, test } from "vitest";
+import { inspectQueue, openQueue, repairQueue } from "../../impl/index.js";
+import { damageFile, SimulatedMachine } from "../disk/index.js";
+import { consumeCopy, DIRECTORY } from "./support/damaged-queue.js";
+import { bytesOf, idsOf, MIB, operationsOf } from "./support/economy.js";
+import { failure, simulatedQueue } from "./support/queues.js";
+import { KILL, kindOf } from "./support/stocked-queue.js";
+
+const inspect = (machine) => inspectQueue(DIRECTORY, machine.spawn());
+const repair = (machine) => repairQueue(DIRECTORY, machine.spawn());
+const bodyOf = (id) => `<${id}>`.padEnd(280, ".");
+const lostIds = (first, last, exact) => ({ first, last, exact });
+
+/** Ids 0 to 8, each in a block of its own, three to a log file. Then 0 and 4 are acked, in a flush each. */
+async function stopped(stop) {
+  const { queue, machine: running } = await simulatedQueue({ segmentBytes: 1024 });
+  for (let id = 0; id < 9; id++) await queue.publish(bodyOf(id));
+  await queue.fetchBatch(5);
+  for (const id of [0, 4]) {
+    queue.ack(id);
+    await queue.flush();
+  }
+  if (stop === "close") await queue.close();
+  const machine = running.image(KILL);
+  const pathsOf = (kind) =>
+    machine
+      .files()
+      .flatMap(({ path }) => (kindOf(path) === kind ? [path] : []))
+      .sort(new Intl.Collator("en", { numeric: true }).compare);
+  const [logs, [journal]] = [pathsOf("log"), pathsOf("journal")];
+  const bodyAt = (id) => machine.readFile(logs[Math.floor(id / 3)]).indexOf(`<${id}>`);
+  const harm = {
+    body: (id) => damageFile(machine, logs[Math.floor(id / 3)], { kind: "flip", at: bodyAt(id) }),
+    header: (id) => damageFile(machine, logs[Math.floor(id / 3)], { kind: "flip", at: bodyAt(id) - 20 }),
+    cut: (path, bytes) => machine.replaceFile(path, machine.readFile(path).subarray(0, bytes)),
+    remove: (path) => machine.replaceFile(path, undefined),
+    journal: (text) => damageFile(machine, journal, { kind: "flip", at: machine.readFile(journal).indexOf(text) }),
+  };
+  return { machine, logs, journal, harm };
+}
+
+const BLOCK = 316;
+const CASES = [
+  // The stop, the harm, the log that it is in, the problem, the lost ids, and what an open says.
+  ["close", ({ harm }) => harm.body(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)]],
+  ["close", ({ harm }) => harm.body(4), 1, `is damaged at byte ${BLOCK}`, []],
+  ["close", ({ harm }) => harm.header(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)], "hides what"],
+  [
+    "close",
+    ({ harm, logs }) => harm.cut(logs[0], BLOCK),
+    0,
+    "is cut short at byte 316",
+    [lostIds(1, 2, false)],
+    "hides",
+  ],
+  ["close", ({ harm, logs }) => harm.remove(logs[0]), 0, "is missing", [lostIds(1, 2, false)], "is missing"],
+  [
+    "close",
+    ({ harm, logs }) => harm.cut(logs[2], BLOCK),
+    2,
+    "is cut short at byte 316",
+    [lostIds(7, 8, false)],
+    "cut short",
+  ],
+  ["close", ({ harm, logs }) => harm.remove(logs[2]), 2, "is missing", [lostIds(6, 8, false)], "is missing"],
+  ["kill", ({ harm }) => harm.body(7), 2, `is damaged at byte ${BLOCK}`, [lostIds(7, 7, true)]],
+  [
+    "kill",
+    ({ harm }) => harm.header(7),
+    2,
+    `is damaged at byte ${BLOCK}`,
+    [lostIds(7, 7, true)],
+    "is damaged at byte 316",
+  ],
+];
+
+test.each(CASES)("damage to a log after a %s: case %#", async (stop, damage, log, problem, lost, refusal) => {
+  const queue = await stopped(stop);
+  const { machine, logs } = queue;
+  damage(queue);
+  const file = basename(logs[log]);
+  const opened = openQueue(DIRECTORY, { disk: machine.image(KILL).spawn() });
+  if (refusal) await expect(opened).rejects.toEqual(failure("CORRUPT", file, refusal, "varq repair"));
+  else await opened;
+
+  const kept = [1, 2, 3, 5, 6, 7, 8].filter((id) => !lost.some(({ first, last }) => first <= id && id <= last));
+  const inspection = await inspect(machine);
+  const sizeOf = (path) => machine.files().find((entry) => entry.path === path)?.bytes ?? 0;
+  expect(inspection).toMatchObject({
+    damage: [{ file, problem }],
+    lost,
+    inUse: false,
+    diskBytes: bytesOf(machine.files()),
+  });
+  expect(inspection.segments).toEqual(
+    logs.map((path, at) => ({
+      file: basename(path),
+      bytes: sizeOf(path),
+      messages: kept.filter((id) => Math.floor(id / 3) === at).length,
+      damaged: at === log,
+    })),
+  );
+
+  const report = await repair(machine);
+  expect(machine.handles()).toEqual([]);
+  expect(JSON.parse(machine.readFile(report.setAside.at(-1)))).toEqual(report);
+  expect(report.setAside).toHaveLength(problem === "is missing" ? 1 : 2);
+  // Sound files stay as they are, but for a newest log whose end was never proven.
+  const standing = logs.filter((_, at) => at !== log && (stop === "close" || at < 2));
+  expect(logs.filter((path) => sizeOf(path) > 0)).toEqual(standing);
+  const { found } = await consumeCopy(machine);
+  expect(found.map(({ body }) => body.toString())).toEqual(kept.map(bodyOf));
+  if (stop === "close") expect(found.map(({ redelivered }) => redelivered)).toEqual(kept.map((id) => id < 5));
+});
+
+describe("damage to the journal", () => {
+  test.each([
+    ["is missing", ({ harm, journal }) => harm.remove(journal), "journal in /data/queue is missing", [0, 4]],
+    ["is damaged", ({ harm }) => harm.journal("varq"), "damaged in its first line", []],
+  ])("it %s, and a repair believes what is left of it (%#)", async (problem, damage, refusal, revived) => {
+    const queue = await stopped("kill");
+    const { machine, journal } = queue;
+    damage(queue);
+    await expect(openQueue(DIRECTORY, { disk: machine.spawn() })).rejects.toEqual(failure("CORRUPT", refusal));
+    const file = problem === "is missing" ? "the journal" : basename(journal);
+    const damaged = { damage: [{ file, problem: `${problem}, which hides what was acked` }], lost: [] };
+    expect(await inspect(machine)).toMatchObject({ ...damaged, mendedOnOpen: [] });
+    expect(await repair(machine)).toMatchObject({ ...damaged, journalWasDamaged: true });
+    const { ids, nextId } = await consumeCopy(machine);
+    expect(ids).toEqual([1, 2, 3, 5, 6, 7, 8, ...revived].sort());
+    expect(nextId).toBeGreaterThan(2 ** 48);
+  });
+
+  test("a damaged ack is undone, and the acks around it stand", async () => {
+    const { queue, machine } = await simulatedQueue();
+    await queue.publishBatch(["a", "b", "c", "d"]);
+    for (const { id } of (await queue.fetchBatch(4)).slice(0, 3)) {
+      queue.ack(id);
+      await queue.flush();
+    }
+    machine.crash(KILL);
+    const { path } = machine.files().find(({ path }) => kindOf(path) === "journal");
+    damageFile(machine, path, { kind: "flip", at: machine.readFile(path).indexOf("[1,1]") });
+    const refusal = failure("CORRUPT", path, "is damaged at byte", "what was acked");
+    await expect(openQueue(DIRECTORY, { disk: machine.spawn() })).rejects.toEqual(refusal);
+    await repair(machine);
+    expect((await consumeCopy(machine)).found).toMatchObject([1, 3].map((id) => ({ id, redelivered: true })));
+  });
+
+  test("an older copy of it is known by the log that it does not list", async () => {
+    const { queue, machine } = await simulatedQueue({ segmentBytes: 1024 });
+    await queue.publish(bodyOf(0));
+    const { path } = machine.files().find(({ path }) => kindOf(path) === "journal");
+    const older = machine.readFile(path);
+    await queue.publish(Buffer.alloc(900));
+    machine.crash(KILL);
+    machine.replaceFile(path, older);
+    const refusal = failure("CORRUPT", "does not list", ".log", "lost its end");
+    await expect(openQueue(DIRECTORY, { disk: machine.spawn() })).rejects.toEqual(refusal);
+    expect((await repair(machine)).damage).toEqual([
+      { file: basename(path), problem: expect.stringMatching(/^has lost/) },
+    ]);
+    expect((await consumeCopy(machine)).ids).toEqual([0, 1]);
+  });
+
+  test("with a log's end damaged too, the next log bounds the loss", async () => {
+    const { machine, harm, journal, logs } = await stopped("close");
+    harm.header(5);
+    harm.remove(journal);
+    const { lost, damage } = await repair(machine);
+    expect([lost, damage[1]]).toEqual([
+      [lostIds(5, 5, true)],
+      { file: basename(logs[1]), problem: "is damaged at byte 632" },
+    ]);
+  });
+});
+
+test("only a queue at rest is told what an open would mend", async () => {
+  expect(await inspect((await stopped("close")).machine)).toMatchObject({ mendedOnOpen: [], setAside: undefined });
+  const { queue, machine } = await simulatedQueue();
+  await queue.publish("a");
+  expect(await inspect(machine)).toMatchObject({ inUse: true, healthy: true, mendedOnOpen: [] });
+  machine.crash(KILL);
+  const { path, bytes } = machine.files().find(({ path }) => kindOf(path) === "log");
+  const problem = `ends in ${bytes - 37} bytes of padding or of a torn write, which are cut`;
+  expect((await inspect(machine)).mendedOnOpen).toEqual([{ file: basename(path), problem }]);
+});
+
+test("a queue in use is told its losses", async () => {
+  const { machine, harm } = await stopped("close");
+  harm.body(1);
+  await openQueue(DIRECTORY, { disk: machine.spawn() });
+  expect(await inspect(machine)).toMatchObject({ inUse: true, lost: [lostIds(1, 1, true)] });
+});
+
+test.each(["varq.lock", "varq.reserve"])("%s alone is a half-created queue, which is healthy", async (name) => {
+  const machine = new SimulatedMachine();
+  await expect(inspect(machine)).rejects.toEqual(failure("NOT_A_QUEUE", "does not exist"));
+  machine.replaceFile(`${DIRECTORY}/${name}`, Buffer.alloc(0));
+  for (const report of [await inspect(machine), await repair(machine)]) {
+    expect(report).toMatchObject({ damage: [], messages: 0 });
+  }
+  expect((await repair(machine)).setAside).toEqual([]);
+});
+
+test("a disk that fails under an inspection gives IO, and never a verdict of damage", async () => {
+  const { machine } = await stopped("kill");
+  const { log } = await operationsOf(machine, () => inspect(machine));
+  for (const [after, { kind }] of log.entries()) {
+    const image = machine.image(KILL);
+    image.arm({ kind: "failedCall", after });
+    const outcome = await inspect(image).catch((error) => error);
+    // A copy that is read-only cannot be locked either.
+    if (kind === "close" || kind === "lock") expect(outcome).toMatchObject({ healthy: true, inUse: false });
+    else expect(outcome, `${kind}, after ${after}`).toEqual(failure("IO"));
+    expect(image.handles()).toEqual([]);
+  }
+});
+
+test("a repair copies a large file whole, and gives up if it reads differently the second time", async () => {
+  const { queue, machine: running } = await simulatedQueue();
+  await queue.publishBatch(["harmed", ...[1, 2, 3].map((fill) => Buffer.alloc(0.4 * MIB, fill))]);
+  await queue.close();
+  const { path } = running.files().find(({ path }) => kindOf(path) === "log");
+  damageFile(running, path, { kind: "flip", at: 40 });
+  const [machine, flaky] = [running.image(KILL), running.image(KILL)];
+  const { log } = await operationsOf(machine, () => repair(machine));
+  expect(machine.readFile(`${DIRECTORY}/set-aside/${basename(path)}`).equals(running.readFile(path))).toBe(true);
+  expect(idsOf((await consumeCopy(machine)).found)).toEqual([1, 2, 3]);
+
+  const firstWrite = log.findIndex(({ kind }) => kind === "write");
+  flaky.arm({ kind: "flippedRead", after: firstWrite, times: Infinity, seed: 1 });
+  await expect(repair(flaky)).rejects.toEqual(failure("IO", basename(path), "different bytes", "sound disk"));
+});
