@@ -1,7 +1,7 @@
 // Reads what recorder/record writes. README.md describes the format.
-import { readFile, stat } from "node:fs/promises";
 import { z } from "zod";
 import { UsageError } from "../cli/exit.js";
+import { readTextFile } from "../cli/text-file.js";
 
 const MOST_FILE_BYTES = 256 * 2 ** 20;
 /** A replay takes time in proportion to steps times messages. */
@@ -51,13 +51,7 @@ export type RecordedStep = Recording["steps"][number];
 
 /** Anything wrong with the file is a `UsageError` that names the line, the step and the field. */
 export async function loadRecordings(file: string): Promise<Recording[]> {
-  let text: string;
-  try {
-    if ((await stat(file)).size > MOST_FILE_BYTES) throw new Error(`it may hold at most ${MOST_FILE_BYTES} bytes`);
-    text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file));
-  } catch (error) {
-    throw new UsageError(`${file}: cannot be read as UTF-8 text: ${(error as Error).message}`);
-  }
+  const text = await readTextFile(file, MOST_FILE_BYTES);
   const recordings = text
     .split("\n")
     .flatMap((json, at) => (json.trim() === "" ? [] : [parseLine(json, file, at + 1)]));

@@ -31,8 +31,8 @@ test("a byte order mark and CRLF change nothing", async () => {
 });
 
 test.each([
-  ["not JSON", "{", "cannot be read as UTF-8 JSON"],
-  ["UTF-16", Buffer.from(`\uFEFF${withSteps()}`, "utf16le"), "cannot be read as UTF-8 JSON"],
+  ["not JSON", "{", "is not JSON"],
+  ["UTF-16", Buffer.from(`\uFEFF${withSteps()}`, "utf16le"), "cannot be read as UTF-8 text"],
   ["a list", "[]", "the trace: "],
   ["a later version", '{"version":2,"steps":[]}', 'field "version": expected 1, got 2'],
   ["no steps", '{"version":1}', 'field "steps": missing'],

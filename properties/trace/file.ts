@@ -1,20 +1,18 @@
-import { mkdir, readFile, stat, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { UsageError } from "../cli/exit.js";
+import { readTextFile } from "../cli/text-file.js";
 import { parseTrace } from "./parse.js";
 import { TRACE_LIMITS, type Trace } from "./schema.js";
 
 /** Reads a trace saved as UTF-8 JSON. Anything wrong with the file is a `UsageError` that names it. */
 export async function loadTrace(file: string): Promise<Trace> {
+  const text = await readTextFile(file, TRACE_LIMITS.fileBytes);
   let data: unknown;
   try {
-    if ((await stat(file)).size > TRACE_LIMITS.fileBytes) {
-      throw new Error(`a trace file may hold at most ${TRACE_LIMITS.fileBytes} bytes`);
-    }
-    // The decoder drops a byte order mark, and refuses UTF-16.
-    data = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(await readFile(file)));
+    data = JSON.parse(text);
   } catch (error) {
-    throw new UsageError(`${file}: cannot be read as UTF-8 JSON: ${(error as Error).message}`);
+    throw new UsageError(`${file}: is not JSON: ${(error as Error).message}`);
   }
   return parseTrace(data, file);
 }
