@@ -16,7 +16,7 @@ const CASES = [
 
 test("memoryBytes agrees with the real heap", async () => {
   const worker = join(import.meta.dirname, "support/heap.worker.ts");
-  const args = ["--expose-gc", "--import", "tsx", worker, await temporaryDirectory(), JSON.stringify(CASES)];
+  const args = ["--import", "tsx", worker, await temporaryDirectory(), JSON.stringify(CASES)];
   const results = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
   expect(results).toHaveLength(CASES.length);
   for (const [at, { real, stated }] of results.entries()) {
