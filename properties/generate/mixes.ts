@@ -52,7 +52,7 @@ export const MIXES = {
     phaseMoves: 25,
     unawaitedPercents: [50, 80, 95],
     latenciesMs: [0, 0, 5, 50],
-    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1 },
+    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2 },
   },
   faults: {
     disk: "simulated",

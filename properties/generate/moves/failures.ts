@@ -3,9 +3,9 @@ import fc from "fast-check";
 import type { Step } from "../../trace/schema.js";
 import { between, seeds, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { cause, fault, fetchAll, flush, fullDisk, kill, restart, run, stepOf } from "./steps.js";
+import { cause, fault, fetchAll, flush, fullDisk, kill, lift, restart, run, stepOf, unawaited } from "./steps.js";
 
-export function failureMoves({ message, publish, batchOf, fetch, ack }: Calls) {
+export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
   return {
     /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
     ackNewest: () =>
@@ -25,6 +25,32 @@ export function failureMoves({ message, publish, batchOf, fetch, ack }: Calls) {
             fc.constantFrom<Step>(kill, kill, { op: "restart" }),
           ),
         ),
+    /** Calls cut in on the upkeep of a backlog that spans several files, and a crash keeps what the upkeep wrote. */
+    overtakeUpkeep: () => {
+      const size = Math.ceil(Math.min(options.segmentBytes ?? 0, 4096) / 2);
+      const perFile = Math.max(options.pageEntries ?? 0, 2);
+      const files = (least: number, most: number) => between(least * perFile, most * perFile);
+      const backlog = (count: fc.Arbitrary<number>) => stepOf("publishBatch", { sizes: fc.constant([size]), count });
+      const advance = stepOf("advance", { operations: weighted([3, between(1, 3)], [1, between(4, 12)]) });
+      const take = stepOf("fetchBatch", { max: files(1, 5) });
+      const cutIn = weighted<Step>([6, backlog(files(1, 2))], [2, take], [2, ack], [1, requeue], [1, { op: "purge" }]);
+      return run(
+        sometimes(80, { op: "drain" }),
+        sometimes(80, lift),
+        backlog(files(2, 4)),
+        flush,
+        backlog(files(3, 6)),
+        // With no flush, a slow disk lets the timer start the upkeep.
+        sometimes(90, unawaited(fc.constant(flush))),
+        advance,
+        sometimes(90, unawaited(take)),
+        unawaited(cutIn),
+        sometimes(40, advance),
+        sometimes(60, unawaited(cutIn)),
+        weighted<Step>([4, { op: "wait", ms: 0 }], [1, advance]),
+        stepOf("crash", cause),
+      );
+    },
     /** Acks that nothing but the clock sends to the disk. */
     lateAck: () =>
       run(

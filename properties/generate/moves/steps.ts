@@ -22,6 +22,9 @@ export const run = (...steps: (Step | fc.Arbitrary<Step | undefined>)[]): fc.Arb
 export const repeated = (steps: fc.Arbitrary<Step[]>, minLength: number, maxLength: number): fc.Arbitrary<Step[]> =>
   fc.array(steps, { minLength, maxLength, size: "max" }).map((runs) => runs.flat());
 
+export const unawaited = (step: fc.Arbitrary<Step>): fc.Arbitrary<Step> =>
+  step.map((drawn) => ({ ...drawn, await: false }));
+
 export const cause = { seed: seeds, by: sometimes(35, "kill") };
 const newOptions = sometimes(20, tinyOptions);
 const soon = weighted([3, between(0, 3)], [2, between(4, 12)], [1, between(13, 40)]);

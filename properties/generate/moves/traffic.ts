@@ -18,6 +18,7 @@ import {
   run,
   squeezeTo,
   stepOf,
+  unawaited,
   wait,
 } from "./steps.js";
 
@@ -35,7 +36,7 @@ export function trafficMoves({
 }: Calls) {
   return {
     /** Publishes in flight together, which must share a sync. */
-    window: () => run(...Array(3).fill(publish.map((step) => ({ ...step, await: false }))), publish),
+    window: () => run(...Array(3).fill(unawaited(publish)), publish),
     /** More messages than a page of the default size holds. */
     flood: () => run(batchOf(options.pageEntries ? between(50, 200) : between(2100, 4500), between(0, 24))),
     /** Pages out by halves, so that alphas stay at both ends. */
