@@ -47,7 +47,13 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-unhandled-rejection",
     about: "a failed commit of acks in the background is not handled",
-    edits: [["upkeep.ts", "this.parts.journal.commit().catch(ignore);", "this.parts.journal.commit();"]],
+    edits: [
+      [
+        "upkeep.ts",
+        "if (this.parts.health.fatal === undefined) this.schedule();",
+        "if (this.parts.health.fatal !== undefined) throw this.parts.health.fatal;\nthis.schedule();",
+      ],
+    ],
   },
   {
     name: "fault-body-unchecked",

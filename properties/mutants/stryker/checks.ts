@@ -1,4 +1,5 @@
-// The part of `npm test` that Stryker runs: each example test, and each fixed seed as a test of its own.
+// What Stryker runs: the tests of internals, example tests of `npm test`, and each fixed seed as a test of its own.
+import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import {
@@ -36,13 +37,7 @@ const TEST_FILES = [
   "field-faults",
   "format",
   "operations",
-  "inspection",
-  "frames",
-  "structures",
-  "api-shortages",
-  "api-settings",
-  "economy-io",
-  "economy-memory",
+  "api-fairness",
 ];
 /** These need the main thread, or a second process. */
 const CANNOT_RUN_HERE = /umask|one in another/;
@@ -60,7 +55,11 @@ export function generatedChecks(): Check[] {
 
 /** Collected once and then called directly, since starting vitest takes a hundred times as long as most kills. */
 export async function exampleChecks(): Promise<Check[]> {
-  const paths = TEST_FILES.map((name) => join(TESTS, `${name}.test.js`));
+  const internals = readdirSync(join(TESTS, "internals")).filter((name) => name.endsWith(".internal.js"));
+  const paths = [
+    ...TEST_FILES.map((name) => join(TESTS, `${name}.test.js`)),
+    ...internals.map((name) => join(TESTS, "internals", name)),
+  ];
   const files = await collectTests(
     paths,
     runnerOf((path) => import(pathToFileURL(path).href)),

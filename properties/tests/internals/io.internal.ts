@@ -1,9 +1,9 @@
 // What the engine's fast paths are for, counted at the disk. The bounds are loose, so that tuning does not trip them.
 import { describe, expect, test, vi } from "vitest";
-import { openQueue } from "../../impl/index.js";
-import { SimulatedMachine } from "../disk/index.js";
-import { bodies, bytesOf, idsOf, KIB, MIB, operationsOf, TRANSIENT } from "./support/economy.js";
-import { failure, simulatedQueue } from "./support/queues.js";
+import { openQueue } from "../../../impl/index.js";
+import { SimulatedMachine } from "../../disk/index.js";
+import { failure, simulatedQueue } from "../support/queues.js";
+import { bodies, bytesOf, idsOf, KIB, MIB, operationsOf, TRANSIENT } from "./support.js";
 
 /** A queue whose messages are all on disk, in q3, under a limit that leaves room to read ahead. */
 async function pagedOut(count, size, options, publishOptions) {
