@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { HEADER_BYTES, markProof, readHeader, sealFrame } from "../../../impl/storage/frame.js";
 import { formatName, parseName, parseNames } from "../../../impl/storage/names.js";
 import { findHeader, walkFrames } from "../../../impl/storage/scan.js";
-import { KIB, MIB } from "./support.js";
+import { KIB, MIB } from "../support/economy.js";
 
 const SALT = 7;
 

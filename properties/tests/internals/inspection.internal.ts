@@ -4,9 +4,9 @@ import { describe, expect, test } from "vitest";
 import { inspectQueue, openQueue, repairQueue } from "../../../impl/index.js";
 import { damageFile, SimulatedMachine } from "../../disk/index.js";
 import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
+import { bytesOf, idsOf, MIB, operationsOf } from "../support/economy.js";
 import { failure, simulatedQueue } from "../support/queues.js";
 import { KILL, kindOf } from "../support/stocked-queue.js";
-import { bytesOf, idsOf, MIB, operationsOf } from "./support.js";
 
 const inspect = (machine) => inspectQueue(DIRECTORY, machine.spawn());
 const repair = (machine) => repairQueue(DIRECTORY, machine.spawn());

@@ -2,8 +2,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { openQueue } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
+import { bodies, bytesOf, idsOf, KIB, MIB, operationsOf, TRANSIENT } from "../support/economy.js";
 import { failure, simulatedQueue } from "../support/queues.js";
-import { bodies, bytesOf, idsOf, KIB, MIB, operationsOf, TRANSIENT } from "./support.js";
 
 /** A queue whose messages are all on disk, in q3, under a limit that leaves room to read ahead. */
 async function pagedOut(count, size, options, publishOptions) {

@@ -1,8 +1,8 @@
 // What a message costs in RAM, and how closely paging fits the limit, at sizes that the generated traces do not reach.
 import { describe, expect, test } from "vitest";
 import { COSTS } from "../../../impl/index.js";
+import { bodies, idsOf, KIB, MIB } from "../support/economy.js";
 import { simulatedQueue } from "../support/queues.js";
-import { bodies, idsOf, KIB, MIB } from "./support.js";
 
 describe.each([true, false])("with persistent: %s", (persistent) => {
   const publish = (queue, count, size) => queue.publishBatch(bodies(count, size), { persistent });

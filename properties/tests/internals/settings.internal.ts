@@ -3,8 +3,8 @@ import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { DEFAULTS, openQueue, PENDING_LIMIT_BYTES, realDisk } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
+import { MIB } from "../support/economy.js";
 import { failure, simulatedQueue } from "../support/queues.js";
-import { MIB } from "./support.js";
 
 const errorWith = (code) => Object.assign(new Error(code), { code });
 

@@ -1,8 +1,8 @@
 // What the queue refuses, and what it still does, while the disk is short of space or descriptors, or is damaged.
 import { describe, expect, test } from "vitest";
 import { damageFile } from "../../disk/index.js";
+import { bodies, idsOf, KIB, TRANSIENT } from "../support/economy.js";
 import { failure, simulatedQueue, texts } from "../support/queues.js";
-import { bodies, idsOf, KIB, TRANSIENT } from "./support.js";
 
 test.each([
   ["full", failure("FULL", "disk is full", "ENOSPC", "free some space")],

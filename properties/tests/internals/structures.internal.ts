@@ -5,7 +5,7 @@ import { ChunkPool } from "../../../impl/memory/chunks.js";
 import { Lane } from "../../../impl/memory/lane.js";
 import { IdRanges } from "../../../impl/storage/id-ranges.js";
 import { after, before, zeros } from "../../../impl/storage/transfer.js";
-import { KIB, MIB } from "./support.js";
+import { KIB, MIB } from "../support/economy.js";
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 40, endOnFailure: true });
 const range = (from, to) => Array.from({ length: Math.max(to - from, 0) }, (_, at) => from + at);
