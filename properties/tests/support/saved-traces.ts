@@ -1,0 +1,17 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { describeFinding } from "../../run/report.js";
+import { runTrace } from "../../run/run-trace.js";
+import { loadTrace } from "../../trace/file.js";
+
+export const TRACES = fileURLToPath(new URL("../../../traces", import.meta.url));
+
+/** Replays a file of `traces/`, which must hold. */
+export async function rowsOf(name) {
+  const file = join(TRACES, name);
+  const trace = await loadTrace(file);
+  const rows = [];
+  const { failure } = await runTrace(trace, { onRow: (row) => rows.push(row) });
+  if (failure) throw new Error(`${describeFinding({ trace, failure }, file)}\n`);
+  return rows;
+}
