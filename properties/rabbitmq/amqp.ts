@@ -11,8 +11,6 @@ export interface AmqpMessage {
 export interface AmqpChannel extends EventEmitter {
   assertQueue(queue: string, options: { durable: boolean }): Promise<{ messageCount: number }>;
   checkQueue(queue: string): Promise<{ messageCount: number }>;
-  deleteQueue(queue: string): Promise<{ messageCount: number }>;
-  purgeQueue(queue: string): Promise<{ messageCount: number }>;
   sendToQueue(queue: string, body: Buffer, options: { persistent: boolean }): boolean;
   waitForConfirms(): Promise<void>;
   prefetch(count: number): Promise<unknown>;

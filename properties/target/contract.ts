@@ -21,7 +21,7 @@ export interface TargetQueue {
 }
 
 /** What each waiver lets a queue do. */
-export const WAIVERS = {
+const WAIVERS = {
   order: "messages may come in any order",
   requeueOrder: "a message that was fetched and not acked may come back at any place",
   emptyBodies: "no empty body is published",

@@ -16,8 +16,8 @@ const count = whole(1, TRACE_LIMITS.messages);
 const size = whole(0, GIB);
 
 /** `record` bodies are copies of bytes that the engine last wrote, so they look like its own framing. */
-export const FILLS = ["random", "zeros", "ones", "text", "record"] as const;
-export const CRASH_CAUSES = ["power", "kill"] as const;
+const FILLS = ["random", "zeros", "ones", "text", "record"] as const;
+const CRASH_CAUSES = ["power", "kill"] as const;
 
 const optionsSchema = z.strictObject({
   memoryLimit: whole(0).optional(),

@@ -45,7 +45,7 @@ export function candidates({ ready }: World): Entry[] {
   return ready.filter((entry, index) => entry.floating || last < 0 || index <= last);
 }
 
-export function flagFits(entry: Entry, { redelivered }: Fetched, { offers }: Terms): boolean {
+function flagFits(entry: Entry, { redelivered }: Fetched, { offers }: Terms): boolean {
   if (!offers.includes("redelivered")) return true;
   return entry.redelivered === "either" ? redelivered !== undefined : entry.redelivered === redelivered;
 }
