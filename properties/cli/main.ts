@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { createRequire } from "node:module";
 import { Command } from "commander";
 import { FROM_SOURCE } from "../campaign/paste.js";
 import { checkCommand } from "./check.js";
@@ -19,6 +20,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 
 const program = new Command("varq")
   .description("Checks a durable queue against its model, and looks after a queue's directory.")
+  .version(createRequire(import.meta.url)("varq/package.json").version)
   .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input.")
   .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
   .exitOverride();
