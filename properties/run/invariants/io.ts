@@ -95,7 +95,8 @@ function sizeProbes({ calls, stats }: Observation): number {
 }
 
 function checkSharedSync({ calls, io, isOneTurn }: Observation): void {
-  if (!isOneTurn || calls.length === 0 || calls.some(({ kind }) => kind !== "publish")) return;
+  // A consumer that reads between two publishes makes the second wait its turn.
+  if (!isOneTurn || io.reads > 0 || calls.length === 0 || calls.some(({ kind }) => kind !== "publish")) return;
   const what = `syncs for ${calls.length} calls, with ${io.fileChanges} files created or removed`;
   requireAtMost("sharedSync", what, 1 + SYNCS_PER_FILE_CHANGE * io.fileChanges, io.syncs);
 }
