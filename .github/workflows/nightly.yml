@@ -47,3 +47,4 @@ jobs:
       - uses: actions/checkout@v6
       - uses: ./.github/actions/install
       - run: npm run mutants
+      - run: npm run test:internals

@@ -6,7 +6,7 @@ import { PACKAGE_ROOT } from "../campaign/paste.js";
 import { UsageError } from "../cli/exit.js";
 
 /** Packages that stay out of the main install, because they are large or need a compiler. */
-export const PEER_VERSIONS = {
+const PEER_VERSIONS = {
   amqplib: "2.4.4",
   "better-sqlite3": "12.11.1",
   "classic-level": "3.0.0",

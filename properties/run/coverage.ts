@@ -32,7 +32,7 @@ const SITUATIONS: Record<string, Situation> = {
 const SITUATION_LIST = Object.entries(SITUATIONS);
 
 /** What every full run must reach, in the order of the table. */
-export const GOALS: readonly string[] = [
+const GOALS: readonly string[] = [
   ...Object.keys(SITUATIONS),
   ...HANDOVERS.map((handover) => `hand-over: ${handover}`),
   "fetched as alpha",

@@ -20,7 +20,7 @@ export function describeFinding({ trace, failure }: Finding, file?: string, targ
     `Broken promise: ${promise}`,
     failing
       ? `  at step:  ${stepIndex + 1}, ${describeStep(failing)}`
-      : "  at step:  the closing checks, after the last",
+      : "  at step:  the closing checks, after the last step",
     `  expected: ${expected}`,
     `  actual:   ${actual}`,
     ...(trace.options ? [`  options:  ${JSON.stringify(trace.options)}`] : []),

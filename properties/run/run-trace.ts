@@ -62,7 +62,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
 }
 
 /** Turns a rejection that nobody handles into a broken promise, at the next call of `requireNoEscape`. */
-export async function catchingEscapes<T>(work: (requireNoEscape: () => void) => Promise<T>): Promise<T> {
+async function catchingEscapes<T>(work: (requireNoEscape: () => void) => Promise<T>): Promise<T> {
   const escaped: unknown[] = [];
   const onEscape = (reason: unknown): void => void escaped.push(reason);
   process.on("unhandledRejection", onEscape);

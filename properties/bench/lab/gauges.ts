@@ -2,19 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Disk } from "../../../impl/disk.js";
 import { realDisk } from "../../../impl/real-disk.js";
-
-export function collectGarbage(): void {
-  if (!globalThis.gc) throw new Error("measurements need node --expose-gc");
-  // Buffers are freed in the background after a collection; the next one waits for that.
-  globalThis.gc();
-  globalThis.gc();
-}
-
-function heldBytes(): number {
-  collectGarbage();
-  const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return heapUsed + arrayBuffers;
-}
+import { heldBytes } from "../../heap/gauge.js";
 
 /** Gives a gauge of heap and buffers after a collection, less what the process holds now. */
 export function memoryGauge(): () => number {

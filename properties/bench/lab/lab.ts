@@ -36,7 +36,7 @@ export class Lab {
     mkdirSync(reports, { recursive: true });
     this.data = this.temporary(resolve(dir ?? reports));
     this.code = this.temporary(reports);
-    this.flags = ["--expose-gc", ...(profile ? ["--cpu-prof", `--cpu-prof-dir=${resolve(profile)}`] : [])];
+    this.flags = profile ? ["--cpu-prof", `--cpu-prof-dir=${resolve(profile)}`] : [];
     const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
     const project = fileURLToPath(new URL("tsconfig.child.json", import.meta.url));
     execFileSync(process.execPath, [tsc, "-p", project, "--outDir", this.code], { stdio: ["ignore", 2, 2] });

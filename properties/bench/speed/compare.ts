@@ -24,7 +24,7 @@ export interface Row extends Workload {
 
 export const BACKLOG = { messages: 750_000, bytes: 192 * MIB } as const;
 /** RabbitMQ would spend most of the run filling a whole backlog. */
-export const BROKER_SHARE = 1 / 32;
+const BROKER_SHARE = 1 / 32;
 /** A stream chooses its own window, so it publishes only in rows with at least this one. */
 const STREAM_WINDOW = 1024;
 const WARM_UP = { seconds: 0.05, share: 1 / 16 };

@@ -1,10 +1,10 @@
 import { DEFAULTS, openQueue } from "../../../impl/index.js";
-import { collectGarbage, medians, secondsOf } from "../lab/gauges.js";
+import { medians, secondsOf } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load, MIB, Tally } from "../lab/load.js";
 import type { Section } from "../report/section.js";
 import { bytes, figure } from "../report/text.js";
-import { drainBatches } from "../subjects/varq.js";
+import { drainBatches, publishBatches } from "../subjects/varq.js";
 import { bulkWindow } from "./rates.js";
 
 /** A backlog that fits in the limit, and one that does not. */
@@ -24,13 +24,9 @@ export async function measureTransient(backlog: Backlog): Promise<Record<"publis
   const load = new Load(size, bulkWindow(size));
   const tally = new Tally(load, "ends");
   const queue = await openQueue(directory);
-  collectGarbage();
   const publishSeconds = await secondsOf(async () => {
-    for (const bodies of load.windows(0, count)) {
-      await queue.publishBatch(bodies, { persistent: false });
-      // A transient publish waits for no disk, so this is the publisher's only backpressure.
-      await queue.flush();
-    }
+    await publishBatches(queue, load.windows(0, count), { persistent: false });
+    await queue.flush();
   });
   const paged = 1 - queue.stats().states.alpha / count;
   const drainSeconds = await secondsOf(() => drainBatches(queue, load.window, tally.take));
