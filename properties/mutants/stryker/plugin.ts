@@ -7,6 +7,8 @@ import { Stuck, WatchedThread } from "./watched-thread.js";
 
 /** In the sandbox. Only one of Stryker's processes makes the first run, and all need its timings. */
 const TIMINGS = "timings.json";
+/** Only one mutant in so many is tried. Stryker leaves the rest out of its score, as errors. */
+const SAMPLE = Number(process.env.VARQ_MUTANT_SAMPLE ?? 1);
 const RECENT_KILLERS = 3;
 const QUICK_SECONDS = 0.02;
 const limitFor = (seconds: number): number => 2 + 10 * seconds;
@@ -21,6 +23,7 @@ interface MutantRun {
 type Verdict = { nrOfTests: number } & (
   | { status: "survived" }
   | { status: "killed"; failureMessage: string; killedBy: string[] }
+  | { status: "error"; errorMessage: string }
   | { status: "timeout"; reason: string }
 );
 
@@ -60,6 +63,7 @@ class Runner {
   }
 
   async mutantRun({ activeMutant: { id: mutant, fileName }, testFilter, hitLimit }: MutantRun): Promise<Verdict> {
+    if (Number(mutant) % SAMPLE !== 0) return { status: "error", errorMessage: "not in the sample", nrOfTests: 0 };
     const staticMutant = testFilter ? undefined : mutant;
     if (this.thread?.start.staticMutant !== staticMutant) await this.dispose();
     let nrOfTests = 0;

@@ -7,9 +7,9 @@ export interface Timed extends Omit<Check, "run"> {
 }
 
 /** The CPU time that a mutant spends on seeds, and again on examples. Raising it runs only the survivors again. */
-const BUDGET_SECONDS = Number(process.env.VARQ_MUTANT_SECONDS ?? 4);
+const BUDGET_SECONDS = Number(process.env.VARQ_MUTANT_SECONDS ?? 3);
 
-/** Seeds in their order and examples from the one most taken up with the mutant, taking turns by the time that each kind has had. */
+/** Seeds in their order and examples that are quick or reach the mutant often, taking turns by the time that each kind has had. */
 export function schedule<Entry extends Timed>(checks: readonly Entry[]): Entry[] {
   const seeds = checks.filter(({ isGenerated }) => isGenerated);
   const examples = checks.filter(({ isGenerated }) => !isGenerated).sort((a, b) => focus(b) - focus(a));
@@ -18,7 +18,7 @@ export function schedule<Entry extends Timed>(checks: readonly Entry[]): Entry[]
     .map(({ check }) => check);
 }
 
-const focus = ({ reaches = 1, seconds }: Timed): number => reaches / seconds;
+const focus = ({ reaches = 1, seconds }: Timed): number => Math.log2(1 + reaches) / seconds;
 
 function withinBudget<Entry extends Timed>(checks: readonly Entry[]): { check: Entry; start: number }[] {
   const taken: { check: Entry; start: number }[] = [];
