@@ -38,6 +38,12 @@ const LOCKSTEP = {
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
 export const MIXES = {
+  /** Each of these takes a few milliseconds, so a shallow bug falls before one long trace would have ended. */
+  quick: {
+    disk: "simulated",
+    phaseMoves: 5,
+    weights: { ...TRAFFIC, ...PAGING, publishBatch: 3, handBack: 8, catchUp: 12, spread: 0, restart: 8, kill: 8 },
+  },
   real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
   lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2 } },
   crashes: {

@@ -11,12 +11,12 @@ export interface Attempt {
   run(): Promise<SeedResult>;
 }
 
-/** The fixed seeds of `npm test`, shifted by `firstSeed`, and interleaved so that all profiles advance evenly. */
+/** The fixed seeds of `npm test`, shifted by `firstSeed`, with the quick ones first. The rest advance evenly. */
 function suite(firstSeed: number): Attempt[] {
   return PROFILES.flatMap(({ name, fixedSeeds, run }) =>
     Array.from({ length: fixedSeeds }, (_, index) => {
       const seed = firstSeed + index;
-      return { due: (index + 1) / fixedSeeds, profile: name, seed, run: () => run(seed) };
+      return { due: name === "quick" ? 0 : (index + 1) / fixedSeeds, profile: name, seed, run: () => run(seed) };
     }),
   ).sort((a, b) => a.due - b.due);
 }

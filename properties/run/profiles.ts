@@ -27,6 +27,7 @@ function profile(name: string, about: string, fixedSeeds: number, mix: Mix, chec
 }
 
 export const PROFILES: readonly Profile[] = [
+  profile("quick", "a few everyday steps, for the bugs that need no more", 40, MIXES.quick),
   profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
   profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),
   profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),

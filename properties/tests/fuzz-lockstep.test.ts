@@ -2,6 +2,10 @@ import { expect, test } from "vitest";
 import { coverageTable, unreached } from "../run/coverage.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
+test("short traces hold", async () => {
+  expect((await fuzzProfile("quick")).steps).toBeGreaterThan(200);
+});
+
 test("on a real directory the engine keeps in step with the model, through every state and hand-over", async () => {
   const counts = await fuzzProfile("real");
   console.log(coverageTable(counts));
