@@ -78,7 +78,11 @@ export const MIXES = {
     },
   },
   // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
-  damage: { disk: "simulated", phaseMoves: 10, weights: { ...EVERYDAY, damage: 20, flippedRead: 6, consume: 1 } },
+  damage: {
+    disk: "simulated",
+    phaseMoves: 10,
+    weights: { ...EVERYDAY, damage: 14, rot: 8, flippedRead: 6, consume: 1 },
+  },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {
     disk: "simulated",

@@ -51,6 +51,12 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         stepOf("crash", cause),
       );
     },
+    /** Small harm, again and again, to a backlog that no consumer has reached, so that its index is in use. */
+    rot: () => {
+      const place = { file: between(0, 30), at: between(0, 4000), bit: between(0, 7), bytes: between(1, 12) };
+      const harm = stepOf("damage", { kind: fc.constantFrom("flip", "zero", "zero"), ...place });
+      return run({ op: "drain" }, batchOf(between(12, 30), between(100, 400)), harm, harm, harm);
+    },
     /** Acks that nothing but the clock sends to the disk. */
     lateAck: () =>
       run(
