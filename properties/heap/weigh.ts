@@ -12,8 +12,8 @@ import type { Step, Trace } from "../trace/schema.js";
 import { select, sizesOf } from "../trace/steps.js";
 import { heldBytes } from "./gauge.js";
 
-/** For compiled code, and buffers that are partly used. */
-const SLACK_BYTES = 1.25 * 2 ** 20;
+/** For buffers that are partly used, and for the code that a new process compiles: up to 1.8 MB together. */
+const SLACK_BYTES = 3 * 2 ** 20;
 
 class Load {
   readonly machine = new RealMachine();
