@@ -10,7 +10,7 @@ export default {
   testRunnerNodeArgs: ["--import", "tsx"],
   checkerNodeArgs: ["--import", "tsx"],
   buildCommand: "node --import tsx properties/mutants/stryker/compile.ts",
-  ignorePatterns: ["dist"],
+  ignorePatterns: ["dist", "reports"],
   // Nothing here checks types, so there is nothing for Stryker to rewrite.
   tsconfigFile: "none",
   disableTypeChecks: false,
