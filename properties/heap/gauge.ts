@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
@@ -17,4 +18,14 @@ export function heldBytes(enough = 0): number {
     if (collections === 2 || heapUsed + arrayBuffers <= enough) return heapUsed + arrayBuffers;
     collectGarbage();
   }
+}
+
+/** As `heldBytes`, but what is over `enough` must last: the runtime can keep garbage alive for a moment, and a leak stays. */
+export async function lastingBytes(enough: number): Promise<number> {
+  let bytes = heldBytes(enough);
+  for (let pauseMs = 5; bytes > enough && pauseMs < 200; pauseMs *= 3) {
+    await sleep(pauseMs);
+    bytes = heldBytes(enough);
+  }
+  return bytes;
 }

@@ -10,7 +10,7 @@ import { RealMachine } from "../run/real-machine.js";
 import type { RunResult, RunSettings } from "../run/result.js";
 import type { Step, Trace } from "../trace/schema.js";
 import { select, sizesOf } from "../trace/steps.js";
-import { heldBytes } from "./gauge.js";
+import { heldBytes, lastingBytes } from "./gauge.js";
 
 /** For buffers that are partly used, and for the code that a new process compiles: up to 1.8 MB together. */
 const SLACK_BYTES = 3 * 2 ** 20;
@@ -66,7 +66,7 @@ export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Pro
       if (step.op !== "flush" || stats === undefined) continue;
       counts["heap weighed"]++;
       const most = 2 * stats.memoryBytes + SLACK_BYTES;
-      const real = heldBytes(emptyBytes + most) - emptyBytes;
+      const real = (await lastingBytes(emptyBytes + most)) - emptyBytes;
       requireAtMost("realMemory", `bytes of heap and buffers, with memoryBytes at ${stats.memoryBytes}`, most, real);
     }
     return { counts };

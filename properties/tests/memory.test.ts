@@ -16,7 +16,15 @@ const CASES = [
 
 test("memoryBytes agrees with the real heap", async () => {
   const worker = join(import.meta.dirname, "support/heap.worker.ts");
-  const args = ["--import", "tsx", worker, await temporaryDirectory(), JSON.stringify(CASES)];
+  // A compile job in the background can keep garbage alive while the heap is weighed.
+  const args = [
+    "--no-concurrent-recompilation",
+    "--import",
+    "tsx",
+    worker,
+    await temporaryDirectory(),
+    JSON.stringify(CASES),
+  ];
   const results = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
   expect(results).toHaveLength(CASES.length);
   for (const [at, { real, stated }] of results.entries()) {
