@@ -86,9 +86,11 @@ export class JournalFile {
   private async withReserve(use: (reserve: DiskFile) => Promise<void>): Promise<void> {
     const { disk } = this.directory;
     const path = this.directory.pathOf(RESERVE_NAME);
-    await withFile(disk, path, { mode: "update", writeThrough: true }, use).catch((error) => {
+    await withFile(disk, path, { mode: "update", writeThrough: true }, use).catch(async (error) => {
       if (codeOf(error) !== "ENOENT") throw error;
-      return withFile(disk, path, { mode: "create", writeThrough: true }, use);
+      await withFile(disk, path, { mode: "create", writeThrough: true }, use);
+      // A reserve that power loss took could not be made again on a full disk.
+      await this.directory.sync();
     });
   }
 
