@@ -52,6 +52,7 @@ export class Judge {
   private judge(call: Call): void {
     if (call.error instanceof QueueError) this.effects.errors.push(`${call.kind} gave ${call.error.code}`);
     if (call.error && call.kind !== "publish") requireCause(call.kind, call.error, this.health);
+    if (call.kind === "ack" || call.kind === "requeue") this.serveDoubted(call.ids);
     if (call.kind === "publish") this.publish(call);
     else if (call.kind === "fetch") this.fetch(call);
     else if (call.kind === "purge") this.purge(call);
@@ -151,6 +152,16 @@ export class Judge {
       const at = this.handedOver.findIndex((received) => head !== undefined && this.isDue(received, head));
       if (at === -1) return;
       this.deliver(this.handedOver.splice(at, 1)[0] as Received);
+    }
+  }
+
+  /** A rejected message is never the model's head. That a consumer settles it shows that a waiter had it by now. */
+  private serveDoubted(ids: readonly number[]): void {
+    if (this.ledger.doubts.length === 0) return;
+    for (const id of ids) {
+      if (this.unackedAmong([id]).length > 0) continue;
+      const upTo = this.handedOver.findIndex((received) => received.id === id) + 1;
+      for (const received of this.handedOver.splice(0, upTo)) this.deliver(received);
     }
   }
 
