@@ -5,6 +5,7 @@ import type { Liveness } from "./storage/reclaimer.js";
 
 // Half of the 100 ms that is promised for acks.
 const DELAY_MS = 50;
+const RETRY_MS = 100;
 
 /**
  * The waste that a pass lets be, in files' worth. In the background most sparse files are about to die
@@ -16,6 +17,7 @@ type Occasion = keyof typeof TOLERANCE;
 /** The work that no one call owns: making acks durable, finishing writes, and giving disk back. */
 export class Upkeep {
   private cancelTimer: (() => void) | undefined;
+  private cancelRetry: (() => void) | undefined;
   private passes: Promise<void> = Promise.resolve();
   private backgroundPassWaits = false;
   private isFailing = false;
@@ -38,9 +40,7 @@ export class Upkeep {
     this.cancelTimer = this.parts.settings.disk.after(DELAY_MS, () => {
       this.cancelTimer = undefined;
       // Apart from the pass, which may be behind a long compaction.
-      this.parts.journal.commit().catch(() => {
-        if (this.parts.health.fatal === undefined) this.schedule();
-      });
+      this.commitAcks();
       this.trimIfIdle();
       if (this.backgroundPassWaits) return;
       this.backgroundPassWaits = true;
@@ -111,6 +111,7 @@ export class Upkeep {
     const { directory, journal, spill, indexOutput, reader } = this.parts;
     this.stopped = true;
     this.disarm();
+    this.cancelRetry?.();
     await this.passes;
     for (const file of directory.files.values()) {
       if (isScratch(file.name) || (file.name.kind === "index" && !journal.lists(file.name))) directory.discard(file);
@@ -128,6 +129,21 @@ export class Upkeep {
   private async retryLog(): Promise<void> {
     const { log, health } = this.parts;
     if (log.stalled !== undefined && health.fatal === undefined) await log.confirm().catch(ignore);
+  }
+
+  /** Slowly and apart from the passes, so that a shortage that lasts does not keep the disk busy. */
+  private retryLater(): void {
+    if (this.cancelRetry !== undefined || this.stopped) return;
+    this.cancelRetry = this.parts.settings.disk.after(RETRY_MS, () => {
+      this.cancelRetry = undefined;
+      this.commitAcks();
+    });
+  }
+
+  private commitAcks(): void {
+    this.parts.journal.commit().catch(() => {
+      if (this.parts.health.fatal === undefined) this.retryLater();
+    });
   }
 
   /** A failure that lasts is reported once, not at each try. */
