@@ -50,7 +50,7 @@ export const FAULTS: readonly Plant[] = [
     edits: [
       [
         "upkeep.ts",
-        "if (this.parts.health.fatal === undefined) this.schedule();",
+        "if (this.parts.health.fatal === undefined) this.retryLater();",
         "if (this.parts.health.fatal !== undefined) throw this.parts.health.fatal;\nthis.schedule();",
       ],
     ],
