@@ -5,7 +5,15 @@ import * as model from "../../model/index.js";
 import { describeBody } from "./bodies.js";
 import type { Effects } from "./effects.js";
 import { describeError, type Health, hasCode, isHealthy, requireCause } from "./health.js";
-import { type Call, type FetchCall, type History, isPending, type PublishCall, type Received } from "./history.js";
+import {
+  type Call,
+  couldBe,
+  type FetchCall,
+  type History,
+  isPending,
+  type PublishCall,
+  type Received,
+} from "./history.js";
 import type { Ledger } from "./ledger.js";
 import { listIds, requireAtLeast, requireAtMost, requireEqual, Violation } from "./promises.js";
 
@@ -149,7 +157,9 @@ export class Judge {
   private serveWaiters(): void {
     for (;;) {
       const { head } = this.ledger;
-      const at = this.handedOver.findIndex((received) => head !== undefined && this.isDue(received, head));
+      const at = this.handedOver.findIndex((received, place) =>
+        head === undefined ? place === 0 && this.isDoubted(received) : this.isDue(received, head),
+      );
       if (at === -1) return;
       this.deliver(this.handedOver.splice(at, 1)[0] as Received);
     }
@@ -163,6 +173,17 @@ export class Judge {
       const upTo = this.handedOver.findIndex((received) => received.id === id) + 1;
       for (const received of this.handedOver.splice(0, upTo)) this.deliver(received);
     }
+  }
+
+  /** Whether it is the oldest rejected message, which the model learns of only by its delivery. */
+  private isDoubted(received: Received): boolean {
+    const [doubt] = this.ledger.doubts;
+    if (doubt === undefined || doubt.id !== undefined || received.body === undefined) return false;
+    const isTold = (call: Call): boolean =>
+      call.kind === "publish" && (call.value ?? call.presumedIds ?? []).includes(received.id);
+    if (this.ledger.sent.has(received.id) || this.history.calls.some(isTold)) return false;
+    const isOlder = (call: Call): boolean => call.kind === "fetch" && !!call.value?.some(({ id }) => id <= received.id);
+    return received.attempts === 1 && couldBe(received, doubt.sent) && !this.history.calls.some(isOlder);
   }
 
   private isDue(received: Received, head: model.Message): boolean {
