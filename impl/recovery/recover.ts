@@ -17,7 +17,7 @@ export async function recover(parts: Parts, state: JournalState, present: readon
   unlistDead(parts, state);
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
   const presentNames = new Set(present.map(formatName));
-  await checkNothingIsHidden(directory, state, present);
+  await checkNothingIsHidden(directory, state, present, presentNames);
   for (const record of records.filter(isSegment)) log.segments.push(BlockFile.listed(directory, record));
 
   // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
@@ -69,8 +69,8 @@ async function checkNothingIsHidden(
   directory: Directory,
   state: JournalState,
   present: readonly FileName[],
+  presentNames: ReadonlySet<string>,
 ): Promise<void> {
-  const presentNames = new Set(present.map(formatName));
   for (const record of state.files.values()) {
     if (isSegment(record) && !presentNames.has(record[0])) throw corrupt(`${directory.pathOf(record[0])} is missing`);
   }
