@@ -50,6 +50,7 @@ export async function recover(parts: Parts, state: JournalState, present: readon
   ledger.headId = () => lanes.head()?.id ?? ledger.nextId;
   upkeep.start();
   await upkeep.flush();
+  journal.file.keepRoomForNextOpen();
 }
 
 export function isSegment([name]: FileRecord): boolean {

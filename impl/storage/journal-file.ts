@@ -7,16 +7,22 @@ import { withFile, writeFully, zeros } from "./transfer.js";
 
 const LEAST_BYTES = 512;
 const USUAL_BYTES = 128 * 2 ** 10;
+const ROOM_PER_STATE_BYTE = 1.5;
+// An open adds no more to the state than a few longer numbers.
+const OPENING_BYTES = 96;
 
 /**
- * The journal on disk: two files of fixed size that swap roles at each checkpoint. Nothing is ever freed
- * or, unless the state grows, allocated; so acks can be recorded, and space won back, on a full disk.
+ * The journal on disk: two files that swap roles at each checkpoint. Neither is given a state that the other
+ * could not hold too. So a full disk can still open the queue, record acks, and win space back.
  */
 export class JournalFile {
   readonly leastBytes: number;
   sizeBytes = 0;
+  /** Set while a full disk keeps the files from growing ahead of the state. */
+  isCramped = false;
   private reserveBytes = 0;
   private usedBytes = 0;
+  private keptBytes = 0;
   private handle: DiskFile | undefined;
 
   constructor(
@@ -32,11 +38,15 @@ export class JournalFile {
     return this.sizeBytes + this.reserveBytes;
   }
 
+  keepRoomForNextOpen(): void {
+    this.keptBytes = OPENING_BYTES;
+  }
+
   /** Gives false, and writes nothing, if the change does not fit. */
   async append(change: Change): Promise<boolean> {
     const name = this.names.at(-1) as FileName;
     const frame = encodeChange(change, name.salt, this.usedBytes);
-    if (this.usedBytes + frame.length > this.sizeBytes) return false;
+    if (this.usedBytes + frame.length + this.keptBytes > this.roomBytes) return false;
     const { directory } = this;
     this.handle ??= await directory.disk.open(directory.pathOf(name), { mode: "update", writeThrough: true });
     await writeFully(this.handle, [frame], this.usedBytes);
@@ -45,30 +55,45 @@ export class JournalFile {
   }
 
   async checkpoint(state: Change): Promise<void> {
-    const { directory } = this;
+    const { directory, names } = this;
     await this.close();
     await this.retireOld();
     const name = directory.newName("journal");
     const content = Buffer.concat([PREAMBLE, encodeChange(state, name.salt, PREAMBLE.length)]);
-    const wanted = Math.max(this.leastBytes, Math.ceil(1.5 * content.length));
-    await this.withReserve(async (reserve) => {
-      await this.resizeReserve(reserve, wanted);
+    const roomy = Math.ceil(ROOM_PER_STATE_BYTE * content.length);
+    const wanted = Math.max(this.leastBytes, roomy);
+    const grow = (file: DiskFile): Promise<number> => growFile(file, content.length + this.keptBytes, wanted);
+    const [old] = names;
+    if (old !== undefined && this.sizeBytes < wanted) this.sizeBytes = await this.use(old, grow);
+    await this.useReserve(async (reserve) => {
+      this.reserveBytes = await grow(reserve);
       // The salt is new, so whatever the file held beyond this is as good as zeros.
       await writeFully(reserve, [content], 0);
     });
     await directory.disk.rename(directory.pathOf(RESERVE_NAME), directory.pathOf(name));
-    this.names.push(name);
+    names.push(name);
     this.usedBytes = content.length;
-    this.sizeBytes = Math.max(this.reserveBytes, content.length);
-    if (this.names.length === 1) await directory.sync();
+    [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
+    if (old === undefined) {
+      await directory.sync();
+      this.reserveBytes = await this.useReserve(grow);
+    }
     await this.retireOld();
-    await this.withReserve((reserve) => this.resizeReserve(reserve, wanted));
+    this.isCramped = this.roomBytes < roomy;
+    // Only now: until the new journal was durable, an open might have needed room for the old state.
+    const shrink = (file: DiskFile): Promise<number> => file.truncate(wanted).then(() => wanted);
+    if (this.sizeBytes > wanted) this.sizeBytes = await this.use(name, shrink);
+    if (this.reserveBytes > wanted) this.reserveBytes = await this.useReserve(shrink);
   }
 
   async close(): Promise<void> {
     const { handle } = this;
     this.handle = undefined;
     await handle?.close().catch(ignore);
+  }
+
+  private get roomBytes(): number {
+    return Math.min(this.sizeBytes, this.reserveBytes);
   }
 
   /** The old journal becomes the reserve, but only once the new one's name is durable. */
@@ -83,27 +108,35 @@ export class JournalFile {
     await directory.sync();
   }
 
-  private async withReserve(use: (reserve: DiskFile) => Promise<void>): Promise<void> {
-    const { disk } = this.directory;
-    const path = this.directory.pathOf(RESERVE_NAME);
-    await withFile(disk, path, { mode: "update", writeThrough: true }, use).catch(async (error) => {
-      if (codeOf(error) !== "ENOENT") throw error;
-      await withFile(disk, path, { mode: "create", writeThrough: true }, use);
-      // A reserve that power loss took could not be made again on a full disk.
-      await this.directory.sync();
-    });
+  private use<T>(name: FileName | string, action: (file: DiskFile) => Promise<T>, isNew = false): Promise<T> {
+    const { directory } = this;
+    return withFile(
+      directory.disk,
+      directory.pathOf(name),
+      { mode: isNew ? "create" : "update", writeThrough: true },
+      action,
+    );
   }
 
-  /** Growing is best effort: on a full disk, the room that is there must do. */
-  private async resizeReserve(reserve: DiskFile, wanted: number): Promise<void> {
-    const size = await reserve.size();
-    try {
-      if (size > wanted) await reserve.truncate(wanted);
-      else await writeFully(reserve, zeros(wanted - size), size);
-      this.reserveBytes = wanted;
-    } catch (error) {
-      if (!isShortage(error)) throw error;
-      this.reserveBytes = await reserve.size();
-    }
+  private useReserve<T>(action: (reserve: DiskFile) => Promise<T>): Promise<T> {
+    return this.use(RESERVE_NAME, action).catch(async (error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+      const result = await this.use(RESERVE_NAME, action, true);
+      // A reserve that power loss took could not be made again on a full disk.
+      await this.directory.sync();
+      return result;
+    });
+  }
+}
+
+/** Gives the new size. On a full disk, anything from `needed` up will do. */
+async function growFile(file: DiskFile, needed: number, wanted: number): Promise<number> {
+  const size = await file.size();
+  try {
+    return size + (await writeFully(file, zeros(wanted - size), size));
+  } catch (error) {
+    const reached = isShortage(error) ? await file.size() : 0;
+    if (reached < needed) throw error;
+    return reached;
   }
 }

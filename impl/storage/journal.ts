@@ -1,9 +1,9 @@
-import { ignore } from "../errors.js";
+import { ignore, isShortage, QueueError } from "../errors.js";
 import type { Health } from "./health.js";
 import type { JournalFile } from "./journal-file.js";
 import type { Counters, FileRecord, JournalState } from "./journal-format.js";
 import type { Ledger } from "./ledger.js";
-import { type FileName, formatName } from "./names.js";
+import { type FileName, formatName, parseName } from "./names.js";
 
 /** The durable list of the queue's files and dead messages. All that is noted before a commit lands as one. */
 export class Journal {
@@ -37,9 +37,15 @@ export class Journal {
     this.puts.push(record);
   }
 
-  putNewLog(name: FileName, firstId: number): void {
+  /** Refuses before the journal is full, since the rest of its room is for acks. */
+  async listNewLog(name: FileName, firstId: number): Promise<void> {
+    if (this.file.isCramped) await this.checkpoint();
+    if (this.file.isCramped) {
+      throw new QueueError("FULL", "The disk has no room for a longer journal. Ack messages or free some space.");
+    }
     this.lastLog = name.number;
     this.put([formatName(name), firstId, firstId, 0]);
+    await this.commit();
   }
 
   drop(name: FileName): void {
@@ -82,11 +88,19 @@ export class Journal {
     if (!whole && !ledger.changed && this.puts.length === 0 && this.drops.length === 0) return;
     this.needsCheckpoint = false;
     try {
-      if (whole || !(await this.writeChange())) await this.writeCheckpoint();
+      if (whole || !(await this.writeChange())) await this.writeCheckpoint().catch((error) => this.retryLean(error));
     } catch (error) {
       this.needsCheckpoint = true;
       throw health.failedToPersist(error);
     }
+  }
+
+  /** Index files only save an open some time, so a full disk does without them. */
+  private retryLean(cause: unknown): Promise<void> {
+    const indexes = [...this.files.keys()].filter((name) => parseName(name)?.kind === "index");
+    if (!isShortage(cause) || indexes.length === 0) throw cause;
+    for (const name of indexes) this.files.delete(name);
+    return this.writeCheckpoint();
   }
 
   private writeChange(): Promise<boolean> {

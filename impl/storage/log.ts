@@ -141,8 +141,7 @@ export class Log {
   private async announce(file: BlockFile): Promise<void> {
     await file.use(() => this.directory.sync());
     await this.finishOpenFile();
-    this.journal.putNewLog(file.name, file.firstId);
-    await this.journal.commit();
+    await this.journal.listNewLog(file.name, file.firstId);
     this.open = file;
   }
 
