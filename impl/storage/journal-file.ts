@@ -62,11 +62,14 @@ export class JournalFile {
     const content = Buffer.concat([PREAMBLE, encodeChange(state, name.salt, PREAMBLE.length)]);
     const roomy = Math.ceil(ROOM_PER_STATE_BYTE * content.length);
     const wanted = Math.max(this.leastBytes, roomy);
-    const grow = (file: DiskFile): Promise<number> => growFile(file, content.length + this.keptBytes, wanted);
-    const [old] = names;
-    if (old !== undefined && this.sizeBytes < wanted) this.sizeBytes = await this.use(old, grow);
+    const needed = content.length + this.keptBytes;
+    // A crash can leave a length with no space behind it, so a process counts only on room that it wrote itself.
+    const isFirst = this.sizeBytes === 0;
+    if (!isFirst && this.sizeBytes < wanted) {
+      this.sizeBytes = await this.use(names[0] as FileName, (old) => allocate(old, this.sizeBytes, needed, wanted));
+    }
     await this.useReserve(async (reserve) => {
-      this.reserveBytes = await grow(reserve);
+      this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, wanted);
       // The salt is new, so whatever the file held beyond this is as good as zeros.
       await writeFully(reserve, [content], 0);
     });
@@ -74,16 +77,12 @@ export class JournalFile {
     names.push(name);
     this.usedBytes = content.length;
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
-    if (old === undefined) {
-      await directory.sync();
-      this.reserveBytes = await this.useReserve(grow);
-    }
+    if (names.length === 1) await directory.sync();
     await this.retireOld();
+    if (isFirst) this.reserveBytes = await this.useReserve((reserve) => allocate(reserve, 0, 0, wanted));
     this.isCramped = this.roomBytes < roomy;
     // Only now: until the new journal was durable, an open might have needed room for the old state.
-    const shrink = (file: DiskFile): Promise<number> => file.truncate(wanted).then(() => wanted);
-    if (this.sizeBytes > wanted) this.sizeBytes = await this.use(name, shrink);
-    if (this.reserveBytes > wanted) this.reserveBytes = await this.useReserve(shrink);
+    if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > wanted) await this.shrink(name, wanted);
   }
 
   async close(): Promise<void> {
@@ -94,6 +93,13 @@ export class JournalFile {
 
   private get roomBytes(): number {
     return Math.min(this.sizeBytes, this.reserveBytes);
+  }
+
+  private async shrink(name: FileName, mostBytes: number): Promise<void> {
+    this.sizeBytes = Math.min(this.sizeBytes, mostBytes);
+    this.reserveBytes = Math.min(this.reserveBytes, mostBytes);
+    await this.use(name, (journal) => journal.truncate(this.sizeBytes));
+    await this.useReserve((reserve) => reserve.truncate(this.reserveBytes));
   }
 
   /** The old journal becomes the reserve, but only once the new one's name is durable. */
@@ -129,14 +135,13 @@ export class JournalFile {
   }
 }
 
-/** Gives the new size. On a full disk, anything from `needed` up will do. */
-async function growFile(file: DiskFile, needed: number, wanted: number): Promise<number> {
-  const size = await file.size();
+/** Lays zeros from `start` up to `wanted`, and gives their end. On a full disk, any end from `needed` up will do. */
+async function allocate(file: DiskFile, start: number, needed: number, wanted: number): Promise<number> {
+  let end = start;
   try {
-    return size + (await writeFully(file, zeros(wanted - size), size));
+    while (end < wanted) end += await file.write(zeros(wanted - end), end);
   } catch (error) {
-    const reached = isShortage(error) ? await file.size() : 0;
-    if (reached < needed) throw error;
-    return reached;
+    if (!isShortage(error) || end < needed) throw error;
   }
+  return end;
 }

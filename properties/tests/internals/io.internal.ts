@@ -97,7 +97,7 @@ describe("an open", () => {
       queue = result;
       expect(queue.stats().ready).toBe(550 * round);
       expect(bytesOf(reads)).toBeLessThan(200 * KIB);
-      expect(bytesOf(writes)).toBeLessThan(40 * KIB);
+      expect(bytesOf(writes)).toBeLessThan(50 * KIB);
     }
   });
 
