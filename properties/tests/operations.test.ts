@@ -109,9 +109,9 @@ test("a queue in use is inspected, damage and all, but not repaired", async () =
 test("inspect raises no false alarm while the owner appends, compacts and replaces its journal", async () => {
   const { queue, machine } = await simulatedQueue({ segmentBytes: 1024, pageEntries: 2 });
   machine.shuffle(Number(process.env.REPAIR_SEED ?? 1));
-  const inspections = [];
+  let isOver = false;
   const working = (async () => {
-    for (let round = 0; inspections.length < 8 * Number(process.env.REPAIR_SCALE ?? 1); round++) {
+    for (let round = 0; !isOver; round++) {
       await queue.publishBatch(Array(4).fill("x".repeat(300)));
       if (round < 3) continue;
       const ids = (await queue.fetchBatch(4)).map(({ id }) => id);
@@ -119,10 +119,14 @@ test("inspect raises no false alarm while the owner appends, compacts and replac
       await queue.flush();
     }
   })();
-  const disk = machine.spawn();
-  for (let isDone = false; !isDone; ) {
-    inspections.push(await inspectQueue("/data/queue", disk));
-    isDone = await Promise.race([working.then(() => true), disk.list("/data").then(() => false)]);
+  const [disk, inspections] = [machine.spawn(), []];
+  try {
+    while (inspections.length < 8 * Number(process.env.REPAIR_SCALE ?? 1)) {
+      inspections.push(await inspectQueue("/data/queue", disk));
+    }
+  } finally {
+    isOver = true;
+    await working;
   }
   expect(inspections.flatMap(({ damage, lost }) => [...damage, ...lost])).toEqual([]);
   expect(inspections.every(({ inUse }) => inUse)).toBe(true);

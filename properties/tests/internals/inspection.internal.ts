@@ -1,47 +1,14 @@
 // What inspect and repair say about each kind of damage, and what an open says about the same directory.
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { inspectQueue, openQueue, repairQueue } from "../../../impl/index.js";
+import { openQueue } from "../../../impl/index.js";
 import { damageFile, SimulatedMachine } from "../../disk/index.js";
 import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
 import { bytesOf, idsOf, MIB, operationsOf } from "../support/economy.js";
 import { failure, simulatedQueue } from "../support/queues.js";
+import { BLOCK, bodyOf, inspect, lostIds, repair, stopped } from "../support/small-queue.js";
 import { KILL, kindOf } from "../support/stocked-queue.js";
 
-const inspect = (machine) => inspectQueue(DIRECTORY, machine.spawn());
-const repair = (machine) => repairQueue(DIRECTORY, machine.spawn());
-const bodyOf = (id) => `<${id}>`.padEnd(280, ".");
-const lostIds = (first, last, exact) => ({ first, last, exact });
-
-/** Ids 0 to 8, each in a block of its own, three to a log file. Then 0 and 4 are acked, in a flush each. */
-async function stopped(stop) {
-  const { queue, machine: running } = await simulatedQueue({ segmentBytes: 1024 });
-  for (let id = 0; id < 9; id++) await queue.publish(bodyOf(id));
-  await queue.fetchBatch(5);
-  for (const id of [0, 4]) {
-    queue.ack(id);
-    await queue.flush();
-  }
-  if (stop === "close") await queue.close();
-  const machine = running.image(KILL);
-  const pathsOf = (kind) =>
-    machine
-      .files()
-      .flatMap(({ path }) => (kindOf(path) === kind ? [path] : []))
-      .sort(new Intl.Collator("en", { numeric: true }).compare);
-  const [logs, [journal]] = [pathsOf("log"), pathsOf("journal")];
-  const bodyAt = (id) => machine.readFile(logs[Math.floor(id / 3)]).indexOf(`<${id}>`);
-  const harm = {
-    body: (id) => damageFile(machine, logs[Math.floor(id / 3)], { kind: "flip", at: bodyAt(id) }),
-    header: (id) => damageFile(machine, logs[Math.floor(id / 3)], { kind: "flip", at: bodyAt(id) - 20 }),
-    cut: (path, bytes) => machine.replaceFile(path, machine.readFile(path).subarray(0, bytes)),
-    remove: (path) => machine.replaceFile(path, undefined),
-    journal: (text) => damageFile(machine, journal, { kind: "flip", at: machine.readFile(journal).indexOf(text) }),
-  };
-  return { machine, logs, journal, harm };
-}
-
-const BLOCK = 316;
 const CASES = [
   // The stop, the harm, the log that it is in, the problem, the lost ids, and what an open says.
   ["close", ({ harm }) => harm.body(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)]],
@@ -65,6 +32,8 @@ const CASES = [
     "cut short",
   ],
   ["close", ({ harm, logs }) => harm.remove(logs[2]), 2, "is missing", [lostIds(6, 8, false)], "is missing"],
+  ["kill", ({ harm }) => harm.body(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)]],
+  ["kill", ({ harm, logs }) => harm.remove(logs[2]), 2, "is missing", [lostIds(6, 2 ** 24 - 1, false)], "is missing"],
   ["kill", ({ harm }) => harm.body(7), 2, `is damaged at byte ${BLOCK}`, [lostIds(7, 7, true)]],
   [
     "kill",
@@ -90,6 +59,7 @@ test.each(CASES)("damage to a log after a %s: case %#", async (stop, damage, log
   const sizeOf = (path) => machine.files().find((entry) => entry.path === path)?.bytes ?? 0;
   expect(inspection).toMatchObject({
     damage: [{ file, problem }],
+    bodyBytes: kept.length * bodyOf(0).length,
     lost,
     inUse: false,
     diskBytes: bytesOf(machine.files()),
@@ -110,8 +80,10 @@ test.each(CASES)("damage to a log after a %s: case %#", async (stop, damage, log
   // Sound files stay as they are, but for a newest log whose end was never proven.
   const standing = logs.filter((_, at) => at !== log && (stop === "close" || at < 2));
   expect(logs.filter((path) => sizeOf(path) > 0)).toEqual(standing);
+  machine.crash({ by: "power", seed: 0, survival: { sectors: "none" } });
   const { found } = await consumeCopy(machine);
-  expect(found.map(({ body }) => body.toString())).toEqual(kept.map(bodyOf));
+  expect(report.messages).toBe(kept.length);
+  expect(found.map(({ body }) => body.toString())).toEqual(kept.map((id) => bodyOf(id)));
   if (stop === "close") expect(found.map(({ redelivered }) => redelivered)).toEqual(kept.map((id) => id < 5));
 });
 

@@ -1,0 +1,51 @@
+// What docs/operations.md says of inspect, where a wrong verdict is easy to come by.
+import { basename } from "node:path";
+import { expect, test, vi } from "vitest";
+import { inspectQueue } from "../../impl/index.js";
+import { DIRECTORY } from "./support/damaged-queue.js";
+import { compacted, inspect, pathsOf, stopped } from "./support/small-queue.js";
+
+test("it opens files only to read them, and leaves out those of others", async () => {
+  const { machine } = await stopped("kill");
+  const alone = await inspect(machine);
+  machine.replaceFile(`${DIRECTORY}/notes.txt`, Buffer.from("mine"));
+  const disk = machine.spawn();
+  const open = vi.spyOn(disk, "open");
+  expect(await inspectQueue(DIRECTORY, disk)).toEqual(alone);
+  expect(new Set(open.mock.calls.map(([, { mode }]) => mode))).toEqual(new Set(["read"]));
+});
+
+test("segments are listed in the order of their messages", async () => {
+  const { finished: machine } = await compacted();
+  const paths = [...pathsOf(machine, "packed"), ...pathsOf(machine, "log")];
+  expect((await inspect(machine)).segments.map(({ file }) => `${DIRECTORY}/${file}`)).toEqual(paths);
+});
+
+test("a log that was made but never listed is no sign of a lost journal", async () => {
+  const { machine } = await stopped("close");
+  machine.replaceFile(`${DIRECTORY}/99-00000000.log`, Buffer.alloc(0));
+  expect(await inspect(machine)).toMatchObject({ healthy: true, mendedOnOpen: [{ file: "99-00000000.log" }] });
+});
+
+test("lasting damage to the journal of a queue in use is reported", async () => {
+  const { machine, harm, open } = await stopped("close");
+  await open();
+  harm.journal("varq");
+  const file = basename(pathsOf(machine, "journal")[0]);
+  expect(await machine.settle(inspect(machine))).toMatchObject({ inUse: true, damage: [{ file }] });
+});
+
+test.each(["first", "second"])("what one pass alone sees is no damage, if the %s look finds an owner", async (look) => {
+  const { machine, logs } = await stopped("close");
+  const disk = machine.spawn();
+  const lock = vi.spyOn(disk, "lock");
+  if (look === "second") lock.mockResolvedValueOnce({ release: async () => {} });
+  lock.mockResolvedValueOnce(undefined);
+  machine.watch(({ kind, path }) => {
+    if (kind !== "read" || path !== logs[0]) return;
+    machine.arm({ kind: "flippedRead" });
+    machine.watch(undefined);
+  });
+  expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, inUse: true, lost: [] });
+  expect(machine.log.filter(({ fault }) => fault)).toMatchObject([{ path: logs[0] }]);
+});
