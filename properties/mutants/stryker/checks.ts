@@ -13,62 +13,53 @@ import {
   type Test,
   type VitestRunner,
 } from "@vitest/runner";
-import { STRATEGIES } from "../strategies.js";
 
-export interface Check {
-  readonly name: string;
-  readonly isGenerated: boolean;
-  run(): Promise<unknown>;
-}
+/** By name. */
+export type Checks = Map<string, () => Promise<unknown>>;
+
+/** The checks are loaded a group at a time: this one, or a file of tests. */
+export const SEEDS = "seeds";
 
 const TESTS = join(dirname(fileURLToPath(import.meta.url)), "../../tests");
 /** Those that call the model or the engine in this process. Only `afterEach` among their hooks is run. */
-const TEST_FILES = [
-  "model",
-  "saved-traces",
-  "real-disk",
-  "parsers",
-  "damage-at-rest",
-  "repair",
-  "conform",
-  "explore",
-  "api-consumers",
-  "api-errors",
-  "field-faults",
-  "format",
-  "operations",
-  "api-fairness",
-];
+const TEST_FILES =
+  /^(internals\/.*\.internal|(api|model|saved-traces|real-disk|parsers|damage|repair|conform|explore|field-faults|format|operations).*\.test)\.js$/;
 /** These need the main thread, or a second process. */
 const CANNOT_RUN_HERE = /umask|one in another/;
 
-export function generatedChecks(): Check[] {
-  return STRATEGIES.suite(0).map(({ profile, seed, run }) => ({
-    name: `${profile}, seed ${seed}`,
-    isGenerated: true,
-    async run(): Promise<void> {
+export function groups(): string[] {
+  return [SEEDS, ...readdirSync(TESTS, { recursive: true, encoding: "utf8" }).filter((path) => TEST_FILES.test(path))];
+}
+
+export function loadChecks(group: string): Promise<Checks> {
+  return group === SEEDS ? loadSeeds() : loadExamples(group);
+}
+
+async function loadSeeds(): Promise<Checks> {
+  const { STRATEGIES } = await import("../strategies.js");
+  const checks: Checks = new Map();
+  for (const { profile, seed, run } of STRATEGIES.suite(0)) {
+    checks.set(`${profile}, seed ${seed}`, async () => {
       const { finding } = await run();
       if (finding) throw new Error(finding.failure.promise);
-    },
-  }));
+    });
+  }
+  return checks;
 }
 
 /** Collected once and then called directly, since starting vitest takes a hundred times as long as most kills. */
-export async function exampleChecks(): Promise<Check[]> {
-  const internals = readdirSync(join(TESTS, "internals")).filter((name) => name.endsWith(".internal.js"));
-  const paths = [
-    ...TEST_FILES.map((name) => join(TESTS, `${name}.test.js`)),
-    ...internals.map((name) => join(TESTS, "internals", name)),
-  ];
+async function loadExamples(path: string): Promise<Checks> {
   const files = await collectTests(
-    paths,
-    runnerOf((path) => import(pathToFileURL(path).href)),
+    [join(TESTS, path)],
+    runnerOf((file) => import(pathToFileURL(file).href)),
   );
   for (const { name, result } of files) if (result?.errors) throw new Error(`${name}: ${result.errors[0]?.message}`);
-  return files
-    .flatMap(testsIn)
-    .filter(({ mode, name }) => mode === "run" && !CANNOT_RUN_HERE.test(name))
-    .map((test) => ({ name: `${test.fullName} (${test.id})`, isGenerated: false, run: () => runTest(test) }));
+  const checks: Checks = new Map();
+  for (const test of files.flatMap(testsIn)) {
+    if (test.mode !== "run" || CANNOT_RUN_HERE.test(test.name)) continue;
+    checks.set(checks.has(test.fullName) ? `${test.fullName} (${test.id})` : test.fullName, () => runTest(test));
+  }
+  return checks;
 }
 
 function testsIn(task: Task): Test[] {

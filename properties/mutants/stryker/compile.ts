@@ -2,9 +2,11 @@
 import { readFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-/** Stryker's own way of counting what each test reaches costs more than the engine does. */
-function countHits(_: string, ids: string): string {
-  return `(${ids.replace(/"(\d+)"/g, "mutantHits[$1]++")})`;
+/** Stryker's own switches and counters cost more than the engine does. These use the `mutants` of thread.ts. */
+function cheapen(source: string): string {
+  return source
+    .replace(/stryCov_\w+\(("[^)]*)\)/g, (_, ids: string) => `(${ids.replace(/"(\d+)"/g, "mutants.hits[$1]++")})`)
+    .replace(/stryMutAct_\w+\("(\d+)"\)/g, "(mutants.active === $1 && mutants.pass())");
 }
 
 await build({
@@ -16,10 +18,10 @@ await build({
   logLevel: "error",
   plugins: [
     {
-      name: "count hits cheaply",
+      name: "cheap switches",
       setup: ({ onLoad }) =>
         onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
-          contents: (await readFile(path, "utf8")).replace(/stryCov_\w+\(("[^)]*)\)/g, countHits),
+          contents: cheapen(await readFile(path, "utf8")),
           loader: "ts",
         })),
     },

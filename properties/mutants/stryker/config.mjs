@@ -18,8 +18,7 @@ export default {
   timeoutMS: 2 ** 30,
   dryRunTimeoutMinutes: 600,
   warnings: { slow: false },
-  incremental: true,
-  reporters: ["progress", "clear-text", "html"],
+  reporters: ["progress", "clear-text", "html", "json"],
   clearTextReporter: { reportTests: false, reportMutants: false },
   thresholds: { high: 95, low: 90, break: 90 },
 };

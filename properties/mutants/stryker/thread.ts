@@ -1,67 +1,108 @@
 // Holds the instrumented code and the checks, and runs one check for each message.
+import { setMaxListeners } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { parentPort, workerData } from "node:worker_threads";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import fc from "fast-check";
-import type { Check } from "./checks.js";
+import { type Checks, groups, loadChecks } from "./checks.js";
 
-export type Hits = Record<string, number>;
+/** By mutant: the number of bits in the count of times that it was reached. */
+export type Reach = Uint8Array;
 
 export interface Start {
   /** A mutant in code that runs on import must be switched on before it. */
-  readonly staticMutant?: string | undefined;
+  readonly staticMutant?: number | undefined;
 }
 
 export interface Loaded {
-  readonly checks: readonly Omit<Check, "run">[];
-  readonly staticHits: Hits;
+  readonly groups: readonly string[];
+  readonly staticReach: Reach;
 }
 
-export interface Request {
+export interface Run {
   readonly check: string;
-  readonly mutant?: string | undefined;
-  readonly hitLimit?: number | undefined;
+  readonly mutant?: number | undefined;
+  /** A mutant that is passed more often than this is in an endless loop. */
+  readonly mostPasses?: number;
   readonly isCounting?: true;
 }
 
+export type Request = Run | { readonly load: string };
+
 export interface Reply {
-  readonly failure?: string | undefined;
-  readonly hits: Hits;
+  readonly failure: string | undefined;
+  readonly reach: Reach;
 }
 
-/** The global through which Stryker's switches are set and read. */
-const stryker = {
-  activeMutant: (workerData as Start).staticMutant,
-  hitCount: 0,
-  hitLimit: undefined as number | undefined,
+const NONE = -1;
+const MOST_MUTANTS = 2 ** 14;
+const port = parentPort as MessagePort;
+const resting = (workerData as Start).staticMutant ?? NONE;
+let passesLeft = Number.POSITIVE_INFINITY;
+
+/** compile.ts makes the code use this. */
+const mutants = {
+  active: resting,
+  hits: new Uint32Array(MOST_MUTANTS),
+  pass(): true {
+    if (--passesLeft < 0) throw new Error("it loops");
+    return true;
+  },
 };
-/** By mutant. compile.ts makes the code count into this. */
-const mutantHits = new Float64Array(2 ** 15);
-Object.assign(globalThis, { __stryker__: stryker, mutantHits });
+Object.defineProperty(globalThis, "mutants", { value: mutants });
 
-function readHits(): Hits {
-  const hits: Hits = {};
-  for (let id = 0; id < mutantHits.length; id++) if (mutantHits[id]) hits[id] = mutantHits[id] as number;
-  return hits;
-}
+const readReach = (): Reach => Uint8Array.from(mutants.hits, (hits) => 32 - Math.clz32(hits));
 
-await Promise.all([import("../../../model/index.js"), import("../../../impl/index.js")]);
-const staticHits = readHits();
-fc.configureGlobal({ endOnFailure: true });
-const { exampleChecks, generatedChecks } = await import("./checks.js");
-const checks = new Map([...generatedChecks(), ...(await exampleChecks())].map((check) => [check.name, check]));
+const checks: Checks = new Map();
 let escaped: unknown;
 process.on("unhandledRejection", (reason) => {
   escaped = reason;
 });
 
-parentPort?.on("message", async ({ check, mutant, hitLimit, isCounting }: Request) => {
-  mutantHits.fill(0);
+/** The check's failure, if any. With the port let go, an event loop that runs dry shows a hang at once. */
+function failureOf(check: string): Promise<string | undefined> {
+  port.unref();
+  return new Promise<string | undefined>((resolve) => {
+    process.once("beforeExit", () => setImmediate(resolve, "it waits for nothing"));
+    (checks.get(check) as () => Promise<unknown>)()
+      .then(() => undefined, String)
+      .then(resolve);
+  }).finally(() => {
+    process.removeAllListeners("beforeExit");
+    port.ref();
+  });
+}
+
+async function run({ check, mutant, mostPasses, isCounting }: Run): Promise<Reply> {
+  mutants.hits.fill(0);
   escaped = undefined;
-  Object.assign(stryker, { activeMutant: mutant, hitCount: 0, hitLimit });
-  const thrown = await (checks.get(check) as Check).run().then(() => undefined, String);
+  [mutants.active, passesLeft] = [mutant ?? NONE, mostPasses ?? Number.POSITIVE_INFINITY];
+  const thrown = await failureOf(check);
   await nextTurn();
+  [mutants.active, passesLeft] = [resting, Number.POSITIVE_INFINITY];
   const failure = thrown ?? (escaped === undefined ? undefined : `unhandled: ${escaped}`);
-  parentPort?.postMessage({ failure, hits: isCounting ? readHits() : {} } satisfies Reply);
+  return { failure, reach: isCounting ? readReach() : new Uint8Array() };
+}
+
+async function load(group: string): Promise<string[]> {
+  const loaded = await loadChecks(group);
+  for (const [name, check] of loaded) checks.set(name, check);
+  return [...loaded.keys()];
+}
+
+// Each run of a test leaves a listener on the signal that vitest gave it.
+setMaxListeners(0);
+fc.configureGlobal({ endOnFailure: true });
+await Promise.all(
+  ["model/index.js", "impl/index.js", "impl/operations/index.js"].map((path) => import(`../../../${path}`)),
+);
+port.on("message", (request: Request) => {
+  ("load" in request ? load(request.load) : run(request)).then(
+    (answer) => port.postMessage(answer),
+    // Past the handler of rejections, so that it ends the thread.
+    (error) =>
+      setImmediate(() => {
+        throw error;
+      }),
+  );
 });
-const names = [...checks.values()].map(({ name, isGenerated }) => ({ name, isGenerated }));
-parentPort?.postMessage({ checks: names, staticHits } satisfies Loaded);
+port.postMessage({ groups: groups(), staticReach: readReach() } satisfies Loaded);

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Worker } from "node:worker_threads";
 import { cpuSeconds } from "../cpu.js";
-import type { Loaded, Reply, Request, Start } from "./thread.js";
+import type { Loaded, Reply, Request, Run, Start } from "./thread.js";
 
 const TICK_MS = 100;
 /** Ticks, not time, so that a process which was suspended is not taken for one that hangs. */
@@ -16,6 +16,7 @@ export class Stuck extends Error {}
 
 export class WatchedThread {
   readonly loaded: Promise<Loaded>;
+  private readonly namesByGroup = new Map<string, readonly string[]>();
   private readonly scratch = mkdtempSync(join(tmpdir(), "varq-stryker-"));
   private readonly worker: Worker;
 
@@ -30,16 +31,27 @@ export class WatchedThread {
     this.loaded = this.answer(LOADING_SECONDS);
   }
 
-  /** Rejects with `Stuck` past the limit, in CPU time, or with whatever ended the thread. */
-  async run(request: Request, limitSeconds: number): Promise<Reply> {
+  /** Loads the group, unless it is loaded, and gives the names of its checks. */
+  async load(group: string): Promise<readonly string[]> {
     await this.loaded;
-    this.worker.postMessage(request);
-    return this.answer(limitSeconds);
+    const names = this.namesByGroup.get(group) ?? (await this.ask<string[]>({ load: group }, LOADING_SECONDS));
+    this.namesByGroup.set(group, names);
+    return names;
+  }
+
+  /** Rejects with `Stuck` past the limit, in CPU time, or with whatever ended the thread. */
+  run(request: Run, limitSeconds: number): Promise<Reply> {
+    return this.ask(request, limitSeconds);
   }
 
   async end(): Promise<void> {
     await this.worker.terminate();
     rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  private ask<Answer>(request: Request, limitSeconds: number): Promise<Answer> {
+    this.worker.postMessage(request);
+    return this.answer(limitSeconds);
   }
 
   private async answer<Answer>(limitSeconds: number): Promise<Answer> {
