@@ -1,4 +1,4 @@
-// The program in each copy: it runs one strategy until a promise breaks, and prints a `Hunt` as JSON.
+// The program in each copy: it runs one strategy until a promise breaks, and prints its `Hunt`s as JSON.
 import { shrinkFinding } from "../run/profiles.js";
 import type { Finding } from "../run/result.js";
 import { cpuSeconds } from "./cpu.js";
@@ -7,10 +7,12 @@ import { STRATEGIES, type Strategy } from "./strategies.js";
 export interface Order {
   readonly strategy: Strategy;
   readonly firstSeed: number;
-  /** In CPU time. Without it, the hunt lasts as long as the strategy has seeds. */
+  /** In CPU time, for each hunt. Without it, a hunt lasts as long as the strategy has seeds. */
   readonly budgetSeconds?: number | undefined;
+  /** Given for a comparison: it warms up, and if the first hunt catches the bug, makes this many on different seeds. */
+  readonly hunts?: number | undefined;
+  /** Of the first hunt's trace. */
   readonly shrinks: boolean;
-  readonly warmsUp: boolean;
 }
 
 export interface Hunt {
@@ -20,8 +22,12 @@ export interface Hunt {
   readonly caught?: Finding & { readonly profile: string; readonly seed: number };
 }
 
+export type Hunts = readonly [first: Hunt, ...later: Hunt[]];
+
 /** Compiling the engine and the runner is start-up. For a comparison it is paid for beforehand, on other seeds. */
 const WARM_UP = { firstSeed: 2 ** 30, runs: 30 };
+/** More than any hunt uses, so that no two share a trace. */
+const SEEDS_APART = 10_000;
 
 async function warmUp(strategy: Strategy): Promise<void> {
   let runs = 0;
@@ -31,8 +37,7 @@ async function warmUp(strategy: Strategy): Promise<void> {
   }
 }
 
-async function hunt({ strategy, firstSeed, budgetSeconds = Infinity, shrinks, warmsUp }: Order): Promise<Hunt> {
-  if (warmsUp) await warmUp(strategy);
+async function hunt({ strategy, budgetSeconds = Infinity }: Order, firstSeed: number): Promise<Hunt> {
   const attempts = STRATEGIES[strategy](firstSeed);
   const start = cpuSeconds();
   const spent = { cpuSeconds: 0, runs: 0, steps: 0 };
@@ -41,10 +46,21 @@ async function hunt({ strategy, firstSeed, budgetSeconds = Infinity, shrinks, wa
     spent.cpuSeconds = cpuSeconds() - start;
     spent.runs++;
     spent.steps += counts.steps ?? 0;
-    if (finding) return { ...spent, caught: { profile, seed, ...(shrinks ? await shrinkFinding(finding) : finding) } };
+    if (finding) return { ...spent, caught: { profile, seed, ...finding } };
     if (spent.cpuSeconds >= budgetSeconds) break;
   }
   return spent;
 }
 
-console.log(JSON.stringify(await hunt(JSON.parse(process.argv[2] as string))));
+async function obey(order: Order): Promise<Hunts> {
+  const { strategy, firstSeed, hunts, shrinks } = order;
+  if (hunts !== undefined) await warmUp(strategy);
+  const first = await hunt(order, firstSeed);
+  if (!first.caught) return [first];
+  const later: Hunt[] = [];
+  for (let nth = 1; nth < (hunts ?? 1); nth++) later.push(await hunt(order, firstSeed + nth * SEEDS_APART));
+  const caught = { ...first.caught, ...(shrinks && (await shrinkFinding(first.caught))) };
+  return [{ ...first, caught }, ...later];
+}
+
+console.log(JSON.stringify(await obey(JSON.parse(process.argv[2] as string))));

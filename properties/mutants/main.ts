@@ -17,6 +17,7 @@ import { type Lab, type Trial, tryPlant } from "./trial.js";
 interface Options {
   readonly list?: true;
   readonly baseline?: number;
+  readonly hunts: number;
   readonly seed: number;
   readonly jobs: number;
   readonly control: boolean;
@@ -44,12 +45,12 @@ async function tryAll(plants: readonly Plant[], lab: Lab, { control, jobs, json 
   const say = json ? console.error : console.log;
   const unplanted = control ? await tryPlant(UNPLANTED, { ...lab, baselineSeconds: undefined }) : undefined;
   if (unplanted && !(unplanted.verdict === "missed" && unplanted.suite)) {
-    const finding = unplanted.suite?.caught;
+    const finding = unplanted.suite?.[0].caught;
     say(`The engine fails with no bug planted.\n${finding ? describeFinding(finding) : unplanted.why}`);
     if (json) console.log(JSON.stringify({ unplanted }));
     return false;
   }
-  if (unplanted?.suite) say(`With no bug planted, every promise holds: ${describeEffort(unplanted.suite)}.\n`);
+  if (unplanted?.suite) say(`With no bug planted, every promise holds: ${describeEffort(unplanted.suite[0])}.\n`);
 
   const trials: Trial[] = [];
   for await (const trial of Readable.from(plants).map((plant) => tryPlant(plant, lab), { concurrency: jobs })) {
@@ -75,6 +76,7 @@ async function inLab(plants: readonly Plant[], options: Options): Promise<boolea
     directory,
     firstSeed: options.seed,
     baselineSeconds: options.baseline,
+    hunts: options.hunts,
     shrinks: options.shrink,
     signal,
   };
@@ -95,6 +97,7 @@ await runProgram(
     .argument("[filters...]", "try only the plants whose name contains one of these")
     .option("--list", "describe the plants and check that each still applies, but run nothing")
     .option("--baseline <seconds>", "also give stock fc.commands this much CPU time for each bug", integer(1, 600))
+    .option("--hunts <number>", "for a bug that the baseline catches, time each side this often", integer(1, 100), 7)
     .option("--seed <number>", "the first seed of each profile; npm test starts at 0", integer(0, MAX_SEED), 0)
     .option("--jobs <number>", "plants tried at once", integer(1, 1024), availableParallelism())
     .option("--no-control", "skip the check that the engine passes with no bug planted")

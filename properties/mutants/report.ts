@@ -1,6 +1,6 @@
 import { median, sum } from "../bench/lab/gauges.js";
 import { figure } from "../bench/report/text.js";
-import type { Hunt } from "./hunter.js";
+import type { Hunt, Hunts } from "./hunter.js";
 import type { Trial } from "./trial.js";
 
 export interface Summary {
@@ -17,16 +17,21 @@ export interface Summary {
   };
 }
 
+const geometricMean = (values: readonly number[]): number => Math.exp(sum(values.map(Math.log)) / values.length);
+
+/** A hunt that caught nothing counts for the time that it was given. */
+const typicalSeconds = (hunts: Hunts): number => geometricMean(hunts.map(({ cpuSeconds }) => cpuSeconds));
+
 export function summarize(trials: readonly Trial[]): Summary {
-  const hunts = trials.flatMap(({ suite }) => (suite?.caught ? [suite] : []));
+  const hunts = trials.flatMap(({ suite }) => (suite?.[0].caught ? [suite[0]] : []));
   const compared = trials.filter(({ baseline }) => baseline);
-  const logRatios = compared.flatMap(({ suite, baseline }) =>
-    suite?.caught && baseline?.caught ? [Math.log(baseline.cpuSeconds / suite.cpuSeconds)] : [],
+  const ratios = compared.flatMap(({ suite, baseline }) =>
+    suite?.[0].caught && baseline?.[0].caught ? [typicalSeconds(baseline) / typicalSeconds(suite)] : [],
   );
   const baseline = {
-    bothCaught: logRatios.length,
-    speedUp: Math.exp(sum(logRatios) / logRatios.length),
-    missed: compared.filter((trial) => !trial.baseline?.caught).map(({ name }) => name),
+    bothCaught: ratios.length,
+    speedUp: geometricMean(ratios),
+    missed: compared.filter((trial) => !trial.baseline?.[0].caught).map(({ name }) => name),
   };
   return {
     planted: trials.length,
@@ -46,10 +51,11 @@ export function describeEffort({ runs, steps, cpuSeconds }: Hunt): string {
 
 export function describeTrial({ name, verdict, why, suite, baseline }: Trial): string {
   const head = `${verdict.toUpperCase().padEnd(6)} ${name.padEnd(32)}`;
-  if (!suite?.caught) return `${head} ${suite ? describeEffort(suite) : why}`;
-  const { trace, failure, profile, seed } = suite.caught;
-  const cells = [milliseconds(suite.cpuSeconds).padStart(9), `${trace.steps.length} steps`.padStart(9)];
-  if (baseline) cells.push(`baseline ${(baseline.caught ? milliseconds(baseline.cpuSeconds) : "misses").padStart(9)}`);
+  if (!suite?.[0].caught) return `${head} ${suite ? describeEffort(suite[0]) : why}`;
+  const { trace, failure, profile, seed } = suite[0].caught;
+  const cells = [milliseconds(typicalSeconds(suite)).padStart(9), `${trace.steps.length} steps`.padStart(9)];
+  if (baseline)
+    cells.push(`baseline ${(baseline[0].caught ? milliseconds(typicalSeconds(baseline)) : "misses").padStart(9)}`);
   return `${head} ${cells.join("  ")}  ${failure.promise} (${profile}, seed ${seed})`;
 }
 

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Stale, writeCopy } from "./copy.js";
-import type { Hunt, Order } from "./hunter.js";
+import type { Hunts, Order } from "./hunter.js";
 import type { Plant } from "./plant.js";
 
 const HUNT_LIMIT_MS = 20 * 60_000;
@@ -14,6 +14,8 @@ export interface Lab {
   readonly firstSeed: number;
   /** Given if the baseline is to hunt too. */
   readonly baselineSeconds?: number | undefined;
+  /** By each side, for a bug that the baseline catches. */
+  readonly hunts: number;
   readonly shrinks: boolean;
   readonly signal: AbortSignal;
 }
@@ -22,24 +24,24 @@ export interface Lab {
 export interface Trial extends Omit<Plant, "edits"> {
   readonly verdict: "caught" | "missed" | "stale" | "died";
   readonly why?: string;
-  readonly suite?: Hunt;
-  readonly baseline?: Hunt | undefined;
+  readonly suite?: Hunts;
+  readonly baseline?: Hunts | undefined;
 }
 
 export async function tryPlant({ edits, ...plant }: Plant, lab: Lab): Promise<Trial> {
-  const { directory, firstSeed, baselineSeconds, shrinks, signal } = lab;
+  const { directory, firstSeed, baselineSeconds, hunts, shrinks, signal } = lab;
   const copy = join(directory, `${plant.name}.mjs`);
-  const hunt = async (order: Order): Promise<Hunt> => {
+  const hunt = async (order: Order): Promise<Hunts> => {
     const options = { env: { ...process.env, TMPDIR: directory }, timeout: HUNT_LIMIT_MS, maxBuffer: 2 ** 26, signal };
     return JSON.parse((await promisify(execFile)(process.execPath, [copy, JSON.stringify(order)], options)).stdout);
   };
   try {
     await writeCopy(copy, edits);
-    const suite = await hunt({ strategy: "suite", firstSeed, shrinks, warmsUp: baselineSeconds !== undefined });
     const baseline = baselineSeconds
-      ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, shrinks: false, warmsUp: true })
+      ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, hunts, shrinks: false })
       : undefined;
-    return { ...plant, verdict: suite.caught ? "caught" : "missed", suite, baseline };
+    const suite = await hunt({ strategy: "suite", firstSeed, hunts: baseline?.[0].caught && hunts, shrinks });
+    return { ...plant, verdict: suite[0].caught ? "caught" : "missed", suite, baseline };
   } catch (error) {
     signal.throwIfAborted();
     return { ...plant, verdict: error instanceof Stale ? "stale" : "died", why: (error as Error).message };
