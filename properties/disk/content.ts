@@ -20,10 +20,9 @@ export class Content {
     return new Content(this.size, this.sectors.slice());
   }
 
-  /** Fills all of `target`, with zeros where nothing is stored. */
-  copyTo(target: Uint8Array, position: number): void {
-    const end = position + target.length;
-    for (let from = position; from < end; ) {
+  /** Fills `target`, which starts at `position`, from `start` to `end` in the file. Holes give zeros. */
+  copyTo(target: Uint8Array, position: number, start: number = position, end: number = position + target.length): void {
+    for (let from = start; from < end; ) {
       let sector = sectorAt(from);
       const run = this.sectors[sector];
       do sector++;
@@ -37,11 +36,12 @@ export class Content {
 
   write(data: Uint8Array, position: number): void {
     const end = position + data.length;
-    const [first, last] = [sectorAt(position), sectorsFor(end)];
+    const first = sectorAt(position);
+    const last = sectorsFor(end);
     const run = { position: first * SECTOR_BYTES, bytes: Buffer.allocUnsafe((last - first) * SECTOR_BYTES) };
-    this.copyTo(run.bytes.subarray(0, position - run.position), run.position);
+    this.copyTo(run.bytes, run.position, run.position, position);
     run.bytes.set(data, position - run.position);
-    this.copyTo(run.bytes.subarray(end - run.position), end);
+    this.copyTo(run.bytes, run.position, end);
     for (let sector = first; sector < last; sector++) this.sectors[sector] = run;
     this.size = Math.max(this.size, end);
   }

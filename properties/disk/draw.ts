@@ -1,12 +1,10 @@
 import seedrandom from "seedrandom";
 
-/** Seeded choices. Alea, because it is the cheapest of seedrandom's generators to seed. */
+/** Seeded choices. Alea, because it is the cheapest of seedrandom's generators to seed; and many are never drawn from. */
 export class Draw {
-  private readonly next: () => number;
+  private generator: (() => number) | undefined;
 
-  constructor(seed: number) {
-    this.next = seedrandom.alea(String(seed));
-  }
+  constructor(private readonly seed: number) {}
 
   /** A whole number from 0 up to, but not including, `limit`. */
   below(limit: number): number {
@@ -19,5 +17,10 @@ export class Draw {
 
   among<T>(choices: readonly T[]): T {
     return choices[this.below(choices.length)] as T;
+  }
+
+  private next(): number {
+    this.generator ??= seedrandom.alea(String(this.seed));
+    return this.generator();
   }
 }

@@ -37,12 +37,12 @@ export class Handle implements DiskFile {
       const { cached } = this.volume.file(this.inode);
       const available = Math.max(Math.min(asked, cached.size - position), 0);
       const bytes = fault?.kind === "shortRead" ? shorten(available, fault) : available;
-      const flippedBit = fault?.kind === "flippedRead" ? drawFor(fault).below(bytes * 8) : -1;
+      const flippedBit = fault?.kind === "flippedRead" ? drawFor(fault).below(bytes * 8) : undefined;
       let done = 0;
       for (const buffer of buffers) {
-        const part = buffer.subarray(0, bytes - done);
+        const part = buffer.length > bytes - done ? buffer.subarray(0, bytes - done) : buffer;
         cached.copyTo(part, position + done);
-        flipBit(part, flippedBit - done * 8);
+        if (flippedBit !== undefined) flipBit(part, flippedBit - done * 8);
         done += part.length;
       }
       return bytes;
@@ -55,7 +55,8 @@ export class Handle implements DiskFile {
     const writeThrough = this.options.writeThrough ?? false;
     const put = (target: Volume, length: number, isDurable = false): number => {
       if (this.options.mode === "read") throw new DiskError("EBADF", path);
-      return target.write(inode, path, Buffer.concat(buffers, length), position, isDurable);
+      const data = buffers[0]?.length === length ? buffers[0] : Buffer.concat(buffers, length);
+      return target.write(inode, path, data, position, isDurable);
     };
     const perform = (fault: Fault | undefined): number => {
       if (fault?.kind === "failedWrite") {

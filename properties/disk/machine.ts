@@ -109,9 +109,11 @@ export class SimulatedMachine {
 
   /** Open files and held locks. */
   handles(): { path: string; isDeleted: boolean }[] {
-    const named = new Set(this.volume.paths().map(([, inode]) => inode));
-    const handles = this.processes.flatMap((process) => [...process.handles]);
-    return handles.map(({ path, inode }) => ({ path, isDeleted: !named.has(inode) }));
+    const found = [];
+    for (const { handles } of this.processes) {
+      for (const { path, inode } of handles) found.push({ path, isDeleted: !this.volume.hasName(inode, path) });
+    }
+    return found;
   }
 
   /** Every file and its length, sorted by path. This and the methods below are not operations, and cannot be faulted. */

@@ -7,6 +7,9 @@ import { Handle } from "./handle.js";
 import type { Call, Kernel } from "./kernel.js";
 import type { Volume } from "./volume.js";
 
+const NORMAL_PATH = /^(?:\/[^./][^/]*)+$/;
+const absolute = (name: string): string => (NORMAL_PATH.test(name) ? name : resolve("/", name));
+
 /** One process's `Disk`. Relative paths start at the root. */
 export class SimulatedProcess implements Disk {
   readonly handles = new Set<Handle>();
@@ -34,7 +37,7 @@ export class SimulatedProcess implements Disk {
 
   open(name: string, options: OpenOptions): Promise<DiskFile> {
     if (!["read", "update", "create"].includes(options.mode)) throw new TypeError(`no such mode: ${options.mode}`);
-    const path = resolve("/", name);
+    const path = absolute(name);
     const { volume } = this.kernel;
     const find = (target: Volume): number => {
       const inode = target.find(path, options.mode === "create");
@@ -46,7 +49,7 @@ export class SimulatedProcess implements Disk {
   }
 
   rename(from: string, to: string): Promise<void> {
-    return this.changeNames("rename", from, (volume, path) => volume.rename(path, resolve("/", to)));
+    return this.changeNames("rename", from, (volume, path) => volume.rename(path, absolute(to)));
   }
 
   remove(name: string): Promise<void> {
@@ -59,12 +62,12 @@ export class SimulatedProcess implements Disk {
 
   /** Newest first, so that nothing comes to rely on a listing being sorted. */
   list(directory: string): Promise<string[]> {
-    const path = resolve("/", directory);
+    const path = absolute(directory);
     return this.submit({ operation: { kind: "list", path }, perform: () => this.kernel.volume.list(path).reverse() });
   }
 
   syncDirectory(directory: string): Promise<void> {
-    const path = resolve("/", directory);
+    const path = absolute(directory);
     return this.submit({
       operation: { kind: "syncDirectory", path },
       perform: (fault) => {
@@ -75,7 +78,7 @@ export class SimulatedProcess implements Disk {
   }
 
   lock(name: string): Promise<DiskLock | undefined> {
-    const path = resolve("/", name);
+    const path = absolute(name);
     const { volume, lockedInodes } = this.kernel;
     const perform = (): DiskLock | undefined => {
       const inode = volume.find(path, true);
@@ -111,7 +114,7 @@ export class SimulatedProcess implements Disk {
   }
 
   private changeNames<T>(kind: OperationKind, name: string, change: (volume: Volume, path: string) => T): Promise<T> {
-    const path = resolve("/", name);
+    const path = absolute(name);
     const land = (volume: Volume): T => change(volume, path);
     return this.submit({ operation: { kind, path }, perform: () => land(this.kernel.volume), land });
   }

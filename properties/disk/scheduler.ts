@@ -106,8 +106,10 @@ export class Scheduler {
   private wake(): void {
     if (this.isAwake) return;
     this.isAwake = true;
-    RESOLVED.then(() => process.nextTick(this.step));
+    RESOLVED.then(this.queueStep);
   }
+
+  private readonly queueStep = (): void => process.nextTick(this.step);
 
   private readonly step = (): void => {
     this.isAwake = false;
@@ -131,7 +133,8 @@ export class Scheduler {
   };
 
   private takeTask(): Task {
-    let index = this.tasks.length > 1 ? (this.order?.below(this.tasks.length) ?? 0) : 0;
+    if (this.tasks.length === 1) return this.tasks.pop() as Task;
+    let index = this.order?.below(this.tasks.length) ?? 0;
     if (this.tasks[index]?.isCallback) index = this.tasks.findIndex((task) => task.isCallback);
     return this.tasks.splice(index, 1)[0] as Task;
   }

@@ -37,10 +37,15 @@ export class Volume {
     return [...this.names.cached].filter(([, inode]) => this.files.has(inode));
   }
 
+  hasName(inode: number, likelyPath: string): boolean {
+    const { cached } = this.names;
+    return cached.get(likelyPath) === inode || [...cached.values()].includes(inode);
+  }
+
   /** The inode of a file. */
   find(path: string, creates = false): number {
-    this.requireDirectory(dirname(path));
     const inode = this.names.cached.get(path);
+    if (inode === undefined) this.requireDirectory(dirname(path));
     if (inode === undefined && !creates) throw new DiskError("ENOENT", path);
     if (inode !== undefined && !this.files.has(inode)) throw new DiskError("EISDIR", path);
     if (inode !== undefined) return inode;
@@ -52,7 +57,8 @@ export class Volume {
   /** Gives the bytes written, which are fewer if the disk fills part-way. */
   write(inode: number, path: string, data: Uint8Array, position: number, isDurable: boolean): number {
     const file = this.file(inode);
-    const fitting = data.subarray(0, this.roomFor(file.cached, position, data.length));
+    const room = this.roomFor(file.cached, position, data.length);
+    const fitting = room < data.length ? data.subarray(0, room) : data;
     if (fitting.length === 0 && data.length > 0) throw new DiskError("ENOSPC", path);
     if (fitting.length === 0) return 0;
     if (isDurable) file.writeThrough(fitting, position);
@@ -98,6 +104,7 @@ export class Volume {
 
   syncDirectory(path: string): void {
     this.requireDirectory(path);
+    if (this.names.changes.length === 0) return;
     this.names.syncDirectory(path);
     this.forgetUnreachable();
   }

@@ -1,5 +1,6 @@
 // A green run means little unless it went somewhere. These are the situations that the generators must reach.
-import { HANDOVERS, STATES } from "../../model/index.js";
+import { HANDOVERS, STATES, type State } from "../../model/index.js";
+import type { Effects } from "./effects.js";
 import { hasCode } from "./health.js";
 import type { History } from "./history.js";
 import type { Observation } from "./invariants/observation.js";
@@ -29,20 +30,28 @@ const SITUATIONS: Record<string, Situation> = {
   "a publish refused as TOO_LARGE": (seen) => publishes(seen).some(({ error }) => hasCode(error, "TOO_LARGE")),
   "a publish refused as FULL": (seen) => publishes(seen).some(({ error }) => hasCode(error, "FULL")),
 };
-const SITUATION_LIST = Object.entries(SITUATIONS);
+const SITUATION_LIST = Object.entries(SITUATIONS).map(([name, isReached]) => ({ name, isReached }));
+
+const HANDOVER_NAMES = new Map(HANDOVERS.map((handover) => [handover, `hand-over: ${handover}`]));
+const FETCH_NAMES = new Map(
+  STATES.filter((state) => state !== "delta").map((state): [State, string] => [state, `fetched as ${state}`]),
+);
 
 /** What every full run must reach, in the order of the table. */
 const GOALS: readonly string[] = [
   ...Object.keys(SITUATIONS),
-  ...HANDOVERS.map((handover) => `hand-over: ${handover}`),
-  "fetched as alpha",
-  "fetched as beta",
-  "fetched as gamma",
+  ...HANDOVER_NAMES.values(),
+  ...FETCH_NAMES.values(),
   "reads saved by read-ahead or a batch",
 ];
 
 export function countReached(world: World, seen: Observation, history: History): void {
-  for (const [name, isReached] of SITUATION_LIST) if (isReached(seen, history)) world.count(name);
+  for (const { name, isReached } of SITUATION_LIST) if (isReached(seen, history)) world.count(name);
+}
+
+export function countMoves(world: World, { handovers, delivered }: Effects): void {
+  for (const handover of handovers) world.count(HANDOVER_NAMES.get(handover) as string);
+  for (const { state } of delivered) world.count(FETCH_NAMES.get(state) as string);
 }
 
 export function unreached(counts: Counts): string[] {

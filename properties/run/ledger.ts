@@ -43,7 +43,8 @@ export class Ledger {
   }
 
   get readyCount(): number {
-    return model.LANES.reduce((sum, lane) => sum + this.queue[lane].length, 0);
+    const { returned, q4, q3, delta, q2, q1 } = this.queue;
+    return returned.length + q4.length + q3.length + delta.length + q2.length + q1.length;
   }
 
   doubt(id: number): void {

@@ -18,9 +18,16 @@ export const NO_IO = {
 export type Io = Readonly<typeof NO_IO>;
 
 export function ioSince(before: Io, now: Io): Io {
-  const difference = { ...NO_IO };
-  for (const name of Object.keys(NO_IO) as (keyof Io)[]) difference[name] = now[name] - before[name];
-  return difference;
+  return {
+    operations: now.operations - before.operations,
+    reads: now.reads - before.reads,
+    bytesAsked: now.bytesAsked - before.bytesAsked,
+    writes: now.writes - before.writes,
+    syncs: now.syncs - before.syncs,
+    fileChanges: now.fileChanges - before.fileChanges,
+    rewrites: now.rewrites - before.rewrites,
+    timersFired: now.timersFired - before.timersFired,
+  };
 }
 
 /** Counts at the disk interface, so that no cost is taken on the engine's word. It knows nothing of the file format. */
@@ -30,7 +37,7 @@ export class Meter {
   live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
-  private placeOfBody: Map<number, string> | undefined = new Map();
+  private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
 
   /** For when a body holds a copy of another, which would pass for a second write of it. */
   stopFindingBodies(): void {
@@ -41,13 +48,20 @@ export class Meter {
   watch(disk: Disk, isOwner = true): Disk {
     const live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
     if (isOwner) this.live = live;
-    const finished = (): number => live.operations--;
-    const count = <T>(promise: Promise<T>, ...kinds: (keyof Io)[]): Promise<T> => {
-      for (const kind of kinds) this.io[kind]++;
+    const succeeded = <T>(value: T): T => {
+      live.operations--;
+      return value;
+    };
+    const failed = (error: unknown): never => {
+      live.operations--;
+      throw error;
+    };
+    const count = <T>(promise: Promise<T>, kind?: keyof Io): Promise<T> => {
+      if (kind !== undefined) this.io[kind]++;
       this.io.operations++;
       live.operations++;
       // A new promise, since watching the disk's own would hide a rejection that the engine leaves unhandled.
-      return promise.finally(finished);
+      return promise.then(succeeded, failed);
     };
     const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
       read: (buffers, position) => {
@@ -103,14 +117,16 @@ export class Meter {
 
   private findBodies(buffers: readonly Uint8Array[], path: string, position: number): void {
     let offset = position;
-    for (const { buffer, byteOffset, length } of buffers) {
-      const bytes = Buffer.from(buffer, byteOffset, length);
+    for (const buffer of buffers) {
+      const { length } = buffer;
+      const bytes = Buffer.isBuffer(buffer) ? buffer : Buffer.from(buffer.buffer, buffer.byteOffset, length);
       const first = bytes.indexOf(TAG);
       if (first >= 0) this.sample = Buffer.from(bytes.subarray(0, SAMPLE_BYTES));
       for (let at = first; at >= 0 && at + TAGGED_BYTES <= length; at = bytes.indexOf(TAG, at + 1)) {
-        const [serial, place] = [bytes.readUInt32LE(at + TAG.length), `${path} ${offset + at}`];
-        if ((this.placeOfBody?.get(serial) ?? place) !== place) this.io.rewrites++;
-        this.placeOfBody?.set(serial, place);
+        const serial = bytes.readUInt32LE(at + TAG.length);
+        const place = this.placeOfBody?.get(serial);
+        if (place && (place.path !== path || place.offset !== offset + at)) this.io.rewrites++;
+        this.placeOfBody?.set(serial, { path, offset: offset + at });
       }
       offset += length;
     }

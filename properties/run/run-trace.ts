@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Operation } from "../disk/index.js";
 import { weighTrace } from "../heap/weigh.js";
 import type { Trace } from "../trace/schema.js";
+import { countMoves } from "./coverage.js";
 import { Effects } from "./effects.js";
 import { Refused } from "./harm.js";
 import { describeError } from "./health.js";
@@ -42,8 +43,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
         await (step ? player.play(step) : player.playClosingChecks());
         if (step === undefined) await nextTurn();
         requireNoEscape();
-        for (const handover of player.effects.handovers) world.count(`hand-over: ${handover}`);
-        for (const { state } of player.effects.delivered) world.count(`fetched as ${state}`);
+        countMoves(world, player.effects);
         if (step === undefined) return;
         onRow?.(rowOf(player, stepIndex));
       }

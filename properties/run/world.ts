@@ -12,11 +12,9 @@ import type { Counts } from "./result.js";
 
 export type CrashStep = Omit<StepOf<"crash">, "op">;
 
-/** Unwinds the step that a crash has cut off. */
-export class Crashed extends Error {
-  constructor(readonly crash: CrashStep) {
-    super("the machine crashed");
-  }
+/** Unwinds the step that a crash has cut off. Not an `Error`, whose stack would be taken for nothing. */
+export class Crashed {
+  constructor(readonly crash: CrashStep) {}
 }
 
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });

@@ -87,7 +87,8 @@ function place(messages: model.Messages, inRam: boolean, indexed: boolean): mode
 export function requireStructure(stats: QueueStats): void {
   const broken = model.brokenStructure(stats.lanes);
   if (broken !== undefined) throw new Violation("structure", broken, describe(stats));
-  const sum = (counts: Record<string, number>): number => Object.values(counts).reduce((a, b) => a + b, 0);
-  requireEqual("counts", "the sum of the lanes", stats.ready, sum(stats.lanes));
-  requireEqual("counts", "the sum of the states", stats.ready, sum(stats.states));
+  const { returned, q4, q3, delta, q2, q1 } = stats.lanes;
+  requireEqual("counts", "the sum of the lanes", stats.ready, returned + q4 + q3 + delta + q2 + q1);
+  const { alpha, beta, gamma } = stats.states;
+  requireEqual("counts", "the sum of the states", stats.ready, alpha + beta + gamma + stats.states.delta);
 }

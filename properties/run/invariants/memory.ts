@@ -1,6 +1,6 @@
 // The memory policy from both sides, in the engine's stated costs.
 import { COSTS } from "../../../impl/costs.js";
-import * as model from "../../../model/index.js";
+import type * as model from "../../../model/index.js";
 import { requireAtLeast, requireAtMost, Violation } from "../promises.js";
 import type { Observation } from "./observation.js";
 
@@ -44,25 +44,28 @@ export function requireNeedToPage(seen: Observation, unpaged: model.Queue): void
   const least = limit / 2 - largest - pageBytes(seen) - seen.settings.readAheadBytes;
   // Upkeep may have deleted files, and so freed their share, since the paging.
   const freed = seen.io.timersFired > 0 ? seen.io.fileChanges * COSTS.fileBytes : 0;
-  const kept = Math.max(stats.memoryBytes, statedBytes(seen)) + freed;
+  const kept = Math.max(stats.memoryBytes, bodyBytes(seen) + overheadBytes(seen)) + freed;
   requireAtLeast("needlessPaging", `bytes left in RAM, with a limit of ${limit}`, Math.floor(least), kept);
 }
 
 /** Needs the model in lockstep, to know which bodies are in RAM. */
 export function requireHonestCount(seen: Observation): void {
-  const { ledger, stats, settings } = seen;
-  const bodies = ledger.bytesOf(inRam(ledger.queue));
+  const { stats, settings } = seen;
+  const bodies = bodyBytes(seen);
   requireAtLeast("memoryCount", "memoryBytes, given the bodies in RAM", bodies, stats.memoryBytes);
   const readAhead = stats.ready > 0 ? settings.readAheadBytes : 0;
-  requireAtMost("memoryCount", "memoryBytes, by the stated costs", statedBytes(seen) + readAhead, stats.memoryBytes);
+  const most = bodies + overheadBytes(seen) + readAhead;
+  requireAtMost("memoryCount", "memoryBytes, by the stated costs", most, stats.memoryBytes);
 }
 
-function statedBytes(seen: Observation): number {
+const bodyBytes = ({ ledger }: Observation): number => ledger.bytesOf(inRam(ledger.queue));
+
+function overheadBytes(seen: Observation): number {
   const { queue } = seen.ledger;
   const entries = queue.q4.length + queue.q3.length + queue.q2.length + queue.q1.length;
-  return seen.ledger.bytesOf(inRam(queue)) + entries * COSTS.entryBytes + fixedBytes(seen);
+  return entries * COSTS.entryBytes + fixedBytes(seen);
 }
 
 function inRam(queue: model.Queue): model.Messages {
-  return model.heldInRam(queue).concat(queue.q4, queue.q1);
+  return queue.returned.concat(queue.unacked, queue.q4, queue.q1).filter((message) => message.inRam);
 }
