@@ -26,7 +26,8 @@ export interface Progress {
 
 export interface Observer {
   onRun?(progress: Progress): void;
-  onShrink?(finding: Finding): void;
+  /** `file` holds the trace as it was found, until the shrunk one is saved. */
+  onShrink?(finding: Finding, file: string | undefined): void;
 }
 
 export interface CampaignFailure extends Failure {
@@ -109,7 +110,7 @@ async function runSeeds(subject: Subject, plan: Plan, { onRun }: Observer) {
   return { stoppedBy, runs, seconds: seconds(), counts, failed } as const;
 }
 
-/** Shrinks and saves. A mishap in either goes into `notes`, and never loses the failure. */
+/** Saves, shrinks and saves again. A mishap goes into `notes`, and never loses the failure. */
 async function keep(
   { seed, finding, failure }: FailedRun,
   subject: Subject,
@@ -119,7 +120,9 @@ async function keep(
 ): Promise<CampaignFailure> {
   const again = { seed, command: rerunCommand(plan, seed) };
   if (!finding) return { ...(failure as Failure), ...again };
-  onShrink?.(finding);
+  // A failure to save is told below, if it lasts.
+  const unshrunk = await saveFinding(finding, plan.out).catch(() => undefined);
+  onShrink?.(finding, unshrunk);
   const shrunk = await subject.shrink(finding).catch((error: Error) => {
     if (!plan.signal?.aborted) notes.push(`The trace could not be shrunk: ${error.message}`);
     return finding;
@@ -127,7 +130,7 @@ async function keep(
   if (plan.signal?.aborted) notes.push("Shrinking was interrupted, so the trace may be longer than it need be.");
   const found = { ...shrunk.failure, ...again, trace: shrunk.trace };
   try {
-    const file = await saveFinding(shrunk, plan.out);
+    const file = await saveFinding(shrunk, plan.out, unshrunk);
     return { ...found, file, command: replayCommand(file, plan.target) };
   } catch (error) {
     notes.push(`The trace could not be saved: ${(error as Error).message}`);

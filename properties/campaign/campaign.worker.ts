@@ -1,4 +1,4 @@
-import { shrinkFinding } from "../run/profiles.js";
+import { SHRINK_SECONDS, shrinkFinding } from "../run/profiles.js";
 import type { Finding } from "../run/result.js";
 import { type Outcome, profileOf } from "./profiles.js";
 
@@ -27,6 +27,12 @@ export function runSeed({ seed, profiles, cutOffSeconds }: Run): Promise<Outcome
   }).finally(() => clearTimeout(timer));
 }
 
-export function shrink(finding: Finding): Promise<Finding> {
-  return shrinkFinding(finding);
+export interface Shrunk {
+  readonly finding: Finding;
+  readonly isCutOff: boolean;
+}
+
+export async function shrink(found: Finding): Promise<Shrunk> {
+  const deadline = AbortSignal.timeout(SHRINK_SECONDS * 1000);
+  return { finding: await shrinkFinding(found, deadline), isCutOff: deadline.aborted };
 }

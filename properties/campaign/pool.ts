@@ -5,8 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import Tinypool from "tinypool";
+import { SHRINK_SECONDS } from "../run/profiles.js";
 import type { Subject } from "./campaign.js";
-import type { Run } from "./campaign.worker.js";
+import type { Run, Shrunk } from "./campaign.worker.js";
 import type { Plan } from "./options.js";
 import { FROM_SOURCE } from "./paste.js";
 
@@ -45,8 +46,9 @@ export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subjec
     }
   }
 
+  const notes: string[] = [];
   return {
-    notes: [],
+    notes,
     async runSeed(seed, leftSeconds) {
       const run: Run = { seed, profiles, cutOffSeconds: leftSeconds < CALL_LIMIT_SECONDS ? leftSeconds : undefined };
       try {
@@ -62,7 +64,11 @@ export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subjec
     async shrink(finding) {
       // A run that was cut off is still going in its worker.
       await pool.recycleWorkers();
-      return signal?.aborted ? finding : call("shrink", finding, CALL_LIMIT_SECONDS);
+      if (signal?.aborted) return finding;
+      const shrunk = await call<Shrunk>("shrink", finding, SHRINK_SECONDS + ANSWER_SECONDS);
+      if (shrunk.isCutOff)
+        notes.push(`Shrinking stopped after ${SHRINK_SECONDS} s, so the trace may be longer than it need be.`);
+      return shrunk.finding;
     },
     async close() {
       await pool.destroy();

@@ -20,9 +20,10 @@ export function showProgress(plan: Plan): ProgressDisplay {
   const display = process.stderr.isTTY && !process.env.CI ? bar(plan) : plainLines();
   return {
     ...display,
-    onShrink({ trace }: Finding) {
+    onShrink({ trace }: Finding, file) {
       display.stop();
-      console.error(`A promise is broken. Shrinking a trace of ${trace.steps.length} steps.`);
+      const kept = file === undefined ? "" : `, kept meanwhile in ${file}`;
+      console.error(`A promise is broken. Shrinking a trace of ${trace.steps.length} steps${kept}.`);
     },
   };
 }

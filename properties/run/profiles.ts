@@ -1,5 +1,5 @@
 import { MIXES, type Mix } from "../generate/mixes.js";
-import { type ShrinkSettings, shrink } from "../generate/shrink.js";
+import { shrink } from "../generate/shrink.js";
 import { aged, generateTrace } from "../generate/traces.js";
 import { generateLoad } from "../heap/loads.js";
 import type { Trace } from "../trace/schema.js";
@@ -47,6 +47,12 @@ export const PROFILES: readonly Profile[] = [
   },
 ];
 
-export function shrinkFinding(finding: Finding, settings?: ShrinkSettings): Promise<Finding> {
-  return shrink(finding, async (trace) => (await runTrace(trace)).failure, settings);
+/** Most findings shrink in a second or two, but each replay of a livelock takes that long. */
+export const SHRINK_SECONDS = 30;
+
+export function shrinkFinding(
+  finding: Finding,
+  signal: AbortSignal = AbortSignal.timeout(SHRINK_SECONDS * 1000),
+): Promise<Finding> {
+  return shrink(finding, async (trace) => (await runTrace(trace)).failure, { signal });
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { replayCommand } from "../campaign/paste.js";
 import { formatTrace, saveTrace } from "../trace/file.js";
@@ -30,12 +31,13 @@ export function describeFinding({ trace, failure }: Finding, file?: string, targ
 }
 
 /** Saves the trace under a name made from its content, so that finding it twice leaves one file. Gives the path. */
-export async function saveFinding({ trace, failure }: Finding, directory: string): Promise<string> {
+export async function saveFinding({ trace, failure }: Finding, directory: string, replaces?: string): Promise<string> {
   const { version, about = `Broke this promise: ${failure.promise}.`, ...rest } = trace;
   const saved = { version, about, ...rest };
   const family = failure.promise.match(/^[a-z]+/i)?.[0].toLowerCase() ?? "failure";
   const digest = createHash("sha256").update(formatTrace(saved)).digest("hex").slice(0, 8);
   const file = join(directory, `${family}-${digest}.json`);
   await saveTrace(file, saved);
+  if (replaces !== undefined && replaces !== file) await rm(replaces, { force: true });
   return file;
 }

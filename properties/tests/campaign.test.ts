@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -100,6 +100,19 @@ describe("a campaign on a stand-in subject", () => {
     expect(report).toMatchObject({ holds: false, stoppedBy: "failure", failure: { seed: seeds[1] } });
     expect(await loadTrace(report.failure.file)).toMatchObject({ seed: seeds[1], steps: [{ op: "fetch" }] });
     expect(describeCampaign(report).split("\n").at(-1).trim()).toBe(replayCommand(report.failure.file));
+  });
+
+  test("has the trace on disk while it shrinks, and leaves only the shrunk one", async () => {
+    const directory = join(out, "early");
+    const saved = async () => Promise.all((await readdir(directory)).map((name) => loadTrace(join(directory, name))));
+    let meanwhile = [];
+    async function shrink({ trace, failure }) {
+      meanwhile = await saved();
+      return { trace: { ...trace, steps: [] }, failure };
+    }
+    await campaign({ out: directory }, { shrink });
+    expect(meanwhile).toMatchObject([findingOf(seeds[0]).trace]);
+    expect(await saved()).toMatchObject([{ steps: [] }]);
   });
 
   test("keeps a failure that can be neither shrunk nor saved", async () => {

@@ -43,7 +43,15 @@ test("with no replays to spare, it still ends where no single step can be delete
   }
 });
 
-test("an aborted shrink gives the finding as it stands", async () => {
+test("an aborted shrink gives the shortest finding so far, and replays no more", async () => {
   const [finding] = await findings();
+  const deadline = new AbortController();
+  const replayOnce = (trace) => {
+    expect(deadline.signal.aborted).toBe(false);
+    deadline.abort();
+    return replay(trace);
+  };
+  const { trace } = await shrink(finding, replayOnce, { signal: deadline.signal });
+  expect(trace.steps).toEqual(finding.trace.steps.slice(0, finding.failure.stepIndex + 1));
   expect(await shrink(finding, replay, { signal: AbortSignal.abort() })).toBe(finding);
 });

@@ -25,8 +25,9 @@ async function runSeeds(profile, first, runs) {
     const { counts, finding } = await profile.run(seed);
     addCounts(total, counts);
     if (finding === undefined) continue;
+    const unshrunk = await saveFinding(finding, FOUND);
     const shrunk = await shrinkFinding(finding);
-    const report = describeFinding(shrunk, await saveFinding(shrunk, FOUND));
+    const report = describeFinding(shrunk, await saveFinding(shrunk, FOUND, unshrunk));
     throw new Error(`Seed ${seed} of the profile "${profile.name}" breaks a promise.\n${report}\n`);
   }
   return total;
