@@ -107,6 +107,11 @@ export class SimulatedMachine {
     this.volume.capacityBytes = Number.POSITIVE_INFINITY;
   }
 
+  /** From a `full` fault until `heal`, though there may be some room. */
+  get isFull(): boolean {
+    return Number.isFinite(this.volume.capacityBytes);
+  }
+
   /** Open files and held locks. */
   handles(): { path: string; isDeleted: boolean }[] {
     const found = [];

@@ -72,6 +72,7 @@ export const MIXES = {
       heal: 3,
       failedSyncThenPower: 5,
       drainWhenFull: 1,
+      reopenWhenFull: 5,
       crash: 4,
       advance: 2,
       consume: 1,

@@ -115,7 +115,7 @@ export class Lifecycle {
       const gaps = this.serial - ledger.readyCount + ++this.opens;
       this.hasOlderHarm ||= this.harm !== undefined;
       this.harm = undefined;
-      world.hasReserve ||= !world.health.wasFull;
+      world.noteOpen();
       this.session = new Session(world, { queue, ledger, settings, largestSegmentBytes, gaps, backgroundErrors });
       this.session.check(new Effects());
       return this.session;

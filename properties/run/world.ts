@@ -28,12 +28,14 @@ export class World {
   struck = 0;
   /** Operations that found no room. */
   refusals = 0;
-  /** An open has had room to set a reserve aside. */
-  hasReserve = false;
   /** Told of each operation while it is still in flight. */
   onOperation: ((operation: Operation) => void) | undefined;
   private healthSoFar = HEALTHY;
   private logRead = 0;
+  /** An open has had room to set a reserve aside. */
+  private hasReserve = false;
+  /** Times that the disk has filled since the last open that had all the room it wanted. */
+  private fills = 0;
   private armed: { readonly crash: CrashStep; left: number }[] = [];
   private crashed: CrashStep | undefined;
   private countdown: { left: number; done(): void } | undefined;
@@ -63,6 +65,7 @@ export class World {
       if (operation.error === "ENOSPC") this.refusals++;
       if (operation.fault === undefined) continue;
       this.struck++;
+      if (operation.fault === "full") this.fills++;
       this.count(`fault: ${operation.fault}`);
     }
     return this.healthSoFar;
@@ -71,7 +74,13 @@ export class World {
   /** The reserve covers one full disk; a second may have taken the space that it freed. */
   get isOnlyFull(): boolean {
     const { wasFull, hasFailed, isDamaged } = this.health;
-    return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.counts["fault: full"] === 1;
+    return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.fills === 1;
+  }
+
+  noteOpen(): void {
+    if (!this.health.wasFull) this.hasReserve = true;
+    if (this.machine instanceof RealMachine || !this.machine.isFull) this.fills = 0;
+    else if (this.fills === 1) this.count("opened on a full disk");
   }
 
   markDamaged(): void {

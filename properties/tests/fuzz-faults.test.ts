@@ -6,8 +6,9 @@ const IO_FAULTS = FAULT_KINDS.filter((kind) => kind !== "flippedRead");
 
 test.each(["faults", "fault-sweep"])("%s: each gives a typed error, no hang and no loss", async (profile) => {
   const counts = await fuzzProfile(profile);
-  printCounts(profile, counts, /^(steps|traces|fault.*)$/);
+  printCounts(profile, counts, /^(steps|traces|fault.*|opened on .*)$/);
   for (const kind of IO_FAULTS) expect(counts[`fault: ${kind}`], kind).toBeGreaterThan(0);
+  if (profile === "faults") expect(counts["opened on a full disk"]).toBeGreaterThan(200);
 });
 
 test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {

@@ -1,9 +1,24 @@
 // Runs that put a stop or a fault where it can do the most harm.
 import fc from "fast-check";
-import type { Step } from "../../trace/schema.js";
+import type { Step, TraceOptions } from "../../trace/schema.js";
 import { between, seeds, sometimes, weighted } from "../choices.js";
+import { tinyOptions } from "../style.js";
 import type { Calls } from "./calls.js";
-import { cause, fault, fetchAll, flush, fullDisk, kill, lift, restart, run, stepOf, unawaited } from "./steps.js";
+import {
+  cause,
+  fault,
+  fetchAll,
+  flush,
+  fullDisk,
+  joined,
+  kill,
+  lift,
+  repeated,
+  restart,
+  run,
+  stepOf,
+  unawaited,
+} from "./steps.js";
 
 export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
   return {
@@ -105,5 +120,24 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
     /** Acking must free space with no help from outside. */
     drainWhenFull: () =>
       run(fullDisk, batchOf(between(4, 30)), sometimes(40, restart), { op: "drain" }, flush, publish),
+    /** An open must need no space, however the backlog, the gaps among its acks and the options have changed. */
+    reopenWhenFull: () =>
+      weighted([1, between(4, 60)], [2, between(150, 400)]).chain((count) => {
+        const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
+          stepOf("publishBatch", { sizes: fc.tuple(size), count });
+        const gaps = stepOf("ack", { nth: between(0, 3), count: between(1, count), stride: between(2, 3) });
+        // Few entries to a file and to a page make for the most to record.
+        const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(1024, 1400) });
+        const changes = { options: weighted<TraceOptions | undefined>([2, cramped], [1, tinyOptions], [1, undefined]) };
+        const stop = weighted<Step>([1, stepOf("restart", changes)], [2, stepOf("crash", { ...cause, ...changes })]);
+        const work = [sometimes(60, fetchAll), sometimes(70, gaps), sometimes(30, flush)];
+        const backlog = stored(fc.constant(count), weighted([2, between(0, 24)], [1, between(25, 400)]));
+        const takeWhatIsFreed = sometimes(60, stored(between(1, 40), between(100, 400)));
+        return joined(
+          run({ op: "heal" }, stop, backlog, ...work.map((step) => sometimes(40, step)), fullDisk),
+          repeated(run(...work.map((step) => sometimes(70, step)), takeWhatIsFreed, stop), 1, 4),
+          run({ op: "drain" }, flush, sometimes(70, { op: "heal" }), publish),
+        );
+      }),
   };
 }

@@ -19,6 +19,9 @@ export const run = (...steps: (Step | fc.Arbitrary<Step | undefined>)[]): fc.Arb
     .tuple(...steps.map((step) => (step instanceof fc.Arbitrary ? step : fc.constant(step))))
     .map((drawn) => drawn.filter((step) => step !== undefined));
 
+export const joined = (...runs: fc.Arbitrary<Step[]>[]): fc.Arbitrary<Step[]> =>
+  fc.tuple(...runs).map((drawn) => drawn.flat());
+
 export const repeated = (steps: fc.Arbitrary<Step[]>, minLength: number, maxLength: number): fc.Arbitrary<Step[]> =>
   fc.array(steps, { minLength, maxLength, size: "max" }).map((runs) => runs.flat());
 
