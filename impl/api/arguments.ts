@@ -40,6 +40,12 @@ export function toBytes(body: unknown): Uint8Array {
   throw badArgument("A body", "a Uint8Array or a string", body);
 }
 
+export function toBodies(bodies: readonly unknown[]): Uint8Array[] {
+  const all = new Array<Uint8Array>(bodies.length);
+  for (let index = 0; index < all.length; index++) all[index] = toBytes(bodies[index]);
+  return all;
+}
+
 const PUBLISH_OPTIONS = ["persistent"];
 
 export function toPersistent(options: PublishOptions | undefined): boolean {
@@ -58,6 +64,9 @@ export function toSignals({ signal }: ConsumeOptions): AbortSignal[] {
 
 export function toIds(ids: number | readonly number[]): readonly number[] {
   const list: readonly number[] = Array.isArray(ids) ? ids : [ids];
-  for (const id of list) if (!Number.isInteger(id)) throw badArgument("An id", "the `id` of a delivery", id);
+  // Callers' arrays come in several shapes, over which an iterator is five times slower.
+  for (let index = 0; index < list.length; index++) {
+    if (!Number.isInteger(list[index])) throw badArgument("An id", "the `id` of a delivery", list[index]);
+  }
   return list;
 }

@@ -1,4 +1,5 @@
 import type { Delivery } from "../types.js";
+import type { Present } from "./consumers.js";
 import type { Want } from "./fetch.js";
 
 const DONE = { done: true, value: undefined } as const;
@@ -8,7 +9,7 @@ const DONE = { done: true, value: undefined } as const;
  * so abandoning it holds no message back.
  */
 export function consumer(
-  fetch: (want: Want) => Promise<Delivery[]>,
+  fetch: (want: Want, present: Present<IteratorResult<Delivery>>) => Promise<IteratorResult<Delivery>>,
   signals: readonly AbortSignal[],
 ): AsyncIterableIterator<Delivery> {
   const abandoned = new AbortController();
@@ -20,7 +21,7 @@ export function consumer(
     hasCallersSignal: signals.length > 0,
   };
   return {
-    next: () => fetch(want).then(toResult),
+    next: () => fetch(want, toResult),
     async return() {
       abandoned.abort();
       return DONE;

@@ -8,6 +8,11 @@ import { Fetch, isAborted, type Want } from "./fetch.js";
 // `setTimeout` fires at once past this, about 25 days.
 const MOST_TIMER_MS = 2 ** 31 - 1;
 
+/** Shapes a call's result, which saves it a promise of its own. */
+export type Present<T> = (deliveries: Delivery[]) => T;
+
+export const all: Present<Delivery[]> = (deliveries) => deliveries;
+
 interface Waiter {
   readonly want: Want;
   end(result: Delivery[] | Promise<Delivery[]>): void;
@@ -23,8 +28,8 @@ export class Consumers {
     private readonly breather: Breather,
   ) {}
 
-  fetch(want: Want): Promise<Delivery[]> {
-    return this.executor.run(this.task(want));
+  fetch<T>(want: Want, present: Present<T>): Promise<T> {
+    return this.executor.run(this.task(want, present));
   }
 
   /** Gives ready messages to the first waiter, ahead of any later call. */
@@ -32,22 +37,22 @@ export class Consumers {
     if (this.waiters.size === 0 || this.parts.ready === 0) return;
     const waiter = this.waiters.values().next().value as Waiter;
     this.waiters.delete(waiter);
-    waiter.end(this.executor.runNext(this.task(waiter.want)));
+    waiter.end(this.executor.runNext(this.task(waiter.want, all)));
   }
 
   endWaits(): void {
     for (const waiter of this.waiters) waiter.end([]);
   }
 
-  private task(want: Want): Task<Delivery[]> {
+  private task<T>(want: Want, present: Present<T>): Task<T> {
     const fetch = new Fetch(this.parts, want);
     return {
       prepare: () => fetch.fill(),
       act: () => {
         try {
           const deliveries = fetch.finish();
-          if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want)) return this.wait(want);
-          return this.breather.pass(deliveries, deliveries.length + 1, fetch.bytes);
+          if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want)) return this.wait(want).then(present);
+          return this.breather.pass(present(deliveries), deliveries.length + 1, fetch.bytes);
         } finally {
           this.serve();
         }

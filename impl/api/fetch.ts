@@ -4,6 +4,7 @@ import { Held } from "../memory/held.js";
 import { type Run, UNKNOWN_SIZE } from "../memory/run.js";
 import type { Parts } from "../parts.js";
 import { type Block, PREFIX_BYTES } from "../storage/block.js";
+import type { BlockCursor } from "../storage/block-cursor.js";
 import { formatName } from "../storage/names.js";
 import type { Delivery } from "../types.js";
 
@@ -109,11 +110,22 @@ export class Fetch {
     if (found === "damaged") return this.deliveries.length === 0 && this.takeDamaged(run);
     if (found !== undefined && run.headSize === UNKNOWN_SIZE && !this.fits(found.size)) return false;
     if (this.needsPage(1)) return lanes.delta.readPage();
-    const body = found?.take() ?? Buffer.alloc(0);
-    const message = new Held(run.id, body.length, run.persistent, run.indexed, run.block);
-    if (found !== undefined) reader.ahead.took(run);
-    lanes.takePaged(found?.size ?? 0);
-    return this.deliver(message, body, this.hold(message));
+    const wanted = Math.min(run.count, this.want.max - this.deliveries.length);
+    const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted);
+    if (found !== undefined) reader.ahead.took(run, count);
+    lanes.takePaged(count, found?.size ?? 0);
+    return true;
+  }
+
+  /** Delivers the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
+  private takeBodies({ id, persistent, indexed, block }: Run, cursor: BlockCursor | undefined, most: number): number {
+    let count = 0;
+    do {
+      const body = cursor?.take() ?? Buffer.alloc(0);
+      const message = new Held(id + count, body.length, persistent, indexed, block);
+      this.deliver(message, body, this.hold(message));
+    } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));
+    return count;
   }
 
   private takeDamaged(run: Run): Progress {
@@ -121,10 +133,9 @@ export class Fetch {
     if (this.needsPage(run.count)) return lanes.delta.readPage();
     const block = run.block as Block;
     const ids = Array.from({ length: run.count }, (_, index) => run.id + index);
-    for (const id of ids) {
+    for (const id of ids)
       this.hold(new Held(id, Math.ceil(block.length / ids.length), run.persistent, run.indexed, block));
-      lanes.takePaged(UNKNOWN_SIZE);
-    }
+    lanes.takePaged(ids.length, UNKNOWN_SIZE);
     return this.meetDamage(block, ids);
   }
 

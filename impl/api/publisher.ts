@@ -67,7 +67,8 @@ export class Publisher {
   private measure(bodies: readonly Uint8Array[]): number {
     const { maxMessageBytes } = this.parts.settings;
     let bytes = 0;
-    for (const { length } of bodies) {
+    for (let index = 0; index < bodies.length; index++) {
+      const { length } = bodies[index] as Uint8Array;
       bytes += recordBytes(length);
       if (length <= maxMessageBytes) continue;
       const advice = "Split it, or raise maxMessageBytes.";
@@ -114,11 +115,16 @@ export class Publisher {
   private append(bodies: readonly Uint8Array[]): void {
     const { ledger, lanes, log } = this.parts;
     if (lanes.head() === undefined) log.leaveFileIfDead();
-    for (const body of bodies) {
+    const { writer } = log;
+    for (let next = 0; next < bodies.length; ) {
       const id = ledger.nextId;
-      const block = log.writer.append(id, body);
-      lanes.publish(id, body.length, log.writer.chunk, block);
-      ledger.nextId = id + 1;
+      const body = bodies[next] as Uint8Array;
+      const block = writer.append(id, body);
+      const start = writer.chunk.used - PREFIX_BYTES - body.length;
+      const count = 1 + writer.fillBlock(bodies, next + 1);
+      lanes.publish(id, count, writer.chunk, start, block);
+      ledger.nextId = id + count;
+      next += count;
     }
   }
 
@@ -126,8 +132,9 @@ export class Publisher {
     const { ledger, lanes } = this.parts;
     for (const body of bodies) {
       const chunk = this.transients.reserve(PREFIX_BYTES + body.length);
-      chunk.used = putRecord(chunk.bytes, chunk.used, body);
-      lanes.publish(ledger.nextId++, body.length, chunk, undefined);
+      const start = chunk.used;
+      chunk.used = putRecord(chunk.bytes, start, body);
+      lanes.publish(ledger.nextId++, 1, chunk, start, undefined);
       chunk.release();
     }
   }

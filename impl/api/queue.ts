@@ -3,10 +3,19 @@ import type { DiskLock } from "../disk.js";
 import { asQueueError, ignore, QueueError } from "../errors.js";
 import type { Parts } from "../parts.js";
 import type { Body, ConsumeOptions, Delivery, FetchBatchOptions, PublishOptions, Queue, QueueStats } from "../types.js";
-import { badArgument, checkCount, checkOptions, toBytes, toIds, toPersistent, toSignals } from "./arguments.js";
+import {
+  badArgument,
+  checkCount,
+  checkOptions,
+  toBodies,
+  toBytes,
+  toIds,
+  toPersistent,
+  toSignals,
+} from "./arguments.js";
 import { Breather } from "./breather.js";
 import { consumer } from "./consume.js";
-import { Consumers } from "./consumers.js";
+import { all, Consumers } from "./consumers.js";
 import { Executor } from "./executor.js";
 import type { Want } from "./fetch.js";
 import { Publisher, type Series } from "./publisher.js";
@@ -45,12 +54,8 @@ export class OpenQueue implements Queue {
     this.#checkOpen();
     if (!Array.isArray(bodies)) throw badArgument("bodies", "an array", bodies);
     const count = bodies.length;
-    const all: Uint8Array[] = [];
-    for (const body of bodies) all.push(toBytes(body));
-    const firstId = await this.#publisher.publish(all, toPersistent(options));
-    const ids: number[] = [];
-    for (let index = 0; index < count; index++) ids.push(firstId + index);
-    return ids;
+    const firstId = await this.#publisher.publish(toBodies(bodies), toPersistent(options));
+    return idsFrom(firstId, count);
   }
 
   writable(options?: PublishOptions): Writable {
@@ -64,7 +69,7 @@ export class OpenQueue implements Queue {
   }
 
   fetch(): Promise<Delivery | undefined> {
-    return this.#closing === undefined ? this.#consumers.fetch(ONE).then(first) : Promise.reject(closed());
+    return this.#closing === undefined ? this.#consumers.fetch(ONE, first) : Promise.reject(closed());
   }
 
   async fetchBatch(max: number, options: FetchBatchOptions = {}): Promise<Delivery[]> {
@@ -72,27 +77,30 @@ export class OpenQueue implements Queue {
     checkOptions(options, FETCH_OPTIONS);
     const { maxBytes = Infinity, waitMs = 0 } = options;
     if (typeof waitMs !== "number" || !(waitMs >= 0)) throw badArgument("waitMs", "0 or more", waitMs);
-    return this.#consumers.fetch({
+    const want = {
       max: checkCount("max", max, 1),
       maxBytes: checkCount("maxBytes", maxBytes, 0),
       waitMs,
       signals: toSignals(options),
       hasCallersSignal: options.signal !== undefined,
-    });
+    };
+    return this.#consumers.fetch(want, all);
   }
 
   consume(options: ConsumeOptions = {}): AsyncIterableIterator<Delivery> {
     this.#checkOpen();
     checkOptions(options, ["signal"]);
-    const fetch = (want: Want): Promise<Delivery[]> =>
-      this.#closing === undefined ? this.#consumers.fetch(want) : Promise.resolve([]);
-    return consumer(fetch, toSignals(options));
+    return consumer(
+      (want, present) =>
+        this.#closing === undefined ? this.#consumers.fetch(want, present) : Promise.resolve(present([])),
+      toSignals(options),
+    );
   }
 
   ack(ids: number | readonly number[]): void {
     this.#checkOpen();
     const { held, ledger, upkeep } = this.#parts;
-    for (const { id, persistent } of held.ack(toIds(ids))) if (persistent) ledger.ack(id);
+    ledger.ack(held.ack(toIds(ids)));
     upkeep.acked();
   }
 
@@ -184,6 +192,12 @@ export class OpenQueue implements Queue {
   #checkOpen(): void {
     if (this.#closing !== undefined) throw closed();
   }
+}
+
+function idsFrom(firstId: number, count: number): number[] {
+  const ids = new Array<number>(count);
+  for (let index = 0; index < count; index++) ids[index] = firstId + index;
+  return ids;
 }
 
 function first(deliveries: readonly Delivery[]): Delivery | undefined {

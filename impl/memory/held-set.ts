@@ -94,24 +94,26 @@ export class HeldSet {
 
   /** Moves all of `ids` out of the unacked state, or none. */
   private claim(ids: readonly number[], state: Held["state"]): Held[] {
-    const messages: Held[] = [];
-    for (const id of ids) {
+    const messages = new Array<Held>(ids.length);
+    for (let index = 0; index < messages.length; index++) {
+      const id = ids[index] as number;
       const message = this.find(id);
       if (message?.state !== "unacked") {
-        for (const claimed of messages) claimed.state = "unacked";
+        for (const claimed of messages.slice(0, index)) claimed.state = "unacked";
         throw new QueueError(
           "UNKNOWN_DELIVERY",
           `Message ${id} is not unacked, so nothing was changed. Ack or requeue each fetched message once, before closing.`,
         );
       }
       message.state = state;
-      messages.push(message);
+      messages[index] = message;
     }
     return messages;
   }
 
   private forget(messages: readonly Held[]): void {
-    for (const message of messages) {
+    for (let index = 0; index < messages.length; index++) {
+      const message = messages[index] as Held;
       message.moveTo(undefined);
       if (message.body !== undefined) this.dropBody(message);
     }

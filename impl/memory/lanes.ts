@@ -51,21 +51,21 @@ export class Lanes {
     return this.q4.head() ?? this.q3.head();
   }
 
-  /** Adds the message whose record was the last put into `chunk`. */
-  publish(id: number, size: number, chunk: Chunk, block: Block | undefined): void {
+  /** Adds the messages whose records were the last put into `chunk`, from `start` on. */
+  publish(id: number, count: number, chunk: Chunk, start: number, block: Block | undefined): void {
     const lane = this.q3.runs === 0 ? this.q4 : this.q1;
-    const start = chunk.used - size - PREFIX_BYTES;
     const tail = lane.tail();
-    this.alphaBytes += size + PREFIX_BYTES;
+    this.alphaBytes += chunk.used - start;
     const follows = tail?.chunk === chunk && tail.end === start && tail.endId === id;
     if (follows && (tail.persistent || chunk.used - tail.start <= MOST_TRANSIENT_RUN_BYTES)) {
-      tail.count++;
+      tail.count += count;
       tail.end = chunk.used;
-      lane.messages++;
+      lane.messages += count;
       return;
     }
     const persistent = block !== undefined;
-    lane.push(inRam(new Run(id, 1, size, persistent, persistent, block), chunk, start, chunk.used));
+    const run = new Run(id, count, sizeAt(chunk.bytes, start), persistent, persistent, block);
+    lane.push(inRam(run, chunk, start, chunk.used));
   }
 
   /** Drops the oldest message, which is an alpha. */
@@ -79,14 +79,14 @@ export class Lanes {
       return;
     }
     run.start += run.headSize + PREFIX_BYTES;
-    advance(this.q4, run, sizeAt(chunk.bytes, run.start));
+    advance(this.q4, run, 1, sizeAt(chunk.bytes, run.start));
   }
 
-  /** Drops the oldest message, which is in q3. If it is the last there, delta must have its page ready. */
-  takePaged(nextSize: number): void {
+  /** Drops the oldest messages, which are in q3's first run. If they are the last there, delta must have its page ready. */
+  takePaged(count: number, nextSize: number): void {
     const run = this.q3.head() as Run;
-    if (!run.indexed) this.betas--;
-    if (run.count > 1) advance(this.q3, run, nextSize);
+    if (!run.indexed) this.betas -= count;
+    if (run.count > count) advance(this.q3, run, count, nextSize);
     else this.q3.shift();
     if (this.q3.runs === 0) this.refill();
   }
@@ -176,11 +176,11 @@ function inRam(run: Run, chunk: Chunk, start: number, end: number): Run {
   return run;
 }
 
-function advance(lane: Lane, head: Run, nextSize: number): void {
-  head.id++;
-  head.count--;
+function advance(lane: Lane, head: Run, count: number, nextSize: number): void {
+  head.id += count;
+  head.count -= count;
   head.headSize = nextSize;
-  lane.messages--;
+  lane.messages -= count;
 }
 
 function adjoins(older: Run, newer: Run): boolean {

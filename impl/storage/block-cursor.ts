@@ -33,9 +33,13 @@ export class BlockCursor {
     return new BlockCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
   }
 
+  get isAtEnd(): boolean {
+    return this.id >= this.endId;
+  }
+
   /** The size of the record that the cursor is at; 0 past the last. */
   get size(): number {
-    return this.id < this.endId ? sizeAt(this.bytes, this.at) : 0;
+    return this.isAtEnd ? 0 : sizeAt(this.bytes, this.at);
   }
 
   /** Gives false if the block does not hold the message. */

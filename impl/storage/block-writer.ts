@@ -34,23 +34,19 @@ export class BlockWriter {
   }
 
   append(id: number, body: Uint8Array): Block {
-    const size = body.length;
-    if (
-      this.block === undefined ||
-      id !== this.nextId ||
-      id >= this.pageEndId ||
-      this.chunk.used + PREFIX_BYTES + size > this.roomEnd ||
-      // Empty bodies are delivered without a read, so the index must be able to tell them apart.
-      (size === 0) !== (this.headSize === 0)
-    ) {
-      this.begin(id, size);
+    if (this.block === undefined || id !== this.nextId || !this.hasRoomFor(body.length)) this.begin(id, body.length);
+    this.put(body);
+    return this.extended();
+  }
+
+  /** Follows an `append` with the bodies from `from` on that fit its block. Gives how many those were. */
+  fillBlock(bodies: readonly Uint8Array[], from: number): number {
+    let next = from;
+    while (next < bodies.length && this.hasRoomFor((bodies[next] as Uint8Array).length)) {
+      this.put(bodies[next++] as Uint8Array);
     }
-    const { chunk } = this;
-    const block = this.block as Block;
-    chunk.used = putRecord(chunk.bytes, chunk.used, body);
-    this.nextId = id + 1;
-    if (id >= block.file.endId) block.file.endId = id + 1;
-    return block;
+    this.extended();
+    return next - from;
   }
 
   seal(): void {
@@ -85,6 +81,24 @@ export class BlockWriter {
     this.file = undefined;
   }
 
+  private hasRoomFor(size: number): boolean {
+    // Empty bodies are delivered without a read, so the index must be able to tell them apart.
+    const isAlike = (size === 0) === (this.headSize === 0);
+    return isAlike && this.nextId < this.pageEndId && this.chunk.used + PREFIX_BYTES + size <= this.roomEnd;
+  }
+
+  private put(body: Uint8Array): void {
+    const { chunk } = this;
+    chunk.used = putRecord(chunk.bytes, chunk.used, body);
+    this.nextId++;
+  }
+
+  private extended(): Block {
+    const block = this.block as Block;
+    block.file.endId = Math.max(block.file.endId, this.nextId);
+    return block;
+  }
+
   private begin(id: number, size: number): void {
     this.seal();
     const { arena, fileBytes, pageEntries } = this.settings;
@@ -98,6 +112,7 @@ export class BlockWriter {
     this.chunk.used += HEADER_BYTES;
     this.roomEnd = Math.min(this.chunk.bytes.length, this.start + Math.min(blockBytes(size), fileBytes - file.bytes));
     this.firstId = id;
+    this.nextId = id;
     this.pageEndId = pageEnd(id, pageEntries);
     this.headSize = size;
     this.block = new Block(file, file.bytes);

@@ -1,3 +1,4 @@
+import type { Held } from "../memory/held.js";
 import type { HeldSet } from "../memory/held-set.js";
 import { addRange, IdRanges } from "./id-ranges.js";
 import type { Change, JournalState } from "./journal-format.js";
@@ -67,9 +68,14 @@ export class Ledger {
     this.reserving = false;
   }
 
-  ack(id: number): void {
+  ack(messages: readonly Held[]): void {
     if (this.manyDied) return;
-    addRange(this.acked, id, id + 1);
+    for (let first = 0, next = 1; first < messages.length; first = next++) {
+      const { id, persistent } = messages[first] as Held;
+      if (!persistent) continue;
+      while (next < messages.length && isPersistent(messages[next] as Held, id + next - first)) next++;
+      addRange(this.acked, id, id + next - first);
+    }
     if (this.acked.length > 2 * this.mostRanges + 2) this.allButHeldDied();
   }
 
@@ -102,4 +108,8 @@ export class Ledger {
     const deliveredBelow = this.reserving ? this.wantedBelow : this.deliveredBelow;
     return { nextId: this.wantedBelow, deliveredBelow, dead: new IdRanges(dead) };
   }
+}
+
+function isPersistent(message: Held, id: number): boolean {
+  return message.id === id && message.persistent;
 }

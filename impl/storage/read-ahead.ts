@@ -52,10 +52,10 @@ export class ReadAhead {
     return this.load(0).done;
   }
 
-  /** Notes that the first body of q3's head was taken. A long batch reads ahead as it goes. */
-  took(head: Run): void {
-    this.credit++;
-    if (head.count === 1) this.advance(head.id);
+  /** Notes that the first bodies of q3's head were taken. A long batch reads ahead as it goes. */
+  took(head: Run, count: number): void {
+    this.credit += count;
+    if (head.count === count) this.advance(head.endId - 1);
   }
 
   /** Frees what q3's head has passed, and starts reading further on if there is room. */
