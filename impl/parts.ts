@@ -96,6 +96,12 @@ export class Parts {
     pager.enforce();
   }
 
+  /** Lets go of the memory that `memoryBytes` does not count. */
+  trimMemory(): void {
+    this.held.endLoans();
+    this.pool.trim();
+  }
+
   private get openBlockBytes(): number {
     return this.log.writer.openBytes + this.spill.openBytes;
   }

@@ -49,21 +49,21 @@ export class Upkeep {
   }
 
   async flush(): Promise<void> {
-    const { log, journal, reader, pool, health } = this.parts;
+    const { log, journal, reader, health } = this.parts;
     this.disarm();
     const [confirming] = await Promise.allSettled([log.inFlight, journal.commit()]);
     await this.pass(this.isStalled ? "full" : "flush");
     await this.retryLog();
     await reader.ahead.idle();
-    pool.trim();
+    this.parts.trimMemory();
     if (confirming.status === "rejected") throw confirming.reason;
     health.check();
   }
 
   async finishPaging(): Promise<void> {
-    const { spill, indexOutput, pool } = this.parts;
+    const { spill, indexOutput } = this.parts;
     await Promise.all([spill.drain(), indexOutput.drain()]);
-    pool.trim();
+    this.parts.trimMemory();
     if (spill.output.stalled !== undefined) throw spill.output.stalled;
   }
 

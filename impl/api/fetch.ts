@@ -4,8 +4,8 @@ import { Held } from "../memory/held.js";
 import { type Run, UNKNOWN_SIZE } from "../memory/run.js";
 import type { Parts } from "../parts.js";
 import { type Block, PREFIX_BYTES } from "../storage/block.js";
-import type { BlockCursor } from "../storage/block-cursor.js";
 import { formatName } from "../storage/names.js";
+import { RecordCursor } from "../storage/record-cursor.js";
 import type { Delivery } from "../types.js";
 
 export interface Want {
@@ -55,6 +55,7 @@ export class Fetch {
     lanes.delta.forgetPage();
     reader.ahead.budgetBytes = pager.readAheadBudget;
     reader.settle(held.returned.all.length > 0);
+    if (held.borrowedBytes > pager.loanBudget) held.endLoans();
     pager.enforce();
     if (this.failure !== undefined && this.deliveries.length === 0) throw this.failure;
     return this.deliveries;
@@ -66,7 +67,11 @@ export class Fetch {
     if (returned !== undefined) return this.fits(returned.size) && this.takeReturned(returned);
     const run = lanes.head();
     if (run === undefined || !this.fits(run.headSize)) return false;
-    return run.chunk === undefined ? this.takePaged(run) : this.takeAlpha(run, run.chunk);
+    return run.chunk === undefined ? this.takePaged(run) : this.takeAlphas(run, run.chunk);
+  }
+
+  private wantedOf(run: Run): number {
+    return Math.min(run.count, this.want.max - this.deliveries.length);
   }
 
   private fits(size: number): boolean {
@@ -93,14 +98,12 @@ export class Fetch {
     return this.deliver(message, body, true);
   }
 
-  private takeAlpha(run: Run, { bytes }: Chunk): Progress {
-    const start = run.start + PREFIX_BYTES;
-    const message = new Held(run.id, run.headSize, run.persistent, run.indexed, run.block);
-    const body = Buffer.allocUnsafe(message.size);
-    bytes.copy(body, 0, start, start + message.size);
-    message.keepBody(bytes, start);
-    this.parts.lanes.takeAlpha();
-    return this.deliver(message, body, this.hold(message));
+  private takeAlphas(run: Run, chunk: Chunk): Progress {
+    const wanted = this.wantedOf(run);
+    const bytesBefore = this.bytes;
+    const count = this.takeBodies(run, RecordCursor.overCopy(chunk.bytes, run.start, run.id, wanted), wanted);
+    this.parts.lanes.takeAlphas(count, this.bytes - bytesBefore);
+    return true;
   }
 
   private takePaged(run: Run): Progress {
@@ -110,7 +113,7 @@ export class Fetch {
     if (found === "damaged") return this.deliveries.length === 0 && this.takeDamaged(run);
     if (found !== undefined && run.headSize === UNKNOWN_SIZE && !this.fits(found.size)) return false;
     if (this.needsPage(1)) return lanes.delta.readPage();
-    const wanted = Math.min(run.count, this.want.max - this.deliveries.length);
+    const wanted = this.wantedOf(run);
     const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted);
     if (found !== undefined) reader.ahead.took(run, count);
     lanes.takePaged(count, found?.size ?? 0);
@@ -118,12 +121,16 @@ export class Fetch {
   }
 
   /** Delivers the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
-  private takeBodies({ id, persistent, indexed, block }: Run, cursor: BlockCursor | undefined, most: number): number {
+  private takeBodies(run: Run, cursor: RecordCursor | undefined, most: number): number {
+    const { id, persistent, indexed, block, chunk } = run;
     let count = 0;
+    let start = run.start + PREFIX_BYTES;
     do {
       const body = cursor?.take() ?? Buffer.alloc(0);
       const message = new Held(id + count, body.length, persistent, indexed, block);
       this.deliver(message, body, this.hold(message));
+      if (chunk !== undefined) this.parts.held.borrow(message, chunk, start);
+      start += body.length + PREFIX_BYTES;
     } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));
     return count;
   }

@@ -8,6 +8,8 @@ const MOST_SPARE_BYTES = 64 * 2 ** 20;
 export class Chunk {
   used = 0;
   users = 1;
+  /** The held messages whose bodies are still in it. */
+  borrowers = 0;
 
   constructor(
     readonly bytes: Buffer,

@@ -1,4 +1,5 @@
 import { QueueError } from "../errors.js";
+import { Chunk } from "./chunks.js";
 import type { Held } from "./held.js";
 import { Returned } from "./returned.js";
 
@@ -10,6 +11,8 @@ export class HeldSet {
   count = 0;
   inRam = 0;
   bodyBytes = 0;
+  /** The whole of the chunks that bodies are still in. Most are acked before they need a copy of their own. */
+  borrowedBytes = 0;
   /** Both lists keep acked messages until enough have gathered to pay for a sweep. */
   private byId: Held[] = [];
   private withBodies: Held[] = [];
@@ -22,10 +25,30 @@ export class HeldSet {
   add(message: Held): void {
     this.byId.push(message);
     this.count++;
-    if (message.body === undefined) return;
+  }
+
+  /** Keeps the body of a message that was just added in RAM, where it lies. */
+  borrow(message: Held, chunk: Chunk, start: number): void {
+    message.body = chunk;
+    message.start = start;
+    if (chunk.borrowers++ === 0) {
+      chunk.retain();
+      this.borrowedBytes += chunk.bytes.length;
+    }
     this.withBodies.push(message);
     this.inRam++;
     this.bodyBytes += message.size;
+  }
+
+  /** Copies the bodies that are still in chunks, which are the newest, so that they pin nothing. */
+  endLoans(): void {
+    for (let index = this.withBodies.length - 1; this.borrowedBytes > 0; index--) {
+      const message = this.withBodies[index] as Held;
+      const { body } = message;
+      if (!(body instanceof Chunk)) continue;
+      message.leave(body);
+      this.giveBack(body);
+    }
   }
 
   find(id: number): Held | undefined {
@@ -127,7 +150,14 @@ export class HeldSet {
     }
   }
 
+  private giveBack(chunk: Chunk): void {
+    if (--chunk.borrowers > 0) return;
+    this.borrowedBytes -= chunk.bytes.length;
+    chunk.release();
+  }
+
   private dropBody(message: Held): void {
+    if (message.body instanceof Chunk) this.giveBack(message.body);
     message.body = undefined;
     this.inRam--;
     this.bodyBytes -= message.size;

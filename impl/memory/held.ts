@@ -1,4 +1,5 @@
 import { type Block, recordBytes } from "../storage/block.js";
+import { Chunk } from "./chunks.js";
 
 // A short string takes a tenth of the heap that a `Buffer` of its own does.
 const MOST_STRING_BYTES = 1024;
@@ -8,8 +9,9 @@ export class Held {
   state: "unacked" | "returned" | "gone" = "unacked";
   attempts = 1;
   block: Block | undefined = undefined;
-  /** The queue's own copy, since a consumer may overwrite the one that it was given. */
-  body: string | Buffer | undefined = undefined;
+  /** Apart from the one that the consumer was given, and may overwrite. In a chunk, it begins at `start`. */
+  body: string | Buffer | Chunk | undefined = undefined;
+  start = 0;
 
   constructor(
     readonly id: number,
@@ -28,15 +30,19 @@ export class Held {
     this.block = block;
   }
 
-  keepBody(source: Buffer, start: number): void {
-    if (this.size <= MOST_STRING_BYTES) this.body = source.toString("latin1", start, start + this.size);
+  /** Gives the body memory of its own, in place of its chunk. */
+  leave({ bytes }: Chunk): void {
+    const { start, size } = this;
+    if (size <= MOST_STRING_BYTES) this.body = bytes.toString("latin1", start, start + size);
     else {
-      this.body = Buffer.allocUnsafeSlow(this.size);
-      source.copy(this.body, 0, start, start + this.size);
+      this.body = Buffer.allocUnsafeSlow(size);
+      bytes.copy(this.body, 0, start, start + size);
     }
   }
 
   copyBody(): Buffer {
-    return typeof this.body === "string" ? Buffer.from(this.body, "latin1") : Buffer.from(this.body as Buffer);
+    const { body, start, size } = this;
+    if (typeof body === "string") return Buffer.from(body, "latin1");
+    return Buffer.from(body instanceof Chunk ? body.bytes.subarray(start, start + size) : (body as Buffer));
   }
 }

@@ -68,18 +68,19 @@ export class Lanes {
     lane.push(inRam(run, chunk, start, chunk.used));
   }
 
-  /** Drops the oldest message, which is an alpha. */
-  takeAlpha(): void {
+  /** Drops the oldest messages, which are in q4's first run, and whose bodies come to `bodyBytes`. */
+  takeAlphas(count: number, bodyBytes: number): void {
     const run = this.q4.head() as Run;
     const chunk = run.chunk as Chunk;
-    this.alphaBytes -= run.headSize + PREFIX_BYTES;
-    if (run.count === 1) {
+    const bytes = bodyBytes + count * PREFIX_BYTES;
+    this.alphaBytes -= bytes;
+    if (run.count === count) {
       this.q4.shift();
       chunk.release();
       return;
     }
-    run.start += run.headSize + PREFIX_BYTES;
-    advance(this.q4, run, 1, sizeAt(chunk.bytes, run.start));
+    run.start += bytes;
+    advance(this.q4, run, count, sizeAt(chunk.bytes, run.start));
   }
 
   /** Drops the oldest messages, which are in q3's first run. If they are the last there, delta must have its page ready. */

@@ -45,6 +45,11 @@ export class Pager {
     return Math.min(this.settings.readAheadBytes, this.limit / 4, room);
   }
 
+  /** What held bodies may pin on top of the limit, until the next flush. */
+  get loanBudget(): number {
+    return this.limit / 8;
+  }
+
   /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */
   enforce(): void {
     if (this.memoryBytes <= this.limit) return;

@@ -1,8 +1,8 @@
-import { markAsUntransferable } from "node:worker_threads";
 import { ignore } from "../errors.js";
 import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
 import { type Block, USUAL_BLOCK_BYTES } from "./block.js";
+import { share } from "./bytes.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
@@ -169,8 +169,7 @@ function allocate(load: Load): Buffer[] {
       bytes += (blocks[next++] as Block).length;
     }
     const slab = Buffer.allocUnsafeSlow(bytes);
-    // As with Node's own pool: posting one body to a worker must not empty its neighbours.
-    markAsUntransferable(slab.buffer);
+    share(slab);
     const base = (blocks[first] as Block).offset;
     for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
     slabs.push(slab);

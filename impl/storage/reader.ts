@@ -2,16 +2,16 @@ import type { Held } from "../memory/held.js";
 import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
 import type { Block } from "./block.js";
-import { BlockCursor } from "./block-cursor.js";
 import { ReadAhead } from "./read-ahead.js";
+import { RecordCursor } from "./record-cursor.js";
 
 /** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
-export type Found = BlockCursor | "unread" | "damaged";
+export type Found = RecordCursor | "unread" | "damaged";
 
 /** Brings bodies back from disk, checked. */
 export class Reader {
   readonly ahead: ReadAhead;
-  private cursor: BlockCursor | undefined;
+  private cursor: RecordCursor | undefined;
   /** Returned messages have their own copy of a block, since consumers may write to what read-ahead holds. */
   private returned: { readonly block: Block; readonly found: Found } | undefined;
 
@@ -30,7 +30,7 @@ export class Reader {
       const { cached } = block;
       if (cached?.load.foundEnd === undefined) return "unread";
       if (block.offset + block.length > cached.load.foundEnd) return "damaged";
-      this.cursor = BlockCursor.check(block, cached.slab, cached.start);
+      this.cursor = RecordCursor.check(block, cached.slab, cached.start);
       if (this.cursor === undefined) return "damaged";
     }
     return this.cursor.seek(run.id) ? this.cursor : "damaged";
@@ -40,7 +40,7 @@ export class Reader {
   findReturned(message: Held): Found {
     const { returned } = this;
     if (returned === undefined || returned.block !== message.block) return "unread";
-    return returned.found instanceof BlockCursor && !returned.found.seek(message.id) ? "damaged" : returned.found;
+    return returned.found instanceof RecordCursor && !returned.found.seek(message.id) ? "damaged" : returned.found;
   }
 
   async readReturned(message: Held): Promise<void> {
@@ -48,7 +48,7 @@ export class Reader {
     const bytes = Buffer.allocUnsafeSlow(block.length);
     this.ahead.credit--;
     const whole = (await block.file.read([bytes], block.offset)) === bytes.length;
-    this.returned = { block, found: (whole && BlockCursor.check(block, bytes, 0)) || "damaged" };
+    this.returned = { block, found: (whole && RecordCursor.check(block, bytes, 0)) || "damaged" };
   }
 
   /** After a fetch: keeps only what later ones will need and the budget has room for. */
@@ -59,7 +59,7 @@ export class Reader {
     else this.ahead.advance(head.id);
     if (this.bytes > this.ahead.budgetBytes) this.returned = undefined;
     if (this.bytes > this.ahead.budgetBytes) this.ahead.dropAll();
-    if (this.cursor?.block.cached === undefined) this.cursor = undefined;
+    if (this.cursor?.block?.cached === undefined) this.cursor = undefined;
   }
 
   dropAll(): void {

@@ -1,9 +1,9 @@
 import { type Block, PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "./block.js";
-import { BufferView } from "./bytes.js";
+import { BufferView, share } from "./bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "./frame.js";
 
-/** Steps through the records of a block that has been read and checked. */
-export class BlockCursor {
+/** Steps through records whose bytes are for consumers to keep. */
+export class RecordCursor {
   private id: number;
   private at: number;
   private readonly memory: ArrayBufferLike;
@@ -11,7 +11,8 @@ export class BlockCursor {
   private readonly leastViewBytes: number;
 
   private constructor(
-    readonly block: Block,
+    /** Unset for records that were in RAM. */
+    readonly block: Block | undefined,
     private readonly bytes: Buffer,
     private readonly start: number,
     private readonly firstId: number,
@@ -26,11 +27,21 @@ export class BlockCursor {
   }
 
   /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
-  static check(block: Block, bytes: Buffer, start: number): BlockCursor | undefined {
+  static check(block: Block, bytes: Buffer, start: number): RecordCursor | undefined {
     const header = readHeader(bytes, start, block.file.name.salt, block.offset);
     if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
     if (!recordsFit(bytes, start, header)) return undefined;
-    return new BlockCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
+    return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
+  }
+
+  /** For `count` records at `start`, in memory that the queue goes on using. */
+  static overCopy(bytes: Buffer, start: number, firstId: number, count: number): RecordCursor {
+    let end = start;
+    for (let left = count; left > 0; left--) end += PREFIX_BYTES + sizeAt(bytes, end);
+    const copy = Buffer.allocUnsafe(end - start);
+    if (count > 1) share(copy);
+    bytes.copy(copy, 0, start, end);
+    return new RecordCursor(undefined, copy, 0, firstId, firstId + count);
   }
 
   get isAtEnd(): boolean {
