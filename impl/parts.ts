@@ -64,7 +64,7 @@ export class Parts {
       this.relocate(...ids),
     );
     this.lanes = new Lanes(delta, settings.pageEntries);
-    this.reader = new Reader(this.lanes.q3);
+    this.reader = new Reader(this.lanes.q3, delta);
     this.pager = new Pager(settings.memoryLimit, settings, this.lanes, held, this.spill, {
       files: () => directory.files.size,
       gaps: () => this.ledger.recovered.count,

@@ -51,8 +51,7 @@ export class Fetch {
 
   /** A failure after the first message ends the batch early, and is met again by the next fetch. */
   finish(): Delivery[] {
-    const { lanes, held, reader, pager } = this.parts;
-    lanes.delta.forgetPage();
+    const { held, reader, pager } = this.parts;
     reader.ahead.budgetBytes = pager.readAheadBudget;
     reader.settle(held.returned.all.length > 0);
     if (held.borrowedBytes > pager.loanBudget) held.endLoans();

@@ -1,7 +1,7 @@
 import { PENDING_LIMIT_BYTES } from "../costs.js";
 import { QueueError } from "../errors.js";
 import type { Arena } from "../memory/chunks.js";
-import { RUN_BYTES } from "../memory/lanes.js";
+import { RUN_BYTES } from "../memory/run.js";
 import type { Parts } from "../parts.js";
 import { PREFIX_BYTES, putRecord, recordBytes } from "../storage/block.js";
 import type { Breather } from "./breather.js";

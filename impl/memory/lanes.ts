@@ -4,9 +4,8 @@ import type { Delta } from "../storage/delta.js";
 import { HEADER_BYTES } from "../storage/frame.js";
 import type { Chunk } from "./chunks.js";
 import { Lane } from "./lane.js";
-import { pageEnd, Run } from "./run.js";
+import { pageEnd, RUN_BYTES, Run } from "./run.js";
 
-export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 // A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
 const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
 

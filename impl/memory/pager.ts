@@ -2,7 +2,8 @@ import { COSTS } from "../costs.js";
 import type { Settings } from "../settings.js";
 import type { Spill } from "../storage/spill.js";
 import type { HeldSet } from "./held-set.js";
-import { type Evict, type Lanes, RUN_BYTES } from "./lanes.js";
+import type { Evict, Lanes } from "./lanes.js";
+import { RUN_BYTES } from "./run.js";
 
 // Paging a little more than it must saves each of the next publishes from paging its own message.
 const STRIDE_SHARE = 1 / 1024;

@@ -1,5 +1,8 @@
-import type { Block } from "../storage/block.js";
+import { COSTS } from "../costs.js";
+import { type Block, PREFIX_BYTES } from "../storage/block.js";
 import type { Chunk } from "./chunks.js";
+
+export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 
 /** Stands for the size of a body that is not empty, and has not been read yet. */
 export const UNKNOWN_SIZE = -1;

@@ -1,6 +1,7 @@
-import { corrupt } from "../errors.js";
+import { corrupt, ignore } from "../errors.js";
 import type { Arena } from "../memory/chunks.js";
-import type { Run } from "../memory/run.js";
+import { Lane } from "../memory/lane.js";
+import { RUN_BYTES, type Run } from "../memory/run.js";
 import type { Settings } from "../settings.js";
 import type { Directory } from "./directory.js";
 import { ENTRY_BYTES, IndexFile, indexFileBytes } from "./index-file.js";
@@ -10,11 +11,15 @@ import type { WriteBehind } from "./write-behind.js";
 /** Finds the live runs in a range of ids from the blocks themselves, in order. */
 export type Relocate = (firstId: number, endId: number) => Promise<Run[]>;
 
-/** The delta lane: a count, and a row of index files. It holds no RAM for any message. */
+/** The delta lane: a count, and a row of index files. It holds no RAM for any message, but for a page read ahead. */
 export class Delta {
   messages = 0;
+  /** The first page, once it has been read. Its messages are still delta's. */
+  page = new Lane();
+  /** The RAM of that page, from when its read begins. */
+  pageBytes = 0;
   private files: IndexFile[] = [];
-  private page: Run[] | undefined;
+  private guess: Promise<void> | undefined;
 
   constructor(
     private readonly directory: Directory,
@@ -25,7 +30,13 @@ export class Delta {
   ) {}
 
   get hasPageReady(): boolean {
-    return this.page !== undefined;
+    return this.page.runs > 0;
+  }
+
+  /** The most RAM that `guessPage` takes. The last page may still grow, so it is never read ahead. */
+  get guessBytes(): number {
+    if (this.pageBytes > 0 || this.guess !== undefined || this.messages <= this.settings.pageEntries) return Infinity;
+    return (this.files[0] as IndexFile).mostPageEntries * RUN_BYTES;
   }
 
   mostFilesFor(runs: number): number {
@@ -33,11 +44,13 @@ export class Delta {
   }
 
   append(run: Run): void {
+    if (this.messages <= this.settings.pageEntries) this.forgetPage();
     this.addTo(this.files, run);
   }
 
   /** `runs` are whole pages, older than all that is here. */
   prepend(runs: readonly Run[]): void {
+    this.forgetPage();
     const files: IndexFile[] = [];
     for (const run of runs) this.addTo(files, run);
     this.files = files.concat(this.files);
@@ -50,11 +63,27 @@ export class Delta {
     this.messages += file.messages;
   }
 
+  /** Reads the first page before it is needed. What goes wrong is left for `readPage` to meet. */
+  guessPage(): Promise<void> {
+    const { page } = this;
+    this.pageBytes = this.guessBytes;
+    this.guess = (this.files[0] as IndexFile)
+      .readPage(this.settings.pageEntries)
+      .catch(ignore)
+      .then((runs) => {
+        this.guess = undefined;
+        if (runs && page === this.page) this.keepPage(runs);
+      });
+    return this.guess;
+  }
+
   /** Makes the first page ready for `takePage`. No message moves, so a failure here loses nothing. */
   async readPage(isRebuilt = false): Promise<void> {
+    if (this.guess !== undefined) await this.guess;
+    if (this.hasPageReady) return;
     const file = this.files[0] as IndexFile;
-    this.page = await file.readPage(this.settings.pageEntries);
-    if (this.page !== undefined) return;
+    const page = await file.readPage(this.settings.pageEntries);
+    if (page !== undefined) return this.keepPage(page);
 
     const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
     if (runs.reduce((sum, run) => sum + run.count, 0) !== file.messages) {
@@ -67,7 +96,8 @@ export class Delta {
   }
 
   takePage(): Run[] {
-    const page = this.page as Run[];
+    const page: Run[] = [];
+    for (let position = 0; position < this.page.runs; position++) page.push(this.page.at(position));
     const file = this.files[0] as IndexFile;
     this.forgetPage();
     this.messages -= file.messages;
@@ -77,14 +107,21 @@ export class Delta {
     return page;
   }
 
-  /** A page that was read and not taken goes stale when more is rolled. */
+  /** Also disowns a guess in flight. */
   forgetPage(): void {
-    this.page = undefined;
+    if (this.pageBytes > 0) this.page = new Lane();
+    this.pageBytes = 0;
   }
 
   clear(): void {
+    this.forgetPage();
     for (const file of this.files.splice(0)) file.release();
     this.messages = 0;
+  }
+
+  private keepPage(runs: readonly Run[]): void {
+    for (const run of runs) this.page.push(run);
+    this.pageBytes = runs.length * RUN_BYTES;
   }
 
   private addTo(files: IndexFile[], run: Run): void {

@@ -35,10 +35,10 @@ export class IndexFile extends DataFile {
   firstId = 0;
   endId = 0;
   messages = 0;
+  mostPageEntries = 0;
   /** The catalog and delta may both need the file. */
   private owners = 1;
   private takenBytes = 0;
-  private mostPageEntries = 0;
   private lastPageEntries = 0;
 
   static listed(directory: Directory, [name, firstId, endId, bytes, messages, most]: FileRecord): IndexFile {

@@ -3,6 +3,7 @@ import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
 import { type Block, USUAL_BLOCK_BYTES } from "./block.js";
 import { share } from "./bytes.js";
+import type { Delta } from "./delta.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
@@ -27,20 +28,27 @@ export interface Cached {
   readonly start: number;
 }
 
-/** Reads the blocks of q3's first messages, several at a time and before they are needed. */
+/** Reads the blocks of q3 and then of delta's first page, several at a time and before they are needed. */
 export class ReadAhead {
-  bytes = 0;
   budgetBytes = 0;
   /** Reads saved so far. A guess spends one, so guessing never costs more than reading on demand. */
   credit = 0;
   private loads: Load[] = [];
-  /** Every run of q3 below this id has its block, or needs none. */
+  private loadedBytes = 0;
+  /** Every run below this id has its block, or needs none. */
   private coveredId = 0;
   private readonly reads = new Set<Promise<unknown>>();
   /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
   private cautious = false;
 
-  constructor(private readonly q3: Lane) {}
+  constructor(
+    private readonly q3: Lane,
+    private readonly delta: Delta,
+  ) {}
+
+  get bytes(): number {
+    return this.loadedBytes + this.delta.pageBytes;
+  }
 
   /** Resolves when the block of q3's head has been read. */
   demand(): Promise<void> {
@@ -49,7 +57,7 @@ export class ReadAhead {
     const awaited = head.block?.cached?.load;
     if (awaited !== undefined) return awaited.done.catch(ignore);
     this.credit--;
-    return this.load(0).done;
+    return this.load(this.q3, 0).done;
   }
 
   /** Notes that the first bodies of q3's head were taken. A long batch reads ahead as it goes. */
@@ -60,15 +68,26 @@ export class ReadAhead {
 
   /** Frees what q3's head has passed, and starts reading further on if there is room. */
   advance(headId: number): void {
-    const { q3 } = this;
+    const { q3, delta } = this;
     this.dropBelow(headId);
+    if (!this.cover(q3) || !this.cover(delta.page) || delta.guessBytes > this.budgetBytes - this.bytes) return;
+    this.credit--;
+    this.track(delta.guessPage());
+  }
+
+  /** Gives whether every run of the lane has its block, with room to spare for another guess. */
+  private cover(lane: Lane): boolean {
     while (this.mayGuess) {
-      let position = q3.positionOf(this.coveredId);
-      for (; position < q3.runs && !needsLoad(q3.at(position)); position++) this.coveredId = q3.at(position).endId;
-      if (position === q3.runs || cost(q3.at(position).block as Block) > this.budgetBytes - this.bytes) return;
+      if (this.coveredId >= (lane.tail()?.endId ?? 0)) return true;
+      let position = lane.positionOf(this.coveredId);
+      for (; position < lane.runs && !needsLoad(lane.at(position)); position++)
+        this.coveredId = lane.at(position).endId;
+      if (position === lane.runs) return true;
+      if (cost(lane.at(position).block as Block) > this.budgetBytes - this.bytes) break;
       this.credit--;
-      this.load(position);
+      this.load(lane, position);
     }
+    return false;
   }
 
   private dropBelow(id: number): void {
@@ -77,6 +96,7 @@ export class ReadAhead {
 
   dropAll(): void {
     for (const load of this.loads) this.drop(load);
+    this.delta.forgetPage();
     this.coveredId = 0;
   }
 
@@ -93,13 +113,13 @@ export class ReadAhead {
     return Math.min(this.budgetBytes / 2, MOST_LOAD_BYTES);
   }
 
-  private load(position: number): Load {
+  private load(lane: Lane, position: number): Load {
     const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
-    const { blocks, bytes, endId } = neighbours(this.q3, position, room);
+    const { blocks, bytes, endId } = neighbours(lane, position, room);
     const { file, offset } = blocks[0] as Block;
     const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
     this.loads.push(load);
-    this.bytes += bytes;
+    this.loadedBytes += bytes;
     load.done = file.read(allocate(load), offset).then(
       (found) => {
         load.foundEnd = offset + found;
@@ -112,15 +132,19 @@ export class ReadAhead {
         throw error;
       },
     );
-    const forget = (): boolean => this.reads.delete(over);
-    const over: Promise<unknown> = load.done.then(forget, forget);
-    this.reads.add(over);
+    this.track(load.done);
     return load;
+  }
+
+  private track(read: Promise<void>): void {
+    const forget = (): boolean => this.reads.delete(over);
+    const over: Promise<unknown> = read.then(forget, forget);
+    this.reads.add(over);
   }
 
   private drop(load: Load): void {
     this.loads = this.loads.filter((other) => other !== load);
-    this.bytes -= load.bytes;
+    this.loadedBytes -= load.bytes;
     for (const block of load.blocks) block.cached = undefined;
   }
 }
@@ -134,12 +158,12 @@ function cost(block: Block): number {
 }
 
 /** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
-function neighbours(q3: Lane, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
-  const first = q3.at(position).block as Block;
+function neighbours(lane: Lane, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
+  const first = lane.at(position).block as Block;
   const blocks = [first];
   let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
-  for (let next = position, skipped = 0; next < q3.runs && skipped <= 8 * blocks.length; next++) {
-    const run = q3.at(next);
+  for (let next = position, skipped = 0; next < lane.runs && skipped <= 8 * blocks.length; next++) {
+    const run = lane.at(next);
     const block = run.block as Block;
     if (block.file !== first.file) {
       skipped++;

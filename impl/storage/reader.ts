@@ -2,6 +2,7 @@ import type { Held } from "../memory/held.js";
 import type { Lane } from "../memory/lane.js";
 import type { Run } from "../memory/run.js";
 import type { Block } from "./block.js";
+import type { Delta } from "./delta.js";
 import { ReadAhead } from "./read-ahead.js";
 import { RecordCursor } from "./record-cursor.js";
 
@@ -15,8 +16,11 @@ export class Reader {
   /** Returned messages have their own copy of a block, since consumers may write to what read-ahead holds. */
   private returned: { readonly block: Block; readonly found: Found } | undefined;
 
-  constructor(private readonly q3: Lane) {
-    this.ahead = new ReadAhead(q3);
+  constructor(
+    private readonly q3: Lane,
+    delta: Delta,
+  ) {
+    this.ahead = new ReadAhead(q3, delta);
   }
 
   get bytes(): number {
