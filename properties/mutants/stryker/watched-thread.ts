@@ -25,7 +25,8 @@ export class WatchedThread {
       workerData: start,
       execArgv: [],
       env: { ...process.env, TMPDIR: this.scratch, CI: "true" },
-      resourceLimits: { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 64 },
+      // Roomy, so that the limit on time comes first: one allocation past this can abort the whole process.
+      resourceLimits: { maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 64 },
     });
     this.worker.on("error", () => {});
     this.loaded = this.answer(LOADING_SECONDS);
