@@ -16,7 +16,7 @@ export function planParts({ segments, spares, state }: Survey): Part[] {
   const pieces: Part[] = [];
   const earlier: Segment[] = [];
   // A packed file is newer than its sources, so it only fills their holes, and the parts stay few.
-  for (const segment of [...segments, ...spares].filter(({ messages }) => messages > 0)) {
+  for (const segment of [...segments, ...spares]) {
     const taken = union(earlier.filter((other) => overlap(other, segment)).map(({ intact }) => intact));
     for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.dead), taken))) {
       pieces.push({ segment, firstId, endId, messages: endId - firstId });
@@ -45,7 +45,6 @@ export function standingParts(parts: readonly Part[], { state, segments }: Surve
     (logs.includes(segment) && segment !== newestLog);
   const stands = (part: Part): boolean =>
     part.segment.harms.length === 0 &&
-    part.messages === part.segment.messages &&
     isDurable(part.segment) &&
     parts.every((other) => other === part || !overlap(other.segment, part.segment));
   return new Set(parts.filter(stands));

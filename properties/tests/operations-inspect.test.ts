@@ -1,6 +1,6 @@
 // What docs/operations.md says of inspect, where a wrong verdict is easy to come by.
 import { basename } from "node:path";
-import { expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { inspectQueue } from "../../impl/index.js";
 import { DIRECTORY } from "./support/damaged-queue.js";
 import { compacted, inspect, pathsOf, stopped } from "./support/small-queue.js";
@@ -48,4 +48,31 @@ test.each(["first", "second"])("what one pass alone sees is no damage, if the %s
   });
   expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, inUse: true, lost: [] });
   expect(machine.log.filter(({ fault }) => fault)).toMatchObject([{ path: logs[0] }]);
+});
+
+describe("while the owner replaces its journal", () => {
+  async function inUse() {
+    const { machine, open } = await stopped("close");
+    await open();
+    return { machine, disk: machine.spawn() };
+  }
+
+  test("a journal that vanishes after it is listed is looked for again", async () => {
+    const { disk } = await inUse();
+    const open = vi.spyOn(disk, "open");
+    for (const _ of [1, 2, 3]) open.mockRejectedValueOnce(Object.assign(new Error("gone"), { code: "ENOENT" }));
+    expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
+  });
+
+  test("a log that is newer than the journal is no damage, and a loss that passes is not listed", async () => {
+    const { machine, disk } = await inUse();
+    const [log] = pathsOf(machine, "log");
+    machine.replaceFile(`${DIRECTORY}/99-00000000.log`, Buffer.alloc(50, 1));
+    machine.watch(({ kind, path }) => {
+      if (kind !== "read" || path !== log) return;
+      machine.arm({ kind: "flippedRead" });
+      machine.watch(undefined);
+    });
+    expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7, lost: [] });
+  });
 });

@@ -1,13 +1,13 @@
 // Feeds the engine's parsers hostile bytes by way of its files. A checksum stops nearly all of those at the door,
 // so most cases forge one, which lets a bad length or count reach the code that acts on it.
 import { basename } from "node:path";
-import { crc32 } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { HEADER_BYTES, readHeader } from "../../impl/storage/frame.js";
+import { HEADER_BYTES } from "../../impl/storage/frame.js";
 import { ENTRY_BYTES } from "../../impl/storage/index-file.js";
 import { PREAMBLE } from "../../impl/storage/journal-format.js";
 import { parseName } from "../../impl/storage/names.js";
+import { forgeEntry, framesOf, reseal } from "./support/forgery.js";
 import { contentsOf, KILL, kindOf, stockedQueue, visit } from "./support/stocked-queue.js";
 
 const RUNS = Number(process.env.VARQ_PARSER_RUNS ?? 75);
@@ -38,17 +38,6 @@ function survives(kinds, arbitrary, mutate) {
   return fc.assert(property, { seed: 1, numRuns: RUNS });
 }
 
-function framesOf(content, salt, from) {
-  const header = from + HEADER_BYTES <= content.length && readHeader(content, from, salt, from);
-  return header ? [header, ...framesOf(content, salt, from + header.length)] : [];
-}
-
-function reseal(content, offset, salt) {
-  const frame = content.subarray(offset, offset + Math.max(content.readUInt32LE(offset + 8), HEADER_BYTES));
-  frame.writeUInt32LE(crc32(frame.subarray(HEADER_BYTES)), 12);
-  frame.writeUInt32LE(crc32(frame.subarray(4, HEADER_BYTES), salt), 0);
-}
-
 test("noise, and pieces of a file moved within it", () => {
   const splice = fc.record({
     at: fc.nat(),
@@ -75,10 +64,7 @@ test("a block with a forged length, id, count or record size", () => {
 test("an index entry with a forged id, file, offset, length, size or count", () => {
   const forgery = fc.tuple(fc.nat(), fc.integer({ min: 1, max: ENTRY_BYTES / 4 - 1 }), word);
   return survives(["index"], forgery, (content, [index, field, value], salt) => {
-    const offset = (index % (content.length / ENTRY_BYTES)) * ENTRY_BYTES;
-    const entry = content.subarray(offset, offset + ENTRY_BYTES);
-    entry.writeUInt32LE(value, 4 * field);
-    entry.writeUInt32LE(crc32(entry.subarray(4), (salt ^ offset) >>> 0));
+    forgeEntry(content, index % (content.length / ENTRY_BYTES), salt, (entry) => entry.writeUInt32LE(value, 4 * field));
   });
 });
 

@@ -1,9 +1,22 @@
 // What docs/operations.md says of repair, on cases that random damage seldom makes.
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
+import { HEADER_BYTES } from "../../impl/storage/frame.js";
 import { consumeCopy, DIRECTORY } from "./support/damaged-queue.js";
-import { failure } from "./support/queues.js";
-import { BLOCK, compacted, harmsTo, inspect, lostIds, pathsOf, repair, stopped } from "./support/small-queue.js";
+import { reseal } from "./support/forgery.js";
+import { failure, simulatedQueue } from "./support/queues.js";
+import {
+  BLOCK,
+  bodyOf,
+  compacted,
+  harmsTo,
+  inspect,
+  lostIds,
+  pathsOf,
+  repair,
+  stopped,
+} from "./support/small-queue.js";
+import { KILL } from "./support/stocked-queue.js";
 
 const namesOf = (paths) => paths.map((path) => basename(path));
 
@@ -92,4 +105,62 @@ test("a copy that lacks the lock file is repaired, and a healthy queue in use is
   await open();
   expect(await inspect(machine)).toMatchObject({ healthy: true, inUse: true });
   await expect(repair(machine)).rejects.toEqual(failure("LOCKED"));
+});
+
+test("a block whose records do not fit it is lost, though its checksums are right", async () => {
+  const { machine, harm, logs } = await stopped("close");
+  harm.forge(logs[0], (content, salt) => {
+    content.writeUInt32LE(5, BLOCK + HEADER_BYTES);
+    reseal(content, BLOCK, salt);
+  });
+  expect(await repair(machine)).toMatchObject({
+    lost: [lostIds(1, 1, true)],
+    setAside: [`${DIRECTORY}/set-aside/${basename(logs[0])}`, expect.stringMatching(/json$/)],
+  });
+});
+
+test("the index names a lost log's messages exactly, and no transient between its files", async () => {
+  const { queue, machine } = await simulatedQueue({ segmentBytes: 1024, pageEntries: 1 });
+  for (let id = 0; id < 40; id++) await queue.publish(bodyOf(id), { persistent: id % 2 === 0 });
+  await queue.close();
+  for (const log of pathsOf(machine, "log").slice(0, 4)) harmsTo(machine).remove(log);
+  expect((await inspect(machine)).lost).toEqual(Array.from({ length: 12 }, (_, at) => lostIds(2 * at, 2 * at, true)));
+});
+
+test("after a kill, the last of several index files shows that the newest log has lost its end", async () => {
+  const { queue, machine: running } = await simulatedQueue({ segmentBytes: 1024, pageEntries: 1 });
+  for (let id = 0; id < 18; id++) await queue.publish(bodyOf(id));
+  await queue.flush();
+  const machine = running.image(KILL);
+  harmsTo(machine).cut(pathsOf(machine, "log").at(-1), 0);
+  expect((await inspect(machine)).lost[0]).toEqual(lostIds(15, 15, true));
+});
+
+test("a log that cannot be trusted to its end still gives the blocks after the damage", async () => {
+  const { machine, harm } = await stopped("kill", { acked: [] });
+  harm.header(6);
+  expect(await repair(machine)).toMatchObject({ messages: 8, lost: [lostIds(6, 6, true)] });
+});
+
+test("a missing log is no further damage if a damaged journal vouches for none of its bytes", async () => {
+  const { machine, harm, logs } = await stopped("kill", { acked: [] });
+  harm.journal("varq");
+  harm.remove(logs[2]);
+  expect((await inspect(machine)).damage).toHaveLength(1);
+});
+
+test("without the journal, an empty log does not prove the end of the one before", async () => {
+  const { machine, harm, journal } = await stopped("kill");
+  harm.remove(journal);
+  machine.replaceFile(`${DIRECTORY}/99-00000000.log`, Buffer.alloc(0));
+  expect(await inspect(machine)).toMatchObject({ damage: [{ file: "the journal" }], lost: [] });
+});
+
+test("a spare copy fills a hole in the middle of a packed file, in order", async () => {
+  const { listed: machine, kept } = await compacted();
+  harmsTo(machine).body(13, "packed");
+  await repair(machine);
+  expect(machine.log.filter(({ kind, error }) => kind === "remove" && error)).toEqual([]);
+  expect((await inspect(machine)).segments.map(({ messages }) => messages)).toEqual([4, 1, 5, 2]);
+  expect((await consumeCopy(machine)).ids).toEqual(kept);
 });

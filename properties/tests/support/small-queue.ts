@@ -1,6 +1,7 @@
 // A stopped queue that is small enough to say where each message is, and ways to harm it.
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { inspectQueue, repairQueue } from "../../../impl/index.js";
+import { parseName } from "../../../impl/storage/names.js";
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
 import { DIRECTORY } from "./damaged-queue.js";
 import { simulatedQueue } from "./queues.js";
@@ -32,6 +33,11 @@ export function harmsTo(machine) {
     header: (id, kind = "log") => flipNear(`<${id}>`, -20, kind),
     journal: (text) => flipNear(text, 0, "journal"),
     cut: (path, bytes) => machine.replaceFile(path, machine.readFile(path).subarray(0, bytes)),
+    /** `edit` gets the file's bytes and its salt, and changes them in place or gives others. */
+    forge: (path, edit) => {
+      const content = machine.readFile(path);
+      machine.replaceFile(path, edit(content, parseName(basename(path)).salt) ?? content);
+    },
     remove: (path) => machine.replaceFile(path, undefined),
   };
 }
