@@ -1,6 +1,7 @@
 import { ignore } from "../errors.js";
 import type { Parts } from "../parts.js";
 import type { Delivery } from "../types.js";
+import { onAbort } from "./abort.js";
 import type { Breather } from "./breather.js";
 import type { Executor, Task } from "./executor.js";
 import { Fetch, isAborted, type Want } from "./fetch.js";
@@ -75,11 +76,11 @@ export class Consumers {
         end: (result) => {
           this.waiters.delete(waiter);
           cancelTimer();
-          for (const signal of want.signals) signal.removeEventListener("abort", giveUp);
+          for (const stop of stopListening) stop();
           resolve(result);
         },
       };
-      for (const signal of want.signals) signal.addEventListener("abort", giveUp);
+      const stopListening = want.signals.map((signal) => onAbort(signal, giveUp));
       this.waiters.add(waiter);
     });
   }

@@ -4,6 +4,17 @@ import type { Body } from "../types.js";
 const MOST_UNCONFIRMED_MESSAGES = 4096;
 const MOST_UNCONFIRMED_BYTES = 4 * 2 ** 20;
 
+/** In object mode, Node pays no heed to a stream's default encoding. */
+class BodyStream extends Writable {
+  encoding: BufferEncoding = "utf8";
+
+  override setDefaultEncoding(encoding: BufferEncoding): this {
+    super.setDefaultEncoding(encoding);
+    this.encoding = encoding;
+    return this;
+  }
+}
+
 /**
  * Each chunk written is one message. Writes run ahead of their confirms, so that they share syncs, up to
  * a bound in both messages and bytes. The stream finishes when all are confirmed.
@@ -18,13 +29,13 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
     if (until()) resume();
     else paused = { until, resume };
   };
-  const stream: Writable = new Writable({
+  const stream: BodyStream = new BodyStream({
     // In byte mode, an empty chunk would be no message at all.
     objectMode: true,
     write(body: Body, encoding, callback): void {
       let confirmed: Promise<number>;
       try {
-        confirmed = publish(typeof body === "string" ? Buffer.from(body, encoding) : body);
+        confirmed = publish(typeof body === "string" ? Buffer.from(body, encoding ?? stream.encoding) : body);
       } catch (error) {
         // At once, so that no later chunk is published past the gap.
         callback(error as Error);

@@ -45,7 +45,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "abort-is-ignored",
     about: "an abort does not end a wait",
-    edits: [["api/consumers.ts", 'signal.addEventListener("abort", giveUp);', ";"]],
+    edits: [["api/consumers.ts", "onAbort(signal, giveUp)", "onAbort(signal, ignore)"]],
   },
   {
     name: "batch-passes-max-bytes",
@@ -55,7 +55,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "ack-is-partial",
     about: "an ack with one unknown id still claims those before it",
-    edits: [["memory/held-set.ts", 'for (const claimed of messages) claimed.state = "unacked";', ""]],
+    edits: [["memory/held-set.ts", 'for (const claimed of messages.slice(0, index)) claimed.state = "unacked";', ""]],
   },
   {
     name: "redelivered-lost-on-restart",
@@ -70,7 +70,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "redelivery-shares-its-body",
     about: "a redelivery hands out the queue's own copy of the body",
-    edits: [["memory/held.ts", "Buffer.from(this.body as Buffer)", "(this.body as Buffer)"]],
+    edits: [["memory/held.ts", "return Buffer.from(body instanceof Chunk", "return (body instanceof Chunk"]],
   },
   {
     name: "chunk-recycled-too-soon",
@@ -93,5 +93,18 @@ export const DELIVERY: readonly Plant[] = [
         'if (found === "damaged" || (found && found.block.offset + found.block.length === this.parts.settings.segmentBytes)) return this.deliveries',
       ],
     ],
+  },
+  {
+    name: "held-body-in-reused-chunk",
+    about: "an unacked body stays in a chunk that is handed out again",
+    edits: [
+      ["memory/held-set.ts", "      chunk.retain();\n", ""],
+      ["memory/held-set.ts", "    chunk.release();\n", ""],
+    ],
+  },
+  {
+    name: "alphas-share-their-chunk",
+    about: "a batch of alphas is delivered as views of the queue's own memory",
+    edits: [["storage/record-cursor.ts", "Buffer.allocUnsafe(end - start);", "bytes.subarray(start, end);"]],
   },
 ];
