@@ -19,8 +19,8 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "storage/delta.ts",
-        "this.page = await file.readPage(",
-        "await file.readPage(this.settings.pageEntries);\nthis.page = await file.readPage(",
+        "const page = await file.readPage(",
+        "await file.readPage(this.settings.pageEntries);\nconst page = await file.readPage(",
       ],
     ],
   },
@@ -32,7 +32,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "read-hidden-by-cache",
     about: "the last block that was read is kept uncounted, with read-ahead off",
-    edits: [["storage/reader.ts", "if (this.cursor?.block.cached === undefined) this.cursor = undefined;", ""]],
+    edits: [["storage/reader.ts", "if (this.cursor?.block?.cached === undefined) this.cursor = undefined;", ""]],
   },
   {
     name: "write-body-twice",
@@ -139,9 +139,14 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "memory/held.ts",
-        "this.body = Buffer.allocUnsafeSlow(this.size);",
-        "this.body = Buffer.allocUnsafeSlow(source.length).subarray(0, this.size);",
+        "this.body = Buffer.allocUnsafeSlow(size);",
+        "this.body = Buffer.allocUnsafeSlow(bytes.length).subarray(0, size);",
       ],
     ],
+  },
+  {
+    name: "leak-borrowed-chunks",
+    about: "unacked bodies pin their chunks for as long as they are held",
+    edits: [["memory/held-set.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
   },
 ];

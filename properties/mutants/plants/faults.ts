@@ -27,8 +27,8 @@ export const FAULTS: readonly Plant[] = [
     edits: [
       [
         "storage/journal-file.ts",
-        "await this.withReserve((reserve) => this.resizeReserve(reserve, wanted));",
-        "await directory.disk.remove(directory.pathOf(RESERVE_NAME)).catch(ignore);\nthis.reserveBytes = 0;",
+        "await this.shrink(name, wanted);",
+        "await this.shrink(name, wanted);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));",
       ],
     ],
   },
@@ -58,7 +58,7 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-body-unchecked",
     about: "a body's checksum is not checked on delivery",
-    edits: [["storage/block-cursor.ts", " || !contentIsIntact(bytes, start, header)", ""]],
+    edits: [["storage/record-cursor.ts", " || !contentIsIntact(bytes, start, header)", ""]],
   },
   {
     name: "fault-index-unchecked",

@@ -78,4 +78,25 @@ export const LANES: readonly Plant[] = [
     about: "a purge forgets q2",
     edits: [["memory/lanes.ts", "[this.q4, this.q3, this.q2, this.q1]", "[this.q4, this.q3, this.q1]"]],
   },
+  {
+    name: "lane-page-ahead-goes-stale",
+    about: "an index page that was read ahead is kept when older pages roll in front of it",
+    edits: [["storage/delta.ts", "this.forgetPage();\n    const files", "const files"]],
+  },
+  {
+    name: "lane-page-ahead-survives-purge",
+    about: "an index page that was read ahead outlives a purge",
+    edits: [
+      [
+        "storage/delta.ts",
+        "this.forgetPage();\n    for (const file of this.files.splice",
+        "for (const file of this.files.splice",
+      ],
+    ],
+  },
+  {
+    name: "lane-page-ahead-lands-late",
+    about: "a read of an index page is believed though delta changed meanwhile",
+    edits: [["storage/delta.ts", " && page === this.page", ""]],
+  },
 ];

@@ -33,12 +33,12 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-checkpoint",
     about: "a checkpoint is renamed into place without a sync",
-    edits: [["storage/journal-file.ts", 'path, { mode: "update", writeThrough: true }', 'path, { mode: "update" }']],
+    edits: [["storage/journal-file.ts", '"update", writeThrough: true },\n', '"update", writeThrough: isNew },\n']],
   },
   {
     name: "sync-first-checkpoint",
     about: "a new queue's first checkpoint is not synced",
-    edits: [["storage/journal-file.ts", '{ mode: "create", writeThrough: true }', '{ mode: "create" }']],
+    edits: [["storage/journal-file.ts", '"update", writeThrough: true },\n', '"update", writeThrough: !isNew },\n']],
   },
   {
     name: "sync-new-journal-name",
@@ -48,7 +48,7 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-first-journal-name",
     about: "a new queue's first journal is not synced into the directory",
-    edits: [["storage/journal-file.ts", "if (this.names.length === 1) await directory.sync();", ""]],
+    edits: [["storage/journal-file.ts", "if (names.length === 1) await directory.sync();", ""]],
   },
   {
     name: "sync-truncation",
