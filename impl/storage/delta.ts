@@ -114,7 +114,6 @@ export class Delta {
   }
 
   clear(): void {
-    this.forgetPage();
     for (const file of this.files.splice(0)) file.release();
     this.messages = 0;
   }

@@ -77,7 +77,6 @@ export class JournalFile {
     names.push(name);
     this.usedBytes = content.length;
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
-    if (names.length === 1) await directory.sync();
     await this.retireOld();
     if (isFirst) this.reserveBytes = await this.useReserve((reserve) => allocate(reserve, 0, 0, wanted));
     this.isCramped = this.roomBytes < roomy;
@@ -128,7 +127,7 @@ export class JournalFile {
     return this.use(RESERVE_NAME, action).catch(async (error) => {
       if (codeOf(error) !== "ENOENT") throw error;
       const result = await this.use(RESERVE_NAME, action, true);
-      // A reserve that power loss took could not be made again on a full disk.
+      // Power loss must not take it, since a full disk could not make it again. This also makes a first journal's name last.
       await this.directory.sync();
       return result;
     });

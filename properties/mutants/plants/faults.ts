@@ -30,6 +30,7 @@ export const FAULTS: readonly Plant[] = [
         "await this.shrink(name, wanted);",
         "await this.shrink(name, wanted);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));",
       ],
+      ["storage/journal-file.ts", "return this.sizeBytes + this.reserveBytes;", "return this.sizeBytes;"],
     ],
   },
   {

@@ -86,13 +86,7 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-page-ahead-survives-purge",
     about: "an index page that was read ahead outlives a purge",
-    edits: [
-      [
-        "storage/delta.ts",
-        "this.forgetPage();\n    for (const file of this.files.splice",
-        "for (const file of this.files.splice",
-      ],
-    ],
+    edits: [["api/queue.ts", "reader.dropAll();", ""]],
   },
   {
     name: "lane-page-ahead-lands-late",

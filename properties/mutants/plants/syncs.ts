@@ -48,7 +48,7 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-first-journal-name",
     about: "a new queue's first journal is not synced into the directory",
-    edits: [["storage/journal-file.ts", "if (names.length === 1) await directory.sync();", ""]],
+    edits: [["storage/journal-file.ts", "await this.directory.sync();\n      return result;", "return result;"]],
   },
   {
     name: "sync-truncation",
