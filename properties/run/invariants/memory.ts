@@ -27,7 +27,9 @@ export function unpagedBytes(seen: Observation): number {
   const { before, stats, effects, ledger } = seen;
   const published = effects.published.reduce((sum, id) => sum + ledger.sizeOf(id) + COSTS.entryBytes, 0);
   const pagedIn = effects.reads.index * pageBytes(seen);
-  const readAhead = Math.min(seen.settings.readAheadBytes, seen.io.bytesAsked * READ_AHEAD_OVERHEAD);
+  // Reading ahead into bytes that are not yet written takes memory, and no read.
+  const readable = seen.io.bytesAsked + (effects.delivered.length > 0 ? before.pendingBytes : 0);
+  const readAhead = Math.min(seen.settings.readAheadBytes, readable * READ_AHEAD_OVERHEAD);
   // A file can be begun in RAM, and dropped before it shows on the disk or in the stats.
   const unseenFiles = effects.published.some((id) => ledger.sent.get(id)?.persistent) ? 1 : 0;
   const files = (Math.max(stats.files - before.files, seen.io.fileChanges) + unseenFiles) * COSTS.fileBytes;
