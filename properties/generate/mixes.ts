@@ -4,8 +4,11 @@ import type { MoveName } from "./moves/index.js";
 /** A kind of trace. Each trace scales the weights afresh, and drops some moves altogether. */
 export interface Mix {
   readonly weights: Partial<Record<MoveName, number>>;
-  /** The most moves in each of a trace's one to three phases. */
-  readonly phaseMoves: number;
+  /**
+   * The most moves in each of a trace's one to three phases. With "deck" the weights count cards instead, and a trace
+   * is dealt a quarter to a half of them, which gives a short one more variety than independent draws would.
+   */
+  readonly phaseMoves: number | "deck";
   readonly disk?: Trace["disk"];
   /** How often a trace runs under the engine's default sizes. Default 3. */
   readonly defaultsPercent?: number;
@@ -38,12 +41,27 @@ const LOCKSTEP = {
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
 export const MIXES = {
-  /** Each of these takes a few milliseconds, so a shallow bug falls before one long trace would have ended. */
+  /** Each takes a few milliseconds and tries several things, so a shallow bug falls in the first few. */
   quick: {
     disk: "simulated",
-    phaseMoves: 5,
-    weights: { ...TRAFFIC, ...PAGING, publishBatch: 3, handBack: 8, catchUp: 12, spread: 0, restart: 8, kill: 8 },
+    phaseMoves: "deck",
+    defaultsPercent: 0,
+    transientPercents: [0, 50, 50, 100],
+    weights: {
+      publish: 1,
+      fetchBatch: 1,
+      ack: 1,
+      flush: 1,
+      nudge: 1,
+      restart: 1,
+      handBack: 2,
+      catchUp: 2,
+      waitThen: 1,
+      window: 1,
+      stopAfter: 4,
+    },
   },
+  quickReal: { disk: "real", phaseMoves: "deck", weights: { publish: 1, fetch: 1, nudge: 1, ack: 1, flush: 1 } },
   real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
   lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2 } },
   crashes: {

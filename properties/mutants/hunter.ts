@@ -25,19 +25,18 @@ export interface Hunt {
 export type Hunts = readonly [first: Hunt, ...later: Hunt[]];
 
 /** Compiling the engine and the runner is start-up. For a comparison it is paid for beforehand, on other seeds. */
-const WARM_UP = { firstSeed: 2 ** 30, runs: 30 };
+const WARM_UP = { firstSeed: 2 ** 30, seconds: 2 };
 /** More than any hunt uses, so that no two share a trace. */
 const SEEDS_APART = 10_000;
 
 async function warmUp(strategy: Strategy): Promise<void> {
-  let runs = 0;
-  for (const { run } of STRATEGIES[strategy](WARM_UP.firstSeed)) {
-    if (runs++ === WARM_UP.runs) return;
-    await run();
+  const until = cpuSeconds() + WARM_UP.seconds;
+  for (let seed = WARM_UP.firstSeed; cpuSeconds() < until; seed += SEEDS_APART) {
+    await hunt({ strategy, budgetSeconds: until - cpuSeconds() }, seed);
   }
 }
 
-async function hunt({ strategy, budgetSeconds = Infinity }: Order, firstSeed: number): Promise<Hunt> {
+async function hunt({ strategy, budgetSeconds = Infinity }: Pick<Order, "strategy" | "budgetSeconds">, firstSeed: number): Promise<Hunt> {
   const attempts = STRATEGIES[strategy](firstSeed);
   const start = cpuSeconds();
   const spent = { cpuSeconds: 0, runs: 0, steps: 0 };

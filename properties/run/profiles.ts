@@ -26,8 +26,16 @@ function profile(name: string, about: string, fixedSeeds: number, mix: Mix, chec
   return { name, about, fixedSeeds, run: (seed) => check(generateTrace(mix, seed)) };
 }
 
+/** Some bugs show only on a real directory, and nearly always at once. */
+const REAL_EVERY = 10;
+
 export const PROFILES: readonly Profile[] = [
-  profile("quick", "a few everyday steps, for the bugs that need no more", 40, MIXES.quick),
+  {
+    name: "quick",
+    about: "a few varied moves, for the bugs that need no more",
+    fixedSeeds: 40,
+    run: (seed) => runOnce(generateTrace(seed % REAL_EVERY === 2 ? MIXES.quickReal : MIXES.quick, seed)),
+  },
   profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
   profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),
   profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),

@@ -6,6 +6,8 @@ import { tinyOptions } from "../style.js";
 import type { Calls } from "./calls.js";
 import {
   cause,
+  crash,
+  pageAll,
   fault,
   fetchAll,
   flush,
@@ -22,6 +24,15 @@ import {
 
 export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
   return {
+    /** A stop right after a call of any kind, with a message there for the call to act on. */
+    stopAfter: () =>
+      run(
+        publish,
+        sometimes(30, fetch),
+        fc.oneof(publish, ack, requeue, ...[flush, pageAll, { op: "purge" }, { op: "drain" }].map(fc.constant)),
+        weighted<Step>([1, restart], [2, crash]),
+        publish,
+      ),
     /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
     ackNewest: () =>
       fc

@@ -46,6 +46,7 @@ export const fetchAll: Step = { op: "fetchBatch", max: ALL };
 export const anySize = between(0, 170).map((tenths) => Math.round(2 ** (tenths / 10)));
 export const wait = stepOf("wait", { ms: weighted<number>([3, 100], [3, between(1, 99)], [1, 10_000]) });
 export const flush: Step = { op: "flush" };
+export const pageAll: Step = { op: "squeeze", bytes: 0 };
 export const lift: Step = { op: "squeeze", bytes: ROOMY_BYTES };
 export const squeezeTo = (percent: fc.Arbitrary<number>) => stepOf("squeeze", { bytes: fc.constant(0), percent });
 export const nudge = squeezeTo(between(40, 99));

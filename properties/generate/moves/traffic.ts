@@ -13,6 +13,7 @@ import {
   kill,
   lift,
   nudge,
+  pageAll,
   repeated,
   restart,
   run,
@@ -57,9 +58,10 @@ export function trafficMoves({
       between(1, 6).chain((count) =>
         run(
           batchOf(fc.constant(count)),
-          { op: "squeeze", bytes: 0 },
+          pageAll,
           lift,
           publish,
+          sometimes(25, nudge),
           ...Array(count).fill(fetch),
           publish,
         ),
@@ -110,7 +112,7 @@ export function trafficMoves({
             count: fc.constant(2 * pairs),
             persistent: message.persistent,
           }),
-          sometimes(40, { op: "squeeze", bytes: 0 }),
+          sometimes(40, pageAll),
           fetchAll,
           ackAlternate(pairs),
           sometimes(25, restart),
