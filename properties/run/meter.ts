@@ -1,7 +1,11 @@
 import type { Disk, DiskFile, OpenOptions } from "../../impl/disk.js";
+import { TRACE_LIMITS } from "../trace/schema.js";
 import { TAG, TAGGED_BYTES } from "./bodies.js";
+import { requireAtMost } from "./promises.js";
 
 const SAMPLE_BYTES = 2048;
+/** More than a trace has steps, so that no number of waiting fetches reaches it. */
+const MOST_TIMERS_IN_A_ROW = 2 * TRACE_LIMITS.steps;
 
 export const NO_IO = {
   operations: 0,
@@ -38,6 +42,14 @@ export class Meter {
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
   private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
+
+  private timersInARow = 0;
+
+  /** For each moment that the disk falls idle. */
+  noteIdle(): void {
+    this.requireNoSpin();
+    this.timersInARow = 0;
+  }
 
   /** For when a body holds a copy of another, which would pass for a second write of it. */
   stopFindingBodies(): void {
@@ -96,6 +108,8 @@ export class Meter {
       random: () => disk.random(),
       now: () => disk.now(),
       after: (delayMs, callback) => {
+        this.timersInARow++;
+        this.requireNoSpin();
         let isLive = true;
         const end = (): void => {
           if (isLive) live.timers--;
@@ -105,6 +119,7 @@ export class Meter {
         const cancel = disk.after(delayMs, () => {
           end();
           this.io.timersFired++;
+          this.timersInARow = 0;
           callback();
         });
         return () => {
@@ -113,6 +128,11 @@ export class Meter {
         };
       },
     };
+  }
+
+  /** A loop that stays in the promise queue cannot be stopped from outside. If it sets timers, this throws into it. */
+  private requireNoSpin(): void {
+    requireAtMost("noHang", "timers set in one call", MOST_TIMERS_IN_A_ROW, this.timersInARow);
   }
 
   private findBodies(buffers: readonly Uint8Array[], path: string, position: number): void {

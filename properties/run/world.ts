@@ -101,6 +101,7 @@ export class World {
       if (error instanceof Hang) throw new Violation("noHang", "the disk falls idle", error.message);
       throw new Violation("noEscape", "a callback returns", describeError(error));
     });
+    this.meter.noteIdle();
     const { crashed } = this;
     this.crashed = undefined;
     if (crashed) throw new Crashed(crashed);
