@@ -15,8 +15,8 @@ function wave(memoryLimit: number, sizes: fc.Arbitrary<number>, share: number): 
     const count = Math.min(Math.ceil((share * memoryLimit) / size), MOST_MESSAGES);
     return [
       { op: "publishBatch", sizes: [size], count, persistent },
-      ...(stopped && persistent ? [stopped] : []),
       flush,
+      ...(stopped && persistent ? [stopped, flush] : []),
       { op: "fetchBatch", max: count },
       flush,
       { op: "ack", nth: stuck, count: Math.max(count - stuck, 1) },
@@ -25,12 +25,29 @@ function wave(memoryLimit: number, sizes: fc.Arbitrary<number>, share: number): 
   });
 }
 
+/** Lets several times the limit through RAM and leaves one message in 16 unacked, which must not pin its neighbours. */
+function sieve(memoryLimit: number): fc.Arbitrary<Step[]> {
+  const rounds = fc.array(fc.tuple(between(400, 3000), fc.boolean()), { minLength: 12, maxLength: 12 });
+  return rounds.map((drawn) => {
+    const steps: Step[] = [];
+    let held = 0;
+    for (const [size, persistent] of drawn) {
+      const kept = Math.ceil((0.4 * memoryLimit) / size / 16);
+      steps.push({ op: "publishBatch", sizes: [size], count: 16 * kept, persistent });
+      steps.push({ op: "fetchBatch", max: 16 * kept });
+      for (const share of [8, 4, 2, 1]) steps.push({ op: "ack", nth: held + 1, stride: 2, count: share * kept });
+      held += kept;
+    }
+    return [...steps, flush, { op: "ack", count: held }];
+  });
+}
+
 /** Seeds take the sizes in turn, so that any four in a row try each. */
 export function generateLoad(seed: number): Trace {
   const sizes = SIZES[seed % SIZES.length] as fc.Arbitrary<number>;
   const loads = between(MIB, 2 * MIB).chain((memoryLimit) =>
     fc
-      .tuple(wave(memoryLimit, sizes, 0.5), wave(memoryLimit, sizes, 5))
+      .tuple(sieve(memoryLimit), wave(memoryLimit, sizes, 0.5), wave(memoryLimit, sizes, 10))
       .map(
         (waves): Trace => ({ version: 1, check: "heap", options: { memoryLimit }, steps: [...waves.flat(), flush] }),
       ),
