@@ -22,6 +22,7 @@ const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 
 const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
 const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, strand: 0.6, ackNewest: 1, churn: 0.5 };
 const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4 };
+const SHORTCUTS = { undercut: 0.2, outstay: 0.2 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
   ...EVERYDAY,
@@ -37,6 +38,8 @@ const LOCKSTEP = {
   waitThen: 3,
   retry: 1.5,
   brim: 0.3,
+  undercut: 0.5,
+  outstay: 0.5,
 };
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
@@ -63,20 +66,30 @@ export const MIXES = {
   },
   quickReal: { disk: "real", phaseMoves: "deck", weights: { publish: 1, fetch: 1, nudge: 1, ack: 1, flush: 1 } },
   real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
-  lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2 } },
+  lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2, stopAfter: 2 } },
   crashes: {
     disk: "simulated",
     phaseMoves: 14,
     ...UNTIDY,
     transientPercents: [0, 0, 0, 30],
-    weights: { ...EVERYDAY, crash: 6, crashSoon: 12, killThenPower: 4, tear: 5, lateAck: 2, advance: 3, consume: 1 },
+    weights: {
+      ...EVERYDAY,
+      crash: 6,
+      crashSoon: 12,
+      killThenPower: 4,
+      tear: 5,
+      crashOnConfirm: 4,
+      lateAck: 2,
+      advance: 3,
+      consume: 1,
+    },
   },
   concurrency: {
     disk: "simulated",
     phaseMoves: 25,
     unawaitedPercents: [50, 80, 95],
     latenciesMs: [0, 0, 5, 50],
-    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2 },
+    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, ...SHORTCUTS },
   },
   faults: {
     disk: "simulated",
@@ -90,6 +103,7 @@ export const MIXES = {
       heal: 3,
       failedSyncThenPower: 5,
       drainWhenFull: 1,
+      ...SHORTCUTS,
       reopenWhenFull: 5,
       crash: 4,
       advance: 2,
@@ -100,7 +114,7 @@ export const MIXES = {
   damage: {
     disk: "simulated",
     phaseMoves: 10,
-    weights: { ...EVERYDAY, damage: 14, rot: 8, flippedRead: 6, consume: 1 },
+    weights: { ...EVERYDAY, damage: 14, rot: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
   },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {

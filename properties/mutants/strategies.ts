@@ -11,12 +11,20 @@ export interface Attempt {
   run(): Promise<SeedResult>;
 }
 
+/** Under 1, so that a profile with a few long runs does not wait for half of the others to end. */
+const HEAD_START = 0.25;
+
 /** The fixed seeds of `npm test`, shifted by `firstSeed`, with the quick ones first. The rest advance evenly. */
 function suite(firstSeed: number): Attempt[] {
   return PROFILES.flatMap(({ name, fixedSeeds, run }) =>
     Array.from({ length: fixedSeeds }, (_, index) => {
       const seed = firstSeed + index;
-      return { due: name === "quick" ? 0 : (index + 1) / fixedSeeds, profile: name, seed, run: () => run(seed) };
+      return {
+        due: name === "quick" ? 0 : (index + HEAD_START) / fixedSeeds,
+        profile: name,
+        seed,
+        run: () => run(seed),
+      };
     }),
   ).sort((a, b) => a.due - b.due);
 }

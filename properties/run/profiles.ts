@@ -26,15 +26,15 @@ function profile(name: string, about: string, fixedSeeds: number, mix: Mix, chec
   return { name, about, fixedSeeds, run: (seed) => check(generateTrace(mix, seed)) };
 }
 
-/** Some bugs show only on a real directory, and nearly always at once. */
-const REAL_EVERY = 10;
+/** Some bugs show only on a real directory, and nearly always at once. Such a trace costs as much as four others. */
+const isReal = (seed: number): boolean => seed % 10 === 4;
 
 export const PROFILES: readonly Profile[] = [
   {
     name: "quick",
     about: "a few varied moves, for the bugs that need no more",
     fixedSeeds: 40,
-    run: (seed) => runOnce(generateTrace(seed % REAL_EVERY === 2 ? MIXES.quickReal : MIXES.quick, seed)),
+    run: (seed) => runOnce(generateTrace(isReal(seed) ? MIXES.quickReal : MIXES.quick, seed)),
   },
   profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
   profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),

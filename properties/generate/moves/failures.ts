@@ -7,7 +7,6 @@ import type { Calls } from "./calls.js";
 import {
   cause,
   crash,
-  pageAll,
   fault,
   fetchAll,
   flush,
@@ -15,12 +14,20 @@ import {
   joined,
   kill,
   lift,
+  pageAll,
   repeated,
   restart,
   run,
   stepOf,
   unawaited,
 } from "./steps.js";
+
+/** Few entries to a file and to a page give the engine the most to keep track of. */
+const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(1024, 1400) });
+
+/** A batch that is persistent and awaited, whatever the trace's style. */
+const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
+  stepOf("publishBatch", { sizes: fc.tuple(size), count });
 
 export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
   return {
@@ -29,10 +36,18 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
       run(
         publish,
         sometimes(30, fetch),
-        fc.oneof(publish, ack, requeue, ...[flush, pageAll, { op: "purge" }, { op: "drain" }].map(fc.constant)),
+        weighted<Step>(
+          [3, fc.oneof(publish, ack, requeue)],
+          [4, fc.constantFrom<Step>(flush, pageAll, { op: "purge" }, { op: "drain" })],
+        ),
         weighted<Step>([1, restart], [2, crash]),
         publish,
       ),
+    /** Publishes arrive while earlier ones are being written, and the crash comes as soon as any may be confirmed. */
+    crashOnConfirm: () => {
+      const advance = stepOf("advance", { operations: between(1, 2) });
+      return joined(run(publish), repeated(run(unawaited(publish), advance), 2, 4), run(crash));
+    },
     /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
     ackNewest: () =>
       fc
@@ -80,8 +95,17 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
     /** Small harm, again and again, to a backlog that no consumer has reached, so that its index is in use. */
     rot: () => {
       const place = { file: between(0, 30), at: between(0, 4000), bit: between(0, 7), bytes: between(1, 12) };
-      const harm = stepOf("damage", { kind: fc.constantFrom("flip", "zero", "zero"), ...place });
-      return run({ op: "drain" }, batchOf(between(12, 30), between(100, 400)), harm, harm, harm);
+      const anywhere = stepOf("damage", { kind: fc.constantFrom("flip", "zero"), ...place });
+      // One zeroed field can leave a record that makes sense, which only its checksum gives away.
+      const word = anywhere.map(({ op, file, at = 0 }): Step => ({ op, kind: "zero", file, at: 4 * at, bytes: 4 }));
+      const harm = weighted([1, anywhere], [2, word]);
+      const backlog = stored(between(12, 30), between(100, 400));
+      return run(
+        { op: "drain" },
+        sometimes(70, stepOf("restart", { options: cramped })),
+        backlog,
+        ...Array(4).fill(harm),
+      );
     },
     /** Acks that nothing but the clock sends to the disk. */
     lateAck: () =>
@@ -118,9 +142,11 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
       fc.tuple(between(200, 1500), message.fill, fc.boolean()).chain(([bytes, fill, isLookalike]) => {
         const sized = (count: fc.Arbitrary<number>): fc.Arbitrary<Step> =>
           count.map((count) => ({ op: "publishBatch", sizes: [bytes], count, fill: isLookalike ? "record" : fill }));
+        const roomy = (more: TraceOptions): Step => ({ op: "restart", options: { segmentBytes: 16_384, ...more } });
         const sectors = fc.constantFrom("allButFirst", "allButOne", "last", "random");
         return run(
-          { op: "restart", options: { segmentBytes: 16_384 } },
+          // With one record to a page, the new records line up with the old however they are grouped.
+          weighted<Step>([1, roomy({})], [1, roomy({ pageEntries: 1 })]),
           { op: "publish", size: 20 },
           stepOf("crash", { seed: seeds, after: fc.constant(0), survival: fc.record({ sectors }) }),
           sized(between(2, 8)),
@@ -134,11 +160,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
     /** An open must need no space, however the backlog, the gaps among its acks and the options have changed. */
     reopenWhenFull: () =>
       weighted([1, between(4, 60)], [2, between(150, 400)]).chain((count) => {
-        const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
-          stepOf("publishBatch", { sizes: fc.tuple(size), count });
         const gaps = stepOf("ack", { nth: between(0, 3), count: between(1, count), stride: between(2, 3) });
-        // Few entries to a file and to a page make for the most to record.
-        const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(1024, 1400) });
         const changes = { options: weighted<TraceOptions | undefined>([2, cramped], [1, tinyOptions], [1, undefined]) };
         const stop = weighted<Step>([1, stepOf("restart", changes)], [2, stepOf("crash", { ...cause, ...changes })]);
         const work = [sometimes(60, fetchAll), sometimes(70, gaps), sometimes(30, flush)];

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Step } from "../../trace/schema.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, fetchAll, flush, headroom, joined, lift, repeated, run, squeezeTo, stepOf } from "./steps.js";
+import { ALL, fetchAll, flush, headroom, joined, lift, pageAll, repeated, run, squeezeTo, stepOf } from "./steps.js";
 
 export function shortcutMoves({ batchOf, fetch, publish, requeue }: Calls) {
   const readingAhead = fc.record({ readAheadBytes: between(4000, 12_000), pageEntries: between(1, 2) });
@@ -17,7 +17,7 @@ export function shortcutMoves({ batchOf, fetch, publish, requeue }: Calls) {
           stepOf("restart", { options: readingAhead }),
           // Reading ahead may have to be earned by reads that a batch saved.
           batchOf(between(20, 40), between(1, 24)),
-          { op: "squeeze", bytes: 0 },
+          pageAll,
           lift,
           fetchAll,
           { op: "ack", count: ALL },
