@@ -65,23 +65,28 @@ export class JournalFile {
     const needed = content.length + this.keptBytes;
     // A crash can leave a length with no space behind it, so a process counts only on room that it wrote itself.
     const isFirst = this.sizeBytes === 0;
-    if (!isFirst && this.sizeBytes < wanted) {
-      this.sizeBytes = await this.use(names[0] as FileName, (old) => allocate(old, this.sizeBytes, needed, wanted));
-    }
-    await this.useReserve(async (reserve) => {
-      this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, wanted);
+    if (!isFirst) await this.growJournal(needed, roomy);
+    const modest = await this.useReserve(async (reserve) => {
+      const had = isFirst ? await reserve.size() : this.roomBytes;
+      const bytes = Math.min(Math.max(LEAST_BYTES, roomy, had), wanted);
+      this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, bytes);
       // The salt is new, so whatever the file held beyond this is as good as zeros.
       await writeFully(reserve, [content], 0);
+      return bytes;
     });
     await directory.disk.rename(directory.pathOf(RESERVE_NAME), directory.pathOf(name));
     names.push(name);
     this.usedBytes = content.length;
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
     await this.retireOld();
-    if (isFirst) this.reserveBytes = await this.useReserve((reserve) => allocate(reserve, 0, 0, wanted));
+    await this.growReserve(modest);
+    // The rest is a comfort, taken whole or not at all: a disk that is almost full needs it for messages.
+    if (this.roomBytes >= modest) await this.growJournal(0, wanted);
+    if (this.sizeBytes >= wanted) await this.growReserve(wanted);
     this.isCramped = this.roomBytes < roomy;
     // Only now: until the new journal was durable, an open might have needed room for the old state.
-    if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > wanted) await this.shrink(name, wanted);
+    const kept = this.roomBytes >= wanted ? wanted : modest;
+    if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
   }
 
   async close(): Promise<void> {
@@ -92,6 +97,18 @@ export class JournalFile {
 
   private get roomBytes(): number {
     return Math.min(this.sizeBytes, this.reserveBytes);
+  }
+
+  private async growJournal(needed: number, wanted: number): Promise<void> {
+    if (this.sizeBytes >= wanted) return;
+    this.sizeBytes = await this.use(this.names[0] as FileName, (file) =>
+      allocate(file, this.sizeBytes, needed, wanted),
+    );
+  }
+
+  private async growReserve(wanted: number): Promise<void> {
+    if (this.reserveBytes >= wanted) return;
+    this.reserveBytes = await this.useReserve((file) => allocate(file, this.reserveBytes, 0, wanted));
   }
 
   private async shrink(name: FileName, mostBytes: number): Promise<void> {
@@ -137,10 +154,14 @@ export class JournalFile {
 /** Lays zeros from `start` up to `wanted`, and gives their end. On a full disk, any end from `needed` up will do. */
 async function allocate(file: DiskFile, start: number, needed: number, wanted: number): Promise<number> {
   let end = start;
-  try {
-    while (end < wanted) end += await file.write(zeros(wanted - end), end);
-  } catch (error) {
-    if (!isShortage(error) || end < needed) throw error;
+  for (let stride = wanted - start; stride > 0 && end < wanted; ) {
+    try {
+      end += await file.write(zeros(Math.min(stride, wanted - end)), end);
+    } catch (error) {
+      if (!isShortage(error) || (stride === 1 && end < needed)) throw error;
+      // Some file systems take no part of a write that does not fit.
+      stride >>= 1;
+    }
   }
   return end;
 }

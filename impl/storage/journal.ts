@@ -1,4 +1,4 @@
-import { ignore, isShortage, QueueError } from "../errors.js";
+import { asQueueError, ignore, QueueError } from "../errors.js";
 import type { Health } from "./health.js";
 import type { JournalFile } from "./journal-file.js";
 import type { Counters, FileRecord, JournalState } from "./journal-format.js";
@@ -98,7 +98,7 @@ export class Journal {
   /** Index files only save an open some time, so a full disk does without them. */
   private retryLean(cause: unknown): Promise<void> {
     const indexes = [...this.files.keys()].filter((name) => parseName(name)?.kind === "index");
-    if (!isShortage(cause) || indexes.length === 0) throw cause;
+    if (asQueueError(cause).code !== "FULL" || indexes.length === 0) throw cause;
     for (const name of indexes) this.files.delete(name);
     return this.writeCheckpoint();
   }

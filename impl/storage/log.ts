@@ -152,7 +152,14 @@ export class Log {
     if (file.pendingBytes === 0) return;
     const { endId } = file;
     file.proveWritten();
-    await file.writePending(this.padding(file));
+    const padding = this.padding(file);
+    try {
+      await file.writePending(padding);
+    } catch (error) {
+      // Some file systems take no part of a write that does not fit, so it may have been the padding that did not.
+      if (padding === 0 || asQueueError(error).code !== "FULL") throw error;
+      await file.writePending();
+    }
     this.confirmedBelow = endId;
   }
 

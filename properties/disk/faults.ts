@@ -59,6 +59,8 @@ export interface Fault {
   readonly seed?: number | undefined;
   /** For `full`. Default 0. */
   readonly roomBytes?: number | undefined;
+  /** For `full`: a write that does not fit is refused outright, not cut short. */
+  readonly refusesWhole?: boolean | undefined;
 }
 
 export class ArmedFaults {

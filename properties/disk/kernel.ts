@@ -75,7 +75,7 @@ export class Kernel {
     this.log.push(operation);
     const fault = this.faults.strike(operation);
     if (fault) operation.fault = fault.kind;
-    if (fault?.kind === "full") this.volume.capacityBytes = this.volume.usedBytes() + (fault.roomBytes ?? 0);
+    if (fault?.kind === "full") this.volume.fill(fault.roomBytes, fault.refusesWhole);
     const refusal = fault && REFUSALS[fault.kind];
     if (!refusal) return call.perform(fault);
     if (operation.kind === "close" || operation.kind === "unlock") call.perform(undefined);

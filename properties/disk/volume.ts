@@ -11,6 +11,7 @@ export class Volume {
   capacityBytes: number = Number.POSITIVE_INFINITY;
   /** The inode behind each open handle. A deleted file keeps its space while it is here. */
   readonly opened: number[] = [];
+  private refusesWhole = false;
   private names = new Names();
   private readonly files = new Map<number, CachedFile>();
   /** Orders the changes, and numbers the inodes. */
@@ -21,11 +22,17 @@ export class Volume {
   clone(): Volume {
     const copy = new Volume();
     copy.capacityBytes = this.capacityBytes;
+    copy.refusesWhole = this.refusesWhole;
     copy.names = this.names.clone();
     for (const [inode, file] of this.files) copy.files.set(inode, file.clone());
     copy.time = this.time;
     copy.lastDeleted = this.lastDeleted;
     return copy;
+  }
+
+  fill(roomBytes = 0, refusesWhole = false): void {
+    this.capacityBytes = this.usedBytes() + roomBytes;
+    this.refusesWhole = refusesWhole;
   }
 
   file(inode: number): CachedFile {
@@ -59,7 +66,7 @@ export class Volume {
     const file = this.file(inode);
     const room = this.roomFor(file.cached, position, data.length);
     const fitting = room < data.length ? data.subarray(0, room) : data;
-    if (fitting.length === 0 && data.length > 0) throw new DiskError("ENOSPC", path);
+    if (room < data.length && (room === 0 || this.refusesWhole)) throw new DiskError("ENOSPC", path);
     if (fitting.length === 0) return 0;
     if (isDurable) file.writeThrough(fitting, position);
     else file.write(fitting, position, ++this.time);

@@ -96,6 +96,7 @@ export const stepSchema = z.discriminatedUnion("op", [
     times: whole(1).optional(),
     seed: whole(0).optional(),
     roomBytes: whole(0).optional(),
+    refusesWhole: z.boolean().optional(),
   }),
   /** Disarms every fault, and gives a full disk room again. */
   step("heal", {}),

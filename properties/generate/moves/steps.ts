@@ -60,6 +60,7 @@ export const fullDisk = stepOf("fault", {
   kind: fc.constant("full"),
   after: soon,
   roomBytes: sometimes(60, between(0, 4000)),
+  refusesWhole: sometimes(30, true),
 });
 
 export const ackAlternate = (count: number): Step => ({ op: "ack", nth: 1, stride: 2, count: Math.max(count, 1) });

@@ -27,8 +27,8 @@ export const FAULTS: readonly Plant[] = [
     edits: [
       [
         "storage/journal-file.ts",
-        "await this.shrink(name, wanted);",
-        "await this.shrink(name, wanted);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));",
+        "await this.shrink(name, kept);",
+        "await this.shrink(name, kept);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));",
       ],
       ["storage/journal-file.ts", "return this.sizeBytes + this.reserveBytes;", "return this.sizeBytes;"],
     ],
