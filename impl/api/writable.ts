@@ -22,7 +22,7 @@ class BodyStream extends Writable {
 export function writableOf(publish: (body: Body) => Promise<number>): Writable {
   let messages = 0;
   let bytes = 0;
-  let paused: { readonly until: () => boolean; readonly resume: () => void } | undefined;
+  let paused: { readonly until: () => boolean; readonly resume: (error?: Error) => void } | undefined;
   const hasRoom = (): boolean => messages < MOST_UNCONFIRMED_MESSAGES && bytes < MOST_UNCONFIRMED_BYTES;
   const waitUntil = (until: () => boolean, resume: () => void): void => {
     paused = undefined;
@@ -50,7 +50,12 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
           bytes -= size;
           if (paused !== undefined) waitUntil(paused.until, paused.resume);
         },
-        (error) => stream.destroy(error),
+        (error) => {
+          stream.destroy(error);
+          // Node answers the writes behind it only once the one in progress has ended.
+          paused?.resume(error);
+          paused = undefined;
+        },
       );
       waitUntil(hasRoom, callback);
     },

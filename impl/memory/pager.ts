@@ -10,6 +10,7 @@ const STRIDE_SHARE = 1 / 1024;
 const MOST_STRIDE_BYTES = 64 * 2 ** 10;
 const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
 const MOST_KEPT_INDEX_BYTES = 64 * 2 ** 10;
+const MOST_LOAN_BYTES = 16 * 2 ** 20;
 
 /** What takes memory beside the messages. */
 export interface Overheads {
@@ -48,7 +49,7 @@ export class Pager {
 
   /** What held bodies may pin on top of the limit, until the next flush. */
   get loanBudget(): number {
-    return this.limit / 8;
+    return Math.min(this.limit / 8, MOST_LOAN_BYTES);
   }
 
   /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */

@@ -33,10 +33,10 @@ export class Delta {
     return this.page.runs > 0;
   }
 
-  /** The most RAM that `guessPage` takes. The last page may still grow, so it is never read ahead. */
-  get guessBytes(): number {
-    if (this.pageBytes > 0 || this.guess !== undefined || this.messages <= this.settings.pageEntries) return Infinity;
-    return (this.files[0] as IndexFile).mostPageEntries * RUN_BYTES;
+  /** The last page may still grow, so it is never read ahead. */
+  mayGuess(roomBytes: number): boolean {
+    const isUnread = this.pageBytes === 0 && this.guess === undefined;
+    return isUnread && this.messages > this.settings.pageEntries && this.mostPageBytes <= roomBytes;
   }
 
   mostFilesFor(runs: number): number {
@@ -66,7 +66,7 @@ export class Delta {
   /** Reads the first page before it is needed. What goes wrong is left for `readPage` to meet. */
   guessPage(): Promise<void> {
     const { page } = this;
-    this.pageBytes = this.guessBytes;
+    this.pageBytes = this.mostPageBytes;
     this.guess = (this.files[0] as IndexFile)
       .readPage(this.settings.pageEntries)
       .catch(ignore)
@@ -116,6 +116,10 @@ export class Delta {
   clear(): void {
     for (const file of this.files.splice(0)) file.release();
     this.messages = 0;
+  }
+
+  private get mostPageBytes(): number {
+    return (this.files[0] as IndexFile).mostPageEntries * RUN_BYTES;
   }
 
   private keepPage(runs: readonly Run[]): void {

@@ -70,7 +70,7 @@ export class ReadAhead {
   advance(headId: number): void {
     const { q3, delta } = this;
     this.dropBelow(headId);
-    if (!this.cover(q3) || !this.cover(delta.page) || delta.guessBytes > this.budgetBytes - this.bytes) return;
+    if (!this.cover(q3) || !this.cover(delta.page) || !delta.mayGuess(this.budgetBytes - this.bytes)) return;
     this.credit--;
     this.track(delta.guessPage());
   }
