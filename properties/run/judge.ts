@@ -5,15 +5,7 @@ import * as model from "../../model/index.js";
 import { describeBody } from "./bodies.js";
 import type { Effects } from "./effects.js";
 import { describeError, type Health, hasCode, isHealthy, requireCause } from "./health.js";
-import {
-  type Call,
-  couldBe,
-  type FetchCall,
-  type History,
-  isPending,
-  type PublishCall,
-  type Received,
-} from "./history.js";
+import { type Call, type FetchCall, type History, isPending, type PublishCall, type Received } from "./history.js";
 import type { Ledger } from "./ledger.js";
 import { listIds, requireAtLeast, requireAtMost, requireEqual, Violation } from "./promises.js";
 
@@ -32,6 +24,15 @@ export function requireFlag(expected: model.Message, redelivered: boolean): void
   requireEqual("flags", `redelivered of message ${expected.id}`, expected.redelivered, redelivered);
 }
 
+const isFirstDelivery = (received: Received): boolean => received.body === undefined || received.attempts === 1;
+
+/** Of the messages that are published or first delivered. */
+function firstIds(calls: readonly Call[], handedOver: readonly Received[]): number[] {
+  const published = calls.flatMap((call) => (call.kind === "publish" ? (call.value ?? call.presumedIds ?? []) : []));
+  const fetched = calls.flatMap((call) => (call.kind === "fetch" ? (call.value ?? []) : []));
+  return published.concat([...fetched, ...handedOver].filter(isFirstDelivery).map(({ id }) => id));
+}
+
 export class Judge {
   private readonly handedOver: Received[];
 
@@ -45,10 +46,11 @@ export class Judge {
   }
 
   run(): void {
-    this.serveWaiters();
-    for (const call of this.history.calls) {
+    const later = [...this.history.calls];
+    this.serveWaiters(later);
+    for (let call = later.shift(); call; call = later.shift()) {
       this.judge(call);
-      this.serveWaiters();
+      this.serveWaiters(later);
     }
     for (const received of this.handedOver) this.deliver(received);
   }
@@ -60,7 +62,6 @@ export class Judge {
   private judge(call: Call): void {
     if (call.error instanceof QueueError) this.effects.errors.push(`${call.kind} gave ${call.error.code}`);
     if (call.error && call.kind !== "publish") requireCause(call.kind, call.error, this.health);
-    if (call.kind === "ack" || call.kind === "requeue") this.serveDoubted(call.ids);
     if (call.kind === "publish") this.publish(call);
     else if (call.kind === "fetch") this.fetch(call);
     else if (call.kind === "purge") this.purge(call);
@@ -154,40 +155,22 @@ export class Judge {
   }
 
   /** A waiter may take the head at any time that it is the head, so taking it at the first chance is as good as any. */
-  private serveWaiters(): void {
+  private serveWaiters(later: readonly Call[]): void {
     for (;;) {
-      const { head } = this.ledger;
-      const at = this.handedOver.findIndex((received, place) =>
-        head === undefined ? place === 0 && this.isDoubted(received) : this.isDue(received, head),
-      );
+      const at = this.handedOver.findIndex((received) => this.isDue(received, later));
       if (at === -1) return;
       this.deliver(this.handedOver.splice(at, 1)[0] as Received);
     }
   }
 
-  /** A rejected message is never the model's head. That a consumer settles it shows that a waiter had it by now. */
-  private serveDoubted(ids: readonly number[]): void {
-    if (this.ledger.doubts.length === 0) return;
-    for (const id of ids) {
-      if (this.unackedAmong([id]).length > 0) continue;
-      const upTo = this.handedOver.findIndex((received) => received.id === id) + 1;
-      for (const received of this.handedOver.splice(0, upTo)) this.deliver(received);
-    }
-  }
-
-  /** Whether it is the oldest rejected message, which the model learns of only by its delivery. */
-  private isDoubted(received: Received): boolean {
-    const [doubt] = this.ledger.doubts;
-    if (doubt === undefined || doubt.id !== undefined || received.body === undefined) return false;
-    const isTold = (call: Call): boolean =>
-      call.kind === "publish" && (call.value ?? call.presumedIds ?? []).includes(received.id);
-    if (this.ledger.sent.has(received.id) || this.history.calls.some(isTold)) return false;
-    const isOlder = (call: Call): boolean => call.kind === "fetch" && !!call.value?.some(({ id }) => id <= received.id);
-    return received.attempts === 1 && couldBe(received, doubt.sent) && !this.history.calls.some(isOlder);
-  }
-
-  private isDue(received: Received, head: model.Message): boolean {
-    return received.id === head.id && (received.body === undefined || received.attempts === head.attempts + 1);
+  private isDue(received: Received, later: readonly Call[]): boolean {
+    const { id } = received;
+    const { head } = this.ledger;
+    if (id === head?.id) return received.body === undefined || received.attempts === head.attempts + 1;
+    // The model learns of a message in doubt only by its delivery. It is the head once nothing older is still to come.
+    if (!this.ledger.isInDoubt(received) || (head !== undefined && head.id < id)) return false;
+    const others = this.handedOver.filter((other) => other !== received);
+    return isFirstDelivery(received) && !firstIds(later, others).some((other) => other <= id);
   }
 
   private deliver(received: Received): void {

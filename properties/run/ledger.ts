@@ -51,13 +51,14 @@ export class Ledger {
     this.doubts.push({ id, sent: this.sent.get(id) as Sent });
   }
 
+  isInDoubt(received: Received): boolean {
+    return this.findDoubt(received) !== -1;
+  }
+
   /** If `received` is a message in doubt, makes it ready in its place by id. */
   resolveDoubt(received: Received): void {
     const { id } = received;
-    const isKnown = this.sent.has(id);
-    const at = this.doubts.findIndex((doubt) =>
-      isKnown ? doubt.id === id : doubt.id === undefined && couldBe(received, doubt.sent),
-    );
+    const at = this.findDoubt(received);
     if (at === -1) return;
     const [{ sent }] = this.doubts.splice(at, 1) as [Doubt];
     const { persistent } = sent;
@@ -75,5 +76,12 @@ export class Ledger {
     this.sent.set(id, sent);
     this.optional.add(id);
     this.highestId = Math.max(this.highestId, id);
+  }
+
+  private findDoubt(received: Received): number {
+    const isKnown = this.sent.has(received.id);
+    return this.doubts.findIndex((doubt) =>
+      isKnown ? doubt.id === received.id : doubt.id === undefined && couldBe(received, doubt.sent),
+    );
   }
 }
