@@ -114,7 +114,7 @@ export const MIXES = {
   damage: {
     disk: "simulated",
     phaseMoves: 10,
-    weights: { ...EVERYDAY, damage: 14, rot: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
+    weights: { ...EVERYDAY, ackNewest: 0, damage: 14, rot: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
   },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {

@@ -16,4 +16,5 @@ test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {
   printCounts("damage", counts, /^(steps|traces|damage.*|fault.*|open refused)$/);
   for (const kind of DAMAGE_KINDS) expect(counts[`damage: ${kind}`], kind).toBeGreaterThan(0);
   expect(counts["fault: flippedRead"]).toBeGreaterThan(0);
+  expect(counts["crash: by kill"], "after a kill, damage can pass for a torn tail").toBeUndefined();
 });
