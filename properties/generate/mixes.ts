@@ -56,6 +56,8 @@ export const MIXES = {
       ack: 1,
       flush: 1,
       nudge: 1,
+      requeue: 1,
+      purge: 1,
       restart: 1,
       handBack: 2,
       catchUp: 2,
