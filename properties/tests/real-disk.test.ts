@@ -8,11 +8,15 @@ import { realDisk } from "../../impl/real-disk.js";
 const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
 afterAll(() => rmSync(root, { recursive: true }));
 
-/** The flags that the kernel holds for this process's one descriptor of `path`. */
-function openFlags(path) {
+function descriptorsOf(path) {
   const isOurs = (fd) =>
     statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }) && readlinkSync(`/proc/self/fd/${fd}`) === path;
-  const info = readFileSync(`/proc/self/fdinfo/${readdirSync("/proc/self/fd").find(isOurs)}`, "utf8");
+  return readdirSync("/proc/self/fd").filter(isOurs);
+}
+
+/** The flags that the kernel holds for this process's one descriptor of `path`. */
+function openFlags(path) {
+  const info = readFileSync(`/proc/self/fdinfo/${descriptorsOf(path)[0]}`, "utf8");
   return Number.parseInt(/^flags:\s*(\d+)/m.exec(info)[1], 8);
 }
 
@@ -48,6 +52,15 @@ describe.runIf(process.platform === "linux")("the real disk asks the kernel", ()
     const file = await other.realDisk.open("/dev/null", { mode: "update", writeThrough: true });
     await expect(file.write([Buffer.of(1)], 0)).rejects.toMatchObject(refused);
     await file.close();
+    const log = await other.realDisk.open(join(root, "darwin"), { mode: "create", writeThrough: true });
+    expect(await log.write([Buffer.of(1)], 0)).toBe(1);
+    await log.close();
+  });
+
+  test.each([{}, { writeThrough: true }])("for no sync of its own after a write, when opened with %j", async (how) => {
+    const file = await realDisk.open("/dev/null", { mode: "update", ...how });
+    expect(await file.write([Buffer.of(1)], 0)).toBe(1);
+    await file.close();
   });
 });
 
@@ -62,4 +75,13 @@ test.skipIf(process.platform === "win32")("files and directories are private, wh
   }
   const modes = ["a", "a/b", "a/b/file", "a/b/lock"].map((name) => statSync(join(root, name)).mode & 0o777);
   expect(modes).toEqual([0o700, 0o700, 0o600, 0o600]);
+});
+
+test.runIf(process.platform === "linux")("a refused lock and a directory's sync leave no descriptor open", async () => {
+  const path = join(root, "lock");
+  const lock = await realDisk.lock(path);
+  expect(await realDisk.lock(path)).toBeUndefined();
+  await lock.release();
+  await realDisk.syncDirectory(root);
+  expect([...descriptorsOf(path), ...descriptorsOf(root)]).toEqual([]);
 });

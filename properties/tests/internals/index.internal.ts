@@ -1,26 +1,24 @@
 // Index files: what an entry must satisfy to be believed, how the files are cut, and how they are rebuilt.
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { openQueue } from "../../../impl/index.js";
 import { ChunkPool } from "../../../impl/memory/chunks.js";
-import { Run, UNKNOWN_SIZE } from "../../../impl/memory/run.js";
+import { RUN_BYTES, Run, UNKNOWN_SIZE } from "../../../impl/memory/run.js";
 import { Block } from "../../../impl/storage/block.js";
 import { BlockFile } from "../../../impl/storage/block-file.js";
 import { BlockWriter } from "../../../impl/storage/block-writer.js";
-import { Directory } from "../../../impl/storage/directory.js";
-import { Health } from "../../../impl/storage/health.js";
+import { Delta } from "../../../impl/storage/delta.js";
 import { IdRanges } from "../../../impl/storage/id-ranges.js";
 import { ENTRY_BYTES, IndexFile } from "../../../impl/storage/index-file.js";
 import { locateRuns } from "../../../impl/storage/locate.js";
-import { SimulatedMachine } from "../../disk/index.js";
 import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
 import { bodies, bytesOf, idsOf, KIB, operationsOf, TRANSIENT } from "../support/economy.js";
+import { dissectedQueue, newDirectory, on } from "../support/parts.js";
 import { failure, simulatedQueue } from "../support/queues.js";
 import { bodyOf, harmsTo, inspect, pathsOf } from "../support/small-queue.js";
 import { KILL, kindOf } from "../support/stocked-queue.js";
 
 const PAGE = 10;
 const arena = () => new ChunkPool().arena();
-const newDirectory = () => new Directory(new SimulatedMachine().spawn(), "/", new Health(), 0);
 
 /** An index of runs, each given as its first id, its count and the offset of its block. */
 function indexOf(runs) {
@@ -228,5 +226,166 @@ describe("the log's index", () => {
       counts.add(reopened.stats().ready);
     }
     expect(counts).toEqual(new Set([200, 190]));
+  });
+});
+
+describe("delta", () => {
+  /** Pages of two runs each. */
+  function deltaOf(ids, relocate) {
+    const directory = newDirectory();
+    const log = new BlockFile(directory, directory.newName("log"), 1000);
+    const runOf = (id) => new Run(id, 1, 1, true, true, new Block(log, 0, 100));
+    const output = { staged() {}, nudge() {} };
+    const delta = new Delta(directory, arena(), output, { pageEntries: 2, segmentBytes: 40 * ENTRY_BYTES }, relocate);
+    for (const id of ids) delta.append(runOf(id));
+    return { delta, runOf };
+  }
+
+  async function withReads(read, work) {
+    const spy = vi.spyOn(IndexFile.prototype, "readPage").mockImplementation(read);
+    await work().finally(() => spy.mockRestore());
+  }
+
+  test("reads a page ahead once, counts it as memory, and keeps it while newer pages are added", async () => {
+    const { delta, runOf } = deltaOf([2, 3, 4]);
+    expect([delta.mayGuess(2 * RUN_BYTES), delta.mayGuess(2 * RUN_BYTES - 1)]).toEqual([true, false]);
+    const guess = delta.guessPage();
+    expect([delta.pageBytes, delta.mayGuess(Infinity)]).toEqual([2 * RUN_BYTES, false]);
+    await guess;
+    delta.append(runOf(5));
+    expect([delta.hasPageReady, delta.pageBytes, delta.mayGuess(Infinity)]).toEqual([true, 2 * RUN_BYTES, false]);
+    expect(idsOf(delta.takePage())).toEqual([2, 3]);
+    expect([delta.pageBytes, delta.mayGuess(Infinity)]).toEqual([0, false]);
+  });
+
+  test("disowns a guess when older pages arrive, and makes no other until that is over", async () => {
+    const { delta, runOf } = deltaOf([2, 3, 4]);
+    const guess = delta.guessPage();
+    delta.prepend([runOf(1)]);
+    expect(delta.mayGuess(Infinity)).toBe(false);
+    await guess;
+    expect([delta.hasPageReady, delta.mayGuess(RUN_BYTES)]).toEqual([false, true]);
+  });
+
+  test("reads its last page again if that has grown", async () => {
+    const { delta, runOf } = deltaOf([2]);
+    await delta.readPage();
+    delta.append(runOf(3));
+    await delta.readPage();
+    expect(idsOf(delta.takePage())).toEqual([2, 3]);
+  });
+
+  test("leaves a guess that failed to the read that needs the page", async () => {
+    const { delta } = deltaOf([2, 3, 4]);
+    await withReads(
+      () => Promise.reject(new Error("EIO")),
+      () => delta.guessPage(),
+    );
+    await delta.readPage();
+    expect(idsOf(delta.takePage())).toEqual([2, 3]);
+  });
+
+  test.each([
+    ["finds too few messages", [2]],
+    ["cannot be read either", [2, 3]],
+  ])("gives up after one rebuild, if that %s", async (_, found) => {
+    const relocate = vi.fn(async () => found.map(runOf));
+    const { delta, runOf } = deltaOf([2, 3], relocate);
+    const refusal = failure("CORRUPT", ".pages is damaged, and so are the files");
+    await withReads(
+      async () => undefined,
+      () => expect(delta.readPage()).rejects.toEqual(refusal),
+    );
+    expect([relocate.mock.calls, delta.messages]).toEqual([[[2, 4]], 2]);
+  });
+
+  test("takes no more files than it foretold", () => {
+    const { delta } = deltaOf(Array.from({ length: 95 }, (_, id) => id));
+    expect([delta.files.length, delta.mostFilesFor(95)]).toEqual([10, 10]);
+  });
+});
+
+describe("a finished file of the log's index", () => {
+  const options = { segmentBytes: 4 * KIB, pageEntries: 4 };
+
+  async function published(count = 20) {
+    const opened = await dissectedQueue(options);
+    await opened.queue.publishBatch(bodies(count, 500));
+    const listed = () =>
+      [...opened.parts.directory.files.values()].filter(
+        ({ name }) => name.kind === "index" && opened.parts.journal.lists(name),
+      );
+    return { ...opened, listed };
+  }
+
+  test("is durable before it is listed", async () => {
+    const { queue, machine, listed } = await published();
+    await queue.flush();
+    expect(listed()).toHaveLength(2);
+    machine.crash({ by: "power", seed: 0, survival: { sectors: "none" } });
+    expect((await inspect(machine)).mendedOnOpen.filter(({ problem }) => problem.includes("rebuilt"))).toEqual([]);
+  });
+
+  test("is listed only once it is written, and all of its messages are confirmed", async () => {
+    const { parts, listed } = await published();
+    await parts.catalog.listFinished(20);
+    expect(listed()).toEqual([]);
+    await parts.indexOutput.drain();
+    for (const [confirmedBelow, files] of [
+      [7, 0],
+      [8, 1],
+      [15, 1],
+      [16, 2],
+    ]) {
+      await parts.catalog.listFinished(confirmedBelow);
+      expect(listed()).toHaveLength(files);
+    }
+  });
+
+  test("is not listed, or made again, if a consumer reaches it while it is synced", async () => {
+    const { queue, machine, parts, listed } = await published();
+    await parts.indexOutput.drain();
+    await queue.fetchBatch(9);
+    const listing = parts.catalog.listFinished(20);
+    parts.catalog.dropReached();
+    await listing;
+    await machine.idle();
+    expect([listed(), pathsOf(machine, "index").length]).toEqual([[], 1]);
+    expect(machine.log.filter(on("index", "sync"))).toHaveLength(1);
+  });
+
+  test("waits out a shortage, but a failed sync stops all confirming", async () => {
+    const { queue, machine, parts, listed } = await published();
+    await parts.indexOutput.drain();
+    machine.arm({ kind: "tooManyFiles" });
+    await queue.flush();
+    expect(listed()).toEqual([]);
+    machine.arm({ kind: "failedSync" });
+    await expect(queue.flush()).rejects.toEqual(failure("IO", "nothing more can be confirmed"));
+  });
+
+  test("outlives its listing while delta needs it", async () => {
+    const { queue: first, machine, open } = await published(40);
+    await first.close();
+    const queue = await open();
+    await queue.fetch();
+    await queue.flush();
+    const { reads } = await operationsOf(machine, () => queue.fetchBatch(6));
+    expect(reads.filter(on("index", "read")).map(({ error }) => error)).toContain(undefined);
+    expect(machine.log.filter(on("index", "open")).filter(({ error }) => error)).toEqual([]);
+  });
+
+  test("ends at a quarter of a segment, however small its messages", async () => {
+    const { queue, machine } = await simulatedQueue({ segmentBytes: 4 * KIB, pageEntries: 1 });
+    await queue.publishBatch(bodies(200, 1));
+    await queue.flush();
+    expect(Math.max(...pathsOf(machine, "index").map((path) => machine.readFile(path).length))).toBeLessThan(1.1 * KIB);
+  });
+
+  test("that cannot be written is reported, unless the disk is only full", async () => {
+    const { machine, parts, heard } = await published();
+    machine.arm({ kind: "failedWrite" });
+    await parts.indexOutput.drain();
+    expect(heard).toEqual([failure("IO", "EIO")]);
   });
 });
