@@ -167,7 +167,8 @@ export class Log {
     const { segmentBytes, diskLimit } = this.settings;
     const grows = file.bytes === file.sizeBytes;
     if (!grows || file.writer === undefined || this.stalled || file.pendingBytes > MOST_PADDED_WRITE_BYTES) return 0;
-    const room = Math.min(segmentBytes - file.bytes, (diskLimit - this.directory.diskBytes) / 2);
+    const free = diskLimit - this.directory.diskBytes - this.journal.file.diskBytes;
+    const room = Math.min(segmentBytes - file.bytes, Math.max(free, 0) / 2);
     return Math.floor(
       Math.min(Math.max(LEAST_PADDING_BYTES, PADDED_WRITES * file.pendingBytes), segmentBytes / 8, room),
     );

@@ -41,6 +41,14 @@ test("the journal does not grow in vain into the room that a drain freed", async
   await expect(reopened.publish(Buffer.alloc(4000))).resolves.toBe(8);
 });
 
+test("room laid ahead of a small publish stays within diskLimit", async () => {
+  const diskLimit = MIB / 4;
+  const { queue } = await simulatedQueue({ segmentBytes: diskLimit / 4, diskLimit });
+  await queue.publish(Buffer.alloc(diskLimit - queue.stats().diskBytes - 4096));
+  await queue.publish("a");
+  expect(queue.stats().diskBytes).toBeLessThanOrEqual(diskLimit);
+});
+
 test("a stream that fails while paused answers every write", async () => {
   const { queue } = await simulatedQueue({ segmentBytes: MIB / 4, diskLimit: MIB });
   const stream = queue.writable();
