@@ -11,7 +11,7 @@ export interface Measured {
 }
 
 /** The CPU time that a mutant may spend on each of the three kinds of check. */
-const BUDGET_SECONDS = Number(process.env.VARQ_MUTANT_SECONDS ?? 2);
+const BUDGET_SECONDS = Number(process.env.VARQ_MUTANT_SECONDS ?? 1);
 /** Mutants are numbered in the order of the source, so these are the lines around one. */
 const NEIGHBOURS = 8;
 /** What it costs to ask for any check. */

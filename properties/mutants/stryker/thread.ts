@@ -30,6 +30,7 @@ export type Request = Run | { readonly load: string };
 
 export interface Reply {
   readonly failure: string | undefined;
+  readonly hasLooped: boolean;
   readonly reach: Reach;
 }
 
@@ -78,9 +79,10 @@ async function run({ check, mutant, mostPasses, isCounting }: Run): Promise<Repl
   [mutants.active, passesLeft] = [mutant ?? NONE, mostPasses ?? Number.POSITIVE_INFINITY];
   const thrown = await failureOf(check);
   await nextTurn();
+  const hasLooped = passesLeft < 0;
   [mutants.active, passesLeft] = [resting, Number.POSITIVE_INFINITY];
   const failure = thrown ?? (escaped === undefined ? undefined : `unhandled: ${escaped}`);
-  return { failure, reach: isCounting ? readReach() : new Uint8Array() };
+  return { failure, hasLooped, reach: isCounting ? readReach() : new Uint8Array() };
 }
 
 async function load(group: string): Promise<string[]> {

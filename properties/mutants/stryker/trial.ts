@@ -38,7 +38,8 @@ export class Trials {
     const limitSeconds = share * (1.2 + 12 * check.seconds);
     try {
       await this.thread.load(check.group);
-      const { failure } = await this.thread.run({ check: check.name, mutant, mostPasses }, limitSeconds);
+      const { failure, hasLooped } = await this.thread.run({ check: check.name, mutant, mostPasses }, limitSeconds);
+      if (hasLooped && failure !== undefined) return { status: "timeout", reason: "it loops" };
       return failure === undefined ? undefined : { status: "killed", reason: failure };
     } catch (error) {
       await this.end();

@@ -23,7 +23,7 @@ export class WatchedThread {
   constructor(readonly start: Start) {
     this.worker = new Worker(resolve("properties/mutants/stryker/thread.js"), {
       workerData: start,
-      execArgv: [],
+      execArgv: ["--no-warnings"],
       env: { ...process.env, TMPDIR: this.scratch, CI: "true" },
       // Roomy, so that the limit on time comes first: one allocation past this can abort the whole process.
       resourceLimits: { maxOldGenerationSizeMb: 4096, maxYoungGenerationSizeMb: 64 },

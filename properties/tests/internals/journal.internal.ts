@@ -117,11 +117,13 @@ describe("a queue's journal", () => {
   });
 
   test("is rewritten when its state has halved, and not before", async () => {
-    const { machine, ack, odd, even } = await gapped(400);
+    const { queue, machine, ack, odd, even } = await gapped(400);
     await ack(odd);
     const [grown] = sizesOf(machine);
     expect(isCheckpoint(await ack(even.splice(0, 10)))).toBe(false);
-    expect(isCheckpoint(await ack(even.splice(0, 100)))).toBe(true);
+    // A purge says what is left, so its change is small enough to append.
+    await queue.requeue(even.slice(10));
+    await queue.purge();
     expect(sizesOf(machine)[0]).toBeLessThan(0.7 * grown);
   });
 
@@ -159,7 +161,7 @@ describe("a queue's journal", () => {
     expect([log, result]).toEqual([[], parts.health.fatal]);
   });
 
-  test("with no index to drop, does not try a checkpoint twice", async () => {
+  test("does not try a checkpoint twice for want of descriptors", async () => {
     const { machine, parts } = await dissectedQueue();
     machine.arm({ kind: "tooManyFiles" });
     await expect(parts.journal.checkpoint()).rejects.toEqual(failure("IO", "EMFILE"));

@@ -37,6 +37,7 @@ test("id ranges are a set of ids", () => {
     expect(ranges.count).toBe([...ids].filter((id) => !ids.has(id - 1)).length);
     const parts = [];
     ranges.eachOutside(from, to, (first, end) => parts.push(range(first, end)));
+    expect(ranges.countOutside(from, to)).toBe(parts.flat().length);
     expect(parts).not.toContainEqual([]);
     expect(parts.flat()).toEqual(range(from, to).filter((id) => !ids.has(id)));
   });
