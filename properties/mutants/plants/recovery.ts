@@ -95,7 +95,7 @@ export const RECOVERY: readonly Plant[] = [
       [
         "api/queue.ts",
         "this.#parts.held.requeue(list);",
-        "this.#parts.held.requeue(list);\nfor (const id of list) this.#parts.ledger.ack(id);",
+        "this.#parts.held.requeue(list);\nfor (const id of list) this.#parts.ledger.ack([{ id, persistent: true }]);",
       ],
     ],
   },
@@ -106,7 +106,7 @@ export const RECOVERY: readonly Plant[] = [
       [
         "api/queue.ts",
         "ledger.allButHeldDied();",
-        "ledger.allButHeldDied();\nvoid journal.commit().then(() => { for (const id of held.persistentIds()) ledger.ack(id); }, ignore);",
+        "ledger.allButHeldDied();\nvoid journal.commit().then(() => { for (const id of held.persistentIds()) ledger.ack([{ id, persistent: true }]); }, ignore);",
       ],
     ],
   },
