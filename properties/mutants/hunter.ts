@@ -36,7 +36,10 @@ async function warmUp(strategy: Strategy): Promise<void> {
   }
 }
 
-async function hunt({ strategy, budgetSeconds = Infinity }: Pick<Order, "strategy" | "budgetSeconds">, firstSeed: number): Promise<Hunt> {
+async function hunt(
+  { strategy, budgetSeconds = Infinity }: Pick<Order, "strategy" | "budgetSeconds">,
+  firstSeed: number,
+): Promise<Hunt> {
   const attempts = STRATEGIES[strategy](firstSeed);
   const start = cpuSeconds();
   const spent = { cpuSeconds: 0, runs: 0, steps: 0 };
