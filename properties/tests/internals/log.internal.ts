@@ -12,6 +12,14 @@ const outcomeOf = (promise) =>
   );
 
 describe("padding", () => {
+  test("takes half of what diskLimit leaves", async () => {
+    const diskLimit = 256 * KIB;
+    const { queue } = await dissectedQueue({ segmentBytes: 64 * KIB, diskLimit });
+    await queue.publish(Buffer.alloc(diskLimit - queue.stats().diskBytes - 4 * KIB));
+    await queue.publish("a");
+    expect(Math.round((diskLimit - queue.stats().diskBytes) / KIB)).toBe(2);
+  });
+
   test.each([
     [100, {}, 256 * KIB],
     [50 * KIB, {}, 12 * (50 * KIB + 36)],
