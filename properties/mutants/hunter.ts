@@ -17,6 +17,8 @@ export interface Order {
 
 export interface Hunt {
   readonly cpuSeconds: number;
+  /** Includes waiting for the disk, but is fair only on a machine that runs nothing else. */
+  readonly clockSeconds: number;
   readonly runs: number;
   readonly steps: number;
   readonly caught?: Finding & { readonly profile: string; readonly seed: number };
@@ -42,10 +44,12 @@ async function hunt(
 ): Promise<Hunt> {
   const attempts = STRATEGIES[strategy](firstSeed);
   const start = cpuSeconds();
-  const spent = { cpuSeconds: 0, runs: 0, steps: 0 };
+  const startMs = performance.now();
+  const spent = { cpuSeconds: 0, clockSeconds: 0, runs: 0, steps: 0 };
   for (const { profile, seed, run } of attempts) {
     const { counts, finding } = await run();
     spent.cpuSeconds = cpuSeconds() - start;
+    spent.clockSeconds = (performance.now() - startMs) / 1000;
     spent.runs++;
     spent.steps += counts.steps ?? 0;
     if (finding) return { ...spent, caught: { profile, seed, ...finding } };

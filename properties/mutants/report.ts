@@ -3,6 +3,8 @@ import { figure } from "../bench/report/text.js";
 import type { Hunt, Hunts } from "./hunter.js";
 import type { Trial } from "./trial.js";
 
+type Measure = "cpuSeconds" | "clockSeconds";
+
 export interface Summary {
   readonly planted: number;
   readonly caught: number;
@@ -12,7 +14,7 @@ export interface Summary {
   readonly baseline?: {
     readonly bothCaught: number;
     /** The geometric mean of the baseline's time over the suite's, among the bugs that both catch. */
-    readonly speedUp: number;
+    readonly speedUp: Record<Measure, number>;
     readonly missed: readonly string[];
   };
 }
@@ -20,17 +22,20 @@ export interface Summary {
 const geometricMean = (values: readonly number[]): number => Math.exp(sum(values.map(Math.log)) / values.length);
 
 /** A hunt that caught nothing counts for the time that it was given. */
-const typicalSeconds = (hunts: Hunts): number => geometricMean(hunts.map(({ cpuSeconds }) => cpuSeconds));
+const typicalSeconds = (hunts: Hunts, measure: Measure = "cpuSeconds"): number =>
+  geometricMean(hunts.map((hunt) => hunt[measure]));
 
 export function summarize(trials: readonly Trial[]): Summary {
   const hunts = trials.flatMap(({ suite }) => (suite?.[0].caught ? [suite[0]] : []));
   const compared = trials.filter(({ baseline }) => baseline);
-  const ratios = compared.flatMap(({ suite, baseline }) =>
-    suite?.[0].caught && baseline?.[0].caught ? [typicalSeconds(baseline) / typicalSeconds(suite)] : [],
+  const pairs = compared.flatMap(({ suite, baseline }) =>
+    suite?.[0].caught && baseline?.[0].caught ? [{ suite, baseline }] : [],
   );
+  const speedUp = (measure: Measure): number =>
+    geometricMean(pairs.map((pair) => typicalSeconds(pair.baseline, measure) / typicalSeconds(pair.suite, measure)));
   const baseline = {
-    bothCaught: ratios.length,
-    speedUp: geometricMean(ratios),
+    bothCaught: pairs.length,
+    speedUp: { cpuSeconds: speedUp("cpuSeconds"), clockSeconds: speedUp("clockSeconds") },
     missed: compared.filter((trial) => !trial.baseline?.[0].caught).map(({ name }) => name),
   };
   return {
@@ -65,7 +70,9 @@ export function describeSummary(summary: Summary): string {
   if (caught > 0) lines.push(`Median: ${milliseconds(medianCpuSeconds)} of CPU to catch, and ${medianSteps} steps.`);
   if (notCaught.length > 0) lines.push(`Not caught: ${notCaught.join(", ")}.`);
   if (baseline?.bothCaught) {
-    lines.push(`Of the ${baseline.bothCaught} that the baseline catches too: ${figure(baseline.speedUp)}x sooner.`);
+    const { cpuSeconds, clockSeconds } = baseline.speedUp;
+    const sooner = `${figure(clockSeconds)}x sooner by the clock, and ${figure(cpuSeconds)}x in CPU time`;
+    lines.push(`Of the ${baseline.bothCaught} that the baseline catches too: ${sooner}.`);
   }
   if (baseline?.missed.length)
     lines.push(`The baseline misses ${baseline.missed.length}: ${baseline.missed.join(", ")}.`);
