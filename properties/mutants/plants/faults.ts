@@ -28,9 +28,9 @@ export const FAULTS: readonly Plant[] = [
       [
         "storage/journal-file.ts",
         "await this.shrink(name, kept);",
-        "await this.shrink(name, kept);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));",
+        "await this.shrink(name, kept);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));\nthis.reserveBytes = 0;",
       ],
-      ["storage/journal-file.ts", "return this.sizeBytes + this.reserveBytes;", "return this.sizeBytes;"],
+      ["storage/journal-file.ts", "return Math.min(this.sizeBytes, this.reserveBytes);", "return this.sizeBytes;"],
     ],
   },
   {
