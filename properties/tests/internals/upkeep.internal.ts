@@ -86,6 +86,7 @@ describe("a failure in the background", () => {
       queue.ack(id);
       await machine.idle(50);
     }
+    expect(retries()).toBeGreaterThanOrEqual(5);
     expect(retries()).toBeLessThanOrEqual(10);
   });
 
