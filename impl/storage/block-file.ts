@@ -16,6 +16,8 @@ export class BlockFile extends DataFile {
   writer: BlockWriter | undefined;
   /** Compaction leaves a damaged file as it is, for `varq repair`. */
   damaged = false;
+  /** Tries at compacting it that met an I/O error. */
+  failedCopies = 0;
 
   static listed(directory: Directory, [name, firstId, endId, bytes]: FileRecord): BlockFile {
     const file = new BlockFile(directory, parseName(name) as FileName, bytes);

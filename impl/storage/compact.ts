@@ -1,8 +1,11 @@
+import { codeOf } from "../errors.js";
 import { type Block, eachRecordOfFrame, recordsFit, type VisitRecord } from "./block.js";
 import { BlockFile } from "./block-file.js";
 import { BlockWriter, type BlockWriterSettings } from "./block-writer.js";
 import type { Directory } from "./directory.js";
 import { walkFrames } from "./scan.js";
+
+const MOST_FAILED_COPIES = 3;
 
 export interface Packed {
   readonly file: BlockFile;
@@ -58,7 +61,8 @@ export async function pack(
   let whole = false;
   try {
     for (const source of sources) {
-      if (!(await eachLiveRecord(source, isLive, (id, body) => writer.append(id, body), write))) return undefined;
+      const copying = eachLiveRecord(source, isLive, (id, body) => writer.append(id, body), write);
+      if (!(await copying.catch((error) => blame(source, error)))) return undefined;
     }
     writer.seal();
     await write();
@@ -68,4 +72,10 @@ export async function pack(
     writer.leaveFile();
     if (!whole) directory.discard(file);
   }
+}
+
+/** A file that keeps failing is left alone, or its bad sector would stop every pass. */
+function blame(source: BlockFile, error: unknown): never {
+  if (codeOf(error) === "EIO" && ++source.failedCopies >= MOST_FAILED_COPIES) source.damaged = true;
+  throw error;
 }

@@ -11,6 +11,7 @@
  *
  * It says nothing that the blocks do not, so damage costs only the time to scan them.
  */
+import { codeOf } from "../errors.js";
 import type { Arena } from "../memory/chunks.js";
 import { pageEnd, Run } from "../memory/run.js";
 import { Block } from "./block.js";
@@ -82,7 +83,7 @@ export class IndexFile extends DataFile {
   async readPage(pageEntries: number): Promise<Run[] | undefined> {
     const offset = this.takenBytes;
     const bytes = Buffer.allocUnsafe(Math.min(this.mostPageEntries * ENTRY_BYTES, this.bytes - offset));
-    if ((await this.read([bytes], offset)) < bytes.length) return undefined;
+    if (!(await this.readWhole(bytes, offset))) return undefined;
     const runs: Run[] = [];
     for (let at = 0; at < bytes.length; at += ENTRY_BYTES) {
       const run = this.decode(bytes, at, offset + at, runs.at(-1)?.block);
@@ -99,8 +100,7 @@ export class IndexFile extends DataFile {
   async readLastBlock(): Promise<Block | undefined> {
     const offset = Math.max(0, this.bytes - ENTRY_BYTES);
     const bytes = Buffer.alloc(ENTRY_BYTES);
-    await this.read([bytes], offset);
-    return this.decode(bytes, 0, offset, undefined)?.block;
+    return (await this.readWhole(bytes, offset)) ? this.decode(bytes, 0, offset, undefined)?.block : undefined;
   }
 
   takePage(page: readonly Run[]): void {
@@ -117,6 +117,16 @@ export class IndexFile extends DataFile {
 
   release(): void {
     if (--this.owners === 0) this.directory.discard(this);
+  }
+
+  /** A bad sector counts as damage, since the blocks can stand in for it. */
+  private async readWhole(bytes: Buffer, offset: number): Promise<boolean> {
+    try {
+      return (await this.read([bytes], offset)) === bytes.length;
+    } catch (error) {
+      if (codeOf(error) === "EIO") return false;
+      throw error;
+    }
   }
 
   private decode(bytes: Buffer, at: number, offset: number, previous: Block | undefined): Run | undefined {
