@@ -11,6 +11,9 @@ const PRIVATE_FILE = 0o600;
 const PRIVATE_DIRECTORY = 0o700;
 // O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
 const HAS_DSYNC = process.platform === "linux";
+// An inspection holds the lock for an instant, which must not turn an opener away.
+const LOCK_RETRIES = 10;
+const LOCK_RETRY_MS = 5;
 
 // Plain descriptors and callbacks cost less per call than `FileHandle`.
 class RealFile implements DiskFile {
@@ -88,6 +91,10 @@ export const realDisk: Disk = {
     let locked = false;
     try {
       locked = tryLock(fd);
+      for (let retries = LOCK_RETRIES; !locked && retries > 0; retries--) {
+        await new Promise<void>((resolve) => realDisk.after(LOCK_RETRY_MS, resolve));
+        locked = tryLock(fd);
+      }
     } finally {
       if (!locked) await release();
     }

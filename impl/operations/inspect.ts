@@ -3,7 +3,8 @@ import { toPath } from "../api/arguments.js";
 import type { Disk } from "../disk.js";
 import { asQueueError } from "../errors.js";
 import { realDisk } from "../real-disk.js";
-import { formatName, LOCK_NAME } from "../storage/names.js";
+import { journalsAmong } from "../recovery/claim.js";
+import { formatName, LOCK_NAME, parseNames } from "../storage/names.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import type { LostIds } from "./losses.js";
 import { type Finding, type Survey, survey } from "./survey.js";
@@ -31,10 +32,10 @@ export interface Inspection {
 export async function inspectQueue(directory: string, disk: Disk = realDisk): Promise<Inspection> {
   const path = toPath(directory);
   try {
-    const wasInUse = await isLocked(disk, path);
-    const first = await survey(disk, path, wasInUse);
-    const isDoubtful = first.damage.length > 0 && (wasInUse || (await isLocked(disk, path)));
-    if (!isDoubtful) return describe(path, first, wasInUse);
+    const before = await lookForOwner(disk, path);
+    const first = await survey(disk, path, before.isLocked);
+    const isDoubtful = first.damage.length > 0 && (await hasHadOwner(disk, path, before));
+    if (!isDoubtful) return describe(path, first, before.isLocked);
     // An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put.
     const second = await survey(disk, path, true);
     const damage = common(first.damage, second.damage);
@@ -44,12 +45,26 @@ export async function inspectQueue(directory: string, disk: Disk = realDisk): Pr
   }
 }
 
-async function isLocked(disk: Disk, path: string): Promise<boolean> {
-  if (!(await queueNames(disk, path)).includes(LOCK_NAME)) return false;
+interface Ownership {
+  readonly isLocked: boolean;
+  /** Every open writes a journal with a higher number. */
+  readonly journal: number | undefined;
+}
+
+async function lookForOwner(disk: Disk, path: string): Promise<Ownership> {
+  const names = await queueNames(disk, path);
+  const journal = journalsAmong(parseNames(names)).at(-1)?.number;
+  if (!names.includes(LOCK_NAME)) return { isLocked: false, journal };
   // A read-only copy cannot be locked, by us or by an owner.
   const lock = await disk.lock(join(path, LOCK_NAME)).catch(() => null);
   await lock?.release();
-  return lock === undefined;
+  return { isLocked: lock === undefined, journal };
+}
+
+async function hasHadOwner(disk: Disk, path: string, before: Ownership): Promise<boolean> {
+  if (before.isLocked) return true;
+  const now = await lookForOwner(disk, path);
+  return now.isLocked || now.journal !== before.journal;
 }
 
 function common<T>(some: readonly T[], others: readonly T[]): T[] {

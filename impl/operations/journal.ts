@@ -8,8 +8,8 @@ import { type FileName, parseNames } from "../storage/names.js";
 import { queueNames } from "./listing.js";
 import { walkPastDamage } from "./walk.js";
 
-// An owner may append to the journal, or replace it, while it is being read.
-const TRIES_IN_USE = 20;
+// An owner, even one that has only just come, may append to the journal or replace it while it is being read.
+const MOST_TRIES = 20;
 
 export interface JournalReading {
   readonly name: FileName | undefined;
@@ -19,19 +19,27 @@ export interface JournalReading {
 }
 
 export async function readOrSalvageJournal(directory: Directory, inUse: boolean): Promise<JournalReading> {
-  const { disk, path } = directory;
   for (let tries = 1; ; tries++) {
-    const present = parseNames(await queueNames(disk, path));
-    const name = journalsAmong(present).at(-1);
+    const isLast = tries === MOST_TRIES;
     try {
-      return { name, state: await readState(disk, path, present) };
+      return await readOnce(directory, isLast || !inUse);
     } catch (error) {
-      if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
+      if (isLast || (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT")) throw error;
     }
-    if (inUse && tries < TRIES_IN_USE) continue;
-    if (name === undefined) return { name, state: emptyState(), problem: "is missing" };
-    return { name, state: await salvage(new DataFile(directory, name, 0)), problem: "is damaged" };
   }
+}
+
+async function readOnce(directory: Directory, salvages: boolean): Promise<JournalReading> {
+  const { disk, path } = directory;
+  const present = parseNames(await queueNames(disk, path));
+  const name = journalsAmong(present).at(-1);
+  try {
+    return { name, state: await readState(disk, path, present) };
+  } catch (error) {
+    if (!salvages || codeOf(error) !== "CORRUPT") throw error;
+  }
+  if (name === undefined) return { name, state: emptyState(), problem: "is missing" };
+  return { name, state: await salvage(new DataFile(directory, name, 0)), problem: "is damaged" };
 }
 
 /** What the intact frames of a damaged journal say. Every id that they call dead is dead, but more may be. */

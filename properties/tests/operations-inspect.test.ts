@@ -3,7 +3,9 @@ import { basename } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { inspectQueue } from "../../impl/index.js";
 import { DIRECTORY } from "./support/damaged-queue.js";
+import { idsOf } from "./support/economy.js";
 import { compacted, inspect, pathsOf, stopped } from "./support/small-queue.js";
+import { KILL } from "./support/stocked-queue.js";
 
 test("it opens files only to read them, and leaves out those of others", async () => {
   const { machine } = await stopped("kill");
@@ -50,6 +52,25 @@ test.each(["first", "second"])("what one pass alone sees is no damage, if the %s
   expect(machine.log.filter(({ fault }) => fault)).toMatchObject([{ path: logs[0] }]);
 });
 
+test("an owner that comes and goes in mid-inspection is not taken for damage", async () => {
+  const { machine: closed, open } = await stopped("close");
+  for (let moment = 0, opens = 1; moment < opens; moment++) {
+    const machine = closed.image(KILL);
+    const disk = machine.spawn();
+    const openFile = disk.open.bind(disk);
+    opens = 0;
+    disk.open = async (...file) => {
+      if (opens++ === moment) {
+        const queue = await open(machine);
+        queue.ack(idsOf(await queue.fetchBatch(4)));
+        await queue.close();
+      }
+      return openFile(...file);
+    };
+    expect(await inspectQueue(DIRECTORY, disk), `at open ${moment}`).toMatchObject({ healthy: true, lost: [] });
+  }
+});
+
 describe("while the owner replaces its journal", () => {
   async function inUse() {
     const { machine, open } = await stopped("close");
@@ -61,6 +82,21 @@ describe("while the owner replaces its journal", () => {
     const { disk } = await inUse();
     const open = vi.spyOn(disk, "open");
     for (const _ of [1, 2, 3]) open.mockRejectedValueOnce(Object.assign(new Error("gone"), { code: "ENOENT" }));
+    expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
+  });
+
+  test("one that looks damaged and then vanishes is looked for again, though no owner was seen", async () => {
+    const { machine, harm, journal } = await stopped("close");
+    const whole = machine.readFile(journal);
+    harm.journal("dead");
+    const disk = machine.spawn();
+    const openFile = disk.open.bind(disk);
+    vi.spyOn(disk, "open")
+      .mockImplementationOnce(openFile)
+      .mockImplementationOnce((...file) => {
+        machine.replaceFile(journal, undefined);
+        return openFile(...file).finally(() => machine.replaceFile(journal, whole));
+      });
     expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
   });
 

@@ -2,7 +2,7 @@ import { constants, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync
 import { realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { realDisk } from "../../impl/real-disk.js";
 
 const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
@@ -84,4 +84,14 @@ test.runIf(process.platform === "linux")("a refused lock and a directory's sync 
   await lock.release();
   await realDisk.syncDirectory(root);
   expect([...descriptorsOf(path), ...descriptorsOf(root)]).toEqual([]);
+});
+
+test("a lock that is held for a moment, as by an inspection, is waited for", async () => {
+  const path = join(root, "brief lock");
+  const brief = await realDisk.lock(path);
+  const after = vi.spyOn(realDisk, "after").mockImplementationOnce((_, retry) => void brief.release().then(retry));
+  onTestFinished(() => after.mockRestore());
+  const lock = await realDisk.lock(path);
+  expect(lock).toBeDefined();
+  await lock.release();
 });
