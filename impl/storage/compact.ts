@@ -1,11 +1,8 @@
-import { codeOf } from "../errors.js";
 import { type Block, eachRecordOfFrame, recordsFit, type VisitRecord } from "./block.js";
 import { BlockFile } from "./block-file.js";
 import { BlockWriter, type BlockWriterSettings } from "./block-writer.js";
 import type { Directory } from "./directory.js";
 import { walkFrames } from "./scan.js";
-
-const MOST_FAILED_COPIES = 3;
 
 export interface Packed {
   readonly file: BlockFile;
@@ -21,7 +18,7 @@ export async function eachLiveRecord(
   visit: VisitRecord,
   pause?: () => Promise<void>,
 ): Promise<boolean> {
-  const end = await walkFrames(file, {
+  const end = await walkFrames(file.asCopySource(), {
     from: 0,
     to: file.bytes,
     content: true,
@@ -61,8 +58,7 @@ export async function pack(
   let whole = false;
   try {
     for (const source of sources) {
-      const copying = eachLiveRecord(source, isLive, (id, body) => writer.append(id, body), write);
-      if (!(await copying.catch((error) => blame(source, error)))) return undefined;
+      if (!(await eachLiveRecord(source, isLive, (id, body) => writer.append(id, body), write))) return undefined;
     }
     writer.seal();
     await write();
@@ -72,10 +68,4 @@ export async function pack(
     writer.leaveFile();
     if (!whole) directory.discard(file);
   }
-}
-
-/** A file that keeps failing is left alone, or its bad sector would stop every pass. */
-function blame(source: BlockFile, error: unknown): never {
-  if (codeOf(error) === "EIO" && ++source.failedCopies >= MOST_FAILED_COPIES) source.damaged = true;
-  throw error;
 }
