@@ -12,7 +12,7 @@ export interface Disk {
   /** Creates missing ancestors too. Gives the topmost directory created, if any. */
   makeDirectory(path: string): Promise<string | undefined>;
   syncDirectory(path: string): Promise<void>;
-  /** Creates the file if need be. Gives `undefined` if anyone holds its lock. A lock dies with its process. */
+  /** Creates the file if need be. Gives `undefined` if anyone holds its lock, perhaps after a short wait. A lock dies with its process. */
   lock(path: string): Promise<DiskLock | undefined>;
   /** Calls back once the promise reactions that are due have run. */
   defer(callback: () => void): void;

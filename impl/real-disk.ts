@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import * as fs from "node:fs";
 import { mkdir, open, readdir, rename, unlink } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Disk, DiskFile, DiskLock, OpenOptions } from "./disk.js";
 
@@ -66,6 +67,21 @@ function loadTryLock(): (fd: number) => boolean {
   }
 }
 
+/** Opens the file afresh, since a lock on one that has been replaced keeps no one out. */
+async function lockOnce(path: string): Promise<DiskLock | undefined> {
+  const tryLock = loadTryLock();
+  // Not a `FileHandle`, which would drop the lock whenever the collector found it unreferenced.
+  const fd = await promisify(fs.open)(path, O_RDWR | O_CREAT, PRIVATE_FILE);
+  const release = (): Promise<void> => promisify(fs.close)(fd);
+  let locked = false;
+  try {
+    locked = tryLock(fd);
+  } finally {
+    if (!locked) await release();
+  }
+  return locked ? { release } : undefined;
+}
+
 export const realDisk: Disk = {
   async open(path: string, { mode, writeThrough = false }: OpenOptions): Promise<DiskFile> {
     const flags = FLAGS[mode] | (writeThrough && HAS_DSYNC ? O_DSYNC : 0);
@@ -84,21 +100,11 @@ export const realDisk: Disk = {
   },
 
   async lock(path: string): Promise<DiskLock | undefined> {
-    const tryLock = loadTryLock();
-    // Not a `FileHandle`, which would drop the lock whenever the collector found it unreferenced.
-    const fd = await promisify(fs.open)(path, O_RDWR | O_CREAT, PRIVATE_FILE);
-    const release = (): Promise<void> => promisify(fs.close)(fd);
-    let locked = false;
-    try {
-      locked = tryLock(fd);
-      for (let retries = LOCK_RETRIES; !locked && retries > 0; retries--) {
-        await new Promise<void>((resolve) => realDisk.after(LOCK_RETRY_MS, resolve));
-        locked = tryLock(fd);
-      }
-    } finally {
-      if (!locked) await release();
+    for (let retries = LOCK_RETRIES; ; retries--) {
+      const lock = await lockOnce(path);
+      if (lock !== undefined || retries === 0) return lock;
+      await delay(LOCK_RETRY_MS);
     }
-    return locked ? { release } : undefined;
   },
 
   defer(callback: () => void): void {

@@ -34,8 +34,9 @@ export async function inspectQueue(directory: string, disk: Disk = realDisk): Pr
   try {
     const before = await lookForOwner(disk, path);
     const first = await survey(disk, path, before.isLocked);
-    const isDoubtful = first.damage.length > 0 && (await hasHadOwner(disk, path, before));
-    if (!isDoubtful) return describe(path, first, before.isLocked);
+    const hasFindings = first.damage.length + first.mendedOnOpen.length > 0;
+    const inUse = before.isLocked || (hasFindings && (await hasHadOwnerSince(before, disk, path)));
+    if (!inUse || first.damage.length === 0) return describe(path, first, inUse);
     // An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put.
     const second = await survey(disk, path, true);
     const damage = common(first.damage, second.damage);
@@ -61,8 +62,7 @@ async function lookForOwner(disk: Disk, path: string): Promise<Ownership> {
   return { isLocked: lock === undefined, journal };
 }
 
-async function hasHadOwner(disk: Disk, path: string, before: Ownership): Promise<boolean> {
-  if (before.isLocked) return true;
+async function hasHadOwnerSince(before: Ownership, disk: Disk, path: string): Promise<boolean> {
   const now = await lookForOwner(disk, path);
   return now.isLocked || now.journal !== before.journal;
 }

@@ -52,24 +52,32 @@ test.each(["first", "second"])("what one pass alone sees is no damage, if the %s
   expect(machine.log.filter(({ fault }) => fault)).toMatchObject([{ path: logs[0] }]);
 });
 
-test("an owner that comes and goes in mid-inspection is not taken for damage", async () => {
-  const { machine: closed, open } = await stopped("close");
-  for (let moment = 0, opens = 1; moment < opens; moment++) {
-    const machine = closed.image(KILL);
-    const disk = machine.spawn();
-    const openFile = disk.open.bind(disk);
-    opens = 0;
-    disk.open = async (...file) => {
-      if (opens++ === moment) {
-        const queue = await open(machine);
-        queue.ack(idsOf(await queue.fetchBatch(4)));
-        await queue.close();
-      }
-      return openFile(...file);
-    };
-    expect(await inspectQueue(DIRECTORY, disk), `at open ${moment}`).toMatchObject({ healthy: true, lost: [] });
-  }
-});
+test.each(["close", "flush"])(
+  "an owner that comes in mid-inspection and calls %s is not taken for a fault",
+  async (call) => {
+    const { machine: closed, open } = await stopped("close");
+    for (let moment = 0, opens = 1; moment < opens; moment++) {
+      const machine = closed.image(KILL);
+      const disk = machine.spawn();
+      const openFile = disk.open.bind(disk);
+      opens = 0;
+      disk.open = async (...file) => {
+        if (opens++ === moment) {
+          const queue = await open(machine);
+          await queue.publish("more");
+          queue.ack(idsOf(await queue.fetchBatch(4)));
+          await queue[call]();
+        }
+        return openFile(...file);
+      };
+      expect(await inspectQueue(DIRECTORY, disk), `at open ${moment}`).toMatchObject({
+        healthy: true,
+        lost: [],
+        mendedOnOpen: [],
+      });
+    }
+  },
+);
 
 describe("while the owner replaces its journal", () => {
   async function inUse() {

@@ -1,5 +1,6 @@
 import { constants, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { realpath } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -86,12 +87,28 @@ test.runIf(process.platform === "linux")("a refused lock and a directory's sync 
   expect([...descriptorsOf(path), ...descriptorsOf(root)]).toEqual([]);
 });
 
-test("a lock that is held for a moment, as by an inspection, is waited for", async () => {
-  const path = join(root, "brief lock");
-  const brief = await realDisk.lock(path);
-  const after = vi.spyOn(realDisk, "after").mockImplementationOnce((_, retry) => void brief.release().then(retry));
-  onTestFinished(() => after.mockRestore());
-  const lock = await realDisk.lock(path);
-  expect(lock).toBeDefined();
-  await lock.release();
+describe("a lock that is refused at first", () => {
+  function spyOnTries() {
+    const tryLock = vi.spyOn(createRequire(import.meta.url)("fs-native-extensions"), "tryLock");
+    onTestFinished(() => tryLock.mockRestore());
+    return tryLock;
+  }
+
+  test("is tried again, since an inspection holds it for a moment", async () => {
+    spyOnTries().mockReturnValueOnce(false).mockReturnValueOnce(false).mockReturnValueOnce(false);
+    const lock = await realDisk.lock(join(root, "brief lock"));
+    expect(lock).toBeDefined();
+    await lock.release();
+  });
+
+  test("is taken on the file that has the name by then", async () => {
+    const path = join(root, "replaced lock");
+    spyOnTries().mockImplementationOnce(() => {
+      rmSync(path);
+      return false;
+    });
+    const lock = await realDisk.lock(path);
+    expect(await realDisk.lock(path)).toBeUndefined();
+    await lock.release();
+  });
 });
