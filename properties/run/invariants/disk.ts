@@ -35,7 +35,7 @@ export function isNearDiskLimit(seen: Observation): boolean {
 }
 
 export function requireDiskLimit(seen: Observation): void {
-  const { calls, before, io, settings } = seen;
+  const { calls, before, stats, io, settings } = seen;
   const publishes = calls.filter((call) => call.kind === "publish");
   const isDrained = calls.length === 1 && before.ready + before.unacked === 0;
   const usage = (): string =>
@@ -45,8 +45,9 @@ export function requireDiskLimit(seen: Observation): void {
     throw new Violation("diskLimit", `the publish is accepted: ${isDrained ? "drained, " : ""}${usage()}`, "FULL");
   }
   const isConfirmed = calls.length === 1 && publishes[0]?.value?.length && publishes[0].messages[0]?.persistent;
-  // An engine that deleted or cut a file may have made room first.
-  if (isConfirmed && !isDrained && io.fileChanges === 0 && before.diskBytes > settings.diskLimit) {
+  // An engine may make room first: by deleting or cutting a file, or by dropping an index that it had yet to write.
+  const madeRoom = io.fileChanges > 0 || stats.diskBytes <= settings.diskLimit;
+  if (isConfirmed && !isDrained && !madeRoom && before.diskBytes > settings.diskLimit) {
     throw new Violation("diskLimit", `FULL: ${usage()}`, "the publish is accepted");
   }
 }
