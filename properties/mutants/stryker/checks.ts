@@ -23,7 +23,7 @@ export const SEEDS = "seeds";
 const TESTS = join(dirname(fileURLToPath(import.meta.url)), "../../tests");
 /** Those that call the model or the engine in this process. Only `afterEach` among their hooks is run. */
 const TEST_FILES =
-  /^(internals\/.*\.internal|(api|model|saved-traces|real-disk|parsers|damage|repair|conform|explore|field-faults|format|operations).*\.test)\.js$/;
+  /^(internals\/.*\.internal|(api|bad-sectors|model|saved-traces|real-disk|parsers|damage|repair|conform|explore|field-faults|format|operations).*\.test)\.js$/;
 /** These need the main thread, or a second process. */
 const CANNOT_RUN_HERE = /umask|one in another/;
 
