@@ -1,6 +1,7 @@
 export { COSTS, PENDING_LIMIT_BYTES } from "./costs.js";
-export type { Disk, DiskFile, DiskLock, OpenOptions } from "./disk.js";
 export { QueueError, type QueueErrorCode } from "./errors.js";
+export type { Disk, DiskFile, DiskLock, OpenOptions, TimerOptions } from "./files/disk.js";
+export { realDisk } from "./files/real-disk.js";
 export { openQueue } from "./open.js";
 export {
   type Finding,
@@ -10,6 +11,5 @@ export {
   type Repair,
   repairQueue,
 } from "./operations/index.js";
-export { realDisk } from "./real-disk.js";
 export { DEFAULTS } from "./settings.js";
 export type * from "./types.js";

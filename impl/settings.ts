@@ -1,7 +1,7 @@
 import { checkCallback, checkCount, checkOptions } from "./api/arguments.js";
-import type { Disk } from "./disk.js";
 import { QueueError } from "./errors.js";
-import { realDisk } from "./real-disk.js";
+import type { Disk } from "./files/disk.js";
+import { realDisk } from "./files/real-disk.js";
 import type { QueueOptions } from "./types.js";
 
 export interface Sizes {

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
-import type { Disk } from "./disk.js";
 import type { QueueError } from "./errors.js";
+import type { Disk } from "./files/disk.js";
 
 export type Body = Uint8Array | string;
 

@@ -1,4 +1,4 @@
-import type { Disk } from "../disk.js";
+import type { Disk } from "../files/disk.js";
 
 const MESSAGE_COST = 1024;
 const COST_PER_BREATH = 4 * 2 ** 20;

@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
-import type { DiskLock } from "../disk.js";
 import { asQueueError, ignore, QueueError } from "../errors.js";
+import type { DiskLock } from "../files/disk.js";
 import type { Parts } from "../parts.js";
 import type { Body, ConsumeOptions, Delivery, FetchBatchOptions, PublishOptions, Queue, QueueStats } from "../types.js";
 import {

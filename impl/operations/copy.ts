@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { DiskFile } from "../disk.js";
 import { QueueError } from "../errors.js";
+import type { DiskFile } from "../files/disk.js";
 import { ChunkPool } from "../memory/chunks.js";
 import { DEFAULTS } from "../settings.js";
 import { eachRecordOfFrame } from "../storage/block.js";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { toPath } from "../api/arguments.js";
-import type { Disk } from "../disk.js";
 import { asQueueError } from "../errors.js";
-import { realDisk } from "../real-disk.js";
+import type { Disk } from "../files/disk.js";
+import { realDisk } from "../files/real-disk.js";
 import { journalsAmong } from "../recovery/claim.js";
 import { formatName, LOCK_NAME, parseNames } from "../storage/names.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Disk } from "../disk.js";
 import { codeOf, QueueError } from "../errors.js";
+import type { Disk } from "../files/disk.js";
 import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../storage/names.js";
 import { withFile } from "../storage/transfer.js";
 

@@ -5,9 +5,9 @@
  */
 import { join } from "node:path";
 import { toPath } from "../api/arguments.js";
-import type { Disk } from "../disk.js";
 import { asQueueError, ignore } from "../errors.js";
-import { realDisk } from "../real-disk.js";
+import type { Disk } from "../files/disk.js";
+import { realDisk } from "../files/real-disk.js";
 import { claim, journalsAmong } from "../recovery/claim.js";
 import { DEFAULTS } from "../settings.js";
 import { Directory } from "../storage/directory.js";

@@ -1,6 +1,7 @@
 /** Reads a whole queue directory and changes nothing. `inspect` reports the result, and `repair` acts on it. */
-import type { Disk } from "../disk.js";
+
 import { codeOf } from "../errors.js";
+import type { Disk } from "../files/disk.js";
 import { isSegment } from "../recovery/recover.js";
 import { findTail } from "../recovery/tail.js";
 import { BlockFile } from "../storage/block-file.js";

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
-import type { Disk, DiskLock } from "../disk.js";
 import { codeOf, corrupt, QueueError } from "../errors.js";
+import type { Disk, DiskLock } from "../files/disk.js";
 import { emptyState, type JournalState, readJournal } from "../storage/journal-format.js";
 import {
   type FileName,

@@ -1,5 +1,5 @@
-import type { DiskFile } from "../disk.js";
 import { codeOf, ignore } from "../errors.js";
+import type { DiskFile } from "../files/disk.js";
 import type { Chunk } from "../memory/chunks.js";
 import { view } from "./bytes.js";
 import type { Directory } from "./directory.js";

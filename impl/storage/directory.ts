@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Disk } from "../disk.js";
 import { codeOf } from "../errors.js";
+import type { Disk } from "../files/disk.js";
 import type { DataFile } from "./data-file.js";
 import type { Health } from "./health.js";
 import { type FileKind, type FileName, formatName } from "./names.js";

@@ -1,5 +1,5 @@
-import type { DiskFile } from "../disk.js";
 import { codeOf, ignore, isShortage } from "../errors.js";
+import type { DiskFile } from "../files/disk.js";
 import type { Directory } from "./directory.js";
 import { type Change, encodeChange, PREAMBLE } from "./journal-format.js";
 import { type FileName, RESERVE_NAME } from "./names.js";

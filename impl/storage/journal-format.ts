@@ -3,8 +3,9 @@
  * checkpoint: the whole state. Each later one is a change to it, and a proof of those before.
  * A crash can tear only the last change, since a checkpoint is durable before its file gets its name.
  */
-import type { Disk } from "../disk.js";
+
 import { corrupt, QueueError } from "../errors.js";
+import type { Disk } from "../files/disk.js";
 import { HEADER_BYTES, markProof, sealFrame } from "./frame.js";
 import { IdRanges } from "./id-ranges.js";
 import { type FileName, parseName } from "./names.js";

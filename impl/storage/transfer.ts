@@ -1,5 +1,5 @@
-import type { Disk, DiskFile, OpenOptions } from "../disk.js";
 import { ignore } from "../errors.js";
+import type { Disk, DiskFile, OpenOptions } from "../files/disk.js";
 
 const ZEROS = Buffer.alloc(256 * 2 ** 10);
 

@@ -1,4 +1,4 @@
-import type { DiskFile, OpenOptions } from "../../impl/disk.js";
+import type { DiskFile, OpenOptions } from "../../impl/files/disk.js";
 import { SECTOR_BYTES, sectorAt } from "./content.js";
 import { Draw } from "./draw.js";
 import { DiskError } from "./errors.js";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path/posix";
-import type { Disk, DiskFile, DiskLock, OpenOptions } from "../../impl/disk.js";
+import type { Disk, DiskFile, DiskLock, OpenOptions } from "../../impl/files/disk.js";
 import { Draw } from "./draw.js";
 import { DiskError } from "./errors.js";
 import type { OperationKind } from "./faults.js";
@@ -89,6 +89,10 @@ export class SimulatedProcess implements Disk {
       return { release: () => this.submit({ operation: { kind: "unlock", path }, perform: () => this.unlock(lock) }) };
     };
     return this.submit({ operation: { kind: "lock", path }, perform, land: (target) => target.find(path, true) });
+  }
+
+  identify(name: string): string | undefined {
+    return this.kernel.volume.inodeAt(absolute(name))?.toString();
   }
 
   defer(callback: () => void): void {

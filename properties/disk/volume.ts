@@ -49,6 +49,10 @@ export class Volume {
     return cached.get(likelyPath) === inode || [...cached.values()].includes(inode);
   }
 
+  inodeAt(path: string): number | undefined {
+    return this.names.cached.get(path);
+  }
+
   /** The inode of a file. */
   find(path: string, creates = false): number {
     const inode = this.names.cached.get(path);

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { Load, Tally } from "../bench/lab/load.js";
-import { judge } from "../bench/speed/goals.js";
+import { Load, Tally } from "../tools/bench/lab/load.js";
+import { judge } from "../tools/bench/speed/goals.js";
 
 describe("the benchmark's tally", () => {
   const load = new Load(64, 100);

@@ -2,9 +2,9 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { checkCommand } from "../cli/check.js";
-import { describeBounds, describeTally } from "../explore/describe.js";
-import { explore } from "../explore/search.js";
+import { describeBounds, describeTally } from "../search/explore/describe.js";
+import { explore } from "../search/explore/search.js";
+import { checkCommand } from "../tools/cli/check.js";
 import { loadTrace } from "../trace/file.js";
 
 afterEach(() => {

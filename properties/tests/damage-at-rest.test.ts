@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { Draw } from "../disk/draw.js";
 import { damageFile } from "../disk/index.js";
-import { addCounts } from "../run/result.js";
+import { addCounts } from "../drivers/engine/result.js";
 import { contentsOf, fetchEverything, KILL, kindOf, stockedQueue, visit } from "./support/stocked-queue.js";
 
 /** Raise it for a longer run. Each file gets this many of each kind of damage, beside its edges. */

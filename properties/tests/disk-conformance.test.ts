@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { realDisk } from "../../impl/real-disk.js";
+import { realDisk } from "../../impl/files/real-disk.js";
 import { SimulatedMachine } from "../disk/index.js";
 
 const file = fc.constantFrom("a", "a", "b", "d/a", "d/e/a", "a/x");

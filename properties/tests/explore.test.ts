@@ -1,13 +1,13 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import * as model from "../../model/index.js";
-import { actionsIn, apply, firstWorld, worldAfter } from "../explore/actions.js";
-import { findingOf } from "../explore/counterexample.js";
-import { Encoding } from "../explore/encoding.js";
-import { DELIVERY_ORDER_ALONE } from "../explore/invariants.js";
-import { MISREADINGS } from "../explore/misreadings.js";
-import { REFUTING_SEARCH } from "../explore/plans.js";
-import { explore } from "../explore/search.js";
+import { actionsIn, apply, firstWorld, worldAfter } from "../search/explore/actions.js";
+import { findingOf } from "../search/explore/counterexample.js";
+import { Encoding } from "../search/explore/encoding.js";
+import { DELIVERY_ORDER_ALONE } from "../search/explore/invariants.js";
+import { MISREADINGS } from "../search/explore/misreadings.js";
+import { REFUTING_SEARCH } from "../search/explore/plans.js";
+import { explore } from "../search/explore/search.js";
 import { loadTrace } from "../trace/file.js";
 
 const bounds = (messages, pageEntries, crashes, emptyBodies = false) => ({

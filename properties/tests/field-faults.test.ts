@@ -12,7 +12,7 @@ import { IdRanges } from "../../impl/storage/id-ranges.js";
 import { encodeChange, PREAMBLE } from "../../impl/storage/journal-format.js";
 import { formatName } from "../../impl/storage/names.js";
 import { SimulatedMachine } from "../disk/index.js";
-import { runTrace } from "../run/run-trace.js";
+import { runTrace } from "../drivers/engine/run-trace.js";
 import { loadTrace } from "../trace/file.js";
 
 const load = (name) => loadTrace(fileURLToPath(new URL(`../../traces/field-faults/${name}.json`, import.meta.url)));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { coverageTable, unreached } from "../run/coverage.js";
+import { coverageTable, unreached } from "../drivers/engine/coverage.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
 test("short traces hold", async () => {

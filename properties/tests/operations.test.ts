@@ -2,9 +2,9 @@ import { appendFile, readFile, rm, stat, truncate, writeFile } from "node:fs/pro
 import { basename, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { inspectQueue, openQueue } from "../../impl/index.js";
-import { UsageError } from "../cli/exit.js";
-import { inspectCommand } from "../cli/inspect.js";
-import { repairCommand } from "../cli/repair.js";
+import { UsageError } from "../tools/cli/exit.js";
+import { inspectCommand } from "../tools/cli/inspect.js";
+import { repairCommand } from "../tools/cli/repair.js";
 import {
   editFile,
   fingerprint,

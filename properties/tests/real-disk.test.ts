@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { realDisk } from "../../impl/real-disk.js";
+import { realDisk } from "../../impl/files/real-disk.js";
 
 const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -49,7 +49,7 @@ describe.runIf(process.platform === "linux")("the real disk asks the kernel", ()
   test("to sync after each write, on a platform whose O_DSYNC does not reach the medium", async () => {
     const setPlatform = (value) => Object.defineProperty(process, "platform", { value });
     setPlatform("darwin");
-    const other = await import("../../impl/real-disk.js?darwin").finally(() => setPlatform("linux"));
+    const other = await import("../../impl/files/real-disk.js?darwin").finally(() => setPlatform("linux"));
     const file = await other.realDisk.open("/dev/null", { mode: "update", writeThrough: true });
     await expect(file.write([Buffer.of(1)], 0)).rejects.toMatchObject(refused);
     await file.close();

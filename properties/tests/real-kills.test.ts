@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { bodyFor } from "../kill/bodies.js";
-import { Journal } from "../kill/journal.js";
-import { realKills } from "../kill/real-kills.js";
-import { addCounts } from "../run/result.js";
+import { addCounts } from "../drivers/engine/result.js";
+import { bodyFor } from "../drivers/kill/bodies.js";
+import { Journal } from "../drivers/kill/journal.js";
+import { realKills } from "../drivers/kill/real-kills.js";
 
 test("a process killed under load on the real disk loses nothing confirmed, and leaves no lock", async () => {
   const total = {};

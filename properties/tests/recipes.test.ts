@@ -3,7 +3,7 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import * as varq from "../../impl/index.js";
-import { PACKAGE_ROOT } from "../campaign/paste.js";
+import { PACKAGE_ROOT } from "../search/campaign/paste.js";
 import { realQueue, simulatedQueue, temporaryDirectory, texts } from "./support/queues.js";
 
 const ENGINE = join(PACKAGE_ROOT, "impl/index.ts");

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, describe, expect, test, vi } from "vitest";
 import * as model from "../../model/index.js";
-import { replayCommand } from "../cli/replay.js";
 import { replay, UsageError } from "../index.js";
-import { modelView } from "../viewer/model-view.js";
-import { movesOf } from "../viewer/moves.js";
+import { replayCommand } from "../tools/cli/replay.js";
+import { modelView } from "../tools/viewer/model-view.js";
+import { movesOf } from "../tools/viewer/moves.js";
 
 const directory = await mkdtemp(join(tmpdir(), "varq-replay-"));
 afterAll(() => rm(directory, { recursive: true }));

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { runTrace } from "../run/run-trace.js";
+import { runTrace } from "../drivers/engine/run-trace.js";
 import { loadTrace } from "../trace/file.js";
 import { rowsOf, TRACES } from "./support/saved-traces.js";
 

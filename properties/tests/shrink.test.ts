@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { MIXES } from "../generate/mixes.js";
-import { shrink } from "../generate/shrink.js";
-import { generateTrace } from "../generate/traces.js";
+import { MIXES } from "../trace/generate/mixes.js";
+import { shrink } from "../trace/generate/shrink.js";
+import { generateTrace } from "../trace/generate/traces.js";
 import { sizesOf } from "../trace/steps.js";
 
 const failure = (promise, stepIndex) => ({ promise, stepIndex, expected: "", actual: "" });

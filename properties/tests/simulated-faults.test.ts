@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import type { Disk, DiskFile } from "../../impl/disk.js";
+import type { Disk, DiskFile } from "../../impl/files/disk.js";
 import { damageFile, exportDirectory, Hang, SimulatedMachine } from "../disk/index.js";
 
 let machine: SimulatedMachine;

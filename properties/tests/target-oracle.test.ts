@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { addCounts } from "../run/result.js";
-import { PROMISES } from "../target/broken.js";
-import { termsSchema } from "../target/contract.js";
-import { runOnTarget } from "../target/run.js";
-import { targetTrace } from "../target/traces.js";
+import { addCounts } from "../drivers/engine/result.js";
+import { PROMISES } from "../drivers/target/broken.js";
+import { termsSchema } from "../drivers/target/contract.js";
+import { runOnTarget } from "../drivers/target/run.js";
+import { targetTrace } from "../drivers/target/traces.js";
 import { waywardHosts } from "./targets/wayward-hosts.js";
 
 const offers = ["transient", "redelivered"];

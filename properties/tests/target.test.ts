@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { UsageError } from "../cli/exit.js";
-import { PROMISES } from "../target/broken.js";
+import { PROMISES } from "../drivers/target/broken.js";
+import { UsageError } from "../tools/cli/exit.js";
 import { describeStep } from "../trace/steps.js";
 import { firstFinding, withTarget } from "./targets/harness.js";
 
@@ -161,7 +161,7 @@ describe.runIf(process.platform === "linux")("no process or directory is left", 
 
   test("after the suite itself is killed", async () => {
     const { file, started } = spinner();
-    const script = `import { openTarget } from "${here("../target/index.ts")}";
+    const script = `import { openTarget } from "${here("../drivers/target/index.ts")}";
       await (await openTarget(process.argv[1])).run({ version: 1, steps: [${JSON.stringify(publish)}] });`;
     const suite = spawn(process.execPath, ["--import", "tsx", "--input-type", "module", "-e", script, file]);
     const left = await started().finally(() => suite.kill("SIGKILL"));

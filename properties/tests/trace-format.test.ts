@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { UsageError } from "../cli/exit.js";
-import { MIXES } from "../generate/mixes.js";
-import { generateTrace } from "../generate/traces.js";
+import { UsageError } from "../tools/cli/exit.js";
 import { loadTrace, saveTrace } from "../trace/file.js";
+import { MIXES } from "../trace/generate/mixes.js";
+import { generateTrace } from "../trace/generate/traces.js";
 
 const directory = mkdtempSync(join(tmpdir(), "varq-format-"));
 const file = join(directory, "trace.json");

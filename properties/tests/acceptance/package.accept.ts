@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { publint } from "publint";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../../campaign/paste.js";
+import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "varq-package-"));
 afterAll(() => rmSync(scratch, { recursive: true }));

@@ -6,9 +6,9 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, afterEach, expect, test } from "vitest";
 import { HANDOVERS } from "../../../model/index.js";
+import { PAGE_FRAMES, renderPage } from "../../tools/viewer/page.js";
+import { record } from "../../tools/viewer/record.js";
 import { loadTrace } from "../../trace/file.js";
-import { PAGE_FRAMES, renderPage } from "../../viewer/page.js";
-import { record } from "../../viewer/record.js";
 
 const REPORTS = resolve("reports/viewer");
 const FIND_BROWSER =

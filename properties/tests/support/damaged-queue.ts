@@ -5,7 +5,7 @@ import { openQueue } from "../../../impl/index.js";
 import { parseName } from "../../../impl/storage/names.js";
 import { walkFrames } from "../../../impl/storage/scan.js";
 import { DAMAGE_KINDS, damageFile, SimulatedMachine } from "../../disk/index.js";
-import { bodyFor } from "../../kill/bodies.js";
+import { bodyFor } from "../../drivers/kill/bodies.js";
 import { contentsOf, fetchEverything, KILL, kindOf, visit } from "./stocked-queue.js";
 
 export const DIRECTORY = "/data/queue";

@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
 import { fileURLToPath } from "node:url";
-import { PROFILES, shrinkFinding } from "../../run/profiles.js";
-import { describeFinding, saveFinding } from "../../run/report.js";
-import { addCounts } from "../../run/result.js";
+import { describeFinding, saveFinding } from "../../drivers/engine/report.js";
+import { addCounts } from "../../drivers/engine/result.js";
+import { PROFILES, shrinkFinding } from "../../search/profiles.js";
 
 const FOUND = fileURLToPath(new URL("../../../traces/found", import.meta.url));
 const FRESH_SHARE = 0.1;

@@ -1,6 +1,6 @@
 // Prints how much the real heap grows with a queue's messages, beside what the queue says.
 import { openQueue } from "../../../impl/index.js";
-import { heldBytes } from "../../heap/gauge.js";
+import { heldBytes } from "../../drivers/heap/gauge.js";
 
 const [parent, cases] = process.argv.slice(2);
 

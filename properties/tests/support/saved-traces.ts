@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { describeFinding } from "../../run/report.js";
-import { runTrace } from "../../run/run-trace.js";
+import { describeFinding } from "../../drivers/engine/report.js";
+import { runTrace } from "../../drivers/engine/run-trace.js";
 import { loadTrace } from "../../trace/file.js";
 
 export const TRACES = fileURLToPath(new URL("../../../traces", import.meta.url));

@@ -1,7 +1,7 @@
 // A queue with every kind of file, and a way to see what a consumer gets out of it.
 import { openQueue } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
-import { bodyFor } from "../../kill/bodies.js";
+import { bodyFor } from "../../drivers/kill/bodies.js";
 
 const DIRECTORY = "/data/queue";
 const OPTIONS = { segmentBytes: 2048, pageEntries: 4, memoryLimit: 0 };

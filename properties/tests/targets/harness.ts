@@ -1,4 +1,4 @@
-import { openTarget } from "../../target/index.js";
+import { openTarget } from "../../drivers/target/index.js";
 
 export async function withTarget(file, use, settings = {}) {
   const target = await openTarget(file, settings);

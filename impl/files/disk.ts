@@ -1,0 +1,58 @@
+/**
+ * Everything the engine asks of the outside world. Failures reject with an error whose `code` is the
+ * POSIX name (`ENOSPC`, `ENOENT`, `EIO`, ...). Nothing is durable until the call that says so resolves.
+ */
+export interface Disk {
+  open(path: string, options: OpenOptions): Promise<DiskFile>;
+  /** Replaces `to` atomically. Durable after `syncDirectory`. */
+  rename(from: string, to: string): Promise<void>;
+  /** Durable after `syncDirectory`. */
+  remove(path: string): Promise<void>;
+  list(directory: string): Promise<string[]>;
+  /** Creates missing ancestors too. Gives the topmost directory created, if any. */
+  makeDirectory(path: string): Promise<string | undefined>;
+  syncDirectory(path: string): Promise<void>;
+  /** Creates the file if need be. Gives `undefined` if anyone holds its lock, perhaps after a short wait. A lock dies with its process. */
+  lock(path: string): Promise<DiskLock | undefined>;
+  /**
+   * Tells apart the files and directories that a path may lead to over time; `undefined` if it leads to none.
+   * Without it, a queue cannot notice that its files were deleted or replaced.
+   */
+  identify?(path: string): string | undefined;
+  /** Calls back once the promise reactions that are due have run. */
+  defer(callback: () => void): void;
+  /** Calls back after a delay. Gives a function that cancels the call. */
+  after(delayMs: number, callback: () => void, options?: TimerOptions): () => void;
+  /** Milliseconds on the clock of `after`. */
+  now(): number;
+  /** An unsigned 32-bit integer that publishers cannot guess. */
+  random(): number;
+}
+
+export interface TimerOptions {
+  /** Whether the process waits for the timer before it exits. Default true. */
+  readonly keepsAlive?: boolean;
+}
+
+export interface OpenOptions {
+  /** `read` and `update` need the file to exist; `create` makes it, or empties one that does. */
+  readonly mode: "read" | "update" | "create";
+  /** Each write is durable, with the file's new length, by the time that it resolves. */
+  readonly writeThrough?: boolean;
+}
+
+export interface DiskFile {
+  /** Fills `buffers` in order. Gives the bytes read: possibly too few, and 0 only at the end of the file. */
+  read(buffers: readonly Uint8Array[], position: number): Promise<number>;
+  /** Gives the bytes written: possibly too few, but at least one. */
+  write(buffers: readonly Uint8Array[], position: number): Promise<number>;
+  /** Makes the content and the length durable, but not the name. */
+  sync(): Promise<void>;
+  truncate(bytes: number): Promise<void>;
+  size(): Promise<number>;
+  close(): Promise<void>;
+}
+
+export interface DiskLock {
+  release(): Promise<void>;
+}

@@ -1,0 +1,39 @@
+// Damage at rest. A refused open destroys nothing if undoing the damage brings every message back.
+import { damageFile, type SimulatedMachine } from "../../disk/index.js";
+import type { StepOf } from "../../trace/schema.js";
+import { Violation } from "./promises.js";
+
+/** With damage that an earlier open let pass, which messages exist is hidden. It cannot be undone, so the trace ends. */
+export class Refused extends Error {}
+
+export class Harm {
+  private readonly path: string;
+  private readonly intact: Buffer;
+  private readonly harmed: Buffer | undefined;
+
+  constructor(
+    private readonly machine: SimulatedMachine,
+    step: StepOf<"damage">,
+  ) {
+    const files = machine.files();
+    this.path = files[step.file % files.length]?.path as string;
+    this.intact = machine.readFile(this.path);
+    damageFile(machine, this.path, step);
+    this.harmed = this.content();
+  }
+
+  /** Once an open has refused it. */
+  undo(): void {
+    const left = this.content();
+    if (left && this.harmed && !left.equals(this.harmed)) {
+      throw new Violation("destroysNothing", `the damaged ${this.path} is left as it was`, "it is changed");
+    }
+    // If the open deleted the file, it must have had no need of it.
+    if (left || !this.harmed) this.machine.replaceFile(this.path, this.intact);
+  }
+
+  private content(): Buffer | undefined {
+    const exists = this.machine.files().some(({ path }) => path === this.path);
+    return exists ? this.machine.readFile(this.path) : undefined;
+  }
+}

@@ -1,0 +1,155 @@
+import type { Disk, DiskFile, OpenOptions } from "../../../impl/files/disk.js";
+import { TRACE_LIMITS } from "../../trace/schema.js";
+import { TAG, TAGGED_BYTES } from "./bodies.js";
+import { requireAtMost } from "./promises.js";
+
+const SAMPLE_BYTES = 2048;
+/** More than a trace has steps, so that no number of waiting fetches reaches it. */
+const MOST_TIMERS_IN_A_ROW = 2 * TRACE_LIMITS.steps;
+
+export const NO_IO = {
+  operations: 0,
+  reads: 0,
+  bytesAsked: 0,
+  writes: 0,
+  syncs: 0,
+  /** Files created, renamed, removed or cut. */
+  fileChanges: 0,
+  /** Bodies written that had already been written somewhere else. */
+  rewrites: 0,
+  timersFired: 0,
+};
+export type Io = Readonly<typeof NO_IO>;
+
+export function ioSince(before: Io, now: Io): Io {
+  return {
+    operations: now.operations - before.operations,
+    reads: now.reads - before.reads,
+    bytesAsked: now.bytesAsked - before.bytesAsked,
+    writes: now.writes - before.writes,
+    syncs: now.syncs - before.syncs,
+    fileChanges: now.fileChanges - before.fileChanges,
+    rewrites: now.rewrites - before.rewrites,
+    timersFired: now.timersFired - before.timersFired,
+  };
+}
+
+/** Counts at the disk interface, so that no cost is taken on the engine's word. It knows nothing of the file format. */
+export class Meter {
+  readonly io = { ...NO_IO };
+  /** Of the queue's owner. */
+  live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
+  /** The start of a recent write that held a body. */
+  sample: Buffer | undefined;
+  private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
+
+  private timersInARow = 0;
+
+  /** For each moment that the disk falls idle. */
+  noteIdle(): void {
+    this.requireNoSpin();
+    this.timersInARow = 0;
+  }
+
+  /** For when a body holds a copy of another, which would pass for a second write of it. */
+  stopFindingBodies(): void {
+    this.placeOfBody = undefined;
+  }
+
+  /** Meters a new process. */
+  watch(disk: Disk, isOwner = true): Disk {
+    const live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
+    if (isOwner) this.live = live;
+    const succeeded = <T>(value: T): T => {
+      live.operations--;
+      return value;
+    };
+    const failed = (error: unknown): never => {
+      live.operations--;
+      throw error;
+    };
+    const count = <T>(promise: Promise<T>, kind?: keyof Io): Promise<T> => {
+      if (kind !== undefined) this.io[kind]++;
+      this.io.operations++;
+      live.operations++;
+      // A new promise, since watching the disk's own would hide a rejection that the engine leaves unhandled.
+      return promise.then(succeeded, failed);
+    };
+    const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
+      read: (buffers, position) => {
+        for (const { length } of buffers) this.io.bytesAsked += length;
+        return count(file.read(buffers, position), "reads");
+      },
+      write: (buffers, position) => {
+        this.findBodies(buffers, path, position);
+        if (writeThrough) this.io.syncs++;
+        return count(file.write(buffers, position), "writes");
+      },
+      sync: () => count(file.sync(), "syncs"),
+      truncate: (bytes) => count(file.truncate(bytes), "fileChanges"),
+      size: () => count(file.size()),
+      close: () => count(file.close().finally(() => live.files--)),
+    });
+    return {
+      open: (path, options) => {
+        if (options.mode === "create") this.io.fileChanges++;
+        return count(disk.open(path, options)).then((file) => {
+          live.mostFiles = Math.max(live.mostFiles, ++live.files);
+          return watchFile(file, path, options);
+        });
+      },
+      rename: (from, to) => count(disk.rename(from, to), "fileChanges"),
+      remove: (path) => count(disk.remove(path), "fileChanges"),
+      list: (path) => count(disk.list(path)),
+      makeDirectory: (path) => count(disk.makeDirectory(path)),
+      syncDirectory: (path) => count(disk.syncDirectory(path), "syncs"),
+      lock: (path) => count(disk.lock(path)),
+      ...(disk.identify && { identify: (path) => disk.identify?.(path) }),
+      defer: (callback) => disk.defer(callback),
+      random: () => disk.random(),
+      now: () => disk.now(),
+      after: (delayMs, callback) => {
+        this.timersInARow++;
+        this.requireNoSpin();
+        let isLive = true;
+        const end = (): void => {
+          if (isLive) live.timers--;
+          isLive = false;
+        };
+        live.timers++;
+        const cancel = disk.after(delayMs, () => {
+          end();
+          this.io.timersFired++;
+          this.timersInARow = 0;
+          callback();
+        });
+        return () => {
+          end();
+          cancel();
+        };
+      },
+    };
+  }
+
+  /** A loop that stays in the promise queue cannot be stopped from outside. If it sets timers, this throws into it. */
+  private requireNoSpin(): void {
+    requireAtMost("noHang", "timers set in one call", MOST_TIMERS_IN_A_ROW, this.timersInARow);
+  }
+
+  private findBodies(buffers: readonly Uint8Array[], path: string, position: number): void {
+    let offset = position;
+    for (const buffer of buffers) {
+      const { length } = buffer;
+      const bytes = Buffer.isBuffer(buffer) ? buffer : Buffer.from(buffer.buffer, buffer.byteOffset, length);
+      const first = bytes.indexOf(TAG);
+      if (first >= 0) this.sample = Buffer.from(bytes.subarray(0, SAMPLE_BYTES));
+      for (let at = first; at >= 0 && at + TAGGED_BYTES <= length; at = bytes.indexOf(TAG, at + 1)) {
+        const serial = bytes.readUInt32LE(at + TAG.length);
+        const place = this.placeOfBody?.get(serial);
+        if (place && (place.path !== path || place.offset !== offset + at)) this.io.rewrites++;
+        this.placeOfBody?.set(serial, { path, offset: offset + at });
+      }
+      offset += length;
+    }
+  }
+}

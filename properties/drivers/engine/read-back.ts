@@ -1,0 +1,73 @@
+// Learns what a recovery finds by draining a copy, which leaves the queue under test undisturbed.
+import { posix, relative } from "node:path";
+import { type Disk, openQueue } from "../../../impl/index.js";
+import { exportDirectory, SimulatedMachine } from "../../disk/index.js";
+import { TRACE_LIMITS, type TraceOptions } from "../../trace/schema.js";
+import { Refused } from "./harm.js";
+import { describeError, hasCode } from "./health.js";
+import type { Received } from "./history.js";
+import { Violation } from "./promises.js";
+import { type Machine, RealMachine } from "./real-machine.js";
+
+/** Two levels deep, so that the engine has a parent to create and sync. */
+export const SIMULATED_DIRECTORY = "/data/queue";
+
+export interface ReadBackSettings {
+  readonly options: TraceOptions;
+  readonly isDamaged?: boolean;
+  /** An index and the log that it could be rebuilt from may both be damaged. */
+  readonly hasOlderHarm?: boolean;
+  readonly onOpened?: () => void;
+}
+
+/** A simulated machine with the same files and cache, and a disk that works. No process may be running. */
+export function copyOf(machine: Machine, directory: string): SimulatedMachine {
+  if (machine instanceof SimulatedMachine) {
+    const copy = machine.image({ by: "kill", seed: 0 });
+    copy.heal();
+    return copy;
+  }
+  const copy = new SimulatedMachine();
+  for (const { path } of machine.files()) {
+    copy.replaceFile(posix.join(SIMULATED_DIRECTORY, relative(directory, path)), machine.readFile(path));
+  }
+  return copy;
+}
+
+export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Received[]> {
+  return copy.settle(fetchAll(copy.spawn(), SIMULATED_DIRECTORY, settings));
+}
+
+export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Received[]> {
+  const real = new RealMachine();
+  try {
+    await exportDirectory(copy, SIMULATED_DIRECTORY, real.directory);
+    const found = fetchAll(real.spawn(), real.directory, settings);
+    const hang = async (): Promise<never> => {
+      await real.idle();
+      throw new Violation("noHang", "the copy on the real disk drains", "a promise is pending on an idle disk");
+    };
+    return await Promise.race([found, hang()]);
+  } finally {
+    await real.dispose();
+  }
+}
+
+async function fetchAll(disk: Disk, directory: string, settings: ReadBackSettings): Promise<Received[]> {
+  const queue = await openQueue(directory, { ...settings.options, disk }).catch((error: unknown) => {
+    throw new Violation("opens", "the open succeeds", describeError(error));
+  });
+  settings.onOpened?.();
+  const damagedIds = (error: unknown): Received[] => {
+    if (settings.isDamaged && hasCode(error, "CORRUPT") && error.ids?.length) return error.ids.map((id) => ({ id }));
+    if (settings.hasOlderHarm && hasCode(error, "CORRUPT")) throw new Refused();
+    throw new Violation("survives", "every recovered message can be fetched", describeError(error));
+  };
+  let found: Received[] = [];
+  while (found.length <= TRACE_LIMITS.messages) {
+    const batch: Received[] = await queue.fetchBatch(TRACE_LIMITS.messages).catch(damagedIds);
+    if (batch.length === 0) break;
+    found = found.concat(batch);
+  }
+  return found;
+}

@@ -1,0 +1,101 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Operation } from "../../disk/index.js";
+import type { Trace } from "../../trace/schema.js";
+import { weighTrace } from "../heap/weigh.js";
+import { countMoves } from "./coverage.js";
+import { Effects } from "./effects.js";
+import { Refused } from "./harm.js";
+import { describeError } from "./health.js";
+import { ioSince } from "./meter.js";
+import { Player } from "./player.js";
+import { failureOf, listIds, Violation } from "./promises.js";
+import { RealMachine } from "./real-machine.js";
+import type { Failure, Row, RunResult, RunSettings } from "./result.js";
+
+/** A moment at which a disk operation is in flight: `after` others have finished in this step. */
+export interface Point {
+  readonly stepIndex: number;
+  readonly after: number;
+  readonly operation: Operation;
+}
+
+export interface SweepSettings extends RunSettings {
+  /** Called at each point of the trace's own steps, on the simulated disk. */
+  readonly onPoint?: (point: Point, player: Player) => void;
+}
+
+/** Drives the engine and the model through a trace, and gives the first broken promise. Run one at a time. */
+export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings = {}): Promise<RunResult> {
+  if (trace.check === "heap") return weighTrace(trace, { onRow });
+  const player = new Player(trace);
+  const { world } = player;
+  let [stepIndex, after] = [0, 0];
+  world.onOperation = (operation) => {
+    if (stepIndex < trace.steps.length) onPoint?.({ stepIndex, after: after++, operation }, player);
+  };
+
+  let failure: Failure | undefined;
+  try {
+    await catchingEscapes(async (requireNoEscape) => {
+      for (; stepIndex <= trace.steps.length; stepIndex++) {
+        const step = trace.steps[stepIndex];
+        [after, player.ioBefore, player.effects] = [0, { ...world.meter.io }, new Effects()];
+        await (step ? player.play(step) : player.playClosingChecks());
+        if (step === undefined) await nextTurn();
+        requireNoEscape();
+        countMoves(world, player.effects);
+        if (step === undefined) return;
+        onRow?.(rowOf(player, stepIndex));
+      }
+    });
+  } catch (error) {
+    if (error instanceof Violation) failure = failureOf(error, stepIndex);
+    else if (!(error instanceof Refused)) throw error;
+    else player.effects.errors.push("damage hides which messages exist, which ends the trace");
+    onRow?.(rowOf(player, stepIndex));
+  } finally {
+    if (world.machine instanceof RealMachine) await world.machine.dispose();
+    else world.machine.crash({ by: "kill", seed: 0 });
+  }
+  world.count(world.machine instanceof RealMachine ? "traces on a real directory" : "traces on the simulated disk");
+  return { failure, counts: { ...world.counts, traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) } };
+}
+
+/** Turns a rejection that nobody handles into a broken promise, at the next call of `requireNoEscape`. */
+async function catchingEscapes<T>(work: (requireNoEscape: () => void) => Promise<T>): Promise<T> {
+  const escaped: unknown[] = [];
+  const onEscape = (reason: unknown): void => void escaped.push(reason);
+  process.on("unhandledRejection", onEscape);
+  try {
+    return await work(() => {
+      if (escaped.length > 0) throw new Violation("noEscape", "every rejection is handled", describeError(escaped[0]));
+    });
+  } finally {
+    await nextTurn();
+    process.off("unhandledRejection", onEscape);
+  }
+}
+
+function rowOf({ world, lifecycle, effects, ioBefore }: Player, stepIndex: number): Row {
+  const { session } = lifecycle;
+  const { reads, writes, syncs } = ioSince(ioBefore, world.meter.io);
+  const delivered = effects.delivered.map(({ id }) => id);
+  const notes = [
+    ...(effects.published.length > 0 ? [`published ${listIds(effects.published.map(Math.ceil))}`] : []),
+    ...(delivered.length > 0 ? [`delivered ${listIds(delivered)}`] : []),
+    ...effects.errors.slice(0, 3),
+    ...(session?.client.isAtRest === false ? ["in flight"] : []),
+  ];
+  return {
+    stepIndex,
+    model: session?.isInLockstep && session.client.isAtRest ? session.ledger.queue : undefined,
+    handovers: effects.handovers,
+    sizeOf: session?.ledger.sizeOf ?? (() => 0),
+    stats: session?.client.queue.stats(),
+    memoryLimit: session?.settings.memoryLimit ?? 0,
+    io: { reads, writes, syncs },
+    modelReads: effects.reads,
+    delivered,
+    note: notes.join("; "),
+  };
+}

@@ -1,0 +1,155 @@
+// The machine under a trace, with the crashes that are armed on it and the harm that has been done to it.
+import type { Disk } from "../../../impl/files/disk.js";
+import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
+import type { StepOf, Trace } from "../../trace/schema.js";
+import { diskOf } from "../../trace/steps.js";
+import { describeError, HEALTHY, type Health, healthAfter } from "./health.js";
+import { Meter } from "./meter.js";
+import { Violation } from "./promises.js";
+import { SIMULATED_DIRECTORY } from "./read-back.js";
+import { RealMachine } from "./real-machine.js";
+import type { Counts } from "./result.js";
+
+export type CrashStep = Omit<StepOf<"crash">, "op">;
+
+/** Unwinds the step that a crash has cut off. Not an `Error`, whose stack would be taken for nothing. */
+export class Crashed {
+  constructor(readonly crash: CrashStep) {}
+}
+
+export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
+
+export class World {
+  readonly machine: SimulatedMachine | RealMachine;
+  readonly directory: string;
+  readonly meter = new Meter();
+  readonly counts: Counts = {};
+  /** Operations that a fault has struck, harmless ones included. */
+  struck = 0;
+  /** Operations that found no room. */
+  refusals = 0;
+  /** Told of each operation while it is still in flight. */
+  onOperation: ((operation: Operation) => void) | undefined;
+  private healthSoFar = HEALTHY;
+  private logRead = 0;
+  /** An open has had room to set a reserve aside. */
+  private hasReserve = false;
+  /** Times that the disk has filled since the last open that had all the room it wanted. */
+  private fills = 0;
+  private armed: { readonly crash: CrashStep; left: number }[] = [];
+  private crashed: CrashStep | undefined;
+  private countdown: { left: number; done(): void } | undefined;
+
+  constructor(private readonly trace: Trace) {
+    this.machine = diskOf(trace) === "real" ? new RealMachine() : new SimulatedMachine({ seed: trace.seed });
+    this.directory = this.machine instanceof RealMachine ? this.machine.directory : SIMULATED_DIRECTORY;
+    if (this.machine instanceof RealMachine) return;
+    this.machine.setLatency(trace.latencyMs ?? 0);
+    this.machine.watch((operation) => this.beforeOperation(operation));
+  }
+
+  get simulated(): SimulatedMachine {
+    if (this.machine instanceof SimulatedMachine) return this.machine;
+    throw new Error('This step needs the simulated disk, but the trace has "disk": "real".');
+  }
+
+  count(name: string, times = 1): void {
+    if (times > 0) this.counts[name] = (this.counts[name] ?? 0) + times;
+  }
+
+  get health(): Health {
+    const log = this.machine instanceof SimulatedMachine ? this.machine.log : [];
+    for (; this.logRead < log.length; this.logRead++) {
+      const operation = log[this.logRead] as Operation;
+      this.healthSoFar = healthAfter(this.healthSoFar, operation);
+      if (operation.error === "ENOSPC") this.refusals++;
+      if (operation.fault === undefined) continue;
+      this.struck++;
+      if (operation.fault === "full") this.fills++;
+      this.count(`fault: ${operation.fault}`);
+    }
+    return this.healthSoFar;
+  }
+
+  /** The reserve covers one full disk; a second may have taken the space that it freed. */
+  get isOnlyFull(): boolean {
+    const { wasFull, hasFailed, isDamaged } = this.health;
+    return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.fills === 1;
+  }
+
+  noteOpen(): void {
+    if (!this.health.wasFull) this.hasReserve = true;
+    if (this.machine instanceof RealMachine || !this.machine.isFull) this.fills = 0;
+    else if (this.fills === 1) this.count("opened on a full disk");
+  }
+
+  markDamaged(): void {
+    this.healthSoFar = { ...this.health, isDamaged: true };
+  }
+
+  /** A new process, which starts with a clean slate but for damage. */
+  spawn(): Disk {
+    this.healthSoFar = { ...HEALTHY, isDamaged: this.health.isDamaged };
+    // Afresh for each process, so that a recovery runs alike here and on an image of this machine.
+    if (this.machine instanceof SimulatedMachine) this.machine.shuffle(this.trace.seed);
+    return this.meter.watch(this.machine.spawn());
+  }
+
+  /** Runs the machine until it is idle, `ms` from now. */
+  async idle(ms = 0): Promise<void> {
+    await this.machine.idle(ms).catch((error: unknown) => {
+      if (error instanceof Hang) throw new Violation("noHang", "the disk falls idle", error.message);
+      throw new Violation("noEscape", "a callback returns", describeError(error));
+    });
+    this.meter.noteIdle();
+    const { crashed } = this;
+    this.crashed = undefined;
+    if (crashed) throw new Crashed(crashed);
+  }
+
+  /** Runs the machine for some operations, or until it is idle. */
+  async advance(operations: number): Promise<void> {
+    const passed = new Promise<void>((done) => {
+      this.countdown = { left: operations, done };
+    });
+    await Promise.race([passed, this.simulated.idle()]);
+    this.countdown = undefined;
+    if (this.crashed) await this.idle();
+  }
+
+  arm(crash: CrashStep): void {
+    this.armed.push({ crash, left: crash.after ?? 0 });
+  }
+
+  /** A crash that is armed and has not struck. */
+  disarmOne(): CrashStep | undefined {
+    return this.armed.shift()?.crash;
+  }
+
+  /** Always throws `Crashed`. */
+  async crashNow(crash: CrashStep): Promise<void> {
+    if (this.machine instanceof RealMachine) await this.machine.kill();
+    this.strike(crash);
+    await this.idle();
+  }
+
+  private strike(crash: CrashStep): void {
+    if (this.machine instanceof SimulatedMachine) this.machine.crash(crashOf(crash));
+    const [next, ...again] = crash.again ?? [];
+    if (next) this.arm({ ...next, again });
+    this.crashed = crash;
+  }
+
+  private beforeOperation(operation: Operation): void {
+    this.onOperation?.(operation);
+    const due = this.armed.find(({ left }) => left === 0);
+    if (due) {
+      this.armed = this.armed.filter((entry) => entry !== due);
+      this.count("crash: with an operation in flight");
+      this.strike(due.crash);
+      return;
+    }
+    for (const entry of this.armed) entry.left--;
+    if (this.countdown && --this.countdown.left === 0) this.countdown.done();
+  }
+}

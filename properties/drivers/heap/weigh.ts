@@ -1,0 +1,81 @@
+// Holds `memoryBytes` against the real heap. No model runs beside the engine here, since it would be weighed too.
+import { openQueue, type Queue } from "../../../impl/index.js";
+import { NO_READS } from "../../../model/index.js";
+import type { Step, Trace } from "../../trace/schema.js";
+import { select, sizesOf } from "../../trace/steps.js";
+import { record } from "../engine/client.js";
+import { HEALTHY, requireCause } from "../engine/health.js";
+import { isPending } from "../engine/history.js";
+import { ioSince, Meter } from "../engine/meter.js";
+import { failureOf, requireAtMost, Violation } from "../engine/promises.js";
+import { RealMachine } from "../engine/real-machine.js";
+import type { RunResult, RunSettings } from "../engine/result.js";
+import { heldBytes, lastingBytes } from "./gauge.js";
+
+/** For buffers that are partly used, and for the code that a new process compiles: up to 1.8 MB together. */
+const SLACK_BYTES = 3 * 2 ** 20;
+
+class Load {
+  readonly machine = new RealMachine();
+  readonly meter = new Meter();
+  queue: Queue | undefined;
+  private unacked: number[] = [];
+
+  constructor(private readonly trace: Trace) {}
+
+  async play(step: Step): Promise<void> {
+    const outcome = record({}, () => this.perform(step).then(() => true));
+    await this.machine.idle();
+    if (isPending(outcome)) throw new Violation("noHang", `${step.op} settles`, "it is still pending");
+    if (outcome.error) requireCause(step.op, outcome.error, HEALTHY);
+  }
+
+  private async perform(step: Step): Promise<void> {
+    const { machine, meter, trace } = this;
+    this.queue ??= await openQueue(machine.directory, { ...trace.options, disk: meter.watch(machine.spawn()) });
+    const { queue } = this;
+    if (step.op === "flush") await queue.flush();
+    else if (step.op === "publish" || step.op === "publishBatch") {
+      const bodies = sizesOf(step).map((size) => Buffer.allocUnsafe(size).fill(1));
+      await queue.publishBatch(bodies, { persistent: step.persistent });
+    } else if (step.op === "fetchBatch") {
+      this.unacked = this.unacked.concat((await queue.fetchBatch(step.max)).map(({ id }) => id));
+    } else if (step.op === "ack" || step.op === "requeue") {
+      const ids = new Set(select(this.unacked, step));
+      this.unacked = this.unacked.filter((id) => !ids.has(id));
+      await queue[step.op]([...ids]);
+    } else if (step.op === "restart") {
+      [this.queue, this.unacked] = [undefined, []];
+      await queue.close();
+    }
+  }
+}
+
+/** Plays a trace whose `check` is "heap", and weighs the process after each flush. */
+export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult> {
+  const load = new Load(trace);
+  const emptyBytes = heldBytes();
+  const counts = { traces: 1, steps: 0, "heap weighed": 0 };
+  try {
+    for (const step of trace.steps) {
+      const [stepIndex, before] = [counts.steps++, { ...load.meter.io }];
+      await load.play(step);
+      const stats = load.queue?.stats();
+      const [io, memoryLimit] = [ioSince(before, load.meter.io), trace.options?.memoryLimit ?? 0];
+      onRow?.({ stepIndex, stats, memoryLimit, io, ...NO_MODEL });
+      if (step.op !== "flush" || stats === undefined) continue;
+      counts["heap weighed"]++;
+      const most = 2 * stats.memoryBytes + SLACK_BYTES;
+      const real = (await lastingBytes(emptyBytes + most)) - emptyBytes;
+      requireAtMost("realMemory", `bytes of heap and buffers, with memoryBytes at ${stats.memoryBytes}`, most, real);
+    }
+    return { counts };
+  } catch (error) {
+    if (error instanceof Violation) return { counts, failure: failureOf(error, counts.steps - 1) };
+    throw error;
+  } finally {
+    await load.machine.dispose();
+  }
+}
+
+const NO_MODEL = { handovers: [], sizeOf: () => 0, modelReads: NO_READS, delivered: [], note: "" };

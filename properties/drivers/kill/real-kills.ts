@@ -1,0 +1,105 @@
+import { once } from "node:events";
+import { cp, mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { openQueue } from "../../../impl/index.js";
+import { Draw } from "../../disk/draw.js";
+import { describeError, hasCode } from "../engine/health.js";
+import { Violation } from "../engine/promises.js";
+import { addCounts, type Counts, type Failure } from "../engine/result.js";
+import { tether } from "../process/tether.js";
+import { type Entry, Journal } from "./journal.js";
+import { drawOptions } from "./load.js";
+import type { Assignment } from "./load.worker.js";
+import { recover } from "./recover.js";
+
+const KILLS_PER_SEED = 4;
+const SERIALS_PER_LIFE = 10_000_000;
+
+/**
+ * Kills one process after another as each loads the same queue on the real disk, and checks what each left.
+ * The seed fixes the load but not the kernel's timing, so a failure has no trace. Its `stepIndex` counts kills.
+ */
+export async function realKills(seed: number): Promise<{ counts: Counts; failure?: Failure }> {
+  const root = await mkdtemp(join(tmpdir(), "varq-kill-"));
+  const [directory, copy] = [join(root, "data/queue"), join(root, "copy")];
+  const [draw, journal] = [new Draw(seed), new Journal()];
+  const counts: Counts = {};
+  let life = 0;
+  try {
+    const worker = await bundleWorker(root);
+    for (; life < KILLS_PER_SEED; life++) {
+      const assignment = {
+        directory,
+        journal: join(root, "journal"),
+        seed: draw.below(2 ** 32),
+        firstSerial: life * SERIALS_PER_LIFE,
+        linesToLive: draw.chance(1 / 5) ? 1 : 2 + draw.below(draw.among([30, 200, 600])),
+      };
+      const entries = await liveAndDie(worker, assignment, draw);
+      for (const entry of entries) journal.read(entry);
+      // Mostly a copy is judged, so that the next process meets what the kill left and not a clean close.
+      const isCopied = draw.chance(2 / 3) && entries.length > 1;
+      if (isCopied) await cp(directory, copy, { recursive: true });
+      const recovery = await recover(isCopied ? copy : directory, drawOptions(draw));
+      await rm(copy, { recursive: true, force: true });
+      journal.judge(recovery);
+      journal.settle(recovery);
+      addCounts(counts, {
+        "real kills": 1,
+        "real kills while opening": Number(entries.length === 1),
+        "messages recovered after a real kill": recovery.recovered.length,
+      });
+    }
+    return { counts: { ...counts, "messages confirmed before a real kill": journal.confirmed } };
+  } catch (error) {
+    if (!(error instanceof Violation)) throw error;
+    return {
+      counts,
+      failure: { promise: error.promise, stepIndex: life, expected: error.expected, actual: error.actual },
+    };
+  } finally {
+    await rm(root, { recursive: true, force: true });
+  }
+}
+
+/** As one plain file, it starts several times sooner than under tsx. */
+async function bundleWorker(root: string): Promise<string> {
+  const outfile = join(root, "load.mjs");
+  await build({
+    entryPoints: [fileURLToPath(new URL("load.worker.js", import.meta.url))],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    // The engine looks for its native file lock from here.
+    define: { "import.meta.url": JSON.stringify(import.meta.url) },
+  });
+  return outfile;
+}
+
+async function liveAndDie(worker: string, assignment: Assignment, draw: Draw): Promise<Entry[]> {
+  const loaded = tether([process.execPath, worker, JSON.stringify(assignment)], tmpdir(), process.env, { ipc: true });
+  try {
+    await Promise.race([once(loaded.child, "message"), once(loaded.child, "exit")]);
+    if (loaded.running() && assignment.linesToLive > 1) await requireLocked(assignment.directory);
+    await setTimeout(draw.below(draw.among([3, 20])));
+  } finally {
+    await loaded.end("SIGKILL");
+  }
+  if (loaded.child.signalCode !== "SIGKILL") throw new Violation("noEscape", "it runs until killed", loaded.output());
+  // What follows the last newline is a line cut short, whose call was never made.
+  const lines = (await readFile(assignment.journal, "utf8")).split("\n").slice(0, -1);
+  return lines.map((line) => JSON.parse(line));
+}
+
+async function requireLocked(directory: string): Promise<void> {
+  const outcome = await openQueue(directory).then(
+    (queue) => queue.close().then(() => "the open succeeds"),
+    (error: unknown) => (hasCode(error, "LOCKED") ? undefined : describeError(error)),
+  );
+  if (outcome) throw new Violation("oneOwner", "LOCKED, while another process has the queue", outcome);
+}

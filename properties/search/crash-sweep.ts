@@ -1,0 +1,155 @@
+// Crashes a trace at every disk operation. The trace runs once; each crash is an image of the machine at that moment.
+import { createHash } from "node:crypto";
+import { Draw } from "../disk/draw.js";
+import type { Operation, SimulatedMachine } from "../disk/index.js";
+import type { Received } from "../drivers/engine/history.js";
+import { settingsOf } from "../drivers/engine/lifecycle.js";
+import { failureOf, Violation } from "../drivers/engine/promises.js";
+import { readBack } from "../drivers/engine/read-back.js";
+import { type Ending, endedAgain, endingAtRest, judgeSurvivors } from "../drivers/engine/recovery.js";
+import { addCounts, type Counts, type Finding, type SeedResult } from "../drivers/engine/result.js";
+import { runTrace } from "../drivers/engine/run-trace.js";
+import { type CrashStep, crashOf } from "../drivers/engine/world.js";
+import type { Step, Trace, TraceOptions } from "../trace/schema.js";
+
+/** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */
+const POWER_DRAWS = { changing: 4, other: 1 };
+const CHANGES_NOTHING: readonly Operation["kind"][] = ["read", "size", "list", "close", "unlock"];
+/** One image in so many gets each costlier check. */
+const ONE_IN = { crashedAgain: 16, livedOn: 24, realCopy: 300 };
+/** Bounds the images held at once, should a trace make very many operations. */
+const MOST_POINTS = 1500;
+
+interface Image {
+  /** The crash goes before this step. */
+  readonly stepIndex: number;
+  readonly crash: CrashStep;
+  readonly machine: SimulatedMachine;
+  readonly ending: Ending;
+  readonly options: TraceOptions;
+}
+
+export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
+  const draw = new Draw(trace.seed ?? 0);
+  const images: Image[] = [];
+  let points = 0;
+  const { failure, counts } = await runTrace(trace, {
+    onPoint({ stepIndex, after, operation }, { world, lifecycle }) {
+      if (++points > MOST_POINTS) return;
+      const ending = lifecycle.endingIf("kill");
+      for (const crash of crashesAt(operation, after, draw)) {
+        const machine = world.simulated.image(crashOf(crash));
+        images.push({
+          stepIndex,
+          crash,
+          machine,
+          ending: endedAgain(ending, crashOf(crash).by),
+          options: lifecycle.options,
+        });
+      }
+    },
+  });
+  if (failure) return { counts, finding: { trace, failure } };
+  addCounts(counts, { "crash points swept": Math.min(points, MOST_POINTS) });
+  const sweep = new Sweep(trace, counts, draw);
+  for (const image of images) {
+    const finding = await sweep.check(image);
+    if (finding) return { counts, finding };
+  }
+  return { counts };
+}
+
+function crashesAt(operation: Operation, after: number, draw: Draw): CrashStep[] {
+  const changes = !CHANGES_NOTHING.includes(operation.kind);
+  const powerLosses = Array<"power">(changes ? POWER_DRAWS.changing : POWER_DRAWS.other).fill("power");
+  return [...powerLosses, "kill" as const].map((by) => ({ by, after, seed: draw.below(10_000) }));
+}
+
+/** All that a recovery can see. */
+function digestOf({ machine, options }: Image): string {
+  const hash = createHash("sha1").update(JSON.stringify([options, machine.files()]));
+  for (const { path } of machine.files()) hash.update(machine.readFile(path));
+  return hash.digest("base64");
+}
+
+class Sweep {
+  /** Many crashes leave the same bytes. Those are opened once, and judged for each crash by what was owed then. */
+  private readonly survivorsByDigest = new Map<string, readonly Received[]>();
+
+  constructor(
+    private readonly trace: Trace,
+    private readonly counts: Counts,
+    private readonly draw: Draw,
+  ) {}
+
+  async check(image: Image): Promise<Finding | undefined> {
+    const { draw } = this;
+    const finding = await this.recover(image, draw.chance(1 / ONE_IN.crashedAgain));
+    if (finding) return finding;
+    if (draw.chance(1 / ONE_IN.realCopy))
+      return this.replay({ ...image, crash: { ...image.crash, realCopy: true } }, []);
+    if (!draw.chance(1 / ONE_IN.livedOn)) return undefined;
+    // What a recovery leaves behind may do harm only once more is written over it.
+    const publish: Step = { op: "publish", size: draw.below(600) };
+    const work = draw.among<Step[]>([[publish], [publish, { op: "fetch" }, { op: "ack" }], [{ op: "drain" }, publish]]);
+    return this.replay(image, [...work, { op: "crash", seed: draw.below(10_000) }]);
+  }
+
+  /** With `crashesAgain`, also at every operation of the recovery, and once it is over. */
+  private async recover(image: Image, crashesAgain: boolean): Promise<Finding | undefined> {
+    const { machine, options } = image;
+    const { pageEntries } = settingsOf(options);
+    const later: Image[] = [];
+    let afterwards: SimulatedMachine | undefined;
+    const lastCrash = { by: "power", seed: this.draw.below(10_000) } as const;
+    machine.shuffle(this.trace.seed);
+    machine.setLatency(this.trace.latencyMs ?? 0);
+    if (crashesAgain) machine.watch(() => later.push(this.crashAgain(image, later.length)));
+    const onOpened = (): void => {
+      machine.watch(undefined);
+      if (crashesAgain) afterwards = machine.image(lastCrash);
+    };
+    let aftermath: Step[] = [];
+    try {
+      const digest = digestOf(image);
+      const known = this.survivorsByDigest.get(digest);
+      addCounts(this.counts, { "crash images": 1, "crash images that differ within their sweep": known ? 0 : 1 });
+      const survivors = known && !crashesAgain ? known : await readBack(machine, { options, onOpened });
+      this.survivorsByDigest.set(digest, survivors);
+      const { ledger } = judgeSurvivors(image.ending, survivors, pageEntries);
+      if (afterwards) {
+        aftermath = [{ op: "crash", ...lastCrash }];
+        addCounts(this.counts, { "crash images": 1, "crash images after a recovery": 1 });
+        judgeSurvivors(endingAtRest(ledger, "power"), await readBack(afterwards, { options }), pageEntries);
+      }
+    } catch (error) {
+      if (!(error instanceof Violation)) throw error;
+      const seen = { trace: this.traceOf(image, aftermath), failure: failureOf(error, image.stepIndex + 1) };
+      return (await this.replay(image, aftermath)) ?? seen;
+    }
+    addCounts(this.counts, { "crash images during a recovery": later.length });
+    for (const next of later) {
+      const finding = await this.recover(next, false);
+      if (finding) return finding;
+    }
+    return undefined;
+  }
+
+  private crashAgain(image: Image, after: number): Image {
+    const again = { by: this.draw.among(["power", "power", "kill"] as const), seed: this.draw.below(10_000), after };
+    const machine = image.machine.image(again);
+    return { ...image, machine, crash: { ...image.crash, again: [again] }, ending: endedAgain(image.ending, again.by) };
+  }
+
+  private traceOf({ stepIndex, crash }: Image, aftermath: readonly Step[]): Trace {
+    const steps = this.trace.steps.slice(0, stepIndex + 1).toSpliced(stepIndex, 0, { op: "crash", ...crash });
+    return { ...this.trace, steps: [...steps, ...aftermath] };
+  }
+
+  private async replay(image: Image, aftermath: readonly Step[]): Promise<Finding | undefined> {
+    const trace = this.traceOf(image, aftermath);
+    const { failure, counts } = await runTrace(trace);
+    addCounts(this.counts, counts);
+    return failure && { trace, failure };
+  }
+}

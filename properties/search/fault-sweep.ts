@@ -1,0 +1,47 @@
+// Runs a trace once for each of its disk operations, with a fault striking that operation.
+import { Draw } from "../disk/draw.js";
+import type { FaultKind, Operation } from "../disk/index.js";
+import { addCounts, type SeedResult } from "../drivers/engine/result.js";
+import { type Point, runTrace } from "../drivers/engine/run-trace.js";
+import type { Step, Trace } from "../trace/schema.js";
+
+/** The run is quadratic in the operations, so a long trace is swept only this far. */
+const MOST_POINTS = 150;
+
+const FAULTS_BY_OPERATION: Partial<Record<Operation["kind"], readonly FaultKind[]>> = {
+  write: ["failedWrite", "shortWrite", "full"],
+  read: ["failedRead", "shortRead"],
+  sync: ["failedSync"],
+  syncDirectory: ["failedSync"],
+  open: ["tooManyFiles", "full"],
+};
+
+function faultsFor({ kind, writeThrough }: Operation): readonly FaultKind[] {
+  return [...(FAULTS_BY_OPERATION[kind] ?? ["failedCall"]), ...(writeThrough ? (["failedSync"] as const) : [])];
+}
+
+export async function sweepFaults(trace: Trace): Promise<SeedResult> {
+  const points: Point[] = [];
+  const { failure, counts } = await runTrace(trace, { onPoint: (point) => void points.push(point) });
+  if (failure) return { counts, finding: { trace, failure } };
+  const draw = new Draw(trace.seed ?? 0);
+  for (const { stepIndex, after, operation } of points.slice(0, MOST_POINTS)) {
+    for (const kind of faultsFor(operation)) {
+      const seed = draw.below(10_000);
+      const power: Step = { op: "crash", seed };
+      const publish: Step = { op: "publish", size: draw.below(600) };
+      const ending = draw.among<Step[]>([
+        [],
+        [power],
+        [{ op: "restart" }, publish, power],
+        [{ op: "crash", by: "kill" }, power],
+      ]);
+      const steps = trace.steps.toSpliced(stepIndex, 0, { op: "fault", kind, after, seed });
+      const faulted = { ...trace, steps: [...steps, ...ending] };
+      const result = await runTrace(faulted);
+      addCounts(counts, { ...result.counts, "faults swept": 1 });
+      if (result.failure) return { counts, finding: { trace: faulted, failure: result.failure } };
+    }
+  }
+  return { counts };
+}

@@ -1,0 +1,66 @@
+import type { Finding, SeedResult } from "../drivers/engine/result.js";
+import { runTrace } from "../drivers/engine/run-trace.js";
+import { generateLoad } from "../drivers/heap/loads.js";
+import { MIXES, type Mix } from "../trace/generate/mixes.js";
+import { shrink } from "../trace/generate/shrink.js";
+import { aged, generateTrace } from "../trace/generate/traces.js";
+import type { Trace } from "../trace/schema.js";
+import { sweepCrashes } from "./crash-sweep.js";
+import { sweepFaults } from "./fault-sweep.js";
+
+/** One way of turning a seed into checks. */
+export interface Profile {
+  readonly name: string;
+  readonly about: string;
+  /** `npm test` runs the seeds from 0 up to this. */
+  readonly fixedSeeds: number;
+  run(seed: number): Promise<SeedResult>;
+}
+
+async function runOnce(trace: Trace): Promise<SeedResult> {
+  const { failure, counts } = await runTrace(trace);
+  return { counts, finding: failure && { trace, failure } };
+}
+
+function profile(name: string, about: string, fixedSeeds: number, mix: Mix, check = runOnce): Profile {
+  return { name, about, fixedSeeds, run: (seed) => check(generateTrace(mix, seed)) };
+}
+
+/** Some bugs show only on a real directory, and nearly always at once. Such a trace costs as much as four others. */
+const isReal = (seed: number): boolean => seed % 10 === 4;
+
+export const PROFILES: readonly Profile[] = [
+  {
+    name: "quick",
+    about: "a few varied moves, for the bugs that need no more",
+    fixedSeeds: 40,
+    run: (seed) => runOnce(generateTrace(isReal(seed) ? MIXES.quickReal : MIXES.quick, seed)),
+  },
+  profile("real", "model and engine in step, on a real temporary directory", 80, MIXES.real),
+  profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),
+  profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),
+  profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
+  profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
+  profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
+  profile("aged", "crashes in a queue that has been killed hundreds of times", 2, MIXES.crashes, (trace) =>
+    runOnce(aged(trace)),
+  ),
+  profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
+  profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
+  {
+    name: "heap",
+    about: "large loads, with the real heap weighed",
+    fixedSeeds: 4,
+    run: (seed) => runOnce(generateLoad(seed)),
+  },
+];
+
+/** Most findings shrink in a second or two, but each replay of a livelock takes that long. */
+export const SHRINK_SECONDS = 30;
+
+export function shrinkFinding(
+  finding: Finding,
+  signal: AbortSignal = AbortSignal.timeout(SHRINK_SECONDS * 1000),
+): Promise<Finding> {
+  return shrink(finding, async (trace) => (await runTrace(trace)).failure, { signal });
+}

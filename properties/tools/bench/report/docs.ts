@@ -1,0 +1,31 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { availableParallelism, cpus, totalmem, type } from "node:os";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../../../search/campaign/paste.js";
+import { UsageError } from "../../cli/exit.js";
+import type { Section } from "./section.js";
+import { bytes, render } from "./text.js";
+
+const PAGE = join(PACKAGE_ROOT, "docs", "performance.md");
+const CHART = "performance.svg";
+
+export function describeMachine(directory: string): string {
+  const fileSystem = execFileSync("df", ["--output=fstype", directory], { encoding: "utf8" }).trim().split("\n")[1];
+  const processor = `${availableParallelism()} ${process.arch} cores (${cpus()[0]?.model})`;
+  return `${processor}, ${bytes(totalmem())} of RAM, ${type()}, ${fileSystem}, Node ${process.versions.node}`;
+}
+
+/** Replaces what stands between the section's two marks on the page. */
+export function writeDocs(section: Section, command: string, machine: string): void {
+  const page = readFileSync(PAGE, "utf8");
+  const [opening, closing] = [`<!-- bench:${section.name} -->`, `<!-- /bench:${section.name} -->`];
+  const [start, end] = [page.indexOf(opening), page.indexOf(closing)];
+  if (start < 0 || end < start) throw new UsageError(`${PAGE} lacks the marks ${opening} and ${closing}.`);
+  const blocks = [render(section), `Measured with \`${command}\` on ${machine}.`];
+  if (section.chart) {
+    writeFileSync(join(PAGE, "..", CHART), section.chart);
+    blocks.unshift(`![varq against the fastest embedded peer in each workload](${CHART})`);
+  }
+  writeFileSync(PAGE, [page.slice(0, start) + opening, ...blocks, page.slice(end)].join("\n\n"));
+}

@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { FROM_SOURCE } from "../../search/campaign/paste.js";
+import { checkCommand } from "./check.js";
+import { conformCommand } from "./conform.js";
+import { fuzzCommand } from "./fuzz.js";
+import { inspectCommand } from "./inspect.js";
+import { runProgram } from "./program.js";
+import { repairCommand } from "./repair.js";
+import { replayCommand } from "./replay.js";
+
+// `npm run` moves to the package's root, but the paths on its command line are the user's.
+if (FROM_SOURCE && process.env.npm_lifecycle_event === process.argv[2]) process.chdir(process.env.INIT_CWD ?? ".");
+
+// A reader such as `head` may leave early. The command still cleans up, and its exit status is still the verdict.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+const program = new Command("varq")
+  .description("Checks a durable queue against its model, and looks after a queue's directory.")
+  .version(createRequire(import.meta.url)("varq/package.json").version)
+  .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input.")
+  .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
+  .exitOverride();
+for (const command of [fuzzCommand, replayCommand, checkCommand, conformCommand, inspectCommand, repairCommand]) {
+  program.addCommand(command.copyInheritedSettings(program));
+}
+
+await runProgram(program);

@@ -1,0 +1,27 @@
+/** What `inspect` and `repair` share. */
+import { type Finding, type LostIds, QueueError } from "../../../impl/index.js";
+import { UsageError } from "./exit.js";
+
+/** Damage is a result. What is thrown is a directory that the command cannot work on. */
+export function refuse(error: unknown): never {
+  throw error instanceof QueueError ? new UsageError(error.message) : error;
+}
+
+export function describeFindings(title: string, findings: readonly Finding[]): string[] {
+  return section(
+    title,
+    findings.map(({ file, problem }) => `${file} ${problem}`),
+  );
+}
+
+export function describeLosses(lost: readonly LostIds[]): string[] {
+  const list = (exact: boolean): string[] =>
+    lost
+      .filter((ids) => ids.exact === exact)
+      .map(({ first, last }) => (first === last ? `${first}` : `${first} to ${last}`));
+  return [...section("Lost ids", list(true)), ...section("Lost: any persistent message with an id from", list(false))];
+}
+
+export function section(title: string, lines: readonly string[]): string[] {
+  return lines.length === 0 ? [] : [`${title}:`, ...lines.map((line) => `  ${line}`)];
+}

@@ -1,0 +1,79 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { Command } from "commander";
+import { describeFinding } from "../../drivers/engine/report.js";
+import { openTarget } from "../../drivers/target/index.js";
+import { loadTrace } from "../../trace/file.js";
+import { renderPage } from "../viewer/page.js";
+import { record } from "../viewer/record.js";
+import type { Recording } from "../viewer/recording.js";
+import { stepTable } from "../viewer/table.js";
+import { EXIT, UsageError } from "./exit.js";
+
+interface Options {
+  readonly target?: string;
+  readonly html?: string;
+  readonly json?: boolean;
+}
+
+const HELP = `
+In the table, α, β, γ and δ give a message's state, and the number is its id.
+
+Examples:
+  varq replay traces/order-1a2b3c4d.json
+  varq replay traces/order-1a2b3c4d.json --html order.html`;
+
+export const replayCommand: Command = new Command("replay")
+  .description("Replays traces, with a row for each step.")
+  .argument("<file...>", "traces, as JSON")
+  .option("--target <file>", "replay on the queue that this module opens, in place of the engine")
+  .option("--html <out>", "also write a page that shows each step")
+  .option("--json", "print the result as JSON")
+  .addHelpText("after", HELP)
+  .action(async (files: string[], { target, html, json }: Options) => {
+    if (html !== undefined && /\.json$/i.test(html)) {
+      throw new UsageError(`--html names the page to write, and ${html} looks like a trace. Try --html page.html.`);
+    }
+    // All are read first, so that a bad file costs no wait.
+    const traces = [];
+    for (const file of files) traces.push({ file, trace: await loadTrace(file) });
+    const say = json ? () => {} : console.log;
+    const recordings: Recording[] = [];
+    const reports: string[] = [];
+    const opened = target === undefined ? undefined : await openTarget(target);
+    try {
+      for (const { file, trace } of traces) {
+        const recording = await record(file, trace, opened);
+        const { failure, frames } = recording;
+        recordings.push(recording);
+        say(`${file}${trace.about ? `, described as "${printable(trace.about)}"` : ""}\n${stepTable(frames)}\n`);
+        if (failure) reports.push(describeFinding({ trace, failure }, file, target));
+      }
+    } finally {
+      await opened?.close();
+    }
+    for (const note of opened?.notes ?? []) say(note);
+    if (html !== undefined) {
+      await writePage(html, recordings);
+      say(`Wrote ${resolve(html)}`);
+    }
+    const holds = reports.length === 0;
+    if (json) console.log(JSON.stringify({ holds, traces: recordings }));
+    else say(holds ? "Every promise held." : reports.join("\n\n"));
+    process.exitCode = holds ? EXIT.holds : EXIT.broken;
+  });
+
+async function writePage(file: string, recordings: readonly Recording[]): Promise<void> {
+  const page = await renderPage(recordings);
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, page);
+  } catch (error) {
+    throw new UsageError(`${file}: the page cannot be written: ${(error as Error).message}`);
+  }
+}
+
+/** A terminal would obey the control characters in a stranger's trace. */
+function printable(text: string): string {
+  return text.replace(/\p{Cc}+/gu, " ");
+}

@@ -1,0 +1,71 @@
+// Two ways to look for a bug. They share the runner and its invariants, and differ in the traces that they try.
+import fc from "fast-check";
+import type { SeedResult } from "../../drivers/engine/result.js";
+import { runTrace } from "../../drivers/engine/run-trace.js";
+import { PROFILES } from "../../search/profiles.js";
+import type { Step, Trace } from "../../trace/schema.js";
+
+export interface Attempt {
+  readonly profile: string;
+  readonly seed: number;
+  run(): Promise<SeedResult>;
+}
+
+/** Under 1, so that a profile with a few long runs does not wait for half of the others to end. */
+const HEAD_START = 0.25;
+
+/** The fixed seeds of `npm test`, shifted by `firstSeed`, with the quick ones first. The rest advance evenly. */
+function suite(firstSeed: number): Attempt[] {
+  return PROFILES.flatMap(({ name, fixedSeeds, run }) =>
+    Array.from({ length: fixedSeeds }, (_, index) => {
+      const seed = firstSeed + index;
+      return {
+        due: name === "quick" ? 0 : (index + HEAD_START) / fixedSeeds,
+        profile: name,
+        seed,
+        run: () => run(seed),
+      };
+    }),
+  ).sort((a, b) => a.due - b.due);
+}
+
+const size = fc.nat(1000);
+const STOCK_STEPS: readonly fc.Arbitrary<Step>[] = [
+  fc.record({ op: fc.constant("publish"), size, persistent: fc.boolean() }),
+  fc.record({ op: fc.constant("publishBatch"), sizes: fc.array(size, { minLength: 1 }), persistent: fc.boolean() }),
+  fc.constant({ op: "fetch" }),
+  fc.record({ op: fc.constant("fetchBatch"), max: fc.integer({ min: 1, max: 10 }) }),
+  fc.record({ op: fc.constant("ack"), nth: fc.nat() }),
+  fc.record({ op: fc.constant("requeue"), nth: fc.nat() }),
+  fc.record({ op: fc.constant("squeeze"), bytes: fc.nat(10_000) }),
+  fc.constant({ op: "purge" }),
+  fc.constant({ op: "flush" }),
+  fc.constant({ op: "restart" }),
+  fc.constant({ op: "crash", by: "kill" }),
+];
+const stockCommands = fc.commands<Step[], undefined>(
+  STOCK_STEPS.map((steps) => steps.map((step) => ({ check: () => true, run: (taken) => void taken.push(step) }))),
+);
+/** As many as one `fc.assert` makes. */
+const STOCK_RUNS = 100;
+
+/** What a user would write: `fc.commands` as it comes, the engine's default options, and a real directory. */
+function* baseline(firstSeed: number): Iterable<Attempt> {
+  for (let seed = firstSeed; ; seed++) {
+    // One at a time, so that a run is not charged for drawing the later ones.
+    for (let path = 0; path < STOCK_RUNS; path++) {
+      const [commands = []] = fc.sample(stockCommands, { seed, path: String(path), numRuns: 1 });
+      const steps: Step[] = [];
+      fc.modelRun(() => ({ model: steps, real: undefined }), commands);
+      yield { profile: "baseline", seed, run: () => runStock({ version: 1, disk: "real", steps }) };
+    }
+  }
+}
+
+async function runStock(trace: Trace): Promise<SeedResult> {
+  const { failure, counts } = await runTrace(trace);
+  return { counts, finding: failure && { trace, failure } };
+}
+
+export const STRATEGIES = { suite, baseline } as const satisfies Record<string, (seed: number) => Iterable<Attempt>>;
+export type Strategy = keyof typeof STRATEGIES;

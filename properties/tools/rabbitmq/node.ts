@@ -1,0 +1,96 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { type AddressInfo, connect, createServer } from "node:net";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Tethered, tether } from "../../drivers/process/tether.js";
+import { UsageError } from "../cli/exit.js";
+
+/** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
+export interface RabbitNode {
+  readonly url: string;
+  /** A clean shutdown. Like `kill`, it resolves when no process is left, and is safe to call twice. */
+  stop(): Promise<void>;
+  /** SIGKILL. */
+  kill(): Promise<void>;
+}
+
+// Debian's wrapper in /usr/sbin switches to the system's own user and settings; this script does not.
+const SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server";
+const LOOPBACK = "127.0.0.1";
+const BOOT_TIMEOUT_MS = 120_000;
+const NODE_NAME = "varq@localhost";
+
+const ERLANG_FLAGS = [
+  // A lone node needs no distribution. Left to name itself, RabbitMQ would start an epmd that stays for ever,
+  // and test its distribution port by listening on every interface. It still asks for that port's number.
+  `-sname ${NODE_NAME} -dist_listen false -start_epmd false -erl_epmd_port 1`,
+  "-kernel inet_dist_use_interface {127,0,0,1}",
+  // Idle schedulers would spin, and take the cores from the client.
+  "+sbwt none +sbwtdcpu none +sbwtdio none",
+];
+
+export function rabbitInstalled(): boolean {
+  return existsSync(SERVER);
+}
+
+/** Boots a node on a free port. Starting again in the same directory recovers its queues. */
+export async function startRabbit(directory: string): Promise<RabbitNode> {
+  if (!rabbitInstalled()) throw new UsageError(`${SERVER} is missing. Install Debian's package rabbitmq-server.`);
+  const home = resolve(directory);
+  const port = await freePort();
+  await mkdir(home, { recursive: true });
+  await writeFile(join(home, "rabbitmq.conf"), `listeners.tcp.default = ${LOOPBACK}:${port}\n`);
+  const server = tether([SERVER], home, environment(home));
+  try {
+    await untilListening(server, port);
+  } catch (error) {
+    await server.end("SIGKILL");
+    throw error;
+  }
+  return { url: `amqp://${LOOPBACK}:${port}`, stop: () => server.end("SIGTERM"), kill: () => server.end("SIGKILL") };
+}
+
+function environment(home: string): NodeJS.ProcessEnv {
+  return {
+    PATH: process.env.PATH,
+    HOME: home,
+    LANG: "C.UTF-8",
+    // Makes the script exec the VM, so that signals reach it.
+    RUNNING_UNDER_SYSTEMD: "true",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: ERLANG_FLAGS.join(" "),
+    RABBITMQ_NODENAME: NODE_NAME,
+    RABBITMQ_MNESIA_BASE: join(home, "data"),
+    RABBITMQ_LOG_BASE: join(home, "log"),
+    RABBITMQ_CONF_ENV_FILE: join(home, "rabbitmq-env.conf"),
+    RABBITMQ_CONFIG_FILE: join(home, "rabbitmq.conf"),
+    RABBITMQ_CONFIG_FILES: join(home, "conf.d"),
+    RABBITMQ_ADVANCED_CONFIG_FILE: join(home, "advanced.config"),
+    RABBITMQ_ENABLED_PLUGINS_FILE: join(home, "enabled_plugins"),
+  };
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, LOOPBACK);
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+async function untilListening(program: Tethered, port: number): Promise<void> {
+  const deadline = Date.now() + BOOT_TIMEOUT_MS;
+  while (program.running() && Date.now() < deadline) {
+    const socket = connect(port, LOOPBACK);
+    try {
+      await once(socket, "connect");
+      return;
+    } catch {
+      await sleep(50);
+    } finally {
+      socket.destroy();
+    }
+  }
+  throw new Error(`RabbitMQ did not start listening on port ${port}. It printed:\n${program.output()}`);
+}

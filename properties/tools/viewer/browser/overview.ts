@@ -1,0 +1,52 @@
+// The trace as a whole: its depth over time, the steps nearby, and where it takes each hand-over.
+import type { QueueStats } from "../../../../impl/types.js";
+import type { Frame } from "../recording.js";
+import { button, element, shape } from "./dom.js";
+import { number } from "./format.js";
+import { REASONS } from "./wording.js";
+
+type Go = (position: number) => void;
+
+const NEARBY_STEPS = 7;
+const CHART_POINTS = 400;
+
+/** Two areas in a unit square: all ready messages, and of those the ones whose body is in RAM. */
+export function depthChart(frames: readonly Frame[]): SVGElement[] {
+  const stride = Math.ceil(frames.length / CHART_POINTS);
+  const peaks = (count: (stats: QueueStats) => number): number[] => {
+    const counts = frames.map(({ engine }) => (engine?.stats ? count(engine.stats) : 0));
+    return counts.flatMap((_, at) => (at % stride === 0 ? [Math.max(...counts.slice(at, at + stride))] : []));
+  };
+  const ready = peaks((stats) => stats.ready);
+  const deepest = Math.max(1, ...ready);
+  const area = (className: string, counts: readonly number[]): SVGElement => {
+    const edge = (at: number): number => Math.min(1, (at + 0.5) / Math.max(1, counts.length - 1));
+    const outline = counts.map((count, at) => `V${1 - count / deepest}H${edge(at)}`).join("");
+    return shape("path", { class: className, d: `M0 1${outline}V1z` });
+  };
+  return [
+    area("ready", ready),
+    area(
+      "in-ram",
+      peaks((stats) => stats.states.alpha),
+    ),
+  ];
+}
+
+export function nearbySteps(frames: readonly Frame[], position: number, go: Go): HTMLElement[] {
+  const first = Math.max(0, Math.min(position - (NEARBY_STEPS >> 1), frames.length - NEARBY_STEPS));
+  return frames.slice(first, first + NEARBY_STEPS).map((frame, offset) => {
+    const link = button(() => go(first + offset), element("span", "", number(frame.number)), frame.text);
+    if (first + offset === position) link.ariaCurrent = "step";
+    return link;
+  });
+}
+
+export function moveIndex(frames: readonly Frame[], go: Go): HTMLElement[] {
+  return Object.entries(REASONS).map(([kind, reason]) => {
+    const position = frames.findIndex((frame) => frame.moves.some((move) => move.kind === kind));
+    const first = frames[position];
+    const link = first && button(() => go(position), `step ${number(first.number)}`);
+    return element("tr", "", element("th", "", kind), element("td", "", reason), element("td", "", link));
+  });
+}

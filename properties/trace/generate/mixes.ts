@@ -1,0 +1,143 @@
+import type { Trace } from "../schema.js";
+import type { MoveName } from "./moves/index.js";
+
+/** A kind of trace. Each trace scales the weights afresh, and drops some moves altogether. */
+export interface Mix {
+  readonly weights: Partial<Record<MoveName, number>>;
+  /**
+   * The most moves in each of a trace's one to three phases. With "deck" the weights count cards instead, and a trace
+   * is dealt a quarter to a half of them, which gives a short one more variety than independent draws would.
+   */
+  readonly phaseMoves: number | "deck";
+  readonly disk?: Trace["disk"];
+  /** How often a trace runs under the engine's default sizes. Default 3. */
+  readonly defaultsPercent?: number;
+  /** A trace picks one from each of these lists. */
+  readonly transientPercents?: readonly number[];
+  readonly unawaitedPercents?: readonly number[];
+  readonly latenciesMs?: readonly number[];
+}
+
+const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
+const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
+const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, strand: 0.6, ackNewest: 1, churn: 0.5 };
+const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4 };
+const SHORTCUTS = { undercut: 0.2, outstay: 0.2 };
+const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
+const LOCKSTEP = {
+  ...EVERYDAY,
+  spread: 4,
+  window: 2,
+  flood: 0.3,
+  kill: 1,
+  lateAck: 1,
+  misuse: 2,
+  openAgain: 1,
+  waitForBatch: 1,
+  consume: 0.5,
+  waitThen: 3,
+  retry: 1.5,
+  brim: 0.3,
+  undercut: 0.5,
+  outstay: 0.5,
+};
+const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
+
+export const MIXES = {
+  /** Each takes a few milliseconds and tries several things, so a shallow bug falls in the first few. */
+  quick: {
+    disk: "simulated",
+    phaseMoves: "deck",
+    defaultsPercent: 0,
+    transientPercents: [0, 50, 50, 100],
+    weights: {
+      publish: 1,
+      fetchBatch: 1,
+      ack: 1,
+      flush: 1,
+      nudge: 1,
+      requeue: 1,
+      purge: 1,
+      restart: 1,
+      handBack: 2,
+      catchUp: 2,
+      waitThen: 1,
+      window: 1,
+      stopAfter: 4,
+    },
+  },
+  quickReal: { disk: "real", phaseMoves: "deck", weights: { publish: 1, fetch: 1, nudge: 1, ack: 1, flush: 1 } },
+  real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
+  lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2, stopAfter: 2 } },
+  crashes: {
+    disk: "simulated",
+    phaseMoves: 14,
+    ...UNTIDY,
+    transientPercents: [0, 0, 0, 30],
+    weights: {
+      ...EVERYDAY,
+      crash: 6,
+      crashSoon: 12,
+      killThenPower: 4,
+      tear: 5,
+      crashOnConfirm: 4,
+      lateAck: 2,
+      advance: 3,
+      consume: 1,
+    },
+  },
+  concurrency: {
+    disk: "simulated",
+    phaseMoves: 25,
+    unawaitedPercents: [50, 80, 95],
+    latenciesMs: [0, 0, 5, 50],
+    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, ...SHORTCUTS },
+  },
+  faults: {
+    disk: "simulated",
+    phaseMoves: 14,
+    ...UNTIDY,
+    weights: {
+      ...EVERYDAY,
+      fault: 8,
+      shortIo: 4,
+      fullDisk: 3,
+      heal: 3,
+      failedSyncThenPower: 5,
+      drainWhenFull: 1,
+      ...SHORTCUTS,
+      reopenWhenFull: 5,
+      crash: 4,
+      advance: 2,
+      consume: 1,
+    },
+  },
+  // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
+  damage: {
+    disk: "simulated",
+    phaseMoves: 10,
+    weights: { ...EVERYDAY, ackNewest: 0, damage: 14, rot: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
+  },
+  /** For the sweeps, which run a trace once for each of its disk operations. */
+  short: {
+    disk: "simulated",
+    phaseMoves: 5,
+    defaultsPercent: 1,
+    ...UNTIDY,
+    transientPercents: [0, 0, 0, 30],
+    weights: {
+      ...EVERYDAY,
+      spread: 0,
+      strand: 0.1,
+      ackNewest: 0.3,
+      flush: 12,
+      purge: 4,
+      drain: 4,
+      thinOut: 0.5,
+      spareFew: 8,
+      churn: 0.2,
+      window: 3,
+      crashSoon: 2,
+    },
+  },
+} as const satisfies Record<string, Mix>;
