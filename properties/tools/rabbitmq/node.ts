@@ -10,6 +10,7 @@ import { UsageError } from "../cli/exit.js";
 /** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
 export interface RabbitNode {
   readonly url: string;
+  readonly port: number;
   /** A clean shutdown. Like `kill`, it resolves when no process is left, and is safe to call twice. */
   stop(): Promise<void>;
   /** SIGKILL. */
@@ -35,13 +36,20 @@ export function rabbitInstalled(): boolean {
   return existsSync(SERVER);
 }
 
-/** Boots a node on a free port. Starting again in the same directory recovers its queues. */
-export async function startRabbit(directory: string): Promise<RabbitNode> {
+export interface RabbitOptions {
+  /** Default: a free one. */
+  readonly port?: number;
+  /** More lines for rabbitmq.conf. */
+  readonly settings?: string;
+}
+
+/** Boots a node. Starting again in the same directory recovers its queues. */
+export async function startRabbit(directory: string, options: RabbitOptions = {}): Promise<RabbitNode> {
   if (!rabbitInstalled()) throw new UsageError(`${SERVER} is missing. Install Debian's package rabbitmq-server.`);
   const home = resolve(directory);
-  const port = await freePort();
+  const { port = await freePort(), settings = "" } = options;
   await mkdir(home, { recursive: true });
-  await writeFile(join(home, "rabbitmq.conf"), `listeners.tcp.default = ${LOOPBACK}:${port}\n`);
+  await writeFile(join(home, "rabbitmq.conf"), `listeners.tcp.default = ${LOOPBACK}:${port}\n${settings}\n`);
   const server = tether([SERVER], home, environment(home));
   try {
     await untilListening(server, port);
@@ -49,7 +57,12 @@ export async function startRabbit(directory: string): Promise<RabbitNode> {
     await server.end("SIGKILL");
     throw error;
   }
-  return { url: `amqp://${LOOPBACK}:${port}`, stop: () => server.end("SIGTERM"), kill: () => server.end("SIGKILL") };
+  return {
+    url: `amqp://${LOOPBACK}:${port}`,
+    port,
+    stop: () => server.end("SIGTERM"),
+    kill: () => server.end("SIGKILL"),
+  };
 }
 
 function environment(home: string): NodeJS.ProcessEnv {

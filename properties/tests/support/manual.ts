@@ -1,0 +1,17 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
+import { temporaryDirectory } from "./queues.js";
+
+/** The first `js` block after a heading, as a module. Its "varq" is this checkout's engine; `paths` places other imports. */
+export async function importBlock(page, heading, paths = {}) {
+  const markdown = await readFile(join(PACKAGE_ROOT, page), "utf8");
+  const [, code] = new RegExp(`# ${heading}.*?\`\`\`js\\s(.*?)\`\`\``, "s").exec(markdown);
+  const places = { varq: join(PACKAGE_ROOT, "impl/index.ts"), ...paths };
+  const file = join(await temporaryDirectory(), "block.js");
+  await writeFile(
+    file,
+    code.replace(/from "(.+?)"/g, (_, name) => `from ${JSON.stringify(places[name] ?? name)}`),
+  );
+  return import(file);
+}
