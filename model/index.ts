@@ -1,7 +1,8 @@
-// The rules of the variable queue, as pure functions on plain data. Read the files in this order:
-// queue (states and lanes), step, delivery, paging, durability.
-export * from "./delivery.js";
-export * from "./durability.js";
-export * from "./paging.js";
-export * from "./queue.js";
-export * from "./step.js";
+// The variable queue, as pure functions on plain data. Read lanes/ in this order: queue, step, delivery, paging,
+// durability. It refines `spec`, which says what any queue owes.
+export * from "./lanes/delivery.js";
+export * from "./lanes/durability.js";
+export * from "./lanes/paging.js";
+export * from "./lanes/queue.js";
+export * from "./lanes/step.js";
+export * as spec from "./spec/index.js";

@@ -1,0 +1,84 @@
+// What can be asked of a queue, what it can answer, and which rules it has taken on.
+
+export interface Message {
+  /** Names the message. Serials rise in the order that publishes start. */
+  readonly serial: number;
+  readonly body: Buffer;
+  readonly persistent: boolean;
+}
+
+/** A delivery. A field that is left out is not checked. */
+export interface Received {
+  /** Names the delivery in an ack or a requeue. */
+  readonly handle: number;
+  /** Left out if the queue reported the message as damaged. */
+  readonly body?: Buffer | undefined;
+  readonly id?: number | undefined;
+  readonly persistent?: boolean | undefined;
+  readonly redelivered?: boolean | undefined;
+  /** Deliveries since the queue was opened, this one included. */
+  readonly attempts?: number | undefined;
+  /** If no other message has this body. It saves a search. */
+  readonly serial?: number | undefined;
+}
+
+export type Call =
+  | { readonly op: "publish"; readonly messages: readonly Message[] }
+  /** One that `waits` has no place in the order of calls. */
+  | { readonly op: "fetch"; readonly max?: number; readonly maxBytes?: number; readonly waits?: boolean }
+  | { readonly op: "ack" | "requeue"; readonly handles: readonly number[] }
+  | { readonly op: "purge" | "flush" }
+  /** All that a queue holds just after an open. With `isNew`, the queue may start its ids again. */
+  | { readonly op: "list"; readonly isNew?: boolean };
+
+export interface Answer {
+  /** A refused call had no effect. One that failed, or that a stop cut off, may have had. */
+  readonly outcome: "done" | "refused" | "failed" | "cutOff";
+  readonly received?: readonly Received[];
+  /** The fetch had a reason to stop before its bounds. */
+  readonly mayBeShort?: boolean;
+  readonly ids?: readonly number[];
+  readonly purged?: number | undefined;
+}
+
+/** A call with its answer, and the two moments between which it took effect. */
+export interface Exchange {
+  readonly call: Call;
+  readonly answer: Answer;
+  readonly startedAt: number;
+  readonly endedAt: number;
+}
+
+/** Each is true if the queue promises it. */
+export interface Rules {
+  /** A fetch gives the oldest ready message. */
+  readonly order: boolean;
+  /** A message that was fetched and not acked comes back at its old place. */
+  readonly requeueOrder: boolean;
+  /** A confirmed persistent message outlives any stop until it is acked. */
+  readonly durability: boolean;
+  /** An ack is durable when it returns. Otherwise it is after a flush or a close. */
+  readonly durableAcks: boolean;
+  /** A delivery says whether it is the first. After a crash, any may say that it is not. */
+  readonly redelivered: boolean;
+  /** Calls take effect in the order that they start, even if they overlap. */
+  readonly callOrder?: boolean;
+  /** A crash keeps a prefix of the persistent publishes. */
+  readonly prefix?: boolean;
+  /** No transient message outlives a stop. */
+  readonly dropsTransients?: boolean;
+  /** Publishes and deliveries give ids, which rise. */
+  readonly numbered?: boolean;
+}
+
+export const VARQ_RULES: Rules = {
+  order: true,
+  requeueOrder: true,
+  durability: true,
+  durableAcks: false,
+  redelivered: true,
+  callOrder: true,
+  prefix: true,
+  dropsTransients: true,
+  numbered: true,
+};

@@ -1,0 +1,148 @@
+// First in, first out: a fetch may give a message only if the queue is free to lack every ready one that is older.
+import { breach, type Objection, whyNot, whyNotEmpty } from "./breach.js";
+import type { Call, Exchange, Received, Rules } from "./calls.js";
+import { fits } from "./match.js";
+import {
+  type Draft,
+  dropReady,
+  EMPTY,
+  type Entry,
+  idOf,
+  isInDoubt,
+  putAbsent,
+  putReady,
+  type Queue,
+  readyEntries,
+  traitsOf,
+} from "./queue.js";
+import { above, below, get, set, values } from "./tree.js";
+
+export function deliver(queue: Queue, received: Received, exchange: Exchange, rules: Rules): Queue[] | Objection {
+  if (received.body === undefined && !hasId(queue, received.id)) return [excuseUnnumbered(queue)];
+  const next: Queue[] = [];
+  for (const entry of candidates(queue, received, rules)) {
+    const taken = take(queue, entry, received, exchange);
+    if (taken) next.push(taken);
+  }
+  return next.length > 0 ? next : () => whyNot(queue, received, exchange, rules);
+}
+
+function take(before: Queue, entry: Entry, received: Received, { call, startedAt }: Exchange): Queue | undefined {
+  const queue: Draft = { ...before, now: Math.max(before.now, startedAt, entry.startedAt) };
+  const { serial } = entry.message;
+  for (let at = above(before.line, -1); !entry.floating && at && at.key < serial; at = above(before.line, at.key)) {
+    if (precedes(at.value, entry) && !passOver(queue, at.value, serial)) return undefined;
+  }
+  dropReady(queue, entry);
+  const redelivered = call.op === "list" ? entry.redelivered : true;
+  const held = { ...entry, optional: false, tailEnd: -1, redelivered, attempts: entry.attempts + 1 };
+  queue.unacked = set(queue.unacked, received.handle, held);
+  if (received.id !== undefined && idOf(queue, entry) === undefined) queue.ids = set(queue.ids, serial, received.id);
+  return queue;
+}
+
+/** Publishes that overlap may be in either order, but a batch is in its own. */
+const precedes = (older: Entry, newer: Entry): boolean =>
+  older.endedAt <= newer.startedAt || older.startedAt === newer.startedAt;
+
+/** Finds a reason why the queue gave the message with `serial`, or none, though `entry` is older. False if it has none. */
+function passOver(queue: Draft, entry: Entry, serial = Infinity): boolean {
+  if (entry.optional || (entry.tailEnd >= 0 && serial > entry.tailEnd)) {
+    // What removed it may not be durable, and what a failed call left on the disk may be found by any open.
+    putAbsent(queue, entry, entry.publish === "failed" ? "maybe" : "maybeAfterPowerLoss");
+  } else if (queue.unseenTakes-- > 0) putAbsent(queue, entry, "surely");
+  else return false;
+  dropReady(queue, entry);
+  return true;
+}
+
+/** The entries that the delivery could be. Of those that differ only in age, the oldest leaves open all that the rest do. */
+function candidates(queue: Queue, received: Received, rules: Rules): Entry[] {
+  if (received.serial !== undefined) {
+    const entry = get(queue.line, received.serial) ?? get(queue.floating, received.serial);
+    return entry && fits(queue, entry, received, rules) ? [entry] : [];
+  }
+  const found: Entry[] = [];
+  let earliestEnds: Map<string, number> | undefined;
+  const consider = (entry: Entry, owedAhead: number): void => {
+    const traits = `${owedAhead} ${traitsOf(entry)}`;
+    earliestEnds ??= new Map();
+    if ((earliestEnds.get(traits) ?? Infinity) <= entry.endedAt) return;
+    earliestEnds.set(traits, entry.endedAt);
+    found.push(entry);
+  };
+  let [owed, barrier] = [0, 0];
+  for (let at = above(queue.line, -1); at; ) {
+    const entry = at.value;
+    if (owed > queue.unseenTakes && entry.startedAt >= barrier) break;
+    if (fits(queue, entry, received, rules)) {
+      if (rules.numbered && (entry.publish === "failed" || idOf(queue, entry) !== undefined)) return [...found, entry];
+      consider(entry, owed);
+    }
+    if (!isInDoubt(entry) && owed++ <= queue.unseenTakes) barrier = Math.max(barrier, entry.endedAt);
+    at = above(queue.line, entry.optional || queue.unseenTakes > 0 ? at.key : Math.max(at.key, entry.tailEnd));
+  }
+  for (const entry of values(queue.floating)) if (fits(queue, entry, received, rules)) consider(entry, -1);
+  return found;
+}
+
+function hasId(queue: Queue, id = -1): boolean {
+  for (let at = above(queue.line, -1); at; at = above(queue.line, at.key)) {
+    const known = idOf(queue, at.value) ?? -1;
+    if (known >= id) return known === id;
+  }
+  return false;
+}
+
+/** Damage may name a message that had left the queue, or one whose id was never told. */
+function excuseUnnumbered(before: Queue): Queue {
+  let at = above(before.line, -1);
+  while (at?.value.optional) at = above(before.line, at.key);
+  if (at === undefined || idOf(before, at.value) !== undefined) return before;
+  const queue: Draft = { ...before };
+  dropReady(queue, at.value);
+  putReady(queue, { ...at.value, optional: true });
+  return queue;
+}
+
+/** A fetch stops only at its bounds, or when nothing is ready. */
+export function endFetch(queue: Queue, call: Call & { op: "fetch" }, exchange: Exchange): Queue[] | Objection {
+  const { max = 1, maxBytes = Infinity } = call;
+  const { received = [], mayBeShort } = exchange.answer;
+  const count = received.length;
+  if (count === 0) return findEmpty({ ...queue, now: Math.max(queue.now, exchange.startedAt) });
+  if (received[0]?.body === undefined) return [queue];
+  const bytes = received.reduce((sum, { body }) => sum + (body?.length ?? 0), 0);
+  if (count > max || (count > 1 && bytes > maxBytes)) {
+    return () => breach("batch", `at most ${max} deliveries within ${maxBytes} bytes`, `${count}, of ${bytes} bytes`);
+  }
+  if (count === max || mayBeShort || queue.unseenTakes > 0) return [queue];
+  for (let at = above(queue.line, -1); at; at = above(queue.line, at.key)) {
+    if (bytes + at.value.message.body.length > maxBytes) break;
+    if (!isInDoubt(at.value)) return () => breach("batch", "the next ready message too", `only ${count} deliveries`);
+  }
+  return [queue];
+}
+
+function findEmpty(before: Queue): Queue[] | Objection {
+  const queue: Draft = { ...before };
+  for (const entry of readyEntries(before)) {
+    if (entry.endedAt <= queue.now && !passOver(queue, entry)) return () => whyNotEmpty(before, entry);
+  }
+  return [queue];
+}
+
+/** All that an open is seen to hold counts as confirmed, and the rest as gone: no later recovery may say otherwise. */
+export function endList(before: Queue, { isNew }: Call & { op: "list" }): Queue[] | Objection {
+  const lost = readyEntries(before).find((entry) => !isInDoubt(entry));
+  if (lost) return () => whyNotEmpty(before, lost);
+  const queue: Draft = { ...EMPTY, now: before.now };
+  const highest = below(before.ids, Infinity);
+  if (highest && !isNew) queue.ids = set(queue.ids, highest.key, highest.value);
+  for (const entry of values(before.unacked)) {
+    putReady(queue, { ...entry, publish: "confirmed", attempts: 0 });
+    const id = idOf(before, entry);
+    if (id !== undefined) queue.ids = set(queue.ids, entry.message.serial, id);
+  }
+  return [queue];
+}

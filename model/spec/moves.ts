@@ -1,0 +1,134 @@
+// What each call does to a queue.
+import { breach, type Objection } from "./breach.js";
+import type { Exchange, Message, Rules } from "./calls.js";
+import { deliver, endFetch, endList } from "./fetch.js";
+import { countsOf, type Draft, type Entry, highestId, putAbsent, putReady, type Queue, readyEntries } from "./queue.js";
+import { get, remove, set, values } from "./tree.js";
+
+/** Gives each state that can follow, or the reason why none can. */
+export type Move = (queue: Queue) => readonly Queue[] | Objection;
+
+/** The moves that a call makes, with no other call's among them. */
+export function movesOf(exchange: Exchange, rules: Rules): Move[] {
+  const { call, answer } = exchange;
+  if (answer.outcome === "refused") return [];
+  const isDone = answer.outcome === "done";
+  switch (call.op) {
+    case "publish":
+      return [(queue) => publish(queue, call.messages, exchange, rules)];
+    case "fetch":
+    case "list": {
+      const max = call.op === "fetch" ? (call.max ?? 1) : 0;
+      if (!isDone) return [(queue) => [{ ...queue, unseenTakes: queue.unseenTakes + max }]];
+      const moves = (answer.received ?? []).map(
+        (one): Move =>
+          (queue) =>
+            deliver(queue, one, exchange, rules),
+      );
+      moves.push((queue) => (call.op === "list" ? endList(queue, call) : endFetch(queue, call, exchange)));
+      return moves;
+    }
+    case "ack":
+      return [(queue) => [ack(queue, call.handles, exchange, rules)]];
+    case "requeue":
+      return [(queue) => [requeue(queue, call.handles, exchange, rules)]];
+    case "purge":
+      return [(queue) => purge(queue, exchange)];
+    case "flush":
+      return isDone ? [(queue) => [flush(queue, exchange)]] : [];
+  }
+}
+
+function publish(before: Queue, messages: readonly Message[], exchange: Exchange, rules: Rules): Queue[] | Objection {
+  const { answer, startedAt } = exchange;
+  const { outcome, ids } = answer;
+  if (ids && ids.length !== messages.length) return () => breach("ids", `${messages.length} ids`, `${ids.length}`);
+  const queue: Draft = { ...before };
+  let highest = highestId(queue);
+  for (const [at, message] of messages.entries()) {
+    putReady(queue, {
+      message,
+      startedAt,
+      endedAt: rules.callOrder ? startedAt : exchange.endedAt,
+      publish: outcome === "done" ? "confirmed" : outcome === "failed" ? "failed" : "unconfirmed",
+      optional: outcome === "failed",
+      tailEnd: -1,
+      floating: !rules.order,
+      redelivered: false,
+      attempts: 0,
+      since: "publish",
+    });
+    if (outcome === "done" && message.persistent) queue.safeThrough = message.serial;
+    if (ids === undefined) continue;
+    const id = ids[at] as number;
+    if (!(Number.isSafeInteger(id) && id > highest)) return () => breach("ids", `an integer above ${highest}`, `${id}`);
+    queue.ids = set(queue.ids, message.serial, id);
+    highest = id;
+  }
+  return [queue];
+}
+
+/** A handle with no entry is a damaged message that the queue no longer owed. */
+function release(queue: Draft, handles: readonly number[]): Entry[] {
+  const entries: Entry[] = [];
+  for (const handle of handles) {
+    const entry = get(queue.unacked, handle);
+    if (entry) entries.push(entry);
+    queue.unacked = remove(queue.unacked, handle);
+  }
+  return entries;
+}
+
+function ack(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
+  const queue: Draft = { ...before };
+  for (const entry of release(queue, handles)) {
+    if (answer.outcome === "failed") putAbsent(queue, entry, "maybe");
+    else if (answer.outcome === "cutOff" || !rules.durableAcks) {
+      queue.acked = set(queue.acked, entry.message.serial, { entry, at: startedAt });
+    }
+  }
+  return queue;
+}
+
+/** One with no answer may have left its messages unacked, which is as if a fetch with no answer took them again. */
+function requeue(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
+  const queue: Draft = { ...before };
+  for (const entry of release(queue, handles)) {
+    const optional = entry.publish === "failed";
+    putReady(queue, { ...entry, optional, floating: entry.floating || !rules.requeueOrder, since: "requeue" });
+    if (answer.outcome !== "done") queue.unseenTakes++;
+  }
+  queue.now = Math.max(queue.now, startedAt);
+  return queue;
+}
+
+function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[] | Objection {
+  const { leastReady, mostReady } = countsOf(before);
+  if (purged !== undefined && !(purged >= leastReady && purged <= mostReady)) {
+    const expected = leastReady === mostReady ? `${mostReady}` : `${leastReady} to ${mostReady}`;
+    return () => breach("counts", `messages purged: ${expected}`, `${purged}`);
+  }
+  const queue: Draft = { ...before, line: undefined, floating: undefined, doubts: 0 };
+  const isCounted = purged !== undefined && before.doubts === 0;
+  // The oldest may have gone to fetches with no answer, and so been spared.
+  let spared = isCounted ? mostReady - purged : before.unseenTakes;
+  if (isCounted) queue.unseenTakes -= spared;
+  const dropped: Entry[] = [];
+  for (const entry of readyEntries(before)) {
+    if (outcome === "failed") putReady(queue, { ...entry, publish: "failed", optional: true });
+    else if (spared > 0 || entry.publish === "failed") {
+      putAbsent(queue, entry, isCounted && spared > 0 ? "surely" : "maybe");
+      if (!entry.optional) spared--;
+    } else dropped.push(entry);
+  }
+  if (outcome === "cutOff" && dropped.length > 0) queue.purges = [...queue.purges, dropped];
+  return [queue];
+}
+
+function flush(before: Queue, { startedAt }: Exchange): Queue {
+  const queue: Draft = { ...before, acked: undefined, purges: [] };
+  for (const ack of values(before.acked)) {
+    if (ack.at > startedAt) queue.acked = set(queue.acked, ack.entry.message.serial, ack);
+  }
+  return queue;
+}

@@ -1,0 +1,124 @@
+// One state that a correct queue may be in. Doubts that do not depend on each other are marks on the entries, so that
+// n of them take one state and not 2^n.
+import type { Message } from "./calls.js";
+import { below, equal, get, remove, set, sizeOf, type Tree, values } from "./tree.js";
+
+export interface Entry {
+  readonly message: Message;
+  /** Its publish took effect between these moments. Two that overlap may be in either order. */
+  readonly startedAt: number;
+  readonly endedAt: number;
+  /** "failed" also stands for a purge that failed. Such a message is never owed. */
+  readonly publish: "confirmed" | "unconfirmed" | "failed";
+  /** The queue may lack it, whatever else it holds. */
+  readonly optional: boolean;
+  /** A crash may have lost it, but only with every later message up to this serial. Otherwise -1. */
+  readonly tailEnd: number;
+  /** It may come at any place in the order. */
+  readonly floating: boolean;
+  readonly redelivered: boolean | "either";
+  readonly attempts: number;
+  /** The last thing that could have lost it. */
+  readonly since: "publish" | "requeue" | "stop";
+}
+
+/** An entry that is out of sight until a stop. */
+export interface Absent {
+  readonly entry: Entry;
+  readonly returns: "surely" | "maybe" | "maybeAfterPowerLoss";
+}
+
+/** Trees are by serial, unless they say otherwise. */
+export interface Queue {
+  /** The ready messages, but for those that float. */
+  readonly line: Tree<Entry>;
+  readonly floating: Tree<Entry>;
+  /** How many ready messages are in doubt. */
+  readonly doubts: number;
+  /** By handle. */
+  readonly unacked: Tree<Entry>;
+  /** Acks that a crash may undo, each by itself. */
+  readonly acked: Tree<{ readonly entry: Entry; readonly at: number }>;
+  /** Purges that a crash may undo, each as a whole. */
+  readonly purges: readonly (readonly Entry[])[];
+  readonly absent: Tree<Absent>;
+  /** How many more messages the calls with no answer may be holding. */
+  readonly unseenTakes: number;
+  /** The ids that the queue has told. */
+  readonly ids: Tree<number>;
+  /** With the prefix rule, no crash loses a message up to this serial. */
+  readonly safeThrough: number;
+  /** No later call takes effect before this moment. */
+  readonly now: number;
+}
+
+/** A copy of a queue, which the function that made it may still change. */
+export type Draft = { -readonly [Key in keyof Queue]: Queue[Key] };
+
+export const EMPTY: Queue = {
+  line: undefined,
+  floating: undefined,
+  doubts: 0,
+  unacked: undefined,
+  acked: undefined,
+  purges: [],
+  absent: undefined,
+  unseenTakes: 0,
+  ids: undefined,
+  safeThrough: -1,
+  now: 0,
+};
+
+export const isInDoubt = (entry: Entry): boolean => entry.optional || entry.tailEnd >= 0;
+
+export function putReady(queue: Draft, entry: Entry): void {
+  if (entry.floating) queue.floating = set(queue.floating, entry.message.serial, entry);
+  else queue.line = set(queue.line, entry.message.serial, entry);
+  if (isInDoubt(entry)) queue.doubts++;
+}
+
+export function dropReady(queue: Draft, entry: Entry): void {
+  if (entry.floating) queue.floating = remove(queue.floating, entry.message.serial);
+  else queue.line = remove(queue.line, entry.message.serial);
+  if (isInDoubt(entry)) queue.doubts--;
+}
+
+export function putAbsent(queue: Draft, entry: Entry, returns: Absent["returns"]): void {
+  queue.absent = set(queue.absent, entry.message.serial, { entry, returns });
+}
+
+/** Oldest first, then those that float. */
+export const readyEntries = (queue: Queue): Entry[] => values(queue.floating, values(queue.line));
+
+export const idOf = (queue: Queue, { message }: Entry): number | undefined => get(queue.ids, message.serial);
+
+export const highestId = (queue: Queue): number => below(queue.ids, Infinity)?.value ?? -1;
+
+export function countsOf(queue: Queue): { leastReady: number; mostReady: number; unacked: number } {
+  const mostReady = sizeOf(queue.line) + sizeOf(queue.floating);
+  const leastReady = Math.max(mostReady - queue.doubts - queue.unseenTakes, 0);
+  return { leastReady, mostReady, unacked: sizeOf(queue.unacked) };
+}
+
+/** All that tells an entry from another with the same body, but for its age. */
+export function traitsOf(entry: Entry): string {
+  const { publish, optional, tailEnd, floating, redelivered, attempts, message } = entry;
+  return `${publish} ${optional} ${tailEnd} ${floating} ${redelivered} ${attempts} ${message.persistent}`;
+}
+
+const sameEntry = (a: Entry, b: Entry): boolean => a.message === b.message && traitsOf(a) === traitsOf(b);
+
+export function isSame(a: Queue, b: Queue): boolean {
+  return (
+    a.unseenTakes === b.unseenTakes &&
+    a.now === b.now &&
+    a.safeThrough === b.safeThrough &&
+    a.purges === b.purges &&
+    equal(a.line, b.line, sameEntry) &&
+    equal(a.floating, b.floating, sameEntry) &&
+    equal(a.unacked, b.unacked, sameEntry) &&
+    equal(a.acked, b.acked, (x, y) => x.at === y.at && sameEntry(x.entry, y.entry)) &&
+    equal(a.absent, b.absent, (x, y) => x.returns === y.returns && sameEntry(x.entry, y.entry)) &&
+    equal(a.ids, b.ids, Object.is)
+  );
+}
