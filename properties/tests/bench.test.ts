@@ -26,26 +26,32 @@ describe("the benchmark's tally", () => {
 });
 
 describe("the benchmark's goals", () => {
-  const row = (size, window, rates) => ({ kind: "publish", size, window, rates, samples: {} });
-  const verdicts = (...rows) => judge(rows).map(({ goal, measured, holds }) => [goal, measured, holds]);
+  const row = (kind, size, window, rates, delayP99Ms) => {
+    const medians = Object.fromEntries(Object.entries(rates).map(([name, rate]) => [name, { rate, delayP99Ms }]));
+    return { kind, size, window, medians, samples: {} };
+  };
+  const verdicts = (...rows) => judge(rows, []).map(({ goal, measured, holds }) => [goal, measured, holds]);
 
-  it("measures against the fastest embedded peer, and against RabbitMQ apart", () => {
-    expect(verdicts(row(256, 1024, { varq: 290, sqlite: 50, lmdb: 100, bare: 900, rabbitmq: 29 }))).toEqual([
-      ["3x", "2.90x", false],
+  it("measures against the fastest peer, which neither the ceiling nor the broker is", () => {
+    const rates = { varq: 290, sqlite: 50, lmdb: 100, ceiling: 900, rabbitmq: 200 };
+    expect(
+      verdicts(row("steady", 256, 1024, rates), row("clients", 256, 64, { varq: 99, plainjob: 5, bullmq: 9 })),
+    ).toEqual([
       ["1x", "2.90x", true],
-      ["10x", "10.00x", true],
+      ["4x", "2.90x", false],
+      ["10x", "11.00x", true],
     ]);
   });
 
-  it("takes the geometric mean, and lists each row that is behind", () => {
-    expect(verdicts(row(64, 1, { varq: 50, lmdb: 100 }), row(64, 64, { varq: 500, lmdb: 100 }))).toEqual([
+  it("takes the geometric mean, and lists each row that falls short", () => {
+    const rows = [
+      row("publish", 64, 1, { varq: 50, lmdb: 100 }, 1),
+      row("steady", 64, 64, { varq: 500, lmdb: 100 }, 3),
+    ];
+    expect(verdicts(...rows)).toEqual([
       ["2x", "1.58x", false],
       ["1x", "0.50x", false],
+      ["2 ms", "3 ms", false],
     ]);
-  });
-
-  it("allows 0.9x only where a peer is near the bare loop", () => {
-    expect(verdicts(row(64, 1, { varq: 95, sqlite: 100, bare: 110 }))).toEqual([["0.9x", "0.95x", true]]);
-    expect(verdicts(row(64, 1, { varq: 95, sqlite: 100, bare: 200 }))).toEqual([["1x", "0.95x", false]]);
   });
 });

@@ -1,12 +1,12 @@
 import { Command, InvalidArgumentError } from "commander";
 import { integer } from "../cli/arguments.js";
-import { EXIT, UsageError } from "../cli/exit.js";
+import { EXIT } from "../cli/exit.js";
 import { runProgram } from "../cli/program.js";
 import { JobError, Lab, type LabOptions } from "./lab/lab.js";
 import { MIB } from "./lab/load.js";
 import { describeMachine, writeDocs } from "./report/docs.js";
 import type { Section } from "./report/section.js";
-import { bytes, progress, render } from "./report/text.js";
+import { progress, render } from "./report/text.js";
 import { disk } from "./scale/disk.js";
 import { growth } from "./scale/growth.js";
 import { soak } from "./scale/soak.js";
@@ -16,7 +16,6 @@ import { SUBJECT_NAMES } from "./subjects/index.js";
 
 const SCALE_PARTS = { growth, unacked, disk };
 const PART_NAMES = Object.keys(SCALE_PARTS) as (keyof typeof SCALE_PARTS)[];
-const MOST_WINDOW_BYTES = 256 * MIB;
 
 interface CommonOptions extends LabOptions {
   readonly json?: boolean;
@@ -45,7 +44,7 @@ async function report(options: CommonOptions, measure: (lab: Lab) => AsyncIterab
     for await (const section of measure(lab)) {
       sections[section.name] = { verdicts: section.verdicts, data: section.data };
       if (!options.json) console.log(`\n${render(section)}\n`);
-      if (options.writeDocs) writeDocs(section, command, machine);
+      if (options.writeDocs && section.name !== "goals") writeDocs(section, command, machine);
       if (section.verdicts.some(({ holds }) => holds === false)) process.exitCode = EXIT.broken;
     }
   } catch (error) {
@@ -74,27 +73,19 @@ function subcommand(name: string, description: string, example: string): Command
     .addHelpText("after", `\nExample:\n  npm run bench -- ${example}`);
 }
 
-subcommand("speed", "throughput, latency and costs (the default)", "--workloads publish --sizes 256 --windows 1024")
+subcommand("speed", "throughput, latency and costs (the default)", "--workloads steady --sizes 256 --windows 1024")
   .option("--workloads <list>", "what to measure", listOf(oneOf(WORKLOADS)), [...WORKLOADS])
   .option("--subjects <list>", `some of ${SUBJECT_NAMES.join(",")} (default: all)`, listOf(oneOf(SUBJECT_NAMES)))
-  .option("--sizes <list>", "bytes in a body", listOf(integer(1, 64 * MIB)), [64, 256, 4096, 65_536])
-  .option("--windows <list>", "messages published per sync", listOf(integer(1, 65_536)), [1, 64, 1024])
-  .option("--drain-windows <list>", "messages drained per sync", listOf(integer(1, 65_536)), [1024])
+  .option("--sizes <list>", "bytes in a body (default: each workload's own)", listOf(integer(1, 64 * MIB)))
+  .option(
+    "--windows <list>",
+    "messages per sync, or clients (default: each workload's own)",
+    listOf(integer(1, 65_536)),
+  )
   .option("--rounds <count>", "samples behind each median", integer(1, 1000), 3)
-  .option("--sample-ms <ms>", "how long each publish sample lasts", integer(1, 60_000), 500)
-  .option("--backlog <count>", "messages in a drain (default: 750000, or 192 MiB if less)", integer(1, 100_000_000))
-  .action((options: CommonOptions & SpeedOptions) => {
-    const size = Math.max(...options.sizes);
-    for (const [flag, windows, used] of [
-      ["--windows", options.windows, ["publish", "mixed"]],
-      ["--drain-windows", options.drainWindows, ["drain", "cold"]],
-    ] as const) {
-      if (used.some((kind) => options.workloads.includes(kind)) && size * Math.max(...windows) > MOST_WINDOW_BYTES) {
-        throw new UsageError(`A window holds at most ${bytes(MOST_WINDOW_BYTES)}. Lower --sizes or ${flag}.`);
-      }
-    }
-    return report(options, (lab) => speed(lab, options));
-  });
+  .option("--sample-ms <ms>", "how long a sample publishes for", integer(1, 60_000), 200)
+  .option("--backlog <count>", "messages that a drain or a steady state starts with", integer(1, 100_000_000))
+  .action((options: CommonOptions & SpeedOptions) => report(options, (lab) => speed(lab, options)));
 
 subcommand("scale", "memory, reopening and disk with large backlogs", "scale --parts growth --messages 100000")
   .option("--parts <list>", "what to measure", listOf(oneOf(PART_NAMES)), PART_NAMES)

@@ -9,12 +9,16 @@ import { UsageError } from "../cli/exit.js";
 const PEER_VERSIONS = {
   amqplib: "2.4.4",
   "better-sqlite3": "12.11.1",
+  bullmq: "6.9.0",
   "classic-level": "3.0.0",
   lmdb: "3.5.9",
   plainjob: "0.0.14",
 } as const;
 
 export type Peer = keyof typeof PEER_VERSIONS;
+
+/** What a peer needs beside it, and does not install itself. */
+const COMPANIONS: Partial<Record<Peer, string[]>> = { bullmq: ["ioredis@6.2.0"] };
 
 const CACHE = join(PACKAGE_ROOT, "node_modules", ".cache", "varq-peers");
 
@@ -33,9 +37,8 @@ export function installPeer(name: Peer): string {
   try {
     writeFileSync(join(staging, "package.json"), JSON.stringify({ private: true, type: "module" }));
     writeFileSync(join(staging, "index.js"), `export * as peer from "${name}";\n`);
-    const npm = spawnSync("npm", ["install", "--prefix", staging, "--no-audit", "--no-fund", "--save-exact", spec], {
-      encoding: "utf8",
-    });
+    const flags = ["--prefix", staging, "--no-audit", "--no-fund", "--save-exact"];
+    const npm = spawnSync("npm", ["install", ...flags, spec, ...(COMPANIONS[name] ?? [])], { encoding: "utf8" });
     if (npm.status !== 0) throw new UsageError(`npm could not install ${spec}:\n${npm.error?.message ?? npm.stderr}`);
     if (!existsSync(entry)) renameSync(staging, home);
   } finally {

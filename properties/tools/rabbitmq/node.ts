@@ -18,7 +18,7 @@ export interface RabbitNode {
 }
 
 // Debian's wrapper in /usr/sbin switches to the system's own user and settings; this script does not.
-const SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server";
+export const RABBIT_SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 const LOOPBACK = "127.0.0.1";
 const BOOT_TIMEOUT_MS = 120_000;
 const NODE_NAME = "varq@localhost";
@@ -32,10 +32,6 @@ const ERLANG_FLAGS = [
   "+sbwt none +sbwtdcpu none +sbwtdio none",
 ];
 
-export function rabbitInstalled(): boolean {
-  return existsSync(SERVER);
-}
-
 export interface RabbitOptions {
   /** Default: a free one. */
   readonly port?: number;
@@ -45,12 +41,13 @@ export interface RabbitOptions {
 
 /** Boots a node. Starting again in the same directory recovers its queues. */
 export async function startRabbit(directory: string, options: RabbitOptions = {}): Promise<RabbitNode> {
-  if (!rabbitInstalled()) throw new UsageError(`${SERVER} is missing. Install Debian's package rabbitmq-server.`);
+  if (!existsSync(RABBIT_SERVER))
+    throw new UsageError(`${RABBIT_SERVER} is missing. Install Debian's package rabbitmq-server.`);
   const home = resolve(directory);
   const { port = await freePort(), settings = "" } = options;
   await mkdir(home, { recursive: true });
   await writeFile(join(home, "rabbitmq.conf"), `listeners.tcp.default = ${LOOPBACK}:${port}\n${settings}\n`);
-  const server = tether([SERVER], home, environment(home));
+  const server = tether([RABBIT_SERVER], home, environment(home));
   try {
     await untilListening(server, port);
   } catch (error) {

@@ -1,7 +1,6 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Disk } from "../../../../impl/files/disk.js";
-import { realDisk } from "../../../../impl/files/real-disk.js";
+import { type Disk, realDisk } from "../../../../impl/index.js";
 import { heldBytes } from "../../../drivers/heap/gauge.js";
 
 /** Gives a gauge of heap and buffers after a collection, less what the process holds now. */
@@ -39,6 +38,36 @@ export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
+export interface Timing {
+  readonly seconds: number;
+  /** How late a 1 ms timer fired. */
+  readonly delayP99Ms: number;
+  readonly delayMaxMs: number;
+}
+
+/** No collection is forced first: it throws optimised code away, and the clock would then time the compiler. */
+export async function timed(work: () => Promise<unknown>): Promise<Timing> {
+  // `monitorEventLoopDelay` would report nothing of work that never lets a timer fire.
+  const delays: number[] = [];
+  let last = performance.now();
+  const tick = (): void => {
+    const now = performance.now();
+    delays.push(Math.max(0, now - last - 1));
+    last = now;
+  };
+  const timer = setInterval(tick, 1);
+  const seconds = await secondsOf(work).finally(() => clearInterval(timer));
+  tick();
+  delays.sort((a, b) => a - b);
+  return {
+    seconds,
+    delayP99Ms: Number(delays[Math.ceil(delays.length * 0.99) - 1]),
+    delayMaxMs: Number(delays.at(-1)),
+  };
+}
+
+export function ignore(): void {}
+
 export function sum(values: readonly number[]): number {
   return values.reduce((total, value) => total + value, 0);
 }
@@ -49,14 +78,17 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] as number) + (sorted[Math.ceil(middle)] as number)) / 2;
 }
 
+export function medianOfEach<Figures extends object>(samples: readonly Figures[]): Figures {
+  const keys = Object.keys(samples[0] as object) as (keyof Figures)[];
+  return Object.fromEntries(keys.map((key) => [key, median(samples.map((sample) => Number(sample[key])))])) as Figures;
+}
+
 /** Runs a measurement several times, and gives the median of each of its figures. */
-export async function medians<Key extends string>(
+export async function medians<Figures extends object>(
   rounds: number,
-  measure: () => Promise<Record<Key, number>>,
-): Promise<Record<Key, number>> {
-  const samples = [await measure()];
+  measure: () => Promise<Figures>,
+): Promise<Figures> {
+  const samples: Figures[] = [];
   while (samples.length < rounds) samples.push(await measure());
-  const keys = Object.keys(samples[0] as object) as Key[];
-  const entries = keys.map((key) => [key, median(samples.map((sample) => sample[key]))]);
-  return Object.fromEntries(entries);
+  return medianOfEach(samples);
 }

@@ -5,7 +5,7 @@ import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join, relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { realDisk } from "../../../../impl/files/real-disk.js";
+import { realDisk } from "../../../../impl/index.js";
 import { PACKAGE_ROOT } from "../../../search/campaign/paste.js";
 import { UsageError } from "../../cli/exit.js";
 import type { Call, Reply } from "./child.js";
@@ -50,11 +50,13 @@ export class Lab {
     this.cleanups.push(cleanup);
   }
 
-  spawn(): Child {
+  /** `wrapper` is a command that runs the process, such as a tracer. */
+  spawn(wrapper: readonly string[] = []): Child {
     const compiled = (source: string): string =>
       join(this.code, relative(PACKAGE_ROOT, fileURLToPath(source)).replace(/\.ts$/, ".js"));
     const entry = compiled(new URL("child.ts", import.meta.url).href);
-    const forked = fork(entry, { execArgv: this.flags, stdio: ["ignore", 2, 2, "ipc"], serialization: "advanced" });
+    const [execPath, ...execArgv] = [...wrapper, process.execPath, ...this.flags];
+    const forked = fork(entry, { execPath, execArgv, stdio: ["ignore", 2, 2, "ipc"], serialization: "advanced" });
     const child = new Child(forked, compiled);
     this.children.add(child);
     return child;

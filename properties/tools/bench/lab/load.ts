@@ -5,6 +5,13 @@ export const MIB: number = 2 ** 20;
 // A prime, so that a lost or repeated window never brings the sequence back into step.
 const PERIOD = 4099;
 const POOL_BYTES = 8 * MIB;
+// A longer digest starts with the shorter one, so every load can share the longest.
+let pool = Buffer.alloc(0);
+
+/** The window for filling and checking, which no clock times. */
+export function bulkWindow(size: number): number {
+  return Math.min(1024, Math.ceil(MIB / size));
+}
 
 /** An endless sequence of incompressible bodies, the same in every process, made before any clock starts. */
 export class Load {
@@ -13,9 +20,11 @@ export class Load {
   constructor(
     readonly size: number,
     readonly window: number,
+    /** The first message that `lasting` has not given. */
+    public next = 0,
   ) {
     const span = Math.min(POOL_BYTES - 1, PERIOD * (size + 1));
-    const pool = createHash("shake128", { outputLength: span + size }).digest();
+    if (pool.length < span + size) pool = createHash("shake128", { outputLength: span + size }).digest();
     this.bodies = Array.from({ length: PERIOD + window }, (_, n) => {
       const start = ((n % PERIOD) * (size + 1)) % span;
       return pool.subarray(start, start + size);
@@ -32,15 +41,24 @@ export class Load {
       yield this.bodies.slice(n % PERIOD, (n % PERIOD) + Math.min(this.window, to - n));
     }
   }
+
+  /** The next windows, until the time is up. */
+  *lasting(seconds: number): Generator<Buffer[]> {
+    const deadline = performance.now() + seconds * 1000;
+    for (const bodies of this.windows(this.next, Number.POSITIVE_INFINITY)) {
+      this.next += bodies.length;
+      yield bodies;
+      if (performance.now() >= deadline) return;
+    }
+  }
 }
 
 /** Checks that deliveries are the load's messages, in order. `ends` is cheap enough to run under the clock. */
 export class Tally {
-  count = 0;
-
   constructor(
     private readonly load: Load,
     private readonly compared: "every byte" | "ends",
+    public count = 0,
   ) {}
 
   readonly take = (body: Buffer): void => {

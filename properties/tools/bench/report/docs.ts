@@ -22,7 +22,12 @@ export function writeDocs(section: Section, command: string, machine: string): v
   const [opening, closing] = [`<!-- bench:${section.name} -->`, `<!-- /bench:${section.name} -->`];
   const [start, end] = [page.indexOf(opening), page.indexOf(closing)];
   if (start < 0 || end < start) throw new UsageError(`${PAGE} lacks the marks ${opening} and ${closing}.`);
-  const blocks = [render(section), `Measured with \`${command}\` on ${machine}.`];
+  // The page gives what was measured. Goals are for whoever runs the benchmark.
+  const table = section.table ?? [
+    ["check", "measured"],
+    ...section.verdicts.map(({ what, measured }) => [what, measured]),
+  ];
+  const blocks = [render({ ...section, table, verdicts: [] }), `Measured with \`${command}\` on ${machine}.`];
   if (section.chart) {
     writeFileSync(join(PAGE, "..", CHART), section.chart);
     blocks.unshift(`![varq against the fastest embedded peer in each workload](${CHART})`);

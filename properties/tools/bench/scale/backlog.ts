@@ -1,8 +1,7 @@
 import { openQueue } from "../../../../impl/index.js";
 import { medians, memoryGauge, secondsOf, watchReads } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
-import { Load, MIB, Tally } from "../lab/load.js";
-import { bulkWindow } from "../speed/rates.js";
+import { bulkWindow, Load, MIB, Tally } from "../lab/load.js";
 import { drainBatch } from "../subjects/varq.js";
 
 export const MEMORY_LIMIT: number = 8 * MIB;

@@ -1,8 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf } from "../../../../impl/errors.js";
-import { COSTS, DEFAULTS, openQueue, type Queue } from "../../../../impl/index.js";
+import { COSTS, DEFAULTS, openQueue, type Queue, type QueueError } from "../../../../impl/index.js";
 import { diskBytes } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load, MIB, Tally } from "../lab/load.js";
@@ -61,7 +60,7 @@ async function publishUntilFull(queue: Queue, load: Load, roomBytes: number): Pr
 }
 
 function unlessFull(error: unknown): void {
-  if (codeOf(error) !== "FULL") throw error;
+  if ((error as QueueError).code !== "FULL") throw error;
 }
 
 /** Drains and closes a queue that was full. The refused window may be delivered too, but nothing else. */
@@ -72,8 +71,8 @@ async function judgeRelief(what: string, queue: Queue, load: Load, confirmed: nu
   await queue.close();
   return {
     what: `${what}: drains, then accepts publishes`,
-    goal: `${confirmed} confirmed`,
-    measured: `${tally.count} delivered`,
+    goal: "none lost",
+    measured: `${confirmed} confirmed, ${tally.count} delivered`,
     holds: confirmed > 0 && tally.count >= confirmed && tally.count <= confirmed + WINDOW,
   };
 }
@@ -101,7 +100,7 @@ export async function checkFullFileSystem(mount: string): Promise<Verdict[]> {
   try {
     appendFileSync(join(mount, "filler"), Buffer.alloc(TMPFS_BYTES));
   } catch (error) {
-    if (codeOf(error) !== "ENOSPC") throw error;
+    if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
   }
   return [await judgeRelief(FULL_FILE_SYSTEM, await openQueue(directory), load, confirmed)];
 }

@@ -1,12 +1,13 @@
 import { join } from "node:path";
-import { type RabbitNode, startRabbit } from "../../rabbitmq/node.js";
-import { median } from "../lab/gauges.js";
+import { startRabbit } from "../../rabbitmq/node.js";
+import { medianOfEach } from "../lab/gauges.js";
 import type { Child, Lab } from "../lab/lab.js";
 import { MIB } from "../lab/load.js";
 import { installPeer } from "../peers.js";
 import { bytes, progress } from "../report/text.js";
-import { SUBJECTS, type SubjectName } from "../subjects/index.js";
-import { measureRate, RATES_MODULE, type Workload } from "./rates.js";
+import { enters, SUBJECTS, type SubjectName } from "../subjects/index.js";
+import type { Workload } from "../subjects/store.js";
+import { type Figures, measure, RATES_MODULE } from "./rates.js";
 
 export interface Plan {
   readonly workloads: readonly Workload[];
@@ -14,53 +15,61 @@ export interface Plan {
   readonly rounds: number;
   readonly sampleMs: number;
   readonly backlog?: number | undefined;
+  /** A command that runs each subject's process. */
+  readonly wrapper?: readonly string[];
 }
 
 export interface Row extends Workload {
-  /** Messages a second: each round's, and their median. */
-  readonly samples: Partial<Record<SubjectName, number[]>>;
-  readonly rates: Partial<Record<SubjectName, number>>;
+  readonly samples: Partial<Record<SubjectName, Figures[]>>;
+  readonly medians: Partial<Record<SubjectName, Figures>>;
 }
 
-export const BACKLOG = { messages: 750_000, bytes: 192 * MIB } as const;
 /** RabbitMQ would spend most of the run filling a whole backlog. */
 const BROKER_SHARE = 1 / 32;
-/** A stream chooses its own window, so it publishes only in rows with at least this one. */
-const STREAM_WINDOW = 1024;
-const WARM_UP = { seconds: 0.05, share: 1 / 16 };
+const WARM_UP_SHARE = 1 / 2;
 
 export function nameOf({ kind, size, window }: Workload): string {
   return `${kind === "cold" ? "cold drain" : kind} ${bytes(size)} × ${window}`;
 }
 
+function backlogOf({ kind, size, window }: Workload): number {
+  if (kind === "steady") return Math.max(window, Math.min(20_000, (16 * MIB) / size));
+  return Math.min(400_000, (128 * MIB) / size, 4000 * window);
+}
+
 /** Each subject keeps one process. They take turns within each row, and the first turn moves on each round. */
 export async function compare(lab: Lab, plan: Plan): Promise<Row[]> {
-  for (const subject of plan.subjects) if (SUBJECTS[subject].needs) installPeer(SUBJECTS[subject].needs);
-  const children = new Map<SubjectName, Child>(plan.subjects.map((subject) => [subject, lab.spawn()]));
-  let broker: RabbitNode | undefined;
-  const sample = (subject: SubjectName, workload: Workload, seconds: number, share: number) => {
-    const whole = plan.backlog ?? Math.min(BACKLOG.messages, BACKLOG.bytes / workload.size);
-    const backlog = Math.ceil(whole * share * (subject === "rabbitmq" ? BROKER_SHARE : 1));
-    const job = { ...workload, subject, seconds, backlog, amqpUrl: broker?.url };
+  const subjects = plan.subjects.filter((subject) => plan.workloads.some((workload) => enters(subject, workload)));
+  for (const subject of subjects) SUBJECTS[subject].packages?.forEach(installPeer);
+  const children = new Map(subjects.map((subject) => [subject, lab.spawn(plan.wrapper)]));
+  const broker = children.has("rabbitmq") ? await startRabbit(join(lab.data, "rabbitmq")) : undefined;
+
+  const sample = (subject: SubjectName, workload: Workload, share: number): Promise<Figures | undefined> => {
+    const whole = (plan.backlog ?? backlogOf(workload)) * (subject === "rabbitmq" ? BROKER_SHARE : 1);
+    const backlog = Math.max(workload.window, Math.ceil(whole * share));
+    const job = { ...workload, subject, seconds: (plan.sampleMs / 1000) * share, backlog, amqpUrl: broker?.url };
     const child = children.get(subject) as Child;
-    return lab.inDirectory((directory) => child.run(RATES_MODULE, measureRate, { ...job, directory }));
+    return lab.inDirectory((directory) => child.run(RATES_MODULE, measure, { ...job, directory }));
+  };
+  const entrants = (workload: Workload, round: number): SubjectName[] => {
+    const entered = subjects.filter((subject) => enters(subject, workload));
+    const first = round % entered.length;
+    return [...entered.slice(first), ...entered.slice(0, first)];
   };
 
-  const rows: Row[] = plan.workloads.map((workload) => ({ ...workload, samples: {}, rates: {} }));
+  const rows: Row[] = plan.workloads.map((workload) => ({ ...workload, samples: {}, medians: {} }));
   try {
-    if (children.has("rabbitmq")) broker = await startRabbit(join(lab.data, "rabbitmq"));
     for (const workload of plan.workloads.filter(({ size }) => size === plan.workloads[0]?.size)) {
-      for (const subject of entrants(plan, workload, 0))
-        await sample(subject, workload, WARM_UP.seconds, WARM_UP.share);
+      for (const subject of entrants(workload, 0)) await sample(subject, workload, WARM_UP_SHARE);
     }
     for (let round = 0; round < plan.rounds; round++) {
-      for (const { samples, rates, ...workload } of rows) {
+      for (const { samples, medians, ...workload } of rows) {
         progress(`round ${round + 1} of ${plan.rounds}: ${nameOf(workload)}`);
-        for (const subject of entrants(plan, workload, round)) {
-          const rate = await sample(subject, workload, plan.sampleMs / 1000, 1);
-          if (rate === undefined) continue;
-          samples[subject] = [...(samples[subject] ?? []), rate];
-          rates[subject] = median(samples[subject]);
+        for (const subject of entrants(workload, round)) {
+          const figures = await sample(subject, workload, 1);
+          if (figures === undefined) continue;
+          samples[subject] = [...(samples[subject] ?? []), figures];
+          medians[subject] = medianOfEach(samples[subject]);
         }
       }
     }
@@ -68,15 +77,4 @@ export async function compare(lab: Lab, plan: Plan): Promise<Row[]> {
   } finally {
     await Promise.all([broker?.kill(), ...[...children.values()].map((child) => child.stop())]);
   }
-}
-
-function entrants({ subjects }: Plan, { kind, window }: Workload, round: number): SubjectName[] {
-  const eligible = subjects.filter((subject) => subject !== "bare-async" || kind === "publish");
-  const entered = eligible.filter((subject) =>
-    kind === "cold"
-      ? subject === "varq" || ["embedded peer", "limit"].includes(SUBJECTS[subject].role)
-      : subject !== "varq-stream" || kind === "drain" || window >= STREAM_WINDOW,
-  );
-  const first = round % entered.length;
-  return [...entered.slice(first), ...entered.slice(0, first)];
 }

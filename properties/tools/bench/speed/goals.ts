@@ -1,59 +1,61 @@
 import { sum } from "../lab/gauges.js";
 import type { Verdict } from "../report/section.js";
-import { times } from "../report/text.js";
+import { figure, times } from "../report/text.js";
 import { SUBJECT_NAMES, SUBJECTS, type SubjectName } from "../subjects/index.js";
 import { nameOf, type Row } from "./compare.js";
 
-/** A row is at the physical limit when its fastest peer reaches this share of the bare loop. */
-const AT_LIMIT = 0.8;
+const MOST_DELAY_MS = 2;
+const PEERS = SUBJECT_NAMES.filter((name) => ["embedded store", "job queue"].includes(SUBJECTS[name].role));
+// A stream has no window of its own, so it is not like for like.
+const JUDGED = ["varq", "varq-single"] as const;
 
-function fastestPeer({ rates }: Row): number | undefined {
-  const peers = SUBJECT_NAMES.flatMap((name) => (SUBJECTS[name].role === "embedded peer" ? (rates[name] ?? []) : []));
-  return peers.length > 0 ? Math.max(...peers) : undefined;
-}
-
-function ratio(rate: number | undefined, other: number | undefined): number | undefined {
-  return rate === undefined || other === undefined ? undefined : rate / other;
-}
-
-export function overPeers(row: Row, subject: SubjectName): number | undefined {
-  return ratio(row.rates[subject], fastestPeer(row));
+/** The subject's rate as a multiple of the fastest peer's, if the row has both. */
+export function overPeers({ medians }: Row, subject: SubjectName): number | undefined {
+  const fastest = Math.max(0, ...PEERS.map((peer) => medians[peer]?.rate ?? 0));
+  return medians[subject] && fastest > 0 ? medians[subject].rate / fastest : undefined;
 }
 
 /** The goals that these rows bear on. A goal with no row is left out. */
-export function judge(allRows: readonly Row[]): Verdict[] {
-  const rows = allRows.filter(({ kind }) => kind !== "cold");
-  const typical = rows.filter(({ size }) => size === 256);
-  const headlines = typical.filter(({ window }) => window === 1024);
-  const ratios = rows.flatMap((row) => overPeers(row, "varq") ?? []);
-  const mean = ratios.length > 1 ? Math.exp(sum(ratios.map(Math.log)) / ratios.length) : undefined;
+export function judge(rows: readonly Row[], slowDiskRows: readonly Row[]): Verdict[] {
+  const windowed = rows.filter(({ kind }) => ["publish", "steady", "drain"].includes(kind));
+  const headlines = windowed.filter(({ size, window }) => size === 256 && window === 1024);
+  const crowds = rows.filter(
+    ({ kind, window }) => !["publish", "steady", "drain", "cold"].includes(kind) && window >= 64,
+  );
+  const logs = windowed.flatMap((row) => overPeers(row, "varq") ?? []).map(Math.log);
+  const mean = logs.length > 1 ? Math.exp(sum(logs) / logs.length) : undefined;
+  const against = (goal: number, subject: SubjectName) => (row: Row) =>
+    atLeast(goal, `${subject} in ${nameOf(row)}`, overPeers(row, subject));
   return [
-    ...headlines.flatMap((row) => atLeast(3, `${nameOf(row)}, against the fastest peer`, overPeers(row, "varq"))),
-    ...atLeast(2, `geometric mean of ${ratios.length} rows, against the fastest peer of each`, mean),
-    ...SUBJECT_NAMES.filter((name) => SUBJECTS[name].role === "varq").flatMap((name) => neverBehind(rows, name)),
-    ...typical
-      .filter(({ window }) => window >= 64)
-      .flatMap((row) => atLeast(10, `${nameOf(row)}, against RabbitMQ`, ratio(row.rates.varq, row.rates.rabbitmq))),
+    ...atLeast(2, `geometric mean of ${logs.length} rows`, mean),
+    ...JUDGED.flatMap((subject) => worst(windowed.flatMap(against(1, subject)))),
+    ...headlines.flatMap(against(4, "varq")),
+    ...crowds.flatMap(against(10, "varq")),
+    ...worst(rows.flatMap((row) => delays(row, nameOf(row)))),
+    ...worst(slowDiskRows.flatMap((row) => delays(row, `${nameOf(row)}, slow disk`))),
   ];
 }
 
-function atLeast(goal: number, what: string, measured: number | undefined): Verdict[] {
-  if (measured === undefined) return [];
-  return [{ what, goal: `${goal}x`, measured: times(measured), holds: measured >= goal }];
+/** `margin` is 1 at the goal, and greater on its good side. */
+type Scored = Verdict & { readonly margin: number };
+
+function atLeast(goal: number, what: string, ratio: number | undefined): Scored[] {
+  if (ratio === undefined) return [];
+  return [{ what, goal: `${goal}x`, measured: times(ratio), holds: ratio >= goal, margin: ratio / goal }];
 }
 
-/** Every row that falls short; failing that, the one that comes closest. */
-function neverBehind(rows: readonly Row[], subject: SubjectName): Verdict[] {
-  const judged = rows
-    // With no window of its own, a stream's publish is not like for like.
-    .filter(({ kind }) => subject !== "varq-stream" || kind === "drain")
-    .flatMap((row) => {
-      const measured = overPeers(row, subject);
-      const goal = (ratio(fastestPeer(row), row.rates.bare) ?? 0) >= AT_LIMIT ? 0.9 : 1;
-      return measured === undefined ? [] : [{ row, goal, measured }];
-    })
-    .sort((a, b) => a.measured / a.goal - b.measured / b.goal);
-  const short = judged.filter(({ measured, goal }) => measured < goal);
-  const [shown, label] = short.length > 0 ? [short, ""] : [judged.slice(0, 1), ", its worst row,"];
-  return shown.flatMap(({ row, goal, measured }) => atLeast(goal, `${subject}${label} in ${nameOf(row)}`, measured));
+function delays({ medians }: Row, load: string): Scored[] {
+  return JUDGED.flatMap((subject) => {
+    const ms = medians[subject]?.delayP99Ms;
+    if (ms === undefined) return [];
+    const [what, margin] = [`event-loop delay at p99, ${subject} in ${load}`, MOST_DELAY_MS / ms];
+    return [{ what, goal: `${MOST_DELAY_MS} ms`, measured: `${figure(ms)} ms`, holds: margin >= 1, margin }];
+  });
+}
+
+/** All that fall short; failing that, the one that comes closest. */
+function worst(verdicts: readonly Scored[]): Verdict[] {
+  const sorted = verdicts.toSorted((a, b) => a.margin - b.margin);
+  const short = sorted.filter(({ holds }) => !holds);
+  return short.length > 0 ? short : sorted.slice(0, 1).map((one) => ({ ...one, what: `${one.what} (the worst)` }));
 }

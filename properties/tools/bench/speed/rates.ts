@@ -1,86 +1,125 @@
+// One sample of one subject, in the subject's own process. It throws unless what comes out is what went in.
 import { execFileSync } from "node:child_process";
-import { filesIn, secondsOf } from "../lab/gauges.js";
-import { Load, MIB, Tally } from "../lab/load.js";
-import { SUBJECTS, type SubjectName } from "../subjects/index.js";
+import { createHistogram } from "node:perf_hooks";
+import { filesIn, type Timing, timed } from "../lab/gauges.js";
+import { bulkWindow, Load, Tally } from "../lab/load.js";
+import { SUBJECTS, type Subject, type SubjectName } from "../subjects/index.js";
 import type { Site, Store } from "../subjects/store.js";
 
 export const RATES_MODULE: string = import.meta.url;
 
-/** `cold` is a drain whose files were dropped from the page cache. */
-export const COMPARED = ["publish", "drain", "cold"] as const;
-
-export interface Workload {
-  readonly kind: (typeof COMPARED)[number];
-  readonly size: number;
-  readonly window: number;
-}
-
-export interface Sample extends Workload, Site {
+export interface Sample extends Site {
   readonly subject: SubjectName;
-  /** How long a publish lasts. */
+  /** How long publishing goes on. */
   readonly seconds: number;
-  /** How many messages a drain finds. */
+  /** How many messages a drain or a steady state starts with. */
   readonly backlog: number;
 }
 
-/** Messages a second. Throws unless the subject gives back exactly what it was given, and then nothing more. */
-export function measureRate(sample: Sample): Promise<number | undefined> {
-  return sample.kind === "publish" ? publishRate(sample) : drainRate(sample);
+export interface Figures extends Omit<Timing, "seconds"> {
+  /** Messages a second. */
+  readonly rate: number;
+  readonly confirmP50Ms?: number;
+  readonly confirmP99Ms?: number;
 }
 
-async function publishRate(sample: Sample): Promise<number> {
+const MEASURES = { publish, steady, drain, cold: drain, clients };
+
+/** Gives nothing for a cold drain that the page cache served after all. */
+export function measure(sample: Sample): Promise<Figures | undefined> {
+  return MEASURES[sample.kind](sample);
+}
+
+async function publish(sample: Sample): Promise<Figures> {
   const load = new Load(sample.size, sample.window);
-  let count = 0;
-  function* untilTimeIsUp(): Generator<Buffer[]> {
-    const deadline = performance.now() + sample.seconds * 1000;
-    for (const bodies of load.windows(0, Number.POSITIVE_INFINITY)) {
-      count += bodies.length;
-      yield bodies;
-      if (performance.now() >= deadline) return;
-    }
-  }
-  const seconds = await timeOpened(sample, (store) => store.publish(untilTimeIsUp()));
-  const tally = new Tally(load, "every byte");
-  await opened(sample, (store) => store.drain(bulkWindow(sample.size), tally.take));
-  tally.expect(count);
-  return count / seconds;
+  const timing = await opened(sample, (store) => timed(() => store.publish(load.lasting(sample.seconds))));
+  await checkRest(sample, new Tally(load, "every byte"), load.next);
+  return figures(load.next, timing);
 }
 
-async function drainRate(sample: Sample): Promise<number | undefined> {
-  const load = new Load(sample.size, bulkWindow(sample.size));
-  // However it is drained, varq's backlog is written the same way.
-  const filler = SUBJECTS[sample.subject].role === "varq" ? "varq" : sample.subject;
-  await opened({ ...sample, subject: filler }, (store) => store.publish(load.windows(0, sample.backlog)));
+async function steady(sample: Sample): Promise<Figures> {
+  const load = new Load(sample.size, sample.window, sample.backlog);
   const tally = new Tally(load, "ends");
-  const blocksBefore = process.resourceUsage().fsRead;
-  const seconds = await timeOpened(sample, (store) => store.drain(sample.window, tally.take), sample.kind === "cold");
-  const blocksRead = process.resourceUsage().fsRead - blocksBefore;
-  // Whatever the drain failed to remove comes back here, and spoils the tally.
-  await opened(sample, (store) => store.drain(sample.window, tally.take));
-  tally.expect(sample.backlog);
-  const wasCold = blocksRead * 512 >= (sample.backlog * sample.size) / 2;
-  return sample.kind === "cold" && !wasCold ? undefined : sample.backlog / seconds;
-}
-
-/** The window for filling and checking, which no clock times. */
-export function bulkWindow(size: number): number {
-  return Math.min(1024, Math.ceil(MIB / size));
-}
-
-async function opened<Result>(sample: Sample, use: (store: Store) => Promise<Result>): Promise<Result> {
-  const store = await SUBJECTS[sample.subject].open(sample);
-  const result = await use(store);
-  await store.close();
+  const result = await opened(sample, async (store) => {
+    await fill(sample, store);
+    // Off the clock at first, so that a subject that reuses its space has some to reuse.
+    await store.steady?.(load.lasting(sample.seconds / 2), tally.take);
+    const before = load.next;
+    const timing = await timed(async () => store.steady?.(load.lasting(sample.seconds), tally.take));
+    return figures(load.next - before, timing);
+  });
+  if (SUBJECTS[sample.subject].role !== "ceiling") tally.expect(load.next - sample.backlog);
+  await checkRest(sample, new Tally(load, "every byte", tally.count), load.next);
   return result;
 }
 
-function timeOpened(sample: Sample, work: (store: Store) => Promise<void>, cold = false): Promise<number> {
-  // No collection is forced here: it throws optimised code away, and the sample would then time the compiler.
-  return opened(sample, (store) => {
+async function drain(sample: Sample): Promise<Figures | undefined> {
+  // However it is drained, varq's backlog is written the same way.
+  const filler = SUBJECTS[sample.subject].role === "varq" ? "varq" : sample.subject;
+  await opened({ ...sample, subject: filler }, (store) => fill(sample, store));
+  const tally = new Tally(new Load(sample.size, sample.window), "ends");
+  const blocksBefore = process.resourceUsage().fsRead;
+  const timing = await opened(sample, (store) => {
     // After the open, because some subjects rewrite files as they open.
-    if (cold) for (const file of filesIn(sample.directory)) evict(file);
-    return secondsOf(() => work(store));
+    if (sample.kind === "cold") for (const file of filesIn(sample.directory)) evict(file);
+    return timed(() => store.drain(sample.window, tally.take));
   });
+  const wasCold = (process.resourceUsage().fsRead - blocksBefore) * 512 >= (sample.backlog * sample.size) / 2;
+  tally.expect(sample.backlog);
+  await checkRest(sample, tally, sample.backlog);
+  return sample.kind === "cold" && !wasCold ? undefined : figures(sample.backlog, timing);
+}
+
+/** Each producer publishes its next message when its last is confirmed. The clock stops at the last ack. */
+async function clients(sample: Sample): Promise<Figures> {
+  const queue = await (SUBJECTS[sample.subject] as Required<Subject>).jobs(sample);
+  const owed = new Set<number>();
+  const confirms = createHistogram();
+  let published = 0;
+  const produce = async (deadline: number): Promise<void> => {
+    for (let start = performance.now(); start < deadline; start = performance.now()) {
+      owed.add(published);
+      await queue.publish(`${published++}`.padEnd(sample.size, "x"));
+      confirms.record(Math.ceil((performance.now() - start) * 1e6));
+    }
+  };
+  const timing = await timed(async () => {
+    const deadline = performance.now() + sample.seconds * 1000;
+    let onEmpty: (() => void) | undefined;
+    queue.consume(sample.window, (body) => {
+      if (body.length < sample.size || !owed.delete(Number.parseInt(body, 10))) {
+        throw new Error(`${sample.subject} gave a message that was not owed: ${body.slice(0, 20)}`);
+      }
+      if (owed.size === 0) onEmpty?.();
+    });
+    await Promise.all(Array.from({ length: sample.window }, () => produce(deadline)));
+    if (owed.size > 0) await new Promise<void>((resolve) => (onEmpty = resolve));
+  });
+  await queue.close();
+  const [confirmP50Ms, confirmP99Ms] = [confirms.percentile(50) / 1e6, confirms.percentile(99) / 1e6];
+  return { ...figures(published, timing), confirmP50Ms, confirmP99Ms };
+}
+
+function figures(messages: number, { seconds, ...delays }: Timing): Figures {
+  return { rate: messages / seconds, ...delays };
+}
+
+function fill({ size, backlog }: Sample, store: Store): Promise<void> {
+  return store.publish(new Load(size, bulkWindow(size)).windows(0, backlog));
+}
+
+/** Reopens the subject, which must hold the rest of the load up to `end`, and nothing else. */
+async function checkRest(sample: Sample, tally: Tally, end: number): Promise<void> {
+  if (SUBJECTS[sample.subject].role === "ceiling") return;
+  await opened(sample, (store) => store.drain(bulkWindow(sample.size), tally.take));
+  tally.expect(end);
+}
+
+async function opened<Result>(sample: Sample, use: (store: Store) => Promise<Result>): Promise<Result> {
+  const store = await (SUBJECTS[sample.subject] as Required<Subject>).store(sample);
+  const result = await use(store);
+  await store.close();
+  return result;
 }
 
 function evict(file: string): void {

@@ -1,11 +1,10 @@
 import { openQueue } from "../../../../impl/index.js";
 import { medians, memoryGauge, watchReads } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
-import { Load, MIB, Tally } from "../lab/load.js";
+import { bulkWindow, Load, MIB, Tally } from "../lab/load.js";
 import type { Section } from "../report/section.js";
 import { bytes, figure } from "../report/text.js";
 import { drainSingles, publishBatches } from "../subjects/varq.js";
-import { bulkWindow } from "./rates.js";
 
 const STATES = ["alpha", "beta", "gamma", "delta"] as const;
 const ROOMY = 1024 * MIB;

@@ -1,11 +1,10 @@
 import { DEFAULTS, openQueue } from "../../../../impl/index.js";
 import { medians, secondsOf } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
-import { Load, MIB, Tally } from "../lab/load.js";
+import { bulkWindow, Load, MIB, Tally } from "../lab/load.js";
 import type { Section } from "../report/section.js";
 import { bytes, figure } from "../report/text.js";
 import { drainBatches, publishBatches } from "../subjects/varq.js";
-import { bulkWindow } from "./rates.js";
 
 /** A backlog that fits in the limit, and one that does not. */
 const BACKLOGS = [

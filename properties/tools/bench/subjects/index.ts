@@ -1,30 +1,56 @@
+import { RABBIT_SERVER } from "../../rabbitmq/node.js";
 import type { Peer } from "../peers.js";
-import { openBare, openBareAsync } from "./bare.js";
+import { openBullMq } from "./bullmq.js";
+import { openCeiling } from "./ceiling.js";
 import { openLevel } from "./level.js";
 import { openLmdb } from "./lmdb.js";
+import { openPlainjob } from "./plainjob.js";
 import { openRabbit } from "./rabbitmq.js";
 import { openSqlite } from "./sqlite.js";
-import type { OpenStore } from "./store.js";
-import { openBatches, openSingles, openStreams } from "./varq.js";
+import type { JobQueue, Site, Store, Workload } from "./store.js";
+import { openBatches, openClients, openSingles, openStreams } from "./varq.js";
 
 export interface Subject {
-  readonly role: "varq" | "embedded peer" | "limit" | "broker";
-  readonly open: OpenStore;
-  readonly needs?: Peer;
+  readonly role: "varq" | "embedded store" | "job queue" | "broker" | "ceiling";
+  /** For the rows that move windows. */
+  readonly store?: (site: Site) => Promise<Store>;
+  /** For the rows of independent clients. */
+  readonly jobs?: (site: Site) => Promise<JobQueue>;
+  /** Narrows the rows that it takes part in. */
+  readonly enters?: (workload: Workload) => boolean;
+  readonly packages?: readonly Peer[];
+  readonly program?: string;
 }
 
 const subjects = {
-  varq: { role: "varq", open: openBatches },
-  "varq-single": { role: "varq", open: openSingles },
-  "varq-stream": { role: "varq", open: openStreams },
-  sqlite: { role: "embedded peer", open: openSqlite, needs: "better-sqlite3" },
-  lmdb: { role: "embedded peer", open: openLmdb, needs: "lmdb" },
-  level: { role: "embedded peer", open: openLevel, needs: "classic-level" },
-  bare: { role: "limit", open: openBare },
-  "bare-async": { role: "limit", open: openBareAsync },
-  rabbitmq: { role: "broker", open: openRabbit, needs: "amqplib" },
+  varq: { role: "varq", store: openBatches, jobs: openClients },
+  "varq-single": { role: "varq", store: openSingles },
+  "varq-stream": {
+    role: "varq",
+    store: openStreams,
+    // A stream chooses its own window for publishing, and it is a large one.
+    enters: ({ kind, window }) => kind === "drain" || (kind === "publish" && window >= 1024),
+  },
+  sqlite: { role: "embedded store", store: openSqlite, packages: ["better-sqlite3"] },
+  lmdb: { role: "embedded store", store: openLmdb, packages: ["lmdb"] },
+  level: { role: "embedded store", store: openLevel, packages: ["classic-level"] },
+  plainjob: { role: "job queue", jobs: openPlainjob, packages: ["plainjob", "better-sqlite3"] },
+  bullmq: { role: "job queue", jobs: openBullMq, packages: ["bullmq"], program: "redis-server" },
+  rabbitmq: {
+    role: "broker",
+    store: openRabbit,
+    enters: ({ kind }) => kind === "publish" || kind === "drain",
+    packages: ["amqplib"],
+    program: RABBIT_SERVER,
+  },
+  ceiling: { role: "ceiling", store: openCeiling },
 } satisfies Record<string, Subject>;
 
 export type SubjectName = keyof typeof subjects;
 export const SUBJECTS: Record<SubjectName, Subject> = subjects;
 export const SUBJECT_NAMES = Object.keys(subjects) as SubjectName[];
+
+export function enters(name: SubjectName, workload: Workload): boolean {
+  const subject = SUBJECTS[name];
+  return (workload.kind === "clients" ? "jobs" : "store") in subject && (subject.enters?.(workload) ?? true);
+}

@@ -11,6 +11,7 @@ interface Batch {
 interface Database {
   open(): Promise<void>;
   put(key: string, value: Buffer, options: { sync: boolean }): Promise<void>;
+  getMany(keys: string[]): Promise<Buffer[]>;
   batch(): Batch;
   keys(options: object): { all(): Promise<string[]> };
   iterator(options: object): { nextv(size: number): Promise<[string, Buffer][]> };
@@ -33,6 +34,8 @@ export async function openLevel({ directory, size }: Site): Promise<Store> {
   await db.open();
   const [lastKey] = await db.keys({ reverse: true, limit: 1 }).all();
   let last = Number(lastKey ?? FIRST_KEY);
+  const [firstKey] = await db.keys({ limit: 1 }).all();
+  let head = Number(firstKey ?? last + 1);
   return {
     async publish(windows) {
       for (const bodies of windows) {
@@ -41,6 +44,17 @@ export async function openLevel({ directory, size }: Site): Promise<Store> {
           continue;
         }
         const batch = db.batch();
+        for (const body of bodies) batch.put(String(++last), body);
+        await batch.write(SYNC);
+      }
+    },
+    async steady(windows, take) {
+      for (const bodies of windows) {
+        // By key, because an iterator does not see what is written after it was made.
+        const keys = bodies.map(() => String(head++));
+        for (const body of await db.getMany(keys)) take(body);
+        const batch = db.batch();
+        for (const key of keys) batch.del(key);
         for (const body of bodies) batch.put(String(++last), body);
         await batch.write(SYNC);
       }

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { importPeer } from "../peers.js";
-import type { Site, Store } from "./store.js";
+import type { Site, Store, Take } from "./store.js";
 
 interface Database {
-  transactionSync(work: () => void): void;
+  transactionSync<Result>(work: () => Result): Result;
   putSync(key: number, value: Buffer, options: { append: boolean }): void;
   removeSync(key: number): void;
   getRange(options: { limit: number }): Iterable<{ key: number; value: Buffer }>;
@@ -31,26 +31,27 @@ export async function openLmdb({ directory }: Site): Promise<Store> {
     db.transactionSync(() => db.putSync(0, Buffer.of(0), APPEND));
     db.transactionSync(() => db.removeSync(0));
   }
+  const append = (bodies: Buffer[]): void => {
+    for (const body of bodies) db.putSync(++last, body, APPEND);
+  };
+  const remove = (count: number, take: Take): boolean => {
+    const keys: number[] = [];
+    for (const { key, value } of db.getRange({ limit: count })) {
+      take(value);
+      keys.push(key);
+    }
+    for (const key of keys) db.removeSync(key);
+    return keys.length > 0;
+  };
   return {
     async publish(windows) {
-      for (const bodies of windows) {
-        db.transactionSync(() => {
-          for (const body of bodies) db.putSync(++last, body, APPEND);
-        });
-      }
+      for (const bodies of windows) db.transactionSync(() => append(bodies));
+    },
+    async steady(windows, take) {
+      for (const bodies of windows) db.transactionSync(() => remove(bodies.length, take) && append(bodies));
     },
     async drain(window, take) {
-      for (;;) {
-        const keys: number[] = [];
-        for (const { key, value } of db.getRange({ limit: window })) {
-          take(value);
-          keys.push(key);
-        }
-        if (keys.length === 0) return;
-        db.transactionSync(() => {
-          for (const key of keys) db.removeSync(key);
-        });
-      }
+      while (db.transactionSync(() => remove(window, take)));
     },
     close: () => db.close(),
   };

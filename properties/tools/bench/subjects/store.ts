@@ -1,16 +1,34 @@
-/** What is timed. Every subject makes each window durable before it starts on the next. */
+export type Take = (body: Buffer) => void;
+
+/** Moves messages a window at a time, and makes each window durable before it starts on the next. */
 export interface Store {
   publish(windows: Iterable<Buffer[]>): Promise<void>;
-  /** Hands over every message, oldest first, and removes each window durably. */
-  drain(window: number, take: (body: Buffer) => void): Promise<void>;
+  /** For each window, takes and removes as many of the oldest messages, and publishes it, in one transaction. */
+  steady?(windows: Iterable<Buffer[]>, take: Take): Promise<void>;
+  /** Hands over every message, oldest first, and removes it. */
+  drain(window: number, take: Take): Promise<void>;
   close(): Promise<void>;
 }
 
-export interface Site {
-  readonly directory: string;
-  /** Of each body, so that a subject can be tuned for it. */
-  readonly size: number;
-  readonly amqpUrl?: string | undefined;
+/** Moves one message a call, for many clients at once. */
+export interface JobQueue {
+  /** Resolves once the message is durable. */
+  publish(body: string): Promise<unknown>;
+  /** Starts consumers, which run until `close`. Each tells `done` of a message once its ack is durable. */
+  consume(consumers: number, done: (body: string) => void): void;
+  close(): Promise<void>;
 }
 
-export type OpenStore = (site: Site) => Promise<Store>;
+export interface Workload {
+  /** `cold` is a drain whose files were dropped from the page cache. */
+  readonly kind: "publish" | "steady" | "drain" | "cold" | "clients";
+  /** Of each body. */
+  readonly size: number;
+  /** The most messages that can share a sync. For `clients`, the number of producers, and of consumers. */
+  readonly window: number;
+}
+
+export interface Site extends Workload {
+  readonly directory: string;
+  readonly amqpUrl?: string | undefined;
+}

@@ -1,11 +1,9 @@
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { openQueue, type PublishOptions, type Queue } from "../../../../impl/index.js";
-import type { OpenStore } from "./store.js";
+import { type Delivery, openQueue, type PublishOptions, type Queue } from "../../../../impl/index.js";
+import type { JobQueue, Site, Store, Take } from "./store.js";
 
 // Each way of draining flushes once a window, because each peer commits once a window.
-
-type Take = (body: Buffer) => void;
 
 export async function publishBatches(
   queue: Queue,
@@ -15,13 +13,25 @@ export async function publishBatches(
   for (const bodies of windows) await queue.publishBatch(bodies, options);
 }
 
-/** Fetches, acks and flushes one window. Gives whether it held any message. */
-export async function drainBatch(queue: Queue, window: number, take: Take): Promise<boolean> {
+async function takeBatch(queue: Queue, window: number, take: Take): Promise<boolean> {
   const batch = await queue.fetchBatch(window);
   for (const { body } of batch) take(body);
   if (batch.length > 0) queue.ack(batch.map(({ id }) => id));
-  await queue.flush();
   return batch.length > 0;
+}
+
+/** Fetches, acks and flushes one window. Gives whether it held any message. */
+export async function drainBatch(queue: Queue, window: number, take: Take): Promise<boolean> {
+  const any = await takeBatch(queue, window, take);
+  await queue.flush();
+  return any;
+}
+
+async function steadyBatches(queue: Queue, windows: Iterable<Buffer[]>, take: Take): Promise<void> {
+  for (const bodies of windows) {
+    await takeBatch(queue, bodies.length, take);
+    await Promise.all([queue.publishBatch(bodies), queue.flush()]);
+  }
 }
 
 export async function drainBatches(queue: Queue, window: number, take: Take): Promise<void> {
@@ -32,6 +42,17 @@ async function publishSingles(queue: Queue, windows: Iterable<Buffer[]>): Promis
   for (const bodies of windows) {
     if (bodies.length === 1) await queue.publish(bodies[0] as Buffer);
     else await Promise.all(bodies.map((body) => queue.publish(body)));
+  }
+}
+
+async function steadySingles(queue: Queue, windows: Iterable<Buffer[]>, take: Take): Promise<void> {
+  for (const bodies of windows) {
+    for (let taken = 0; taken < bodies.length; taken++) {
+      const { id, body } = (await queue.fetch()) as Delivery;
+      take(body);
+      queue.ack(id);
+    }
+    await Promise.all([...bodies.map((body) => queue.publish(body)), queue.flush()]);
   }
 }
 
@@ -66,17 +87,36 @@ async function drainStream(queue: Queue, window: number, take: Take): Promise<vo
   await queue.flush();
 }
 
-function through(publish: typeof publishSingles, drain: typeof drainSingles): OpenStore {
-  return async ({ directory }) => {
+function through(publish: typeof publishSingles, drain: typeof drainSingles, steady?: typeof steadySingles) {
+  return async ({ directory }: Site): Promise<Store> => {
     const queue = await openQueue(directory);
     return {
       publish: (windows) => publish(queue, windows),
+      steady: steady && ((windows, take) => steady(queue, windows, take)),
       drain: (window, take) => drain(queue, window, take),
       close: () => queue.close(),
     };
   };
 }
 
-export const openBatches: OpenStore = through(publishBatches, drainBatches);
-export const openSingles: OpenStore = through(publishSingles, drainSingles);
-export const openStreams: OpenStore = through(publishStream, drainStream);
+export const openBatches = through(publishBatches, drainBatches, steadyBatches);
+export const openSingles = through(publishSingles, drainSingles, steadySingles);
+export const openStreams = through(publishStream, drainStream);
+
+export async function openClients({ directory }: Site): Promise<JobQueue> {
+  const queue = await openQueue(directory);
+  async function consume(done: (body: string) => void): Promise<void> {
+    for await (const { id, body } of queue.consume()) {
+      queue.ack(id);
+      await queue.flush();
+      done(body.toString());
+    }
+  }
+  return {
+    publish: (body) => queue.publish(body),
+    consume(consumers, done) {
+      for (let started = 0; started < consumers; started++) void consume(done);
+    },
+    close: () => queue.close(),
+  };
+}
