@@ -36,7 +36,8 @@ export function fetch(queue: Queue): Fetched {
   if (head === undefined) return { ...step(queue), delivery: undefined };
 
   const attempts = head.attempts + 1;
-  const unacked = byId(queue.unacked, [{ ...head, attempts, redelivered: true }]);
+  const place = queue.unacked.findLastIndex(({ id }) => id < head.id) + 1;
+  const unacked = queue.unacked.toSpliced(place, 0, { ...head, attempts, redelivered: true });
   const taken = { ...queue, [lane]: queue[lane].slice(1), unacked };
   // At once, not at the next fetch: a publish in between would see an empty q3 and overtake delta.
   const { next, handovers, reads } = lane === "q3" && taken.q3.length === 0 ? refill(taken) : step(taken);

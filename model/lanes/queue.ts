@@ -70,6 +70,10 @@ export function ready(queue: Queue): Messages {
   return queue.returned.concat(queue.q4, queue.q3, queue.delta, queue.q2, queue.q1);
 }
 
+export function head(queue: Queue): Message | undefined {
+  return queue.returned[0] ?? queue.q4[0] ?? queue.q3[0];
+}
+
 export function stateOf(message: Message, lane: Lane | "unacked"): State {
   if (lane === "delta") return "delta";
   if (message.inRam) return "alpha";

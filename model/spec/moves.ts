@@ -79,10 +79,15 @@ function release(queue: Draft, handles: readonly number[]): Entry[] {
   return entries;
 }
 
+function returned(entry: Entry, rules: Rules): Entry {
+  const floating = entry.floating || !rules.requeueOrder;
+  return { ...entry, optional: entry.publish === "failed", floating, since: "requeue" };
+}
+
 function ack(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
   const queue: Draft = { ...before };
   for (const entry of release(queue, handles)) {
-    if (answer.outcome === "failed") putAbsent(queue, entry, "maybe");
+    if (answer.outcome === "failed") putReady(queue, { ...returned(entry, rules), publish: "failed", optional: true });
     else if (answer.outcome === "cutOff" || !rules.durableAcks) {
       queue.acked = set(queue.acked, entry.message.serial, { entry, at: startedAt });
     }
@@ -94,8 +99,7 @@ function ack(before: Queue, handles: readonly number[], { answer, startedAt }: E
 function requeue(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
   const queue: Draft = { ...before };
   for (const entry of release(queue, handles)) {
-    const optional = entry.publish === "failed";
-    putReady(queue, { ...entry, optional, floating: entry.floating || !rules.requeueOrder, since: "requeue" });
+    putReady(queue, returned(entry, rules));
     if (answer.outcome !== "done") queue.unseenTakes++;
   }
   queue.now = Math.max(queue.now, startedAt);

@@ -1,14 +1,14 @@
 // One state that a correct queue may be in. Doubts that do not depend on each other are marks on the entries, so that
 // n of them take one state and not 2^n.
 import type { Message } from "./calls.js";
-import { below, equal, get, remove, set, sizeOf, type Tree, values } from "./tree.js";
+import { above, below, equal, get, remove, set, sizeOf, type Tree, values } from "./tree.js";
 
 export interface Entry {
   readonly message: Message;
   /** Its publish took effect between these moments. Two that overlap may be in either order. */
   readonly startedAt: number;
   readonly endedAt: number;
-  /** "failed" also stands for a purge that failed. Such a message is never owed. */
+  /** "failed" also stands for a purge or an ack that failed. Such a message is never owed. */
   readonly publish: "confirmed" | "unconfirmed" | "failed";
   /** The queue may lack it, whatever else it holds. */
   readonly optional: boolean;
@@ -89,6 +89,13 @@ export function putAbsent(queue: Draft, entry: Entry, returns: Absent["returns"]
 
 /** Oldest first, then those that float. */
 export const readyEntries = (queue: Queue): Entry[] => values(queue.floating, values(queue.line));
+
+export const unackedEntries = (queue: Queue): Entry[] => values(queue.unacked);
+
+export const liveEntries = (queue: Queue): Entry[] => values(queue.unacked, readyEntries(queue));
+
+/** Of the oldest ready message. */
+export const headId = (queue: Queue): number | undefined => get(queue.ids, above(queue.line, -1)?.key ?? -1);
 
 export const idOf = (queue: Queue, { message }: Entry): number | undefined => get(queue.ids, message.serial);
 

@@ -5,8 +5,14 @@ import { values } from "./tree.js";
 
 export type StopCause = "close" | "kill" | "power";
 
+export interface Stop {
+  readonly by: StopCause;
+  /** Given if the files were then damaged. What lies past this serial may be dropped, as a torn write is. */
+  readonly provenThrough?: number | undefined;
+}
+
 /** The states that the next open may find: one for each way that the purges in flight may have gone. */
-export function* stop(before: Queue, by: StopCause, rules: Rules): Generator<Queue> {
+export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rules: Rules): Generator<Queue> {
   const isCrash = by !== "close";
   const queue: Draft = { ...EMPTY, ids: before.ids, now: before.now };
   const ready = readyEntries(before);
@@ -22,7 +28,7 @@ export function* stop(before: Queue, by: StopCause, rules: Rules): Generator<Que
     const { message, publish } = entry;
     if (!message.persistent && rules.dropsTransients) return;
     const isSafe = publish === "confirmed" || (rules.prefix && message.serial <= before.safeThrough);
-    const isInTail = !isSafe && rules.prefix && entry.tailEnd < 0 && entry.since !== "stop";
+    const isInTail = rules.prefix && entry.tailEnd < 0 && (!isSafe || message.serial > provenThrough);
     const isOwed = rules.durability && message.persistent && publish !== "failed" && (isSafe || rules.prefix);
     const mayHaveBeenHeld = isCrash || publish === "failed" || before.unseenTakes > 0 || wasHeld;
     putReady(into, {

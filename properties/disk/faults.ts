@@ -61,6 +61,8 @@ export interface Fault {
   readonly roomBytes?: number | undefined;
   /** For `full`: a write that does not fit is refused outright, not cut short. */
   readonly refusesWhole?: boolean | undefined;
+  /** For `full`: the error is that of a quota. */
+  readonly quota?: boolean | undefined;
 }
 
 export class ArmedFaults {

@@ -1,7 +1,7 @@
 import { Draw } from "./draw.js";
 import { DiskError } from "./errors.js";
 import { ArmedFaults, type Fault, type FaultKind, type Operation } from "./faults.js";
-import type { Scheduler } from "./scheduler.js";
+import type { Scheduler, Task } from "./scheduler.js";
 import type { Volume } from "./volume.js";
 
 export interface Call<T> {
@@ -13,6 +13,11 @@ export interface Call<T> {
 
 const REFUSALS: Partial<Record<FaultKind, string>> = { tooManyFiles: "EMFILE", failedRead: "EIO", failedCall: "EIO" };
 
+/** As Node gives it: libuv has no name for EDQUOT. */
+function overQuota({ operation }: Call<unknown>): DiskError {
+  return Object.assign(new DiskError("Unknown system error -122", operation.path), { errno: -122 });
+}
+
 /** What the processes of a machine share. It takes each call through the scheduler, the faults and the log. */
 export class Kernel {
   readonly log: Operation[] = [];
@@ -21,6 +26,9 @@ export class Kernel {
   readonly draw: Draw;
   onOperation: ((operation: Operation) => void) | undefined;
   operationMs = 0;
+  private startsBeforeStall = -1;
+  private stalled: Task[] = [];
+  private isQuota = false;
   private readonly inFlight = new Map<Call<unknown>, object>();
 
   constructor(
@@ -43,13 +51,28 @@ export class Kernel {
         } catch (error) {
           if (!(error instanceof DiskError)) throw error;
           call.operation.error = error.code;
-          this.scheduler.report(owner, () => reject(error));
+          this.scheduler.report(owner, () => reject(this.isQuota && error.code === "ENOSPC" ? overQuota(call) : error));
         }
         this.scheduler.passTime(this.operationMs);
       };
       this.inFlight.set(call, owner);
-      this.scheduler.add({ owner, isCallback: false, run });
+      const task = { owner, isCallback: false, run };
+      if (this.startsBeforeStall-- === 0) this.stalled.push(task);
+      else this.scheduler.add(task);
     });
+  }
+
+  stall(after: number): void {
+    this.startsBeforeStall = after;
+  }
+
+  get isStalling(): boolean {
+    return this.startsBeforeStall >= 0 || this.stalled.length > 0;
+  }
+
+  resume(): void {
+    this.startsBeforeStall = -1;
+    for (const task of this.stalled.splice(0)) this.scheduler.add(task);
   }
 
   /** Lets calls in flight reach the cache of `volume`: all of them, or with `cut` those that it draws. */
@@ -67,6 +90,7 @@ export class Kernel {
   /** The owner's calls never settle, and its timers never fire. */
   abandon(owner: object): void {
     for (const [call, caller] of this.inFlight) if (caller === owner) this.inFlight.delete(call);
+    this.stalled = this.stalled.filter((task) => task.owner !== owner);
     this.scheduler.cancel((task) => task.owner === owner);
   }
 
@@ -75,7 +99,10 @@ export class Kernel {
     this.log.push(operation);
     const fault = this.faults.strike(operation);
     if (fault) operation.fault = fault.kind;
-    if (fault?.kind === "full") this.volume.fill(fault.roomBytes, fault.refusesWhole);
+    if (fault?.kind === "full") {
+      this.volume.fill(fault.roomBytes, fault.refusesWhole);
+      this.isQuota = fault.quota === true;
+    }
     const refusal = fault && REFUSALS[fault.kind];
     if (!refusal) return call.perform(fault);
     if (operation.kind === "close" || operation.kind === "unlock") call.perform(undefined);

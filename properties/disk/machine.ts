@@ -97,6 +97,28 @@ export class SimulatedMachine {
     return this.kernel.scheduler.nowMs;
   }
 
+  /** Moves the clock on, and leaves the timers that fall due to fire among whatever else is in flight. */
+  passTime(ms: number): void {
+    this.kernel.scheduler.passTime(ms);
+  }
+
+  /** Lets `after` more operations start, and holds the next one back until `resume`. */
+  stall(after: number): void {
+    this.kernel.stall(after);
+  }
+
+  get isStalling(): boolean {
+    return this.kernel.isStalling;
+  }
+
+  resume(): void {
+    this.kernel.resume();
+  }
+
+  get freeBytes(): number {
+    return this.isFull ? this.volume.capacityBytes - this.volume.usedBytes() : Infinity;
+  }
+
   arm(fault: Fault): void {
     this.kernel.faults.arm(fault);
   }

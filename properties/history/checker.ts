@@ -8,7 +8,7 @@ import {
   movesOf,
   type Queue,
   type Rules,
-  type StopCause,
+  type Stop,
   stop,
 } from "../../model/spec/index.js";
 import { BodyIndex } from "./bodies.js";
@@ -85,7 +85,7 @@ export class Checker {
   private judgeNext(): boolean {
     const event = this.waiting.get(this.judged) as Event;
     if (event.kind === "start") return this.start(event.key, event.call);
-    if (event.kind === "stop") this.stop(event.by);
+    if (event.kind === "stop") this.stop(event);
     else this.finish(event.key);
     return true;
   }
@@ -129,11 +129,11 @@ export class Checker {
     else this.verdict = { kind: "unjudged", why: `the queue may be in over ${MOST_STATES} states, too many to follow` };
   }
 
-  private stop(by: StopCause): void {
+  private stop(how: Stop): void {
     const search = new Search(this.inTurn, this.unordered);
     const found: Possibility[] = [];
     for (const possibility of this.possibilities) {
-      for (const queue of stop(possibility.queue, by, this.rules)) {
+      for (const queue of stop(possibility.queue, how, this.rules)) {
         this.hasDropped ||= found.length >= MOST_STATES;
         if (found.length >= MOST_STATES) break;
         found.push({ ...possibility, queue });

@@ -1,94 +1,38 @@
-// Keeps the model's lanes in step with the engine's. How much to page is the engine's choice, so the quota is read
-// off its stats; where each paged message must then be is the model's.
-import type { QueueStats } from "../../impl/types.js";
+// The engine is a variable queue: its lanes and states are those of model/lanes.
+// drivers/engine/lockstep.ts compares the two. The rules below need no model, so they hold on a failing disk too.
+import type { QueueStats } from "../../impl/index.js";
 import * as model from "../../model/index.js";
-import { requireEqual, Violation } from "../drivers/engine/promises.js";
+import type { Goals, Observation } from "./observation.js";
+import { ORDER } from "./order.js";
+import { requireEqual, Violation } from "./violation.js";
 
-const MOST_SPLITS = 256;
+export const LANES = {
+  asModelled: "Lanes: the lanes and states equal the model's",
+  structure: "Lanes: the structural rules hold",
+  heldFirst: "Lanes: unacked and returned bodies are paged out before any alpha",
+} as const;
 
-type Shape = Pick<QueueStats, "lanes" | "states" | "heldInRam">;
+export type Shape = Pick<QueueStats, "lanes" | "states" | "heldInRam">;
 
-function shapeOf(queue: model.Queue): Shape {
-  const inRam = (messages: model.Messages): number => messages.filter((message) => message.inRam).length;
-  const heldInRam = inRam(queue.returned) + inRam(queue.unacked);
-  return { lanes: model.laneSizes(queue), states: model.stateCounts(queue), heldInRam };
+export function checkStructure({ stats }: Observation): void {
+  const broken = model.brokenStructure(stats.lanes);
+  if (broken !== undefined) throw new Violation(LANES.structure, broken, describeShape(stats));
+  const { returned, q4, q3, delta, q2, q1 } = stats.lanes;
+  requireEqual(ORDER.counts, "the sum of the lanes", stats.ready, returned + q4 + q3 + delta + q2 + q1);
+  const { alpha, beta, gamma } = stats.states;
+  requireEqual(ORDER.counts, "the sum of the states", stats.ready, alpha + beta + gamma + stats.states.delta);
 }
 
-function describe({ lanes, states, heldInRam }: Shape): string {
+export function describeShape({ lanes, states, heldInRam }: Shape): string {
   const laneText = model.LANES.map((lane) => `${lane} ${lanes[lane]}`).join(", ");
   const stateText = model.STATES.map((state) => `${state} ${states[state]}`).join(", ");
   return `${laneText}; ${stateText}; held in RAM ${heldInRam}`;
 }
 
-function matches(queue: model.Queue, stats: Shape): boolean {
-  if (model.LANES.some((lane) => queue[lane].length !== stats.lanes[lane])) return false;
-  const { states, heldInRam } = shapeOf(queue);
-  return heldInRam === stats.heldInRam && model.STATES.every((state) => states[state] === stats.states[state]);
-}
-
-function quotaFor(queue: model.Queue, { lanes, heldInRam }: Shape): model.Quota {
-  return {
-    held: Math.max(model.heldInRam(queue).length - heldInRam, 0),
-    alphas: Math.max(queue.q1.length + queue.q4.length - lanes.q1 - lanes.q4, 0),
-    rolled: Math.max(lanes.delta - queue.delta.length, 0),
-  };
-}
-
-/** The paging that takes `queue` to the engine's shape, in one round or two. Undefined if none does. */
-export function findPaging(queue: model.Queue, stats: Shape): model.Step | undefined {
-  if (matches(queue, stats)) return model.step(queue);
-  const quota = quotaFor(queue, stats);
-  for (let later = 0; later <= Math.min(quota.alphas, MOST_SPLITS); later++) {
-    const first = model.page(queue, { ...quota, alphas: quota.alphas - later });
-    const second = model.page(first.next, quotaFor(first.next, stats));
-    if (!matches(second.next, stats)) continue;
-    if (quota.alphas > 0) requireEqual("heldFirst", "unacked and returned bodies in RAM", 0, stats.heldInRam);
-    return model.step(second.next, [...first.handovers, ...second.handovers]);
-  }
-  return undefined;
-}
-
-/** Gives the nearest that the model comes, too. */
-export function laneMismatch(queue: model.Queue, stats: Shape): [model.Step, Violation] {
-  const nearest = model.page(queue, quotaFor(queue, stats));
-  return [nearest, new Violation("lanes", describe(shapeOf(nearest.next)), describe(stats))];
-}
-
-/**
- * Deals the model's messages into lanes of the engine's sizes, after calls whose paging cannot be retraced.
- * Undefined while the counts leave open which message is in which state.
- */
-export function adoptLanes(queue: model.Queue, stats: Shape): model.Queue | undefined {
-  const { lanes, heldInRam, states } = stats;
-  const ready = [...model.ready(queue)];
-  const take = (lane: model.Lane, inRam: boolean, indexed: boolean): model.Messages =>
-    place(ready.splice(0, lanes[lane]), inRam, indexed);
-  const holdsAll = heldInRam > 0;
-  if (!holdsAll && [...queue.returned, ...queue.unacked].some(({ persistent }) => !persistent)) return undefined;
-  const hasNoBetas = states.beta === 0;
-  const adopted = {
-    ...queue,
-    returned: take("returned", holdsAll, false),
-    q4: take("q4", true, false),
-    q3: take("q3", false, hasNoBetas),
-    delta: take("delta", false, true),
-    q2: take("q2", false, hasNoBetas),
-    q1: take("q1", true, false),
-    unacked: place(queue.unacked, holdsAll, false),
-  };
-  return matches(adopted, stats) ? adopted : undefined;
-}
-
-function place(messages: model.Messages, inRam: boolean, indexed: boolean): model.Messages {
-  return messages.map((message) => ({ ...message, inRam, indexed: indexed || message.persistent }));
-}
-
-/** Needs no lockstep, so it holds on a failing disk too. */
-export function requireStructure(stats: QueueStats): void {
-  const broken = model.brokenStructure(stats.lanes);
-  if (broken !== undefined) throw new Violation("structure", broken, describe(stats));
-  const { returned, q4, q3, delta, q2, q1 } = stats.lanes;
-  requireEqual("counts", "the sum of the lanes", stats.ready, returned + q4 + q3 + delta + q2 + q1);
-  const { alpha, beta, gamma } = stats.states;
-  requireEqual("counts", "the sum of the states", stats.ready, alpha + beta + gamma + stats.states.delta);
-}
+export const LANES_GOALS: Goals = {
+  ...Object.fromEntries(
+    model.STATES.map((state) => [`state: ${state}`, ({ stats }: Observation) => stats.states[state] > 0]),
+  ),
+  "all five lanes non-empty": ({ stats: { lanes } }) =>
+    Math.min(lanes.q1, lanes.q2, lanes.delta, lanes.q3, lanes.q4) > 0,
+};

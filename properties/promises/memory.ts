@@ -1,73 +1,97 @@
-// The memory policy from both sides, in the engine's stated costs.
-import { COSTS } from "../../impl/costs.js";
+// `memoryBytes` is within `memoryLimit` or the floor, whichever is larger, and agrees with the real heap.
+// It is held from both sides to the engine's stated costs here, and to the real heap in drivers/heap.
+import { basename } from "node:path";
+import { COSTS } from "../../impl/index.js";
 import type * as model from "../../model/index.js";
-import { requireAtLeast, requireAtMost, Violation } from "../drivers/engine/promises.js";
-import type { Observation } from "./observation.js";
+import { type Goals, type Inspected, isTroubled, type Observation, publishesIn } from "./observation.js";
+import { requireAtLeast, requireAtMost, requireEqual, Violation } from "./violation.js";
+
+export const MEMORY = {
+  limit: "Memory: held memory is within the limit or the floor",
+  count: "Memory: memoryBytes counts what is held",
+  realMemory: "Memory: memoryBytes agrees with the real heap",
+  needlessPaging: "Memory: a step pages out only if it must, and not far more",
+  handles: "Memory: open files are bounded, none is deleted, and none outlives the queue",
+} as const;
 
 /** Keeping a tiny block costs a few times its bytes. */
 const READ_AHEAD_OVERHEAD = 4;
+/** How far to page is the engine's choice, short of leaving the limit almost unused. */
+const LEAST_SHARE_KEPT = 1 / 4;
+
+export function checkMemory(seen: Observation): void {
+  const { stats, settings, lockstep } = seen;
+  requireAtMost(MEMORY.handles, "files open at once", COSTS.openFiles, seen.live.mostFiles);
+  const deleted = seen.machine.handles().find(({ isDeleted }) => isDeleted);
+  if (deleted) throw new Violation(MEMORY.handles, "no handle to a deleted file", `one to ${basename(deleted.path)}`);
+  if (isTroubled(seen.trouble)) return;
+
+  const floor = 2 * pageBytes(seen) + fixedBytes(seen);
+  const what = `memoryBytes, with a limit of ${settings.memoryLimit} and a floor of ${floor}`;
+  requireAtMost(MEMORY.limit, what, Math.max(settings.memoryLimit, floor), stats.memoryBytes);
+  if (lockstep === undefined) return;
+
+  const { q4, q3, q2, q1 } = lockstep.lanes;
+  const bodies = sizesInRam(lockstep.lanes, seen).reduce((sum, size) => sum + size, 0);
+  const stated = bodies + (q4.length + q3.length + q2.length + q1.length) * COSTS.entryBytes + fixedBytes(seen);
+  if (lockstep.retraced?.hasPaged) checkNeedToPage(seen, lockstep.retraced.unpaged, stated);
+  requireAtLeast(MEMORY.count, "memoryBytes, given the bodies in RAM", bodies, stats.memoryBytes);
+  const readAhead = stats.ready > 0 ? settings.readAheadBytes : 0;
+  requireAtMost(MEMORY.count, "memoryBytes, by the stated costs", stated + readAhead, stats.memoryBytes);
+}
+
+function checkNeedToPage(seen: Observation, unpaged: model.Queue, statedBytes: number): void {
+  const { lowestMemoryLimit: limit, io } = seen;
+  const most = unpagedBytes(seen, seen.lockstep?.retraced?.reads.index ?? 0);
+  if (most <= limit) throw new Violation(MEMORY.needlessPaging, `no paging: ${most} bytes fit in ${limit}`, "paging");
+  const largest = sizesInRam(unpaged, seen).reduce((a, b) => Math.max(a, b), 0);
+  const least = Math.floor(limit * LEAST_SHARE_KEPT - largest - pageBytes(seen) - seen.settings.readAheadBytes);
+  // Upkeep may have deleted files, and so freed their share, since the paging.
+  const kept =
+    Math.max(seen.stats.memoryBytes, statedBytes) + (io.timersFired > 0 ? io.fileChanges * COSTS.fileBytes : 0);
+  requireAtLeast(MEMORY.needlessPaging, `bytes left in RAM, with a limit of ${limit}`, least, kept);
+}
+
+/** The most that the calls could have brought memory to, had nothing been paged out. */
+export function unpagedBytes(seen: Observation, pagesRead: number): number {
+  const { before, stats, delivered, io } = seen;
+  const published = seen.published.reduce((sum, id) => sum + seen.sizeOf(id) + COSTS.entryBytes, 0);
+  // Reading ahead into bytes that are not yet written takes memory, and no read.
+  const readable = io.bytesAsked + (delivered.length > 0 ? before.pendingBytes : 0);
+  const readAhead = Math.min(seen.settings.readAheadBytes, readable * READ_AHEAD_OVERHEAD);
+  // A file can be begun in RAM, and dropped before it shows on the disk or in the stats.
+  const unseenFiles = publishesIn(seen).some(({ messages, value }) => value && messages[0]?.persistent) ? 1 : 0;
+  const files = (Math.max(stats.files - before.files, io.fileChanges) + unseenFiles) * COSTS.fileBytes;
+  return (
+    before.memoryBytes +
+    published +
+    delivered.length * COSTS.heldBytes +
+    pagesRead * pageBytes(seen) +
+    readAhead +
+    files
+  );
+}
+
+/** After a close, or an open that failed. */
+export function checkNothingHeld(machine: Inspected, timers: number): void {
+  const names = machine.handles().map(({ path }) => basename(path));
+  if (names.length > 0) throw new Violation(MEMORY.handles, "no open file or lock", names.join(", "));
+  requireEqual(MEMORY.handles, "timers left running", 0, timers);
+}
 
 /** What no paging can free, apart from the index pages. */
 function fixedBytes({ stats, gaps }: Observation): number {
-  const held = stats.unacked + stats.lanes.returned;
-  return held * COSTS.heldBytes + stats.files * COSTS.fileBytes + gaps * COSTS.gapBytes;
+  return (
+    (stats.unacked + stats.lanes.returned) * COSTS.heldBytes + stats.files * COSTS.fileBytes + gaps * COSTS.gapBytes
+  );
 }
 
 const pageBytes = ({ settings }: Observation): number => settings.pageEntries * COSTS.entryBytes;
 
-export function requireWithinLimit(seen: Observation): void {
-  const floor = 2 * pageBytes(seen) + fixedBytes(seen);
-  const { memoryLimit } = seen.settings;
-  const what = `memoryBytes, with a limit of ${memoryLimit} and a floor of ${floor}`;
-  requireAtMost("memoryLimit", what, Math.max(memoryLimit, floor), seen.stats.memoryBytes);
+function sizesInRam({ returned, unacked, q4, q1 }: model.Queue, { sizeOf }: Observation): number[] {
+  return returned.concat(unacked, q4, q1).map(({ id, inRam }) => (inRam ? sizeOf(id) : 0));
 }
 
-/** The most that the calls could have brought memory to, had nothing been paged out. */
-export function unpagedBytes(seen: Observation): number {
-  const { before, stats, effects, ledger } = seen;
-  const published = effects.published.reduce((sum, id) => sum + ledger.sizeOf(id) + COSTS.entryBytes, 0);
-  const pagedIn = effects.reads.index * pageBytes(seen);
-  // Reading ahead into bytes that are not yet written takes memory, and no read.
-  const readable = seen.io.bytesAsked + (effects.delivered.length > 0 ? before.pendingBytes : 0);
-  const readAhead = Math.min(seen.settings.readAheadBytes, readable * READ_AHEAD_OVERHEAD);
-  // A file can be begun in RAM, and dropped before it shows on the disk or in the stats.
-  const unseenFiles = effects.published.some((id) => ledger.sent.get(id)?.persistent) ? 1 : 0;
-  const files = (Math.max(stats.files - before.files, seen.io.fileChanges) + unseenFiles) * COSTS.fileBytes;
-  return before.memoryBytes + published + effects.delivered.length * COSTS.heldBytes + pagedIn + readAhead + files;
-}
-
-/** `unpaged` is the model before the step's paging, which moved something. */
-export function requireNeedToPage(seen: Observation, unpaged: model.Queue): void {
-  const { lowestMemoryLimit: limit, ledger, stats } = seen;
-  const most = unpagedBytes(seen);
-  if (most <= limit) throw new Violation("needlessPaging", `no paging: ${most} bytes fit in ${limit}`, "paging");
-  // Paging in large strides is fair, but one that empties half the limit and more is not.
-  const largest = inRam(unpaged).reduce((size, { id }) => Math.max(size, ledger.sizeOf(id)), 0);
-  const least = limit / 2 - largest - pageBytes(seen) - seen.settings.readAheadBytes;
-  // Upkeep may have deleted files, and so freed their share, since the paging.
-  const freed = seen.io.timersFired > 0 ? seen.io.fileChanges * COSTS.fileBytes : 0;
-  const kept = Math.max(stats.memoryBytes, bodyBytes(seen) + overheadBytes(seen)) + freed;
-  requireAtLeast("needlessPaging", `bytes left in RAM, with a limit of ${limit}`, Math.floor(least), kept);
-}
-
-/** Needs the model in lockstep, to know which bodies are in RAM. */
-export function requireHonestCount(seen: Observation): void {
-  const { stats, settings } = seen;
-  const bodies = bodyBytes(seen);
-  requireAtLeast("memoryCount", "memoryBytes, given the bodies in RAM", bodies, stats.memoryBytes);
-  const readAhead = stats.ready > 0 ? settings.readAheadBytes : 0;
-  const most = bodies + overheadBytes(seen) + readAhead;
-  requireAtMost("memoryCount", "memoryBytes, by the stated costs", most, stats.memoryBytes);
-}
-
-const bodyBytes = ({ ledger }: Observation): number => ledger.bytesOf(inRam(ledger.queue));
-
-function overheadBytes(seen: Observation): number {
-  const { queue } = seen.ledger;
-  const entries = queue.q4.length + queue.q3.length + queue.q2.length + queue.q1.length;
-  return entries * COSTS.entryBytes + fixedBytes(seen);
-}
-
-function inRam(queue: model.Queue): model.Messages {
-  return queue.returned.concat(queue.unacked, queue.q4, queue.q1).filter((message) => message.inRam);
-}
+export const MEMORY_GOALS: Goals = {
+  "paged out to meet the limit": ({ lockstep }) => lockstep?.retraced?.hasPaged === true,
+};

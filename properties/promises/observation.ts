@@ -1,34 +1,110 @@
-import type { DEFAULTS } from "../../impl/index.js";
-import type { QueueStats } from "../../impl/types.js";
-import type { Effects } from "../drivers/engine/effects.js";
-import type { Call } from "../drivers/engine/history.js";
-import type { Ledger } from "../drivers/engine/ledger.js";
-import type { Io } from "../drivers/engine/meter.js";
+// What a promise is checked against.
+import type { DEFAULTS, QueueStats } from "../../impl/index.js";
+import type * as model from "../../model/index.js";
+import type { SimulatedMachine } from "../disk/index.js";
+import type { Delivered, EngineCall } from "./calls.js";
 
 export type Settings = Record<keyof typeof DEFAULTS, number>;
 
-/** All that happened between one idle moment and the next, on a disk that works. Usually that is one call. */
+/** A machine, real or simulated, as far as a check may look at it. */
+export type Inspected = Pick<SimulatedMachine, "files" | "handles">;
+
+/** Counted at the disk interface. */
+export const NO_IO = {
+  operations: 0,
+  reads: 0,
+  bytesAsked: 0,
+  writes: 0,
+  syncs: 0,
+  /** Files created, renamed, removed or cut. */
+  fileChanges: 0,
+  /** Bodies written that had already been written somewhere else. */
+  rewrites: 0,
+  timersFired: 0,
+};
+export type Io = Readonly<typeof NO_IO>;
+
+/** What has gone wrong beneath the queue since it was opened. It decides which calls may fail, and how. */
+export interface Trouble {
+  readonly wasFull: boolean;
+  /** An operation failed for another cause than space. */
+  readonly hasFailed: boolean;
+  /** One failed for another cause than a lack of space or of descriptors. */
+  readonly hasBroken: boolean;
+  readonly syncFailed: boolean;
+  /** Bytes were harmed at rest or on their way from the disk. */
+  readonly isDamaged: boolean;
+}
+
+export const NO_TROUBLE: Trouble = {
+  wasFull: false,
+  hasFailed: false,
+  hasBroken: false,
+  syncFailed: false,
+  isDamaged: false,
+};
+
+export const isTroubled = ({ wasFull, hasFailed, isDamaged }: Trouble): boolean => wasFull || hasFailed || isDamaged;
+
+/** The model's lanes, while they are known to be the engine's. */
+export interface Lockstep {
+  readonly lanes: model.Queue;
+  /** Absent if the calls may have paged at any point, so that the lanes were taken from the engine's counts. */
+  readonly retraced?: { readonly unpaged: model.Queue; readonly hasPaged: boolean; readonly reads: model.Reads };
+}
+
+/** All that happened between one idle moment and the next. Usually that is one call. */
 export interface Observation {
-  readonly calls: readonly Call[];
+  /** In call order, and without the takes. */
+  readonly calls: readonly EngineCall[];
   /** The calls were made back to back, with no disk operation finishing among them. */
   readonly isOneTurn: boolean;
   /** Waits that an abort ended. Each may have read for a message that it then left alone. */
   readonly aborts: number;
-  /** After the calls. */
-  readonly ledger: Ledger;
-  readonly effects: Effects;
+  readonly waiters: number;
+  readonly published: readonly number[];
+  readonly delivered: readonly Delivered[];
+  /** How many of those went to takes. */
+  readonly taken: number;
+  /** How long the trace waited, with no call made. */
+  readonly idleMs: number;
+  /** The states of the spec that explain every answer so far. */
+  readonly states: readonly model.spec.Queue[];
+  readonly lockstep: Lockstep | undefined;
+  readonly sizeOf: (id: number) => number;
   readonly before: QueueStats;
   readonly stats: QueueStats;
   readonly io: Io;
+  /** What the queue's process holds now. */
+  readonly live: { readonly mostFiles: number; readonly timersKeepingAlive: number };
+  readonly machine: Inspected;
+  readonly trouble: Trouble;
+  /** A fault struck, though perhaps a harmless one such as a short read. */
+  readonly wasStruck: boolean;
+  /** Given if the only trouble is a disk that filled once. `refusals` counts these calls' operations that found no room. */
+  readonly fullDisk: { readonly refusals: number } | undefined;
+  readonly freeBytes: number;
   /** With the memory limit as it is now. */
   readonly settings: Settings;
   readonly lowestMemoryLimit: number;
+  /** Of any open of this directory. */
+  readonly largestSegmentBytes: number;
   /** The most gaps that there can be among the ids that the open recovered. */
   readonly gaps: number;
 }
 
-export const includes = ({ calls }: Observation, ...kinds: Call["kind"][]): boolean =>
-  calls.some(({ kind }) => kinds.includes(kind));
+export type Check = (seen: Observation) => void;
 
-/** Later calls may have undone whatever an earlier one promised. */
-export const endsWith = ({ calls }: Observation, kind: Call["kind"]): boolean => calls.at(-1)?.kind === kind;
+/** A green run means little unless it went somewhere. Each goal is a situation that a check needs in order to count. */
+export type Goals = Readonly<Record<string, (seen: Observation) => boolean>>;
+
+export const includes = ({ calls }: Observation, kind: EngineCall["kind"]): boolean =>
+  calls.some((call) => call.kind === kind);
+
+/** The last call was a flush that succeeded, and no waiter has taken anything since. */
+export function endsFlushed({ calls, delivered }: Observation): boolean {
+  const last = calls.at(-1);
+  return last?.kind === "flush" && last.value === true && delivered.length === 0;
+}
+
+export const publishesIn = ({ calls }: Observation) => calls.filter((call) => call.kind === "publish");

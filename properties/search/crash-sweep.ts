@@ -2,14 +2,13 @@
 import { createHash } from "node:crypto";
 import { Draw } from "../disk/draw.js";
 import type { Operation, SimulatedMachine } from "../disk/index.js";
-import type { Received } from "../drivers/engine/history.js";
-import { settingsOf } from "../drivers/engine/lifecycle.js";
-import { failureOf, Violation } from "../drivers/engine/promises.js";
 import { readBack } from "../drivers/engine/read-back.js";
 import { type Ending, endedAgain, endingAtRest, judgeSurvivors } from "../drivers/engine/recovery.js";
 import { addCounts, type Counts, type Finding, type SeedResult } from "../drivers/engine/result.js";
+import { type CrashStep, crashOf } from "../drivers/engine/rig.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
-import { type CrashStep, crashOf } from "../drivers/engine/world.js";
+import type { Delivered } from "../promises/calls.js";
+import { failureOf, Violation } from "../promises/violation.js";
 import type { Step, Trace, TraceOptions } from "../trace/schema.js";
 
 /** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */
@@ -34,11 +33,11 @@ export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
   const images: Image[] = [];
   let points = 0;
   const { failure, counts } = await runTrace(trace, {
-    onPoint({ stepIndex, after, operation }, { world, lifecycle }) {
+    onPoint({ stepIndex, after, operation }, { rig, lifecycle }) {
       if (++points > MOST_POINTS) return;
-      const ending = lifecycle.endingIf("kill");
+      const ending = lifecycle.ending();
       for (const crash of crashesAt(operation, after, draw)) {
-        const machine = world.simulated.image(crashOf(crash));
+        const machine = rig.simulated.image(crashOf(crash));
         images.push({
           stepIndex,
           crash,
@@ -74,7 +73,7 @@ function digestOf({ machine, options }: Image): string {
 
 class Sweep {
   /** Many crashes leave the same bytes. Those are opened once, and judged for each crash by what was owed then. */
-  private readonly survivorsByDigest = new Map<string, readonly Received[]>();
+  private readonly survivorsByDigest = new Map<string, readonly Delivered[]>();
 
   constructor(
     private readonly trace: Trace,
@@ -98,7 +97,6 @@ class Sweep {
   /** With `crashesAgain`, also at every operation of the recovery, and once it is over. */
   private async recover(image: Image, crashesAgain: boolean): Promise<Finding | undefined> {
     const { machine, options } = image;
-    const { pageEntries } = settingsOf(options);
     const later: Image[] = [];
     let afterwards: SimulatedMachine | undefined;
     const lastCrash = { by: "power", seed: this.draw.below(10_000) } as const;
@@ -116,11 +114,11 @@ class Sweep {
       addCounts(this.counts, { "crash images": 1, "crash images that differ within their sweep": known ? 0 : 1 });
       const survivors = known && !crashesAgain ? known : await readBack(machine, { options, onOpened });
       this.survivorsByDigest.set(digest, survivors);
-      const { ledger } = judgeSurvivors(image.ending, survivors, pageEntries);
+      const checker = judgeSurvivors(image.ending, survivors);
       if (afterwards) {
         aftermath = [{ op: "crash", ...lastCrash }];
         addCounts(this.counts, { "crash images": 1, "crash images after a recovery": 1 });
-        judgeSurvivors(endingAtRest(ledger, "power"), await readBack(afterwards, { options }), pageEntries);
+        judgeSurvivors(endingAtRest("power", checker), await readBack(afterwards, { options }));
       }
     } catch (error) {
       if (!(error instanceof Violation)) throw error;

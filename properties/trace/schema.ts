@@ -66,8 +66,12 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("flush", call),
   /** Fetches and acks until no message is ready. */
   step("drain", {}),
-  /** Moves the engine's clock on. */
-  step("wait", { ms: whole(0, GIB) }),
+  /** Moves the engine's clock on. With `await: false`, the work of the timers that fall due is left in flight. */
+  step("wait", { ms: whole(0, GIB), ...call }),
+  /** Lets `after` more disk operations start, and holds the next back until a step is awaited and nothing else can move. */
+  step("stall", { after: whole(0).optional() }),
+  /** Awaits the `nth` kind of call that changes nothing, in a loop, until the event loop has had a turn. */
+  step("poll", { nth: whole(0).optional() }),
   /** Lets up to this many disk operations finish, and leaves the rest in flight. */
   step("advance", { operations: count }),
   /** A clean close and a reopen. `options` replace those that they name. */
@@ -88,6 +92,8 @@ export const stepSchema = z.discriminatedUnion("op", [
     times: whole(1, 1000).optional(),
     /** Also writes what the crash left to a real directory, and opens it there. */
     realCopy: z.boolean().optional(),
+    /** Then flips a bit, as `damage` does. Skipped in a trace that has met a fault. */
+    flip: z.strictObject({ file: whole(0), at: whole(0).optional(), bit: whole(0, 7).optional() }).optional(),
   }),
   /** Lets `after` disk operations pass, then strikes the next `times` that it applies to. */
   step("fault", {
@@ -97,6 +103,7 @@ export const stepSchema = z.discriminatedUnion("op", [
     seed: whole(0).optional(),
     roomBytes: whole(0).optional(),
     refusesWhole: z.boolean().optional(),
+    quota: z.boolean().optional(),
   }),
   /** Disarms every fault, and gives a full disk room again. */
   step("heal", {}),

@@ -16,8 +16,9 @@ export function select<Item>(unacked: readonly Item[], step: StepOf<"ack" | "req
 
 /** A real directory can be killed between steps, but cannot lose power, fail on cue or stop at an exact operation. */
 export function needsSimulatedDisk(step: Step): boolean {
-  if (step.op === "crash") return step.by !== "kill" || step.after !== undefined || step.again !== undefined;
-  return step.op === "fault" || step.op === "heal" || step.op === "advance" || step.op === "damage";
+  if (step.op === "crash") return step.by !== "kill" || (step.after ?? step.again ?? step.flip) !== undefined;
+  if (step.op === "wait") return step.await === false;
+  return ["fault", "heal", "advance", "damage", "stall", "poll"].includes(step.op);
 }
 
 export function diskOf(trace: Trace): "real" | "simulated" {

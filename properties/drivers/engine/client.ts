@@ -1,52 +1,36 @@
-// Plays the application: makes the calls, records what comes back, and abuses every buffer that it is allowed to.
-import type { Queue } from "../../../impl/index.js";
-import type { Delivery } from "../../../impl/types.js";
+// Plays the application: makes the calls, logs what comes back, and abuses every buffer that it is allowed to.
+import type { Delivery, Queue } from "../../../impl/index.js";
+import {
+  type Delivered,
+  type EngineCall,
+  type FetchCall,
+  isPending,
+  type PublishCall,
+  record,
+  type Settled,
+  type Waiter,
+} from "../../promises/calls.js";
+import { hasCode } from "../../promises/faults.js";
+import { scribbleOn } from "../../promises/integrity.js";
 import type { StepOf } from "../../trace/schema.js";
 import { select } from "../../trace/steps.js";
-import { hasCode } from "./health.js";
-import type { Call, History, Outcome, PublishCall, Received } from "./history.js";
-import { Violation } from "./promises.js";
-
-const SCRIBBLE = 0xdd;
-
-/** A fetch or consumer that may outlast its step. */
-export interface Waiter extends Outcome<true> {
-  readonly controller: AbortController;
-  readonly waitMs: number;
-  readonly startedMs: number;
-  /** It gave nothing or, if a consumer, ended before it had enough. */
-  cameShort?: boolean;
-}
+import type { LogEntry } from "./call-log.js";
+import { HeldDeliveries } from "./held.js";
 
 export class Client {
   waiters: Waiter[] = [];
-  private calls: Call[] = [];
-  private handedOver: Received[] = [];
-  /** The deliveries that the application knows it holds, with the bodies that it has scribbled on. */
-  private readonly held = new Map<number, Buffer | undefined>();
+  /** Since the last idle moment. */
+  log: LogEntry[] = [];
+  readonly held = new HeldDeliveries();
+  /** Those in the log, but for the takes. */
+  calls: EngineCall[] = [];
 
   constructor(readonly queue: Queue) {}
 
-  /** The calls since `forget`, as they stand now. */
-  history(): History {
-    return {
-      calls: this.calls.map((call) => ({ ...call })),
-      handedOver: [...this.handedOver],
-      hasHiddenTakers: false,
-    };
-  }
-
+  /** Begins a new log, in which the takes that are still waiting start again. */
   forget(): void {
+    this.log = this.log.filter(({ call }) => call.kind === "take" && isPending(call));
     this.calls = [];
-    this.handedOver = [];
-  }
-
-  get isAtRest(): boolean {
-    return this.calls.length === 0;
-  }
-
-  get heldIds(): number[] {
-    return [...this.held.keys()].sort((a, b) => a - b);
   }
 
   publish(call: PublishCall, step: StepOf<"publish" | "publishBatch">): void {
@@ -59,143 +43,155 @@ export class Client {
     });
     const [first] = bodies;
     const list = [...bodies];
-    this.start(call, () =>
-      step.op === "publish"
-        ? this.queue.publish(first as Uint8Array, options).then((id) => [id])
-        : this.queue.publishBatch(list, options),
-    );
-    for (const body of bodies) if (typeof body !== "string") body.fill(SCRIBBLE);
+    if (step.op === "publish")
+      this.start(
+        call,
+        () => this.queue.publish(first as Uint8Array, options),
+        (id) => [id],
+      );
+    else
+      this.start(
+        call,
+        () => this.queue.publishBatch(list, options),
+        (ids) => ids,
+      );
+    for (const body of bodies) if (typeof body !== "string") scribbleOn(body);
     list.length = 0;
   }
 
   fetch(): void {
-    const receive = (delivery: Delivery | undefined): Received[] => this.receive(delivery ? [delivery] : []);
-    const call: Call = { kind: "fetch", max: 1, maxBytes: Number.POSITIVE_INFINITY };
-    this.start(call, () => this.queue.fetch().then(receive, this.receiveDamaged));
+    const call: FetchCall = { kind: "fetch", max: 1, maxBytes: Infinity };
+    this.start(
+      call,
+      () => this.queue.fetch(),
+      (delivery) => this.held.receive(delivery ? [delivery] : []),
+    );
   }
 
   fetchBatch({ max, maxBytes, waitMs }: Omit<StepOf<"fetchBatch">, "op">): void {
-    const call: Call = { kind: "fetch", max, maxBytes: maxBytes ?? Number.POSITIVE_INFINITY };
-    this.start(call, () => this.queue.fetchBatch(max, { maxBytes, waitMs }).then(this.receive, this.receiveDamaged));
+    const call: FetchCall = { kind: "fetch", max, maxBytes: maxBytes ?? Infinity };
+    this.start(
+      call,
+      () => this.queue.fetchBatch(max, { maxBytes, waitMs }),
+      (batch) => this.held.receive(batch),
+    );
   }
 
   waitForBatch({ max, maxBytes, waitMs = 0 }: StepOf<"fetchBatch">, nowMs: number): void {
     this.wait(waitMs, nowMs, async (signal) => {
-      const batch = await this.queue.fetchBatch(max, { maxBytes, waitMs, signal });
-      this.handedOver.push(...this.receive(batch));
-      const bytes = batch.reduce((sum, { body }) => sum + body.length, 0);
-      if (batch.length <= max && (batch.length <= 1 || bytes <= (maxBytes ?? bytes))) return batch.length > 0;
-      throw new Violation("batch", `at most ${max} deliveries within maxBytes`, `${batch.length}, of ${bytes} bytes`);
+      const call: FetchCall = { kind: "take", max, maxBytes: maxBytes ?? Infinity };
+      return (await this.take(call, () => this.queue.fetchBatch(max, { maxBytes, waitMs, signal }))) !== "nothing";
     });
   }
 
   consume(count: number, nowMs: number): void {
-    this.wait(Number.POSITIVE_INFINITY, nowMs, async (signal) => {
-      let taken = 0;
-      for await (const delivery of this.queue.consume({ signal })) {
-        this.handedOver.push(...this.receive([delivery]));
-        if (++taken === count) return true;
+    this.wait(Infinity, nowMs, async (signal) => {
+      const deliveries = this.queue.consume({ signal })[Symbol.asyncIterator]();
+      const next = (): Promise<Delivery[]> => deliveries.next().then(({ done, value }) => (done ? [] : [value]));
+      for (let taken = 0; taken < count; taken++) {
+        const got = await this.take({ kind: "take", max: 1, maxBytes: Infinity }, next);
+        if (got !== "messages") return got === "damage";
       }
-      return false;
+      await deliveries.return?.();
+      return true;
     });
   }
 
-  ack(step: StepOf<"ack">, atMs: number): void {
-    this.ackIds(select(this.heldIds, step), atMs, step.count === undefined);
+  /** Gives the ids that it acked. */
+  ack(step: StepOf<"ack">): readonly number[] {
+    return this.ackIds(select(this.held.ids, step), step.count === undefined);
   }
 
-  ackIds(ids: readonly number[], atMs: number, isBare = false): void {
-    if (ids.length === 0) return;
-    this.release(ids);
-    const call: Call = { kind: "ack", ids, atMs };
-    this.calls.push(call);
+  ackIds(ids: readonly number[], isBare = false): readonly number[] {
+    if (ids.length === 0) return ids;
+    this.held.release(ids);
+    const call: EngineCall = { kind: "ack", ids };
+    this.begin(call);
     try {
       this.queue.ack(isBare ? (ids[0] as number) : [...ids]);
-      call.value = true;
+      this.end(call, true);
     } catch (error) {
-      call.error = error as Error;
+      this.fail(call, error);
     }
+    return call.value ? ids : [];
   }
 
   requeue(step: StepOf<"requeue">): void {
-    const ids = select(this.heldIds, step);
+    const ids = select(this.held.ids, step);
     if (ids.length === 0) return;
-    this.release(ids);
+    this.held.release(ids);
     const argument = step.count === undefined ? (ids[0] as number) : [...ids];
-    this.start({ kind: "requeue", ids }, () => this.queue.requeue(argument).then(succeeded));
+    this.start({ kind: "requeue", ids }, () => this.queue.requeue(argument), succeeded);
   }
 
   purge(): void {
-    this.start({ kind: "purge" }, () => this.queue.purge());
+    this.start(
+      { kind: "purge" },
+      () => this.queue.purge(),
+      (count) => count,
+    );
   }
 
   /** For the calls that give nothing back. */
-  call(kind: "squeeze" | "flush" | "close", start: () => Promise<unknown>): void {
-    this.start({ kind }, () => start().then(succeeded));
+  call(kind: "squeeze" | "flush" | "close", make: () => Promise<unknown>): void {
+    this.start({ kind }, make, succeeded);
   }
 
-  private start<Value>(call: Call & Outcome<Value>, start: () => Promise<Value>): void {
-    this.calls.push(call);
-    record(call, start);
+  /** `read` runs in the same reaction that logs the end, so that no call can come between the two. */
+  private start<Result, Value>(
+    call: EngineCall & Settled<Value>,
+    make: () => Promise<Result>,
+    read: (result: Result) => Value,
+  ): Promise<void> | undefined {
+    const onError = (error: unknown): void => this.fail(call, error);
+    const onResult = (result: Result): void => {
+      try {
+        this.end(call, read(result));
+      } catch (error) {
+        onError(error);
+      }
+    };
+    this.begin(call);
+    try {
+      return make().then(onResult, onError);
+    } catch (error) {
+      return void onError(error);
+    }
+  }
+
+  private begin(call: EngineCall): void {
+    this.log.push({ call, isEnd: false });
+    if (call.kind !== "take") this.calls.push(call);
+  }
+
+  private end<Value>(call: EngineCall & Settled<Value>, value: Value): void {
+    if (value === undefined) throw new Error("the call resolved with undefined");
+    (call as Settled<Value>).value = value;
+    this.log.push({ call, isEnd: true });
+  }
+
+  private fail(call: EngineCall, error: unknown): void {
+    if ((call.kind === "fetch" || call.kind === "take") && hasCode(error, "CORRUPT") && error.ids?.length) {
+      call.value = this.held.receiveDamaged(error.ids);
+    } else call.error = (error ?? new Error("a rejection with no reason")) as Error;
+    this.log.push({ call, isEnd: true });
+  }
+
+  private async take(call: FetchCall, make: () => Promise<Delivery[]>): Promise<"messages" | "damage" | "nothing"> {
+    await this.start(call, make, (batch): readonly Delivered[] => this.held.receive(batch));
+    if (call.error) throw call.error;
+    const first = call.value?.[0];
+    return first === undefined ? "nothing" : first.body ? "messages" : "damage";
   }
 
   private wait(waitMs: number, startedMs: number, run: (signal: AbortSignal) => Promise<boolean>): void {
     const waiter: Waiter = { controller: new AbortController(), waitMs, startedMs };
     this.waiters.push(waiter);
-    const onEnd = (hadEnough: boolean): true => {
-      waiter.cameShort = !hadEnough;
+    record(waiter, async () => {
+      waiter.cameShort = !(await run(waiter.controller.signal));
       return true;
-    };
-    const onError = (error: unknown): true => {
-      this.handedOver.push(...this.receiveDamaged(error));
-      return true;
-    };
-    record(waiter, () => run(waiter.controller.signal).then(onEnd, onError));
-  }
-
-  private readonly receive = (deliveries: readonly Delivery[]): Received[] =>
-    deliveries.map(({ id, body, persistent, redelivered, attempts }) => {
-      if (!Buffer.isBuffer(body)) throw new Violation("bytes", `message ${id} has a Buffer`, String(body));
-      const copy = Buffer.from(body);
-      this.held.set(id, body.fill(SCRIBBLE));
-      return { id, body: copy, persistent, redelivered, attempts };
     });
-
-  private readonly receiveDamaged = (error: unknown): Received[] => {
-    if (!hasCode(error, "CORRUPT") || !error.ids?.length) throw error;
-    for (const id of error.ids) this.held.set(id, undefined);
-    return error.ids.map((id) => ({ id }));
-  };
-
-  private release(ids: readonly number[]): void {
-    for (const id of ids) {
-      const body = this.held.get(id);
-      if (body && !body.equals(Buffer.allocUnsafe(body.length).fill(SCRIBBLE))) {
-        throw new Violation(
-          "bytes",
-          `the body delivered for message ${id} is the consumer's own`,
-          "the engine changed it",
-        );
-      }
-      this.held.delete(id);
-    }
   }
 }
 
 const succeeded = (): true => true;
-
-/** Fills in the outcome when the call settles, or at once if it throws. */
-export function record<Value>(outcome: Outcome<Value>, start: () => Promise<Value>): Outcome<Value> {
-  const onError = (error: unknown): void => {
-    outcome.error = (error ?? new Error("a rejection with no reason")) as Error;
-  };
-  try {
-    start().then((value) => {
-      if (value === undefined) onError(new Error("the call resolved with undefined"));
-      else outcome.value = value;
-    }, onError);
-  } catch (error) {
-    onError(error);
-  }
-  return outcome;
-}

@@ -1,7 +1,8 @@
 // Damage at rest. A refused open destroys nothing if undoing the damage brings every message back.
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
+import { FAULTS } from "../../promises/faults.js";
+import { Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
-import { Violation } from "./promises.js";
 
 /** With damage that an earlier open let pass, which messages exist is hidden. It cannot be undone, so the trace ends. */
 export class Refused extends Error {}
@@ -13,12 +14,12 @@ export class Harm {
 
   constructor(
     private readonly machine: SimulatedMachine,
-    step: StepOf<"damage">,
+    readonly damage: Omit<StepOf<"damage">, "op">,
   ) {
     const files = machine.files();
-    this.path = files[step.file % files.length]?.path as string;
+    this.path = files[damage.file % files.length]?.path as string;
     this.intact = machine.readFile(this.path);
-    damageFile(machine, this.path, step);
+    damageFile(machine, this.path, damage);
     this.harmed = this.content();
   }
 
@@ -26,7 +27,7 @@ export class Harm {
   undo(): void {
     const left = this.content();
     if (left && this.harmed && !left.equals(this.harmed)) {
-      throw new Violation("destroysNothing", `the damaged ${this.path} is left as it was`, "it is changed");
+      throw new Violation(FAULTS.destroysNothing, `the damaged ${this.path} is left as it was`, "it is changed");
     }
     // If the open deleted the file, it must have had no need of it.
     if (left || !this.harmed) this.machine.replaceFile(this.path, this.intact);

@@ -1,25 +1,14 @@
 import type { Disk, DiskFile, OpenOptions } from "../../../impl/files/disk.js";
+import { FAULTS } from "../../promises/faults.js";
+import type { Io } from "../../promises/observation.js";
+import { NO_IO } from "../../promises/observation.js";
+import { requireAtMost } from "../../promises/violation.js";
 import { TRACE_LIMITS } from "../../trace/schema.js";
 import { TAG, TAGGED_BYTES } from "./bodies.js";
-import { requireAtMost } from "./promises.js";
 
 const SAMPLE_BYTES = 2048;
 /** More than a trace has steps, so that no number of waiting fetches reaches it. */
 const MOST_TIMERS_IN_A_ROW = 2 * TRACE_LIMITS.steps;
-
-export const NO_IO = {
-  operations: 0,
-  reads: 0,
-  bytesAsked: 0,
-  writes: 0,
-  syncs: 0,
-  /** Files created, renamed, removed or cut. */
-  fileChanges: 0,
-  /** Bodies written that had already been written somewhere else. */
-  rewrites: 0,
-  timersFired: 0,
-};
-export type Io = Readonly<typeof NO_IO>;
 
 export function ioSince(before: Io, now: Io): Io {
   return {
@@ -38,7 +27,7 @@ export function ioSince(before: Io, now: Io): Io {
 export class Meter {
   readonly io = { ...NO_IO };
   /** Of the queue's owner. */
-  live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
+  live = { operations: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
   private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
@@ -58,7 +47,7 @@ export class Meter {
 
   /** Meters a new process. */
   watch(disk: Disk, isOwner = true): Disk {
-    const live = { operations: 0, timers: 0, files: 0, mostFiles: 0 };
+    const live = { operations: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
     if (isOwner) this.live = live;
     const succeeded = <T>(value: T): T => {
       live.operations--;
@@ -108,15 +97,19 @@ export class Meter {
       defer: (callback) => disk.defer(callback),
       random: () => disk.random(),
       now: () => disk.now(),
-      after: (delayMs, callback) => {
+      after: (delayMs, callback, options) => {
+        const keepsAlive = Number(options?.keepsAlive ?? true);
         this.timersInARow++;
         this.requireNoSpin();
         let isLive = true;
         const end = (): void => {
-          if (isLive) live.timers--;
+          if (!isLive) return;
+          live.timers--;
+          live.timersKeepingAlive -= keepsAlive;
           isLive = false;
         };
         live.timers++;
+        live.timersKeepingAlive += keepsAlive;
         const cancel = disk.after(delayMs, () => {
           end();
           this.io.timersFired++;
@@ -133,7 +126,7 @@ export class Meter {
 
   /** A loop that stays in the promise queue cannot be stopped from outside. If it sets timers, this throws into it. */
   private requireNoSpin(): void {
-    requireAtMost("noHang", "timers set in one call", MOST_TIMERS_IN_A_ROW, this.timersInARow);
+    requireAtMost(FAULTS.noHang, "timers set in one call", MOST_TIMERS_IN_A_ROW, this.timersInARow);
   }
 
   private findBodies(buffers: readonly Uint8Array[], path: string, position: number): void {

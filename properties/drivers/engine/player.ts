@@ -1,26 +1,34 @@
 // Carries out each kind of step.
 
-import { requirePrivateFiles } from "../../promises/disk.js";
+import { spec } from "../../../model/index.js";
+import { isPending, record } from "../../promises/calls.js";
+import { PROOF_DELAY_MS } from "../../promises/durability.js";
+import { describeError, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
+import { MEMORY } from "../../promises/memory.js";
+import type { Io } from "../../promises/observation.js";
+import { NO_IO } from "../../promises/observation.js";
+import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
+import { requireEqual, Violation } from "../../promises/violation.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "./bodies.js";
-import { record } from "./client.js";
 import { Effects } from "./effects.js";
-import { describeError, hasCode, requireCause } from "./health.js";
-import { isPending } from "./history.js";
 import { Lifecycle } from "./lifecycle.js";
-import { type Io, ioSince, NO_IO } from "./meter.js";
+import { MOST_FOLLOWED } from "./lockstep.js";
+import { ioSince } from "./meter.js";
 import { CALLS_AFTER_CLOSE, MISUSES, type Misuse } from "./misuse.js";
-import { requireEqual, Violation } from "./promises.js";
+import { poll } from "./poll.js";
+import { copyOf, readBack } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
+import { judgeSurvivors } from "./recovery.js";
+import { Crashed, Rig } from "./rig.js";
 import type { Session } from "./session.js";
-import { Crashed, World } from "./world.js";
 
 const DRAIN_BATCH = 256;
 const REDELIVERED = 4;
 
 export class Player {
-  readonly world: World;
+  readonly rig: Rig;
   readonly lifecycle: Lifecycle;
   /** Of the step being played. */
   effects = new Effects();
@@ -28,8 +36,8 @@ export class Player {
   ioBefore: Io = NO_IO;
 
   constructor(private readonly trace: Trace) {
-    this.world = new World(trace);
-    this.lifecycle = new Lifecycle(this.world, trace.options);
+    this.rig = new Rig(trace);
+    this.lifecycle = new Lifecycle(this.rig, trace.options);
   }
 
   /** A crash ends the step, and the queue is reopened. */
@@ -44,21 +52,21 @@ export class Player {
         return;
       } catch (error) {
         if (!(error instanceof Crashed)) throw error;
-        this.lifecycle.afterCrash(error.crash);
+        this.lifecycle.afterCrash(error.crash, this.effects);
       }
     }
   }
 
   /** Ends every trace, so that harm which is still hidden comes out. */
   async playClosingChecks(): Promise<void> {
-    const { world, lifecycle } = this;
-    for (let crash = world.disarmOne(); crash; crash = world.disarmOne()) {
+    const { rig, lifecycle } = this;
+    for (let crash = rig.disarmOne(); crash; crash = rig.disarmOne()) {
       await this.play({ ...crash, op: "crash", after: undefined });
     }
     const session = lifecycle.session ?? (await this.openFirst());
     await this.settle(session);
-    if (world.machine instanceof RealMachine) requirePrivateFiles(world.machine);
-    else world.machine.heal();
+    if (rig.machine instanceof RealMachine) checkPrivateFiles(rig.machine, rig.directory);
+    else rig.machine.heal();
     await this.perform({ op: "flush" });
     await this.perform({ op: "requeue", count: REDELIVERED });
     await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
@@ -68,27 +76,33 @@ export class Player {
 
   private async openFirst(): Promise<Session> {
     const session = await this.lifecycle.open(this.effects);
-    this.ioBefore = { ...this.world.meter.io };
+    this.ioBefore = { ...this.rig.meter.io };
     return session;
   }
 
   private async perform(step: Step): Promise<void> {
-    const { world, lifecycle } = this;
+    const { rig, lifecycle } = this;
     // These come before the first open, so that a trace can strike the creation of the queue.
-    if (step.op === "crash") return step.after === undefined ? world.crashNow(step) : world.arm(step);
-    if (step.op === "fault") return world.simulated.arm(step);
-    if (step.op === "heal") return world.simulated.heal();
+    if (step.op === "crash") return step.after === undefined ? rig.crashNow(step) : rig.arm(step);
+    if (step.op === "fault") return rig.simulated.arm(step);
+    if (step.op === "heal") return rig.simulated.heal();
 
     const session = lifecycle.session ?? (await this.openFirst());
     switch (step.op) {
       case "advance":
         session.isOneTurn = false;
-        return world.advance(step.operations);
+        return rig.advance(step.operations);
       case "wait":
+        if (step.await !== false) return this.wait(session, step.ms);
+        session.isOneTurn = false;
+        return rig.simulated.passTime(step.ms);
+      case "stall":
+        session.isOneTurn = false;
+        return rig.simulated.stall(step.after ?? 0);
+      case "poll":
         await this.settle(session);
-        await this.settle(session, step.ms);
-        lifecycle.waitedMs += step.ms;
-        return;
+        await poll(rig, session, step.nth ?? 0);
+        return this.settle(session);
       case "drain":
         return this.drain(session);
       case "restart":
@@ -111,18 +125,20 @@ export class Player {
 
   private call(session: Session, step: Step): void {
     const { client } = session;
-    const { nowMs } = this.world.machine;
+    const { nowMs } = this.rig.machine;
     if (step.op === "publish" || step.op === "publishBatch") this.publish(session, step);
     else if (step.op === "fetch") client.fetch();
     else if (step.op === "fetchBatch") {
-      const mayWait = step.waitMs && !(client.isAtRest && client.waiters.length === 0 && session.ledger.readyCount > 0);
+      const mayWait =
+        step.waitMs &&
+        !(client.calls.length + client.waiters.length === 0 && spec.countsOf(session.state).leastReady > 0);
       if (mayWait) client.waitForBatch(step, nowMs);
       else client.fetchBatch(step);
     } else if (step.op === "consume") client.consume(step.count, nowMs);
     else if (step.op === "abort") {
       const waiting = client.waiters.filter(isPending);
       waiting[(step.nth ?? 0) % waiting.length]?.controller.abort();
-    } else if (step.op === "ack") client.ack(step, this.lifecycle.waitedMs);
+    } else if (step.op === "ack") session.noteAcked(client.ack(step));
     else if (step.op === "requeue") client.requeue(step);
     else if (step.op === "squeeze") session.squeeze(step);
     else if (step.op === "purge") client.purge();
@@ -130,79 +146,88 @@ export class Player {
   }
 
   private publish({ client, settings }: Session, step: StepOf<"publish" | "publishBatch">): void {
-    const { meter, health } = this.world;
+    const { meter, trouble } = this.rig;
     const { persistent = true, fill } = step;
     const sizes = sizesOf(step);
     if (fill === "record") meter.stopFindingBodies();
-    const messages = sizes.map((size) => ({
-      body: bodyOf(this.trace.seed ?? 0, this.lifecycle.serial++, size, fill, meter.sample),
-      persistent,
-    }));
-    const refusal = sizes.some((size) => size > settings.maxMessageBytes) ? "TOO_LARGE" : undefined;
-    client.publish({ kind: "publish", messages, refusal, afterFailedSync: health.syncFailed }, step);
+    const messages = sizes.map((size) => {
+      const serial = this.lifecycle.serial++;
+      return { serial, body: bodyOf(this.trace.seed ?? 0, serial, size, fill, meter.sample), persistent };
+    });
+    const isTooLarge = sizes.some((size) => size > settings.maxMessageBytes);
+    client.publish({ kind: "publish", messages, isTooLarge, afterFailedSync: trouble.syncFailed }, step);
   }
 
   private async settle(session: Session, ms = 0): Promise<void> {
-    await this.world.idle(ms);
-    const effects = new Effects();
-    try {
-      session.check(effects, ms);
-    } finally {
-      this.effects.include(effects);
-    }
+    await this.rig.idle(ms);
+    const [first] = session.client.calls;
+    // A confirmed write proves all that was on the disk before it began.
+    const proving = first?.kind === "publish" && first.value ? first.messages[0] : undefined;
+    if (proving?.persistent) this.lifecycle.provenThrough = proving.serial - 1;
+    this.rig.waitedMs += ms;
+    session.check(this.effects, ms);
+  }
+
+  private async wait(session: Session, ms: number): Promise<void> {
+    const { rig, lifecycle } = this;
+    await this.settle(session);
+    const overdue = session.overdueAcks().length;
+    await this.settle(session, ms);
+    if (ms >= PROOF_DELAY_MS) lifecycle.provenThrough = lifecycle.serial - 1;
+    // Each ack's deadline is checked as it passes, on a copy of the disk. A large queue is left to the trace's own kills.
+    const { ready, unacked } = session.client.queue.stats();
+    if (session.overdueAcks().length <= overdue || ready + unacked > MOST_FOLLOWED) return;
+    judgeSurvivors(
+      session.ending(),
+      await readBack(copyOf(rig.machine, rig.directory), { options: lifecycle.options }),
+    );
+    rig.count("deadlines of acks checked");
   }
 
   private async drain(session: Session): Promise<void> {
-    const { client } = session;
+    const { delivered } = this.effects;
     await this.settle(session);
     // A fetch that a fault spoils ends the drain, since the fault may last for ever.
-    for (let before = -1; this.effects.delivered.length > before; ) {
-      before = this.effects.delivered.length;
-      const held = new Set(client.heldIds);
+    for (let before = -1; delivered.length > before; ) {
+      before = delivered.length;
       await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
-      client.ackIds(
-        client.heldIds.filter((id) => !held.has(id)),
-        this.lifecycle.waitedMs,
-      );
+      session.noteAcked(session.client.ackIds(delivered.slice(before)));
       await this.settle(session);
     }
   }
 
   private async close(session: Session): Promise<void> {
-    const { world } = this;
-    await this.lifecycle.close(session);
-    const { operations } = world.meter.io;
+    const { rig } = this;
+    await this.lifecycle.close(session, this.effects);
+    const { operations } = rig.meter.io;
     await this.refuse(session, CALLS_AFTER_CLOSE[this.lifecycle.serial % CALLS_AFTER_CLOSE.length] as Misuse);
     const again = record({}, () => session.client.queue.close().then(() => true));
-    await world.idle();
-    if (isPending(again)) throw new Violation("noHang", "a second close settles", "it is still pending");
-    if (again.error) requireCause("a second close", again.error, world.health);
-    requireEqual("handles", "disk operations after close", 0, world.meter.io.operations - operations);
+    await rig.idle();
+    if (isPending(again)) throw new Violation(FAULTS.noHang, "a second close settles", "it is still pending");
+    if (again.error) requireCause("a second close", again.error, rig.trouble);
+    requireEqual(MEMORY.handles, "disk operations after close", 0, rig.meter.io.operations - operations);
   }
 
-  private async refuse({ client, ledger }: Session, misuse: Misuse): Promise<void> {
-    const unknown = ledger.head?.id ?? ledger.highestId + 2 ** 20;
-    const ids = { held: client.heldIds[0] ?? unknown, unknown };
+  private async refuse({ client, state }: Session, misuse: Misuse): Promise<void> {
+    const unknown = spec.headId(state) ?? spec.highestId(state) + 2 ** 20;
+    const ids = { held: client.held.ids[0] ?? unknown, unknown };
     const outcome = record({}, async () => (await misuse.call(client.queue, ids)) ?? true);
-    await this.world.idle();
+    await this.rig.idle();
     if (hasCode(outcome.error, ...misuse.codes)) return;
     const actual = outcome.error ? describeError(outcome.error) : "no error";
-    throw new Violation("typedErrors", `${misuse.text} fails with ${misuse.codes.join(" or ")}`, actual);
+    throw new Violation(FAULTS.typedErrors, `${misuse.text} fails with ${misuse.codes.join(" or ")}`, actual);
   }
 
   private async openAgain(session: Session): Promise<void> {
-    const { world, lifecycle } = this;
+    const { rig, lifecycle } = this;
     await this.settle(session);
-    const before = { ...world.meter.io };
+    const before = { ...rig.meter.io };
     const { error } = await lifecycle.tryOpen({
       ...lifecycle.options,
-      disk: world.meter.watch(world.machine.spawn(), false),
+      disk: rig.meter.watch(rig.machine.spawn(), false),
     });
-    if (!error) throw new Violation("oneOwner", "LOCKED", "it opened");
-    if (!hasCode(error, "LOCKED")) requireCause("taking the lock", error, world.health);
-    const { writes, fileChanges, timersFired } = ioSince(before, world.meter.io);
-    if (timersFired === 0) requireEqual("oneOwner", "writes and changes to files", 0, writes + fileChanges);
+    checkSecondOpen(error, ioSince(before, rig.meter.io), rig.trouble);
     session.skipCosts();
-    world.count("second opener refused");
+    rig.count("second opener refused");
   }
 }

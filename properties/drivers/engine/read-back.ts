@@ -2,11 +2,13 @@
 import { posix, relative } from "node:path";
 import { type Disk, openQueue } from "../../../impl/index.js";
 import { exportDirectory, SimulatedMachine } from "../../disk/index.js";
+import type { Delivered } from "../../promises/calls.js";
+import { DURABILITY } from "../../promises/durability.js";
+import { describeError, FAULTS, hasCode } from "../../promises/faults.js";
+import { Violation } from "../../promises/violation.js";
 import { TRACE_LIMITS, type TraceOptions } from "../../trace/schema.js";
 import { Refused } from "./harm.js";
-import { describeError, hasCode } from "./health.js";
-import type { Received } from "./history.js";
-import { Violation } from "./promises.js";
+import { damagedOf, deliveredOf } from "./held.js";
 import { type Machine, RealMachine } from "./real-machine.js";
 
 /** Two levels deep, so that the engine has a parent to create and sync. */
@@ -34,18 +36,18 @@ export function copyOf(machine: Machine, directory: string): SimulatedMachine {
   return copy;
 }
 
-export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Received[]> {
+export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
   return copy.settle(fetchAll(copy.spawn(), SIMULATED_DIRECTORY, settings));
 }
 
-export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Received[]> {
+export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
   const real = new RealMachine();
   try {
     await exportDirectory(copy, SIMULATED_DIRECTORY, real.directory);
     const found = fetchAll(real.spawn(), real.directory, settings);
     const hang = async (): Promise<never> => {
       await real.idle();
-      throw new Violation("noHang", "the copy on the real disk drains", "a promise is pending on an idle disk");
+      throw new Violation(FAULTS.noHang, "the copy on the real disk drains", "a promise is pending on an idle disk");
     };
     return await Promise.race([found, hang()]);
   } finally {
@@ -53,21 +55,21 @@ export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadB
   }
 }
 
-async function fetchAll(disk: Disk, directory: string, settings: ReadBackSettings): Promise<Received[]> {
+async function fetchAll(disk: Disk, directory: string, settings: ReadBackSettings): Promise<Delivered[]> {
   const queue = await openQueue(directory, { ...settings.options, disk }).catch((error: unknown) => {
-    throw new Violation("opens", "the open succeeds", describeError(error));
+    throw new Violation(DURABILITY.opens, "the open succeeds", describeError(error));
   });
   settings.onOpened?.();
-  const damagedIds = (error: unknown): Received[] => {
-    if (settings.isDamaged && hasCode(error, "CORRUPT") && error.ids?.length) return error.ids.map((id) => ({ id }));
+  const damagedIds = (error: unknown): Delivered[] => {
+    if (settings.isDamaged && hasCode(error, "CORRUPT") && error.ids?.length) return error.ids.map(damagedOf);
     if (settings.hasOlderHarm && hasCode(error, "CORRUPT")) throw new Refused();
-    throw new Violation("survives", "every recovered message can be fetched", describeError(error));
+    throw new Violation(DURABILITY.survives, "every recovered message can be fetched", describeError(error));
   };
-  let found: Received[] = [];
+  const found: Delivered[] = [];
   while (found.length <= TRACE_LIMITS.messages) {
-    const batch: Received[] = await queue.fetchBatch(TRACE_LIMITS.messages).catch(damagedIds);
+    const batch = await queue.fetchBatch(TRACE_LIMITS.messages).then((all) => all.map(deliveredOf), damagedIds);
     if (batch.length === 0) break;
-    found = found.concat(batch);
+    for (const delivered of batch) found.push(delivered);
   }
   return found;
 }

@@ -46,6 +46,7 @@ export interface RunSettings {
 
 export interface RunResult {
   readonly failure?: Failure | undefined;
+  readonly unjudged?: readonly { readonly reason: string; readonly wayOut: string }[] | undefined;
   /** Always has "steps". */
   readonly counts: Counts;
 }
@@ -60,6 +61,7 @@ export interface Finding {
 export interface SeedResult {
   readonly counts: Counts;
   readonly finding?: Finding | undefined;
+  readonly unjudged?: RunResult["unjudged"];
 }
 
 export function addCounts(total: Counts, more: Counts): void {

@@ -1,14 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Operation } from "../../disk/index.js";
+import { describeError, FAULTS } from "../../promises/faults.js";
+import { GaveUp } from "../../promises/index.js";
+import { failureOf, listIds, Violation } from "../../promises/violation.js";
 import type { Trace } from "../../trace/schema.js";
 import { weighTrace } from "../heap/weigh.js";
 import { countMoves } from "./coverage.js";
 import { Effects } from "./effects.js";
 import { Refused } from "./harm.js";
-import { describeError } from "./health.js";
 import { ioSince } from "./meter.js";
 import { Player } from "./player.js";
-import { failureOf, listIds, Violation } from "./promises.js";
 import { RealMachine } from "./real-machine.js";
 import type { Failure, Row, RunResult, RunSettings } from "./result.js";
 
@@ -28,37 +29,44 @@ export interface SweepSettings extends RunSettings {
 export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings = {}): Promise<RunResult> {
   if (trace.check === "heap") return weighTrace(trace, { onRow });
   const player = new Player(trace);
-  const { world } = player;
+  const { rig } = player;
   let [stepIndex, after] = [0, 0];
-  world.onOperation = (operation) => {
+  rig.onOperation = (operation) => {
     if (stepIndex < trace.steps.length) onPoint?.({ stepIndex, after: after++, operation }, player);
   };
 
   let failure: Failure | undefined;
+  let unjudged: RunResult["unjudged"];
   try {
     await catchingEscapes(async (requireNoEscape) => {
       for (; stepIndex <= trace.steps.length; stepIndex++) {
         const step = trace.steps[stepIndex];
-        [after, player.ioBefore, player.effects] = [0, { ...world.meter.io }, new Effects()];
+        [after, player.ioBefore, player.effects] = [0, { ...rig.meter.io }, new Effects()];
         await (step ? player.play(step) : player.playClosingChecks());
         if (step === undefined) await nextTurn();
         requireNoEscape();
-        countMoves(world, player.effects);
+        countMoves(rig, player.effects);
         if (step === undefined) return;
         onRow?.(rowOf(player, stepIndex));
       }
     });
   } catch (error) {
     if (error instanceof Violation) failure = failureOf(error, stepIndex);
+    else if (error instanceof GaveUp) unjudged = unjudgedOf(error);
     else if (!(error instanceof Refused)) throw error;
     else player.effects.errors.push("damage hides which messages exist, which ends the trace");
     onRow?.(rowOf(player, stepIndex));
   } finally {
-    if (world.machine instanceof RealMachine) await world.machine.dispose();
-    else world.machine.crash({ by: "kill", seed: 0 });
+    if (rig.machine instanceof RealMachine) await rig.machine.dispose();
+    else rig.machine.crash({ by: "kill", seed: 0 });
   }
-  world.count(world.machine instanceof RealMachine ? "traces on a real directory" : "traces on the simulated disk");
-  return { failure, counts: { ...world.counts, traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) } };
+  rig.count(rig.machine instanceof RealMachine ? "traces on a real directory" : "traces on the simulated disk");
+  const counts = { ...rig.counts, traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) };
+  return { failure, counts, ...(unjudged && { unjudged }) };
+}
+
+export function unjudgedOf({ message }: GaveUp): RunResult["unjudged"] {
+  return [{ reason: `The checker gave up: ${message}.`, wayOut: "Leave fewer calls in flight at a crash." }];
 }
 
 /** Turns a rejection that nobody handles into a broken promise, at the next call of `requireNoEscape`. */
@@ -68,7 +76,8 @@ async function catchingEscapes<T>(work: (requireNoEscape: () => void) => Promise
   process.on("unhandledRejection", onEscape);
   try {
     return await work(() => {
-      if (escaped.length > 0) throw new Violation("noEscape", "every rejection is handled", describeError(escaped[0]));
+      if (escaped.length > 0)
+        throw new Violation(FAULTS.noEscape, "every rejection is handled", describeError(escaped[0]));
     });
   } finally {
     await nextTurn();
@@ -76,21 +85,22 @@ async function catchingEscapes<T>(work: (requireNoEscape: () => void) => Promise
   }
 }
 
-function rowOf({ world, lifecycle, effects, ioBefore }: Player, stepIndex: number): Row {
+function rowOf({ rig, lifecycle, effects, ioBefore }: Player, stepIndex: number): Row {
   const { session } = lifecycle;
-  const { reads, writes, syncs } = ioSince(ioBefore, world.meter.io);
-  const delivered = effects.delivered.map(({ id }) => id);
+  const { reads, writes, syncs } = ioSince(ioBefore, rig.meter.io);
+  const { delivered } = effects;
+  const isAtRest = !session?.client.calls.length;
   const notes = [
-    ...(effects.published.length > 0 ? [`published ${listIds(effects.published.map(Math.ceil))}`] : []),
+    ...(effects.published.length > 0 ? [`published ${listIds(effects.published)}`] : []),
     ...(delivered.length > 0 ? [`delivered ${listIds(delivered)}`] : []),
     ...effects.errors.slice(0, 3),
-    ...(session?.client.isAtRest === false ? ["in flight"] : []),
+    ...(isAtRest ? [] : ["in flight"]),
   ];
   return {
     stepIndex,
-    model: session?.isInLockstep && session.client.isAtRest ? session.ledger.queue : undefined,
+    model: isAtRest ? session?.follower.lanes : undefined,
     handovers: effects.handovers,
-    sizeOf: session?.ledger.sizeOf ?? (() => 0),
+    sizeOf: session?.sizeOf ?? (() => 0),
     stats: session?.client.queue.stats(),
     memoryLimit: session?.settings.memoryLimit ?? 0,
     io: { reads, writes, syncs },

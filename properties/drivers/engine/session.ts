@@ -1,33 +1,29 @@
-// One open queue. Whenever the disk falls idle, it judges the calls made since and checks every invariant.
-import type { Queue } from "../../../impl/index.js";
-import type { QueueStats } from "../../../impl/types.js";
-import {
-  bytesOnDisk,
-  requireDiskBound,
-  requireDiskLimit,
-  requireFewHandles,
-  requireRecoveryFromFull,
-} from "../../promises/disk.js";
-import { IoInvariants, type Retraced } from "../../promises/io.js";
-import { adoptLanes, findPaging, laneMismatch, requireStructure } from "../../promises/lanes.js";
-import { requireHonestCount, requireNeedToPage, requireWithinLimit, unpagedBytes } from "../../promises/memory.js";
-import { endsWith, type Observation, type Settings } from "../../promises/observation.js";
-import { checkWaiters } from "../../promises/waiters.js";
+// One open queue. Whenever the disk falls idle, it has the calls made since then judged, and checks every promise.
+import { type Queue, QueueError, type QueueStats } from "../../../impl/index.js";
+import { spec } from "../../../model/index.js";
+import type { Checker } from "../../history/index.js";
+import { acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
+import { type Delivered, isPending } from "../../promises/calls.js";
+import { DURABILITY } from "../../promises/durability.js";
+import { checkOutcome, FAULTS, requireCause } from "../../promises/faults.js";
+import { FIRST_CHECKS, laterChecks, requireHolds } from "../../promises/index.js";
+import { type Check, type Io, isTroubled, type Observation, type Settings } from "../../promises/observation.js";
+import { checkWaiter } from "../../promises/order.js";
+import { requireEqual, Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
+import { feed } from "./call-log.js";
 import { Client } from "./client.js";
 import { countReached } from "./coverage.js";
 import type { Effects } from "./effects.js";
-import { type Health, isHealthy, requireCause } from "./health.js";
-import { type History, isPending } from "./history.js";
-import { Judge } from "./judge.js";
-import type { Ledger } from "./ledger.js";
-import { type Io, ioSince } from "./meter.js";
-import { requireAtLeast, requireAtMost, requireEqual, Violation } from "./promises.js";
-import type { World } from "./world.js";
+import { LaneFollower } from "./lockstep.js";
+import { ioSince } from "./meter.js";
+import type { Ending } from "./recovery.js";
+import type { Rig } from "./rig.js";
 
 export interface Opened {
   readonly queue: Queue;
-  readonly ledger: Ledger;
+  /** It has judged all up to this open. */
+  readonly checker: Checker;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
   readonly gaps: number;
@@ -37,25 +33,43 @@ export interface Opened {
 
 export class Session {
   readonly client: Client;
-  readonly ledger: Ledger;
+  readonly follower: LaneFollower;
   settings: Settings;
-  /** The model's lanes are the engine's. Order and bytes are judged either way. */
-  isInLockstep = true;
   isOneTurn = true;
+  /** Those that no flush has covered, oldest first. */
+  private acks: TimedAck[] = [];
+  private readonly sizes = new Map<number, number>();
   private lowestMemoryLimit: number;
-  private readonly ioInvariants: IoInvariants;
+  private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
+  /** Kept while nothing changes, since a sweep asks at every disk operation. */
+  private lastEnding: { readonly logged: number; readonly ending: Ending } | undefined;
 
   constructor(
-    private readonly world: World,
+    private readonly rig: Rig,
     private readonly opened: Opened,
+    effects: Effects,
   ) {
-    this.client = new Client(opened.queue);
-    this.ledger = opened.ledger;
-    this.settings = opened.settings;
-    this.lowestMemoryLimit = opened.settings.memoryLimit;
-    this.ioInvariants = new IoInvariants(this.ledger.readyCount);
-    this.before = this.mark(opened.queue.stats());
+    const { queue, settings } = opened;
+    const recovered = spec.readyEntries(this.state);
+    for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, entry.message.body.length);
+    this.client = new Client(queue);
+    this.follower = new LaneFollower(this.state, settings.pageEntries, effects);
+    this.settings = settings;
+    this.lowestMemoryLimit = settings.memoryLimit;
+    this.checks = laterChecks(recovered.length);
+    this.before = this.mark(queue.stats());
+  }
+
+  /** One state that the queue may have been in at the last idle moment. */
+  get state(): spec.Queue {
+    return this.opened.checker.states[0] as spec.Queue;
+  }
+
+  readonly sizeOf = (id: number): number => this.sizes.get(id) ?? 0;
+
+  noteAcked(ids: readonly number[]): void {
+    if (ids.length > 0) this.acks.push({ ids, atMs: this.rig.waitedMs });
   }
 
   squeeze({ bytes, percent = 0 }: StepOf<"squeeze">): void {
@@ -66,138 +80,130 @@ export class Session {
   }
 
   flush(): void {
-    const { client, world } = this;
-    const requireNoIo = (): void => {
-      const isAlone = client.history().calls.length === 1 && client.waiters.length === 0;
-      if (!isAlone || world.meter.io.timersFired > this.before.io.timersFired || !isHealthy(world.health)) return;
-      requireEqual("flush", "disk operations in flight when flush resolves", 0, world.meter.live.operations);
+    const { client, rig } = this;
+    const covered = new Set(this.acks);
+    const onFlushed = (): void => {
+      this.acks = this.acks.filter((ack) => !covered.has(ack));
+      const isAlone = client.calls.length === 1 && client.waiters.length === 0;
+      if (!isAlone || rig.meter.io.timersFired > this.before.io.timersFired || isTroubled(rig.trouble)) return;
+      requireEqual(DURABILITY.flush, "disk operations in flight when flush resolves", 0, rig.meter.live.operations);
     };
-    client.call("flush", () => client.queue.flush().then(requireNoIo));
+    client.call("flush", () => client.queue.flush().then(onFlushed));
   }
 
-  /** Forgets the I/O since the last check, which was not this queue's. */
+  /** Forgets the I/O since the last check, which no call in the log caused. */
   skipCosts(): void {
-    this.before = this.mark(this.before.stats);
+    this.before = this.mark(this.client.queue.stats());
   }
 
-  /** The disk must be idle, and have been for `idleMs` but for timers. */
-  check(effects: Effects, idleMs = 0): void {
-    const { client, ledger, world } = this;
-    const { health } = world;
-    const history = this.finishedHistory(health);
+  /** The acks that a kill could no longer undo. */
+  overdueAcks(): TimedAck[] {
+    const throughMs = acksWrittenThrough(this.rig.waitedMs, this.rig.trouble, this.rig.lastFailureMs);
+    return this.acks.slice(0, this.acks.findLastIndex(({ atMs }) => atMs <= throughMs) + 1);
+  }
+
+  /** What the next open would owe if the process were killed now. */
+  ending(): Ending {
+    const { log } = this.client;
+    const { trouble } = this.rig;
+    if (this.lastEnding?.logged !== log.length || this.lastEnding.ending.trouble !== trouble) {
+      const checker = this.opened.checker.fork();
+      feed(checker, log, trouble, true);
+      this.lastEnding = {
+        logged: log.length,
+        ending: { checker, by: "kill", trouble, overdueAcks: this.overdueAcks() },
+      };
+    }
+    return this.lastEnding.ending;
+  }
+
+  /** For calls that may still be in flight. */
+  checkOutcomes(effects: Effects): void {
+    const { trouble } = this.rig;
+    for (const { call, isEnd } of this.client.log) {
+      if (!isEnd) continue;
+      if (call.error instanceof QueueError && call.kind !== "take")
+        effects.errors.push(`${call.kind} gave ${call.error.code}`);
+      checkOutcome(call, trouble);
+      if (call.kind === "publish" && call.value) {
+        for (const [at, id] of call.value.entries()) this.sizes.set(id, call.messages[at]?.body.length ?? 0);
+        for (const id of call.value) effects.published.push(id);
+      } else if ((call.kind === "fetch" || call.kind === "take") && call.value) {
+        for (const { id, body } of call.value) {
+          if (body === undefined) effects.errors.push(`message ${id} is CORRUPT`);
+          effects.delivered.push(id);
+        }
+      }
+    }
+  }
+
+  /** The disk must be idle, and have been for `idleMs` but for timers. So a call that is in flight never ends. */
+  judgeCalls(effects: Effects, idleMs: number, isClosed: boolean): void {
+    const { client, rig } = this;
+    const { checker, backgroundErrors } = this.opened;
+    const { trouble } = rig;
+    const hung = client.calls.find(isPending);
+    if (hung) throw new Violation(FAULTS.noHang, `${hung.kind} settles`, "it is still pending, and the disk is idle");
+    for (const error of backgroundErrors.splice(0)) requireCause("background work", error, trouble);
+    this.checkOutcomes(effects);
+    feed(checker, client.log, trouble, false);
     client.forget();
-    new Judge(ledger, history, health, effects).run();
+    this.lastEnding = undefined;
+    requireHolds(checker.verdict);
+    if (client.waiters.length === 0) return;
+    const leastReady = Math.min(...checker.states.map((state) => spec.countsOf(state).leastReady));
+    for (const waiter of client.waiters)
+      checkWaiter(waiter, { nowMs: rig.machine.nowMs, idleMs, isClosed, leastReady, trouble });
+    client.waiters = client.waiters.filter(isPending);
+  }
+
+  /** As `judgeCalls`, and then all that only varq promises. */
+  check(effects: Effects, idleMs = 0): void {
+    const { client, rig, opened, before } = this;
+    const { calls, log } = client;
     const aborts = client.waiters.filter(({ controller }) => controller.signal.aborted).length;
-    this.checkWaiters(idleMs, false);
-
-    const stats = client.queue.stats();
-    requireStructure(stats);
-    if (!health.isDamaged) {
-      requireAtLeast("counts", "ready messages", ledger.readyCount, stats.ready);
-      requireAtMost("counts", "ready messages", ledger.readyCount + ledger.doubts.length, stats.ready);
-      requireEqual("counts", "unacked messages", ledger.queue.unacked.length, stats.unacked);
-    }
-    requireFewHandles(world.machine, world.meter.live.mostFiles);
-    const { settings, lowestMemoryLimit, isOneTurn } = this;
-    const { gaps } = this.opened;
-    const io = ioSince(this.before.io, world.meter.io);
-    const { calls } = history;
-    const seen = {
+    const publishedBefore = effects.published.length;
+    this.judgeCalls(effects, idleMs, false);
+    const deliveredTo = (kind: "fetch" | "take"): Delivered[] =>
+      log.flatMap(({ call, isEnd }) => (isEnd && call.kind === kind && call.value) || []);
+    const taken = deliveredTo("take");
+    const seen: { -readonly [Key in keyof Observation]: Observation[Key] } = {
       calls,
-      isOneTurn,
+      isOneTurn: this.isOneTurn,
       aborts,
-      ledger,
-      effects,
-      before: this.before.stats,
-      stats,
-      io,
-      settings,
-      lowestMemoryLimit,
-      gaps,
+      waiters: client.waiters.length,
+      published: effects.published.slice(publishedBefore),
+      delivered: deliveredTo("fetch").concat(taken),
+      taken: taken.length,
+      idleMs,
+      states: opened.checker.states,
+      lockstep: undefined,
+      sizeOf: this.sizeOf,
+      before: before.stats,
+      stats: client.queue.stats(),
+      io: ioSince(before.io, rig.meter.io),
+      live: rig.meter.live,
+      machine: rig.machine,
+      trouble: rig.trouble,
+      wasStruck: rig.struck > before.struck,
+      fullDisk: rig.isOnlyFull ? { refusals: rig.refusals - before.refusals } : undefined,
+      freeBytes: rig.freeBytes,
+      settings: this.settings,
+      lowestMemoryLimit: this.lowestMemoryLimit,
+      largestSegmentBytes: opened.largestSegmentBytes,
+      gaps: opened.gaps,
     };
-    if (isHealthy(health)) this.checkCosts(seen);
-    else this.isInLockstep = false;
-    if (world.isOnlyFull) {
-      requireRecoveryFromFull(
-        seen,
-        world.machine,
-        this.opened.largestSegmentBytes,
-        world.refusals - this.before.refusals,
-      );
-    }
-    countReached(world, seen, history);
+    for (const check of FIRST_CHECKS) check(seen);
+    seen.lockstep = this.follower.follow(seen, taken, effects);
+    for (const check of this.checks) check(seen);
+    countReached(rig, seen);
 
-    this.before = this.mark(stats);
-    this.lowestMemoryLimit = settings.memoryLimit;
+    this.before = this.mark(seen.stats);
+    this.lowestMemoryLimit = this.settings.memoryLimit;
     this.isOneTurn = true;
   }
 
-  /** The disk must be idle, so a call that is still in flight never ends. */
-  finishedHistory(health: Health): History {
-    const history = this.client.history();
-    const hung = history.calls.find(isPending);
-    if (hung) throw new Violation("noHang", `${hung.kind} settles`, "it is still pending, and the disk is idle");
-    for (const error of this.opened.backgroundErrors.splice(0)) requireCause("background work", error, health);
-    return history;
-  }
-
-  checkWaiters(idleMs: number, isClosed: boolean): void {
-    const { client, world, ledger } = this;
-    const moment = {
-      nowMs: world.machine.nowMs,
-      idleMs,
-      isClosed,
-      readyCount: ledger.readyCount,
-      health: world.health,
-    };
-    client.waiters = checkWaiters(client.waiters, moment);
-  }
-
-  private checkCosts(seen: Observation): void {
-    const { world } = this;
-    const retraced = this.followLanes(seen);
-    requireWithinLimit(seen);
-    if (this.isInLockstep) requireHonestCount(seen);
-    requireDiskLimit(seen);
-    if (world.struck > this.before.struck) this.ioInvariants.excuse(seen.effects.delivered.length);
-    else world.count("reads saved by read-ahead or a batch", this.ioInvariants.check(seen, retraced));
-    if (!endsWith(seen, "flush") || seen.effects.delivered.length > 0) return;
-    const measured = bytesOnDisk(world.machine);
-    requireEqual("flush", "pendingBytes", 0, seen.stats.pendingBytes);
-    requireDiskBound(this.ledger, this.opened.largestSegmentBytes, measured);
-    requireEqual("diskCount", "diskBytes", measured, seen.stats.diskBytes);
-  }
-
-  private followLanes(seen: Observation): Retraced {
-    const { ledger, effects, stats, calls } = seen;
-    const unpaged = ledger.queue;
-    const mayPage = unpagedBytes(seen) > seen.lowestMemoryLimit;
-    const messages = effects.published.length + effects.delivered.length;
-    // Among several calls, or a call and the waiter that it wakes, the engine may page at any point.
-    const isInterleaved = calls.length > 1 || (effects.delivered.length > 0 && calls[0]?.kind !== "fetch");
-    if (this.isInLockstep && !(mayPage && isInterleaved)) {
-      const paging = findPaging(unpaged, stats);
-      if (paging) {
-        ledger.queue = effects.add(paging);
-        const hasPaged = paging.handovers.length > 0;
-        if (hasPaged) requireNeedToPage(seen, unpaged);
-        this.world.count("lanes compared exactly");
-        return { isExact: true, hasPaged };
-      }
-      if (!mayPage || messages <= 1) {
-        const [nearest, violation] = laneMismatch(unpaged, stats);
-        ledger.queue = effects.add(nearest);
-        throw violation;
-      }
-    }
-    const adopted = adoptLanes(unpaged, stats);
-    this.isInLockstep = adopted !== undefined;
-    ledger.queue = adopted ?? unpaged;
-    this.world.count("lanes not retraced");
-    return { isExact: false, hasPaged: mayPage };
-  }
-
   private mark(stats: QueueStats): Session["before"] {
-    return { stats, io: { ...this.world.meter.io }, struck: this.world.struck, refusals: this.world.refusals };
+    return { stats, io: { ...this.rig.meter.io }, struck: this.rig.struck, refusals: this.rig.refusals };
   }
 }

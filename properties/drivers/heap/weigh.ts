@@ -1,13 +1,14 @@
 // Holds `memoryBytes` against the real heap. No model runs beside the engine here, since it would be weighed too.
 import { openQueue, type Queue } from "../../../impl/index.js";
 import { NO_READS } from "../../../model/index.js";
+import { isPending, record } from "../../promises/calls.js";
+import { FAULTS, requireCause } from "../../promises/faults.js";
+import { MEMORY } from "../../promises/memory.js";
+import { NO_TROUBLE } from "../../promises/observation.js";
+import { failureOf, requireAtMost, Violation } from "../../promises/violation.js";
 import type { Step, Trace } from "../../trace/schema.js";
 import { select, sizesOf } from "../../trace/steps.js";
-import { record } from "../engine/client.js";
-import { HEALTHY, requireCause } from "../engine/health.js";
-import { isPending } from "../engine/history.js";
 import { ioSince, Meter } from "../engine/meter.js";
-import { failureOf, requireAtMost, Violation } from "../engine/promises.js";
 import { RealMachine } from "../engine/real-machine.js";
 import type { RunResult, RunSettings } from "../engine/result.js";
 import { heldBytes, lastingBytes } from "./gauge.js";
@@ -26,8 +27,8 @@ class Load {
   async play(step: Step): Promise<void> {
     const outcome = record({}, () => this.perform(step).then(() => true));
     await this.machine.idle();
-    if (isPending(outcome)) throw new Violation("noHang", `${step.op} settles`, "it is still pending");
-    if (outcome.error) requireCause(step.op, outcome.error, HEALTHY);
+    if (isPending(outcome)) throw new Violation(FAULTS.noHang, `${step.op} settles`, "it is still pending");
+    if (outcome.error) requireCause(step.op, outcome.error, NO_TROUBLE);
   }
 
   private async perform(step: Step): Promise<void> {
@@ -67,7 +68,12 @@ export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Pro
       counts["heap weighed"]++;
       const most = 2 * stats.memoryBytes + SLACK_BYTES;
       const real = (await lastingBytes(emptyBytes + most)) - emptyBytes;
-      requireAtMost("realMemory", `bytes of heap and buffers, with memoryBytes at ${stats.memoryBytes}`, most, real);
+      requireAtMost(
+        MEMORY.realMemory,
+        `bytes of heap and buffers, with memoryBytes at ${stats.memoryBytes}`,
+        most,
+        real,
+      );
     }
     return { counts };
   } catch (error) {

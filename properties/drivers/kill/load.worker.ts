@@ -1,17 +1,18 @@
 import { openSync, writeSync } from "node:fs";
 import { type Load, runLoad } from "./load.js";
+import { lineOf } from "./notes.js";
 
 export interface Assignment extends Load {
-  readonly journal: string;
-  /** The parent is told once the journal has this many lines. Counting work, not time, suits machines of any speed. */
+  readonly notes: string;
+  /** The parent is told once the notes have this many lines. Counting work, not time, suits machines of any speed. */
   readonly linesToLive: number;
 }
 
 const assignment: Assignment = JSON.parse(process.argv[2] as string);
-const journal = openSync(assignment.journal, "w");
+const notes = openSync(assignment.notes, "w");
 let lines = 0;
 
-await runLoad(assignment, (entry) => {
-  writeSync(journal, `${JSON.stringify(entry)}\n`);
+await runLoad(assignment, (note) => {
+  writeSync(notes, lineOf(note));
   if (++lines === assignment.linesToLive) process.send?.("ripe");
 });

@@ -6,14 +6,19 @@ import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { openQueue } from "../../../impl/index.js";
+import { spec } from "../../../model/index.js";
 import { Draw } from "../../disk/draw.js";
-import { describeError, hasCode } from "../engine/health.js";
-import { Violation } from "../engine/promises.js";
+import { Checker } from "../../history/index.js";
+import { describeError, FAULTS, hasCode } from "../../promises/faults.js";
+import { ONE_OWNER } from "../../promises/one-owner.js";
+import { ORDER } from "../../promises/order.js";
+import { failureOf, requireAtLeast, Violation } from "../../promises/violation.js";
+import { endingAtRest, judgeSurvivors } from "../engine/recovery.js";
 import { addCounts, type Counts, type Failure } from "../engine/result.js";
 import { tether } from "../process/tether.js";
-import { type Entry, Journal } from "./journal.js";
 import { drawOptions } from "./load.js";
 import type { Assignment } from "./load.worker.js";
+import { type Note, noteOf } from "./notes.js";
 import { recover } from "./recover.js";
 
 const KILLS_PER_SEED = 4;
@@ -26,7 +31,8 @@ const SERIALS_PER_LIFE = 10_000_000;
 export async function realKills(seed: number): Promise<{ counts: Counts; failure?: Failure }> {
   const root = await mkdtemp(join(tmpdir(), "varq-kill-"));
   const [directory, copy] = [join(root, "data/queue"), join(root, "copy")];
-  const [draw, journal] = [new Draw(seed), new Journal()];
+  const draw = new Draw(seed);
+  let checker = new Checker(spec.VARQ_RULES);
   const counts: Counts = {};
   let life = 0;
   try {
@@ -34,33 +40,31 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
     for (; life < KILLS_PER_SEED; life++) {
       const assignment = {
         directory,
-        journal: join(root, "journal"),
+        notes: join(root, "notes"),
         seed: draw.below(2 ** 32),
         firstSerial: life * SERIALS_PER_LIFE,
         linesToLive: draw.chance(1 / 5) ? 1 : 2 + draw.below(draw.among([30, 200, 600])),
       };
-      const entries = await liveAndDie(worker, assignment, draw);
-      for (const entry of entries) journal.read(entry);
+      const notes = await liveAndDie(worker, assignment, draw);
+      for (const note of notes) if (note.kind === "start" || note.kind === "end") checker.add(note);
       // Mostly a copy is judged, so that the next process meets what the kill left and not a clean close.
-      const isCopied = draw.chance(2 / 3) && entries.length > 1;
+      const isCopied = draw.chance(2 / 3) && notes.length > 1;
       if (isCopied) await cp(directory, copy, { recursive: true });
       const recovery = await recover(isCopied ? copy : directory, drawOptions(draw));
       await rm(copy, { recursive: true, force: true });
-      journal.judge(recovery);
-      journal.settle(recovery);
+      checker = judgeSurvivors(endingAtRest("kill", checker), recovery.recovered);
+      requireAtLeast(ORDER.ids, "a new id", Math.max(...checker.states.map(spec.highestId)) + 1, recovery.nextId);
       addCounts(counts, {
         "real kills": 1,
-        "real kills while opening": Number(entries.length === 1),
+        "publishes confirmed before a real kill": notes.filter((note) => "ids" in note).length,
+        "real kills while opening": Number(notes.length === 1),
         "messages recovered after a real kill": recovery.recovered.length,
       });
     }
-    return { counts: { ...counts, "messages confirmed before a real kill": journal.confirmed } };
+    return { counts };
   } catch (error) {
     if (!(error instanceof Violation)) throw error;
-    return {
-      counts,
-      failure: { promise: error.promise, stepIndex: life, expected: error.expected, actual: error.actual },
-    };
+    return { counts, failure: failureOf(error, life) };
   } finally {
     await rm(root, { recursive: true, force: true });
   }
@@ -81,7 +85,7 @@ async function bundleWorker(root: string): Promise<string> {
   return outfile;
 }
 
-async function liveAndDie(worker: string, assignment: Assignment, draw: Draw): Promise<Entry[]> {
+async function liveAndDie(worker: string, assignment: Assignment, draw: Draw): Promise<Note[]> {
   const loaded = tether([process.execPath, worker, JSON.stringify(assignment)], tmpdir(), process.env, { ipc: true });
   try {
     await Promise.race([once(loaded.child, "message"), once(loaded.child, "exit")]);
@@ -90,10 +94,11 @@ async function liveAndDie(worker: string, assignment: Assignment, draw: Draw): P
   } finally {
     await loaded.end("SIGKILL");
   }
-  if (loaded.child.signalCode !== "SIGKILL") throw new Violation("noEscape", "it runs until killed", loaded.output());
+  if (loaded.child.signalCode !== "SIGKILL")
+    throw new Violation(FAULTS.noEscape, "it runs until killed", loaded.output());
   // What follows the last newline is a line cut short, whose call was never made.
-  const lines = (await readFile(assignment.journal, "utf8")).split("\n").slice(0, -1);
-  return lines.map((line) => JSON.parse(line));
+  const lines = (await readFile(assignment.notes, "utf8")).split("\n").slice(0, -1);
+  return lines.map(noteOf);
 }
 
 async function requireLocked(directory: string): Promise<void> {
@@ -101,5 +106,5 @@ async function requireLocked(directory: string): Promise<void> {
     (queue) => queue.close().then(() => "the open succeeds"),
     (error: unknown) => (hasCode(error, "LOCKED") ? undefined : describeError(error)),
   );
-  if (outcome) throw new Violation("oneOwner", "LOCKED, while another process has the queue", outcome);
+  if (outcome) throw new Violation(ONE_OWNER.locked, "LOCKED, while another process has the queue", outcome);
 }

@@ -1,11 +1,13 @@
 // The machine under a trace, with the crashes that are armed on it and the harm that has been done to it.
 import type { Disk } from "../../../impl/files/disk.js";
 import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
+import { describeError, FAULTS } from "../../promises/faults.js";
+import type { Trouble } from "../../promises/observation.js";
+import { NO_TROUBLE } from "../../promises/observation.js";
+import { Violation } from "../../promises/violation.js";
 import type { StepOf, Trace } from "../../trace/schema.js";
 import { diskOf } from "../../trace/steps.js";
-import { describeError, HEALTHY, type Health, healthAfter } from "./health.js";
 import { Meter } from "./meter.js";
-import { Violation } from "./promises.js";
 import { SIMULATED_DIRECTORY } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
 import type { Counts } from "./result.js";
@@ -19,7 +21,16 @@ export class Crashed {
 
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
 
-export class World {
+function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
+  if (error === "ENOSPC") return trouble.wasFull ? trouble : { ...trouble, wasFull: true };
+  if (fault === "flippedRead") return { ...trouble, isDamaged: true };
+  // An error with no fault behind it is the engine's own doing, and excuses nothing.
+  if (error === undefined || fault === undefined) return trouble;
+  const hasBroken = trouble.hasBroken || fault !== "tooManyFiles";
+  return { ...trouble, hasFailed: true, hasBroken, syncFailed: trouble.syncFailed || fault === "failedSync" };
+}
+
+export class Rig {
   readonly machine: SimulatedMachine | RealMachine;
   readonly directory: string;
   readonly meter = new Meter();
@@ -28,9 +39,13 @@ export class World {
   struck = 0;
   /** Operations that found no room. */
   refusals = 0;
+  /** Time that the trace has let pass with the disk idle. */
+  waitedMs = 0;
+  /** `waitedMs` when an operation last failed. */
+  lastFailureMs = -Infinity;
   /** Told of each operation while it is still in flight. */
   onOperation: ((operation: Operation) => void) | undefined;
-  private healthSoFar = HEALTHY;
+  private troubleSoFar = NO_TROUBLE;
   private logRead = 0;
   /** An open has had room to set a reserve aside. */
   private hasReserve = false;
@@ -57,49 +72,62 @@ export class World {
     if (times > 0) this.counts[name] = (this.counts[name] ?? 0) + times;
   }
 
-  get health(): Health {
+  get trouble(): Trouble {
     const log = this.machine instanceof SimulatedMachine ? this.machine.log : [];
     for (; this.logRead < log.length; this.logRead++) {
       const operation = log[this.logRead] as Operation;
-      this.healthSoFar = healthAfter(this.healthSoFar, operation);
+      this.troubleSoFar = troubleAfter(this.troubleSoFar, operation);
+      if (operation.error !== undefined) this.lastFailureMs = this.waitedMs;
       if (operation.error === "ENOSPC") this.refusals++;
       if (operation.fault === undefined) continue;
       this.struck++;
       if (operation.fault === "full") this.fills++;
       this.count(`fault: ${operation.fault}`);
     }
-    return this.healthSoFar;
+    return this.troubleSoFar;
   }
 
   /** The reserve covers one full disk; a second may have taken the space that it freed. */
   get isOnlyFull(): boolean {
-    const { wasFull, hasFailed, isDamaged } = this.health;
+    const { wasFull, hasFailed, isDamaged } = this.trouble;
     return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.fills === 1;
   }
 
+  get freeBytes(): number {
+    return this.machine instanceof SimulatedMachine ? this.machine.freeBytes : Infinity;
+  }
+
   noteOpen(): void {
-    if (!this.health.wasFull) this.hasReserve = true;
+    if (!this.trouble.wasFull) this.hasReserve = true;
     if (this.machine instanceof RealMachine || !this.machine.isFull) this.fills = 0;
     else if (this.fills === 1) this.count("opened on a full disk");
   }
 
   markDamaged(): void {
-    this.healthSoFar = { ...this.health, isDamaged: true };
+    this.troubleSoFar = { ...this.trouble, isDamaged: true };
   }
 
   /** A new process, which starts with a clean slate but for damage. */
   spawn(): Disk {
-    this.healthSoFar = { ...HEALTHY, isDamaged: this.health.isDamaged };
+    this.troubleSoFar = { ...NO_TROUBLE, isDamaged: this.trouble.isDamaged };
     // Afresh for each process, so that a recovery runs alike here and on an image of this machine.
     if (this.machine instanceof SimulatedMachine) this.machine.shuffle(this.trace.seed);
     return this.meter.watch(this.machine.spawn());
   }
 
-  /** Runs the machine until it is idle, `ms` from now. */
+  /** Runs the machine until it is idle, `ms` from now. A stalled operation goes on once nothing else can. */
   async idle(ms = 0): Promise<void> {
+    if (this.machine instanceof SimulatedMachine && this.machine.isStalling) {
+      await this.run(0);
+      this.machine.resume();
+    }
+    await this.run(ms);
+  }
+
+  private async run(ms: number): Promise<void> {
     await this.machine.idle(ms).catch((error: unknown) => {
-      if (error instanceof Hang) throw new Violation("noHang", "the disk falls idle", error.message);
-      throw new Violation("noEscape", "a callback returns", describeError(error));
+      if (error instanceof Hang) throw new Violation(FAULTS.noHang, "the disk falls idle", error.message);
+      throw new Violation(FAULTS.noEscape, "a callback returns", describeError(error));
     });
     this.meter.noteIdle();
     const { crashed } = this;
@@ -114,7 +142,7 @@ export class World {
     });
     await Promise.race([passed, this.simulated.idle()]);
     this.countdown = undefined;
-    if (this.crashed) await this.idle();
+    if (this.crashed) await this.run(0);
   }
 
   arm(crash: CrashStep): void {

@@ -1,0 +1,70 @@
+// Puts the engine's calls into the terms of a history. What a failure means depends on the trouble beneath it.
+import type { spec } from "../../../model/index.js";
+import type { Call, Checker } from "../../history/index.js";
+import { type EngineCall, isPending } from "../../promises/calls.js";
+import { isTroubled, type Trouble } from "../../promises/observation.js";
+
+export interface LogEntry {
+  readonly call: EngineCall;
+  readonly isEnd: boolean;
+}
+
+/** With `isCutOff` the process is about to stop. Otherwise only takes may be in flight, and they have taken nothing. */
+export function feed(checker: Checker, log: readonly LogEntry[], trouble: Trouble, isCutOff: boolean): void {
+  const inFlight = new Map<EngineCall, number>();
+  for (const [key, { call, isEnd }] of log.entries()) {
+    const asked = isEnd ? undefined : callOf(call);
+    if (asked && (isCutOff || !isPending(call))) {
+      inFlight.set(call, key);
+      checker.add({ kind: "start", key, call: asked });
+    } else if (inFlight.has(call)) {
+      checker.add({ kind: "end", key: inFlight.get(call) as number, ...answerOf(call, trouble) });
+      inFlight.delete(call);
+    }
+  }
+  for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble) });
+}
+
+function callOf(call: EngineCall): Call | undefined {
+  switch (call.kind) {
+    case "publish":
+      return { op: "publish", messages: call.messages };
+    case "fetch":
+    case "take":
+      return { op: "fetch", max: call.max, maxBytes: call.maxBytes, waits: call.kind === "take" };
+    case "ack":
+    case "requeue":
+      return { op: call.kind, handles: call.ids };
+    case "purge":
+      return { op: "purge" };
+    case "flush":
+    case "close":
+      return { op: "flush" };
+    case "squeeze":
+      return undefined;
+  }
+}
+
+function answerOf(call: EngineCall, trouble: Trouble): spec.Answer {
+  const hasTrouble = isTroubled(trouble);
+  // On a failing disk, a call that is cut off may have been about to fail.
+  const unanswered = { outcome: hasTrouble ? "failed" : call.error ? "refused" : "cutOff" } as const;
+  switch (call.kind) {
+    case "publish":
+      if (call.isTooLarge) return { outcome: "refused" };
+      return call.value ? { outcome: "done", ids: call.value } : unanswered;
+    case "fetch":
+    case "take":
+      if (call.error || (call.kind === "take" && call.value?.length === 0)) return { outcome: "refused" };
+      if (!call.value) return { outcome: "cutOff" };
+      return { outcome: "done", received: call.value, mayBeShort: hasTrouble || call.kind === "take" };
+    case "purge":
+      if (call.value === undefined) return unanswered;
+      return { outcome: "done", purged: trouble.isDamaged ? undefined : call.value };
+    case "requeue":
+      // It can fail only in the paging that follows it.
+      return { outcome: "done" };
+    default:
+      return { outcome: call.value ? "done" : "refused" };
+  }
+}

@@ -1,0 +1,29 @@
+// A confirmed message survives power loss. After a crash the queue holds a prefix of what it accepted, with every
+// confirmed message in it, less the acked and purged. A second recovery does not undo the first.
+// After each stop a copy of the disk is drained, and the history checker holds what it gives against model/spec/stop.ts.
+import type { Delivered } from "./calls.js";
+import { endsFlushed, type Goals, isTroubled, type Observation } from "./observation.js";
+import { requireEqual } from "./violation.js";
+
+export const DURABILITY = {
+  survives: "Durability: a restart or crash leaves an outcome that the model allows",
+  opens: "Durability: a queue opens unaided after a restart or crash",
+  sameRecovery: "Durability: two recoveries of the same bytes agree",
+  flush: "Durability: a flush leaves no I/O pending",
+} as const;
+
+/** Once a queue has been idle this long, damage to what it confirmed can no longer pass for a torn write. */
+export const PROOF_DELAY_MS = 200;
+
+export function checkFlush(seen: Observation): void {
+  if (isTroubled(seen.trouble) || !endsFlushed(seen)) return;
+  requireEqual(DURABILITY.flush, "pendingBytes", 0, seen.stats.pendingBytes);
+}
+
+export function checkSameRecovery(foundInCopy: readonly Delivered[], ready: number): void {
+  requireEqual(DURABILITY.sameRecovery, "messages recovered", foundInCopy.length, ready);
+}
+
+export const DURABILITY_GOALS: Goals = {
+  "a file added": ({ before, stats }) => stats.files > before.files,
+};

@@ -1,0 +1,83 @@
+// A call fails only when the disk has, and with the code for it. No failure hangs a promise or ends the process.
+// full-disk.ts has what is owed on a full disk, and drivers/engine/harm.ts what is owed after damage.
+import { QueueError, type QueueErrorCode } from "../../impl/index.js";
+import { type EngineCall, isPending, type PublishCall } from "./calls.js";
+import { type Goals, isTroubled, type Observation, publishesIn, type Trouble } from "./observation.js";
+import { listIds, requireEqual, Violation } from "./violation.js";
+
+export const FAULTS = {
+  typedErrors: "Faults: a call fails only for a cause, and with the code for it",
+  failedSync: "Faults: after a failed sync nothing is confirmed until reopening",
+  fullDisk: "Faults: a queue on a full disk still opens and drains",
+  destroysNothing: "Faults: an open that refuses damage destroys nothing",
+  oneBit: "Faults: one flipped bit brings no acked message back",
+  noHang: "Faults: no promise hangs",
+  noStarving: "Faults: no loop of awaited calls starves the event loop",
+  letsExit: "Faults: an idle queue lets its process exit",
+  noEscape: "Faults: no exception or rejection escapes",
+} as const;
+
+/** By then any work that an idle queue had is done, or has failed. */
+const WINDING_DOWN_MS = 1000;
+
+export function checkLetsExit({ idleMs, waiters, live }: Observation): void {
+  if (idleMs < WINDING_DOWN_MS || waiters > 0) return;
+  requireEqual(FAULTS.letsExit, `timers that keep it alive after ${idleMs} ms`, 0, live.timersKeepingAlive);
+}
+
+/** The call may still be in flight. */
+export function checkOutcome(call: EngineCall, trouble: Trouble): void {
+  if (call.kind === "publish") checkPublish(call, trouble);
+  else if (call.error && call.kind !== "take") requireCause(call.kind, call.error, trouble);
+  if (call.kind === "fetch" && call.error && !trouble.hasFailed && !trouble.isDamaged) {
+    throw new Violation(FAULTS.fullDisk, "the fetch succeeds", describeError(call.error));
+  }
+  const [first] = ((call.kind === "fetch" || call.kind === "take") && call.value) || [];
+  if (first && first.body === undefined && !trouble.isDamaged) {
+    throw new Violation(FAULTS.typedErrors, "the fetch succeeds", `CORRUPT for message ${first.id}`);
+  }
+}
+
+function checkPublish(call: PublishCall, trouble: Trouble): void {
+  const { error, value } = call;
+  if (call.isTooLarge) {
+    if (isPending(call) || hasCode(error, "TOO_LARGE") || (error && isTroubled(trouble))) return;
+    throw new Violation(FAULTS.typedErrors, "publish fails with TOO_LARGE", error ? describeError(error) : "success");
+  }
+  // Whether diskLimit called for a refusal is the Disk promise's to say.
+  if (error && !hasCode(error, "FULL")) requireCause("publish", error, trouble);
+  if (value && call.afterFailedSync && call.messages[0]?.persistent) {
+    throw new Violation(FAULTS.failedSync, "a rejection", `${listIds(value)} confirmed`);
+  }
+}
+
+/** Throws unless the trouble explains the error. */
+export function requireCause(what: string, error: unknown, trouble: Trouble): void {
+  if (error instanceof Violation) throw error;
+  const codes: QueueErrorCode[] = [];
+  if (trouble.wasFull) codes.push("FULL");
+  if (trouble.hasFailed) codes.push("IO");
+  if (trouble.isDamaged) codes.push("CORRUPT");
+  if (error instanceof QueueError) requireSentences(error);
+  if (hasCode(error, ...codes)) return;
+  const expected = codes.length > 0 ? `${what} succeeds, or fails with ${codes.join(" or ")}` : `${what} succeeds`;
+  throw new Violation(FAULTS.typedErrors, expected, describeError(error));
+}
+
+/** A message names the cause and the way out, so no part of it may have come out blank. */
+export function requireSentences({ message }: QueueError): void {
+  if (/^[^\s.,].*\.$/.test(message) && !/ {2}| [.,](?: |$)|undefined|NaN/.test(message)) return;
+  throw new Violation(FAULTS.typedErrors, "a message in whole sentences", JSON.stringify(message));
+}
+
+export function hasCode(error: unknown, ...codes: readonly QueueErrorCode[]): error is QueueError {
+  return error instanceof QueueError && codes.includes(error.code);
+}
+
+export function describeError(error: unknown): string {
+  return error instanceof QueueError ? `${error.code}: ${error.message}` : String(error);
+}
+
+export const FAULTS_GOALS: Goals = {
+  "a publish refused as TOO_LARGE": (seen) => publishesIn(seen).some(({ error }) => hasCode(error, "TOO_LARGE")),
+};

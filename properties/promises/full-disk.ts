@@ -1,0 +1,62 @@
+// On a full disk the queue still opens, delivers and records acks. It gives space back as far as room allows, and a
+// publish that fits is accepted, whatever was rejected before it.
+import { bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
+import { FAULTS, hasCode } from "./faults.js";
+import type { Check } from "./observation.js";
+import { requireAtMost, Violation } from "./violation.js";
+
+export const FULL_DISK = {
+  compacts: "Faults: a full disk is compacted as far as its room allows",
+  accepts: "Faults: a publish that fits on the disk is accepted",
+} as const;
+
+/** For the names and the last sectors of the files that one compaction makes. */
+const SLACK_BYTES = 4096;
+
+/** For one open queue. */
+export function fullDiskCheck(): Check {
+  /** The room on the disk before the latest run of rejected publishes, which may not keep what they took of it. */
+  let roomBytes = 0;
+  return (seen) => {
+    const { calls, before, fullDisk, largestSegmentBytes } = seen;
+    const [call] = calls;
+    const hadRoom = seen.wasStruck ? 0 : roomBytes;
+    const isRejected = calls.length === 1 && call?.kind === "publish" && hasCode(call.error, "FULL");
+    if (!isRejected || seen.wasStruck) roomBytes = seen.freeBytes;
+    if (fullDisk === undefined || calls.length !== 1) return;
+
+    const isDrained = before.ready + before.unacked === 0;
+    if (call?.kind === "flush" && isDrained) {
+      requireAtMost(
+        FAULTS.fullDisk,
+        "bytes on disk once it is drained and flushed",
+        spareBytes(seen),
+        bytesOnDisk(seen),
+      );
+    } else if (call?.kind === "flush" && seen.delivered.length === 0) {
+      const live = liveBytes(seen);
+      // What is live in a sparse file takes at most half a segment.
+      if (seen.freeBytes < Math.min(live, largestSegmentBytes / 2) + SLACK_BYTES) return;
+      const what = `bytes on disk after a flush, with ${live} in live records and ${seen.freeBytes} free`;
+      requireAtMost(FULL_DISK.compacts, what, 2 * live + spareBytes(seen), bytesOnDisk(seen));
+    } else if (hasCode(call?.error, "FULL") && !isNearLimit(seen)) {
+      if (isDrained && fullDisk.refusals === 0) {
+        throw new Violation(
+          FAULTS.fullDisk,
+          `a drained queue tries the disk again for a ${call?.kind}`,
+          "FULL, with no attempt",
+        );
+      }
+      // Bodies that could not be paged out may want the room first.
+      const needed =
+        2 * (offeredBytes(seen) + before.memoryBytes * Number(before.memoryBytes > seen.lowestMemoryLimit));
+      if (isRejected && hadRoom >= needed + spareBytes(seen) + SLACK_BYTES) {
+        throw new Violation(
+          FULL_DISK.accepts,
+          `${offeredBytes(seen)} bytes are accepted, with ${hadRoom} free`,
+          "FULL",
+        );
+      }
+    }
+  };
+}

@@ -1,0 +1,62 @@
+// The promises of docs/promises.md. Each has a file, with its claims, its checks and the goals that make them count.
+import type { spec } from "../../model/index.js";
+import type { Verdict } from "../history/index.js";
+import { AT_LEAST_ONCE, AT_LEAST_ONCE_GOALS } from "./at-least-once.js";
+import { checkDisk, DISK_GOALS } from "./disk.js";
+import { checkFlush, DURABILITY, DURABILITY_GOALS } from "./durability.js";
+import { FAULTS_GOALS } from "./faults.js";
+import { fullDiskCheck } from "./full-disk.js";
+import { INTEGRITY, INTEGRITY_GOALS } from "./integrity.js";
+import { checkStructure, LANES_GOALS } from "./lanes.js";
+import { checkMemory, MEMORY_GOALS } from "./memory.js";
+import type { Check, Goals } from "./observation.js";
+import { checkCounts, ORDER, ORDER_GOALS } from "./order.js";
+import { READS_GOALS, readsCheck } from "./reads.js";
+import { type Claim, Violation } from "./violation.js";
+import { WRITES_GOALS, writesCheck } from "./writes.js";
+
+/** These need no lockstep, and come first: with a wrong count, the lanes would differ only as a consequence. */
+export const FIRST_CHECKS: readonly Check[] = [checkStructure, checkCounts];
+
+/** For a queue that has just been opened, to be run at each idle moment. */
+export function laterChecks(recovered: number): Check[] {
+  return [checkMemory, checkDisk, writesCheck(recovered), readsCheck(), checkFlush, fullDiskCheck()];
+}
+
+export const GOALS: Goals = {
+  ...LANES_GOALS,
+  ...ORDER_GOALS,
+  ...DURABILITY_GOALS,
+  ...AT_LEAST_ONCE_GOALS,
+  ...INTEGRITY_GOALS,
+  ...READS_GOALS,
+  ...WRITES_GOALS,
+  ...MEMORY_GOALS,
+  ...DISK_GOALS,
+  ...FAULTS_GOALS,
+};
+
+const CLAIM_OF_RULE: Record<spec.Breach["rule"], Claim> = {
+  order: ORDER.oldestFirst,
+  delivery: ORDER.oldestFirst,
+  requeue: ORDER.oldestFirst,
+  exclusive: ORDER.oldestFirst,
+  batch: ORDER.batch,
+  ids: ORDER.ids,
+  counts: ORDER.counts,
+  durability: DURABILITY.survives,
+  acks: AT_LEAST_ONCE.staysGone,
+  redelivered: AT_LEAST_ONCE.flags,
+  attempts: AT_LEAST_ONCE.flags,
+  integrity: INTEGRITY.bytes,
+};
+
+/** The history checker could not follow the run. */
+export class GaveUp extends Error {}
+
+export function requireHolds(verdict: Verdict): void {
+  if (verdict.kind === "unjudged") throw new GaveUp(verdict.why);
+  if (verdict.kind === "holds") return;
+  const { rule, expected, actual } = verdict.breach;
+  throw new Violation(CLAIM_OF_RULE[rule], expected, actual);
+}
