@@ -2,8 +2,9 @@
 
 export type { Counts, Failure, RunResult } from "./drivers/engine/result.js";
 export type { TargetDelivery, TargetModule, TargetQueue } from "./drivers/target/contract.js";
-export { BrokenPromiseError, fuzz, type ReplayOptions, replay } from "./search/campaign/assertions.js";
-export type { CampaignFailure, FuzzReport } from "./search/campaign/campaign.js";
+export { BrokenPromiseError, fuzz, type ReplayOptions, replay, UnjudgedError } from "./search/campaign/assertions.js";
+export type { FuzzReport } from "./search/campaign/campaign.js";
+export type { CampaignFailure } from "./search/campaign/follow-up.js";
 export type { FuzzOptions } from "./search/campaign/options.js";
 export { describeCampaign } from "./search/campaign/summary.js";
 export { UsageError } from "./tools/cli/exit.js";

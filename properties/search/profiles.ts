@@ -1,6 +1,7 @@
 import type { Finding, SeedResult } from "../drivers/engine/result.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
 import { generateLoad } from "../drivers/heap/loads.js";
+import { nowRunning } from "../drivers/watchdog.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
@@ -17,13 +18,19 @@ export interface Profile {
   run(seed: number): Promise<SeedResult>;
 }
 
-async function runOnce(trace: Trace): Promise<SeedResult> {
-  const { failure, counts } = await runTrace(trace);
-  return { counts, finding: failure && { trace, failure } };
+export async function runOnce(trace: Trace): Promise<SeedResult> {
+  nowRunning(() => trace);
+  const { failure, ...result } = await runTrace(trace);
+  return { ...result, finding: failure && { trace, failure } };
 }
 
 function profile(name: string, about: string, fixedSeeds: number, mix: Mix, check = runOnce): Profile {
-  return { name, about, fixedSeeds, run: (seed) => check(generateTrace(mix, seed)) };
+  function run(seed: number): Promise<SeedResult> {
+    const trace = generateTrace(mix, seed);
+    nowRunning(() => trace);
+    return check(trace);
+  }
+  return { name, about, fixedSeeds, run };
 }
 
 /** Some bugs show only on a real directory, and nearly always at once. Such a trace costs as much as four others. */
@@ -55,12 +62,6 @@ export const PROFILES: readonly Profile[] = [
   },
 ];
 
-/** Most findings shrink in a second or two, but each replay of a livelock takes that long. */
-export const SHRINK_SECONDS = 30;
-
-export function shrinkFinding(
-  finding: Finding,
-  signal: AbortSignal = AbortSignal.timeout(SHRINK_SECONDS * 1000),
-): Promise<Finding> {
-  return shrink(finding, async (trace) => (await runTrace(trace)).failure, { signal });
+export function shrinkFinding(finding: Finding): Promise<Finding> {
+  return shrink(finding, async (trace) => (await runOnce(trace)).finding?.failure);
 }

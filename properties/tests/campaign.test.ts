@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { addCounts } from "../drivers/engine/result.js";
-import { describeCampaign, fuzz, UsageError } from "../index.js";
+import { describeCampaign, fuzz, UnjudgedError, UsageError } from "../index.js";
 import { runCampaign } from "../search/campaign/campaign.js";
 import { planOf } from "../search/campaign/options.js";
 import { replayCommand } from "../search/campaign/paste.js";
@@ -64,29 +64,28 @@ test("workers count just what the same seeds count in this process", async () =>
   for (const seed of seedsOf(5, shard, 12)) addCounts(expected, (await profileOf(seed, profiles).run(seed)).counts);
   const report = await fuzz({ seed: 5, runs: 12, shard, profiles, jobs: 1, out });
   expect(report).toMatchObject({ holds: true, runs: 6, stoppedBy: "runs", counts: expected });
-  expect(describeCampaign(report)).toMatch(/hand-over: q1 → q2.*Seed 5: 6 runs, [\d,]+ steps.*Every promise held\.$/s);
+  expect(describeCampaign(report)).toMatch(/^Seed 5: 6 runs, [\d,]+ steps.*\nEvery promise held\.$/);
 });
 
-describe("a campaign on a stand-in subject", () => {
-  const seeds = [...seedsOf(1, WHOLE, 10)];
-  const findingOf = (seed) => ({
-    trace: { version: 1, seed, steps: [{ op: "flush" }, { op: "fetch" }] },
-    failure: { promise: "Order: oldest first", stepIndex: 1, expected: "3", actual: "4" },
-  });
+test("a campaign that checked nothing rejects", async () => {
+  await expect(fuzz({ jobs: 1, signal: AbortSignal.abort() })).rejects.toThrow(UnjudgedError);
+});
 
-  async function campaign(options, behaviour) {
+describe("a campaign on a stand-in pool", () => {
+  const seeds = [...seedsOf(1, WHOLE, 10)];
+  const failure = { promise: "Order: oldest first", stepIndex: 1, expected: "3", actual: "4" };
+  const failing = (trace) => ({ counts: {}, finding: { trace, failure }, history: "fetch gave 4" });
+  const failingSeed = (seed) => failing({ version: 1, seed, steps: [{ op: "flush" }, { op: "fetch" }] });
+  const needsFetch = (trace) => (trace.seed && trace.steps.some(({ op }) => op === "fetch") ? failing(trace) : held);
+  const held = { counts: { steps: 10 } };
+
+  async function campaign(options, { runSeed = failingSeed, replay = needsFetch }) {
     let closes = 0;
-    const subject = {
-      notes: [],
-      runSeed: async (seed) => ({ counts: {}, finding: findingOf(seed) }),
-      shrink: async ({ trace, failure }) => ({
-        trace: { ...trace, steps: trace.steps.slice(1) },
-        failure: { ...failure, stepIndex: 0 },
-      }),
+    const pool = {
+      run: async (work) => (work.trace ? replay(work.trace) : runSeed(work.seed)),
       close: async () => void closes++,
-      ...behaviour,
     };
-    const report = await runCampaign(subject, planOf({ seed: 1, jobs: 3, out, ...options }));
+    const report = await runCampaign(pool, planOf({ seed: 1, jobs: 3, out, ...options }));
     expect(closes).toBe(1);
     return report;
   }
@@ -94,51 +93,66 @@ describe("a campaign on a stand-in subject", () => {
   test("saves the earliest failure, shrunk, though a later one came in first", async () => {
     async function runSeed(seed) {
       if (seed === seeds[1]) await setTimeout(5);
-      return { counts: {}, finding: seed === seeds[0] ? undefined : findingOf(seed) };
+      return seed === seeds[0] ? held : failingSeed(seed);
     }
     const report = await campaign({}, { runSeed });
-    expect(report).toMatchObject({ holds: false, stoppedBy: "failure", failure: { seed: seeds[1] } });
-    expect(await loadTrace(report.failure.file)).toMatchObject({ seed: seeds[1], steps: [{ op: "fetch" }] });
+    expect(report).toMatchObject({ verdict: "broken", holds: false, failure: { seed: seeds[1] } });
+    expect(await loadTrace(report.failure.file)).toMatchObject({ steps: [{ op: "fetch" }] });
+    expect(describeCampaign(report)).toContain("in 5 of 5 replays");
     expect(describeCampaign(report).split("\n").at(-1).trim()).toBe(replayCommand(report.failure.file));
   });
 
   test("has the trace on disk while it shrinks, and leaves only the shrunk one", async () => {
     const directory = join(out, "early");
     const saved = async () => Promise.all((await readdir(directory)).map((name) => loadTrace(join(directory, name))));
-    let meanwhile = [];
-    async function shrink({ trace, failure }) {
-      meanwhile = await saved();
-      return { trace: { ...trace, steps: [] }, failure };
-    }
-    await campaign({ out: directory }, { shrink });
-    expect(meanwhile).toMatchObject([findingOf(seeds[0]).trace]);
-    expect(await saved()).toMatchObject([{ steps: [] }]);
+    const meanwhile = [];
+    const replay = async (trace) => meanwhile.push(await saved()) && needsFetch(trace);
+    await campaign({ out: directory }, { replay });
+    expect(meanwhile[0]).toMatchObject([failingSeed(seeds[0]).finding.trace]);
+    expect(await saved()).toMatchObject([{ steps: [{ op: "fetch" }] }]);
+  });
+
+  test("fails on what it saw once, and saves the history", async () => {
+    const report = await campaign({}, { replay: () => held });
+    expect(report).toMatchObject({ verdict: "broken", failure: { replays: { tried: 5, failed: 0 } } });
+    expect((await loadTrace(report.failure.file)).steps).toHaveLength(2);
+    expect(await readFile(report.failure.historyFile, "utf8")).toMatch(/oldest first.*fetch gave 4/s);
+  });
+
+  test("shrinks a failure that shows in every other replay, and says how often it does", async () => {
+    let replays = 0;
+    const report = await campaign({}, { replay: (trace) => (replays++ % 2 === 1 ? needsFetch(trace) : held) });
+    expect(report.failure.trace.steps).toEqual([{ op: "fetch" }]);
+    expect(describeCampaign(report)).toMatch(/in [23] of 5 replays/);
   });
 
   test("keeps a failure that can be neither shrunk nor saved", async () => {
     await writeFile(join(out, "file"), "");
-    const shrink = () => Promise.reject(new Error("the worker died"));
-    const report = await campaign({ out: join(out, "file"), profiles: ["real"] }, { shrink });
+    const replay = () => Promise.reject(new Error("the worker died"));
+    const report = await campaign({ out: join(out, "file"), profiles: ["real"] }, { replay });
     expect(describeCampaign(report)).toMatch(
       /not be shrunk: the worker died.*not be saved.*Order: oldest first.*fuzz -- --seed 1 --runs 1 --profile real$/s,
     );
   });
 
-  test("ends on an interrupt with what it reached, and does not blame the run that was cut short", async () => {
+  test("ends on an interrupt with what it reached", async () => {
     const interrupt = new AbortController();
-    async function runSeed(seed) {
-      if (seed !== seeds[4]) return { counts: { steps: 10 } };
-      interrupt.abort();
-      return { counts: { steps: 1 }, finding: findingOf(seed) };
-    }
+    const runSeed = (seed) => (seed === seeds[4] ? interrupt.abort() : held);
     const report = await campaign({ jobs: 1, signal: interrupt.signal }, { runSeed });
-    expect(report).toMatchObject({ holds: true, stoppedBy: "interrupt", runs: 4, counts: { steps: 40 } });
+    expect(report).toMatchObject({ verdict: "holds", stoppedBy: "interrupt", runs: 4, counts: { steps: 40 } });
   });
 
-  test("ends when its time is spent, and does not count a run that was cut off", async () => {
-    const report = await campaign({ time: 0.01 }, { runSeed: () => setTimeout(1, { counts: {}, isCutOff: true }) });
-    expect(report).toMatchObject({ holds: true, stoppedBy: "time", runs: 0 });
-    expect(describeCampaign(report)).toMatch(/Nothing was checked\.$/);
+  test("is unjudged if every run was cut off", async () => {
+    const report = await campaign({ time: 100 }, { runSeed: () => undefined });
+    expect(report).toMatchObject({ verdict: "unjudged", holds: false, stoppedBy: "time", runs: 0 });
+    expect(describeCampaign(report)).toMatch(/No run finished.*--time.*Unjudged/s);
+  });
+
+  test("is unjudged if one run is, unless another is broken", async () => {
+    const unjudged = [{ reason: "Too many states.", wayOut: "Make bodies differ." }];
+    const runSeed = (seed) => (seed === seeds[9] ? failingSeed(seed) : { ...held, unjudged });
+    expect(await campaign({ runs: 9 }, { runSeed })).toMatchObject({ verdict: "unjudged", runs: 9, unjudged });
+    expect(await campaign({ runs: 10 }, { runSeed })).toMatchObject({ verdict: "broken" });
   });
 });
 

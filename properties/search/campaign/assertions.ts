@@ -1,13 +1,16 @@
-// The commands as calls that reject when a promise is broken, so that a test cannot forget to look.
-import { describeFinding } from "../../drivers/engine/report.js";
+// The commands as calls that reject unless the verdict is `holds`, so that a test cannot forget to look.
+
 import type { Failure, RunResult } from "../../drivers/engine/result.js";
 import { runTrace } from "../../drivers/engine/run-trace.js";
+import type { Unjudged } from "../../drivers/subject.js";
 import { openTarget } from "../../drivers/target/index.js";
 import { loadTrace } from "../../trace/file.js";
 import { parseTrace } from "../../trace/parse.js";
 import type { Trace } from "../../trace/schema.js";
-import { type FuzzReport, openSubject, runCampaign } from "./campaign.js";
+import { type FuzzReport, runCampaign } from "./campaign.js";
 import { type FuzzOptions, planOf } from "./options.js";
+import { openPool } from "./pool.js";
+import { describeFinding } from "./report.js";
 import { describeCampaign } from "./summary.js";
 
 /** Its message is the report that the command prints. */
@@ -21,11 +24,23 @@ export class BrokenPromiseError extends Error {
   }
 }
 
+/** No promise was seen broken, but something that was not waived could not be checked. */
+export class UnjudgedError extends Error {
+  override readonly name = "UnjudgedError";
+  readonly unjudged: readonly Unjudged[];
+
+  constructor(report: string, unjudged: readonly Unjudged[]) {
+    super(report);
+    this.unjudged = unjudged;
+  }
+}
+
 /** `varq fuzz`. Gives what the campaign reached. */
 export async function fuzz(options: FuzzOptions = {}): Promise<FuzzReport> {
   const plan = planOf(options);
-  const report = await runCampaign(await openSubject(plan), plan);
+  const report = await runCampaign(await openPool(plan), plan);
   if (report.failure) throw new BrokenPromiseError(describeCampaign(report), report.failure);
+  if (!report.holds) throw new UnjudgedError(describeCampaign(report), report.unjudged);
   return report;
 }
 

@@ -1,38 +1,77 @@
-import type { Finding } from "../../drivers/engine/result.js";
-import { SHRINK_SECONDS, shrinkFinding } from "../profiles.js";
-import { type Outcome, profileOf } from "./profiles.js";
+import { writeFileSync } from "node:fs";
+import type { Failure } from "../../drivers/engine/result.js";
+import type { Outcome, Subject } from "../../drivers/subject.js";
+import { openTarget } from "../../drivers/target/index.js";
+import { startWatchdog } from "../../drivers/watchdog.js";
+import { UsageError } from "../../tools/cli/exit.js";
+import type { Trace } from "../../trace/schema.js";
+import { engineSubject } from "./profiles.js";
 
 // Set here and not by the pool, or tsx would start with an empty cache.
 process.env.TMPDIR = process.env.VARQ_SCRATCH;
 // Ctrl-C reaches the whole process group. The campaign answers it, and then ends its workers.
-process.on("SIGINT", () => {});
+for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => {});
 process.on("disconnect", () => process.exit());
 
-export interface Run {
-  readonly seed: number;
+/** What the campaign checks. */
+export interface Choice {
+  readonly target?: string | undefined;
   readonly profiles: readonly string[];
-  readonly cutOffSeconds?: number | undefined;
+}
+
+export type Work =
+  { readonly seed: number } | { readonly trace: Trace; readonly seeking: Failure; readonly out?: string | undefined };
+
+export interface Task {
+  readonly choice: Choice;
+  /** With none, the subject is only opened. */
+  readonly work?: Work | undefined;
+  readonly cutOffMs: number;
+  /** Where the watchdog leaves its `Hang`. */
+  readonly hangFile: string;
+}
+
+/** With neither, the work was cut off. */
+export interface Answer {
+  readonly outcome?: Outcome;
+  readonly badInput?: string;
+}
+
+async function openSubject({ target, profiles }: Choice): Promise<Subject> {
+  if (target === undefined) return engineSubject(profiles);
+  const opened = await openTarget(target);
+  return {
+    runSeed: async (seed) => ({ ...(await opened.runSeed(seed)), notes: opened.notes }),
+    async replay(trace) {
+      const { counts, failure } = await opened.run(trace);
+      return { counts, finding: failure && { trace, failure } };
+    },
+  };
+}
+
+let opening: Promise<Subject> | undefined;
+
+async function perform({ choice, work }: Task, signal: AbortSignal): Promise<Answer> {
+  try {
+    opening ??= openSubject(choice);
+    const subject = await opening;
+    if (work === undefined) return { outcome: { counts: {} } };
+    const running =
+      "seed" in work ? subject.runSeed(work.seed, signal) : subject.replay(work.trace, { ...work, signal });
+    return { outcome: await running };
+  } catch (error) {
+    if (error instanceof UsageError) return { badInput: error.message };
+    throw error;
+  }
 }
 
 /** The cut-off is timed here, so that a run which spins cannot pass for one that is only long. */
-export function runSeed({ seed, profiles, cutOffSeconds }: Run): Promise<Outcome> {
-  const profile = profileOf(seed, profiles);
-  const cutOff: Outcome = { counts: { "runs cut off by the time budget": 1 }, isCutOff: true };
-  let timer: NodeJS.Timeout | undefined;
-  return new Promise<Outcome>((resolve, reject) => {
-    if (cutOffSeconds !== undefined) timer = setTimeout(resolve, cutOffSeconds * 1000, cutOff);
-    profile
-      .run(seed)
-      .then((ran) => resolve({ ...ran, counts: { ...ran.counts, [`${profile.name} runs`]: 1 } }), reject);
+export default function answer(task: Task): Promise<Answer> {
+  startWatchdog((hang) => writeFileSync(task.hangFile, JSON.stringify(hang)));
+  const cutOff = new AbortController();
+  const timer = setTimeout(() => cutOff.abort(), task.cutOffMs);
+  return new Promise<Answer>((resolve, reject) => {
+    cutOff.signal.addEventListener("abort", () => resolve({}));
+    perform(task, cutOff.signal).then(resolve, reject);
   }).finally(() => clearTimeout(timer));
-}
-
-export interface Shrunk {
-  readonly finding: Finding;
-  readonly isCutOff: boolean;
-}
-
-export async function shrink(found: Finding): Promise<Shrunk> {
-  const deadline = AbortSignal.timeout(SHRINK_SECONDS * 1000);
-  return { finding: await shrinkFinding(found, deadline), isCutOff: deadline.aborted };
 }

@@ -62,8 +62,8 @@ export function planOf(options: FuzzOptions): Plan {
       error.issues.map(({ path, message }) => `${String(path[0] ?? "options")}: ${message}`).join("\n"),
     );
   const { seed = randomInt(MAX_SEED), time, runs, shard = { index: 1, count: 1 }, target, profiles, jobs } = options;
-  if (target !== undefined && (profiles !== undefined || jobs !== undefined)) {
-    throw new UsageError("Profiles and jobs are for the engine. A target has its own traces, and runs one at a time.");
+  if (target !== undefined && profiles !== undefined) {
+    throw new UsageError("Profiles are for the engine. A target has its own traces.");
   }
   if (runs !== undefined && runs < shard.index) {
     throw new UsageError(`Shard ${shard.index}/${shard.count} has no run: the ${runs} runs are shared by all shards.`);
@@ -74,7 +74,7 @@ export function planOf(options: FuzzOptions): Plan {
     shard,
     time: time ?? (runs === undefined ? DEFAULT_SECONDS : undefined),
     profiles: PROFILE_NAMES.filter((name) => profiles?.includes(name) ?? target === undefined),
-    jobs: target === undefined ? Math.min(jobs ?? availableParallelism(), runs ?? Infinity) : 1,
+    jobs: Math.min(jobs ?? availableParallelism(), runs ?? Infinity),
     out: options.out ?? DEFAULT_OUT,
   };
 }

@@ -1,24 +1,30 @@
-// The engine runs in child processes, so a bug that ends a process or spins for ever is reported like any other.
-import { mkdtemp, rm } from "node:fs/promises";
+// Runs happen in child processes, so a bug that ends a process or spins for ever is reported like any other.
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import Tinypool from "tinypool";
-import { SHRINK_SECONDS } from "../profiles.js";
-import type { Subject } from "./campaign.js";
-import type { Run, Shrunk } from "./campaign.worker.js";
+import type { Outcome } from "../../drivers/subject.js";
+import { ENDS, type Hang } from "../../drivers/watchdog.js";
+import { UsageError } from "../../tools/cli/exit.js";
+import type { Answer, Task, Work } from "./campaign.worker.js";
 import type { Plan } from "./options.js";
 import { FROM_SOURCE } from "./paste.js";
 
-const CALL_LIMIT_SECONDS = 600;
-/** How long a worker may take to notice that its run is cut off. */
-const ANSWER_SECONDS = 60;
+const LONGEST_RUN_SECONDS = 600;
 
-export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subject> {
+export interface Pool {
+  /** Gives nothing if the work outlasts `seconds`, or once the campaign's signal aborts. */
+  run(work: Work, seconds: number): Promise<Outcome | undefined>;
+  close(): Promise<void>;
+}
+
+/** A target that cannot be loaded gives a `UsageError`. */
+export async function openPool({ target, profiles, jobs, signal }: Plan): Promise<Pool> {
   // Workers are killed in mid-run, so all that they write goes where it can be removed for them.
   const scratch = await mkdtemp(join(tmpdir(), "varq-fuzz-"));
-  const pool = new Tinypool({
+  const workers = new Tinypool({
     filename: new URL(FROM_SOURCE ? "campaign.worker.ts" : "campaign.worker.js", import.meta.url).href,
     runtime: "child_process",
     execArgv: FROM_SOURCE ? ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href] : [],
@@ -27,52 +33,52 @@ export async function openPool({ profiles, jobs, signal }: Plan): Promise<Subjec
     maxThreads: jobs,
   });
   // A worker that dies while idle is replaced, and has no run to answer for.
-  pool.on("error", () => {});
+  workers.on("error", () => {});
+  let tasks = 0;
+  /** Work that was cut off is still going in its worker. */
+  let hasStaleWork = false;
 
-  async function call<Result>(name: string, task: object, limitSeconds: number): Promise<Result> {
-    const limit = new AbortController();
-    const giveUp = (): void => limit.abort();
-    // Ticks and not one timer, so that time spent suspended does not count.
-    let ticks = 0;
-    const timer = setInterval(() => ++ticks >= limitSeconds && giveUp(), 1000);
-    signal?.addEventListener("abort", giveUp);
+  async function ask(task: Task): Promise<Answer> {
+    if (hasStaleWork) await workers.recycleWorkers();
+    hasStaleWork = false;
     try {
-      return await pool.run(task, { name, signal: limit.signal });
+      // A signal of its own, since the pool leaves a listener on each.
+      return await workers.run(task, { signal: AbortSignal.any(signal ? [signal] : []) });
     } catch (error) {
-      throw limit.signal.aborted ? new Error(`no answer from the worker in ${ticks} s`) : error;
-    } finally {
-      clearInterval(timer);
-      signal?.removeEventListener("abort", giveUp);
+      if (signal?.aborted) return {};
+      const hang = await readFile(task.hangFile, "utf8").then(JSON.parse, () => undefined);
+      return { outcome: blame(hang, error as Error, target) };
     }
   }
 
-  const notes: string[] = [];
-  return {
-    notes,
-    async runSeed(seed, leftSeconds) {
-      const run: Run = { seed, profiles, cutOffSeconds: leftSeconds < CALL_LIMIT_SECONDS ? leftSeconds : undefined };
-      try {
-        return await call("runSeed", run, Math.min(leftSeconds + ANSWER_SECONDS, CALL_LIMIT_SECONDS));
-      } catch (error) {
-        const promise = "Faults: no failure hangs or kills the process";
-        return {
-          counts: {},
-          failure: { promise, stepIndex: 0, expected: "the run ends", actual: (error as Error).message },
-        };
-      }
-    },
-    async shrink(finding) {
-      // A run that was cut off is still going in its worker.
-      await pool.recycleWorkers();
-      if (signal?.aborted) return finding;
-      const shrunk = await call<Shrunk>("shrink", finding, SHRINK_SECONDS + ANSWER_SECONDS);
-      if (shrunk.isCutOff)
-        notes.push(`Shrinking stopped after ${SHRINK_SECONDS} s, so the trace may be longer than it need be.`);
-      return shrunk.finding;
-    },
-    async close() {
-      await pool.destroy();
-      await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
-    },
-  };
+  async function run(work: Work | undefined, seconds: number): Promise<Outcome | undefined> {
+    const cutOffMs = 1000 * Math.min(seconds, LONGEST_RUN_SECONDS);
+    const hangFile = join(scratch, `hang-${tasks++}`);
+    const { outcome, badInput } = await ask({ choice: { target, profiles }, work, cutOffMs, hangFile });
+    // Ctrl-C also reaches the processes under test, so a run that it cut short proves nothing.
+    if (signal?.aborted) return undefined;
+    if (badInput !== undefined) throw new UsageError(badInput);
+    if (outcome) return outcome;
+    hasStaleWork = true;
+    if (seconds <= LONGEST_RUN_SECONDS) return undefined;
+    return blame(undefined, new Error(`still running after ${LONGEST_RUN_SECONDS} s`), target);
+  }
+
+  async function close(): Promise<void> {
+    await workers.destroy();
+    await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  // The time budget starts once a worker is ready.
+  await run(undefined, Infinity).catch((error: unknown) => close().then(() => Promise.reject(error)));
+  return { run, close };
+}
+
+/** The engine runs in the worker. A target has processes of its own, so there the fault is the checker's. */
+function blame(hang: Hang | undefined, { message }: Error, target: string | undefined): Outcome {
+  const failure = hang?.failure ?? { promise: ENDS, stepIndex: 0, expected: "the run ends", actual: message };
+  if (target === undefined)
+    return { counts: {}, ...(hang?.trace ? { finding: { trace: hang.trace, failure } } : { failure }) };
+  const wayOut = "This is a fault in varq, not in the target. Please report it, with the seed.";
+  return { counts: {}, unjudged: [{ reason: `The checker failed: ${failure.actual}`, wayOut }] };
 }

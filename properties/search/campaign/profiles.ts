@@ -1,14 +1,8 @@
 import { Draw } from "../../disk/draw.js";
-import type { Failure, SeedResult } from "../../drivers/engine/result.js";
 import { realKills } from "../../drivers/kill/real-kills.js";
-import { PROFILES } from "../profiles.js";
-
-export interface Outcome extends SeedResult {
-  /** A broken promise that has no trace. */
-  readonly failure?: Failure | undefined;
-  /** The time ran out before the run ended. */
-  readonly isCutOff?: boolean | undefined;
-}
+import type { Outcome, Subject } from "../../drivers/subject.js";
+import { nowRunning } from "../../drivers/watchdog.js";
+import { PROFILES, runOnce } from "../profiles.js";
 
 export interface CampaignProfile {
   readonly name: string;
@@ -34,4 +28,16 @@ export function profileOf(seed: number, names: readonly string[]): CampaignProfi
     if (ticket < 0) return profile;
   }
   throw new RangeError(`no profile among [${names.join(", ")}]`);
+}
+
+export function engineSubject(names: readonly string[]): Subject {
+  return {
+    async runSeed(seed) {
+      const { name, run } = profileOf(seed, names);
+      nowRunning(undefined);
+      const outcome = await run(seed);
+      return { ...outcome, counts: { ...outcome.counts, [`${name} runs`]: 1 } };
+    },
+    replay: runOnce,
+  };
 }

@@ -15,7 +15,7 @@ export function showProgress(plan: Plan): ProgressDisplay {
   const { seed, shard, time, runs, target, jobs } = plan;
   const budget = [time && `--time ${time}`, runs && `--runs ${runs}`].filter(Boolean);
   const part = shard.count > 1 ? [`--shard ${shard.index}/${shard.count}`] : [];
-  const subject = target ?? `the engine in ${jobs} ${jobs === 1 ? "process" : "processes"}`;
+  const subject = `${target ?? "the engine"} in ${jobs} ${jobs === 1 ? "process" : "processes"}`;
   console.error(`Fuzzing ${subject}: ${[`--seed ${seed}`, ...budget, ...part].join(" ")}`);
   const display = process.stderr.isTTY && !process.env.CI ? bar(plan) : plainLines();
   return {

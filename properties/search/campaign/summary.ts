@@ -1,36 +1,59 @@
 import { coverageTable } from "../../drivers/engine/coverage.js";
-import { describeFinding } from "../../drivers/engine/report.js";
 import type { Counts } from "../../drivers/engine/result.js";
+import type { Unjudged } from "../../drivers/subject.js";
 import { counted } from "../../tools/viewer/browser/format.js";
-import type { CampaignFailure, FuzzReport } from "./campaign.js";
+import type { FuzzReport } from "./campaign.js";
+import type { CampaignFailure, Replays } from "./follow-up.js";
+import { describeFinding } from "./report.js";
 
 const HEADLINES = ["step", "crash image", "real kill"];
+const SHOWN_REASONS = 5;
 
 export function tally(runs: number, counts: Counts): string {
   const totals = HEADLINES.map((noun) => ({ noun, count: counts[`${noun}s`] ?? 0 })).filter(({ count }) => count > 0);
   return [counted(runs, "run"), ...totals.map(({ noun, count }) => counted(count, noun))].join(", ");
 }
 
-/** What a campaign reached, or the failure that ended it, whose command comes last. */
+/** A few lines that end with the verdict, or with the command that shows the failure again. */
 export function describeCampaign(report: FuzzReport): string {
-  const { seed, target, stoppedBy, runs, seconds, counts, notes, failure } = report;
-  const total = `Seed ${seed}: ${tally(runs, counts)} in ${seconds.toFixed(1)} s.`;
-  if (failure) return [total, ...notes, "", describeFailure(failure, target)].join("\n");
-  const verdict = runs === 0 ? "Nothing was checked." : "Every promise held.";
-  return [
-    coverageTable(counts, target === undefined ? undefined : []),
-    "",
-    ...notes,
-    total,
-    stoppedBy === "interrupt" ? `Interrupted. ${verdict}` : verdict,
-  ].join("\n");
+  const { seed, runs, seconds, counts, notes } = report;
+  return [`Seed ${seed}: ${tally(runs, counts)} in ${seconds.toFixed(1)} s.`, ...notes, ...verdictOf(report)].join(
+    "\n",
+  );
 }
 
-function describeFailure(failure: CampaignFailure, target: string | undefined): string {
-  const { trace, file, promise, expected, actual, command } = failure;
-  if (trace && file !== undefined) return describeFinding({ trace, failure }, file, target);
-  const what = trace
-    ? describeFinding({ trace, failure })
-    : `Broken promise: ${promise}\n  expected: ${expected}\n  actual:   ${actual}`;
-  return `${what}\nRun its seed again with:\n  ${command}`;
+/** How often each situation was reached. */
+export function describeCounts({ counts, target }: FuzzReport): string {
+  return coverageTable(counts, target === undefined ? undefined : []);
+}
+
+function verdictOf({ failure, unjudged, stoppedBy }: FuzzReport): string[] {
+  if (failure) return ["", ...describeFailure(failure)];
+  if (unjudged.length === 0) return [`${stoppedBy === "interrupt" ? "Interrupted. " : ""}Every promise held.`];
+  return describeUnjudged(unjudged);
+}
+
+export function describeUnjudged(unjudged: readonly Unjudged[]): string[] {
+  const shown = unjudged.slice(0, SHOWN_REASONS).flatMap(({ reason, wayOut }) => [reason, `  ${wayOut}`]);
+  return [...shown, "Unjudged: no promise was seen broken, but not all of them were checked."];
+}
+
+function describeFailure(failure: CampaignFailure): string[] {
+  const { trace, file, historyFile, replays, explanation, promise, expected, actual, command } = failure;
+  return [
+    trace
+      ? describeFinding({ trace, failure })
+      : `Broken promise: ${promise}\n  expected: ${expected}\n  actual:   ${actual}`,
+    ...(explanation ? [explanation] : []),
+    ...(replays ? [describeReplays(replays)] : []),
+    ...(historyFile ? [`What was seen is in ${historyFile}.`] : []),
+    file === undefined ? "Run its seed again with:" : "Replay it with:",
+    `  ${command}`,
+  ];
+}
+
+function describeReplays({ tried, failed }: Replays): string {
+  if (tried === 0) return "No replay of it finished.";
+  if (failed === 0) return `It did not repeat in ${counted(tried, "replay")}, but it was seen once.`;
+  return `It failed again in ${failed} of ${counted(tried, "replay")}.`;
 }

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { fileURLToPath } from "node:url";
-import { describeFinding, saveFinding } from "../../drivers/engine/report.js";
 import { addCounts } from "../../drivers/engine/result.js";
+import { describeFinding, saveFinding } from "../../search/campaign/report.js";
 import { PROFILES, shrinkFinding } from "../../search/profiles.js";
 
 const FOUND = fileURLToPath(new URL("../../../traces/found", import.meta.url));

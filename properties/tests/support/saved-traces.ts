@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { describeFinding } from "../../drivers/engine/report.js";
 import { runTrace } from "../../drivers/engine/run-trace.js";
+import { nowRunning } from "../../drivers/watchdog.js";
+import { describeFinding } from "../../search/campaign/report.js";
 import { loadTrace } from "../../trace/file.js";
 
 export const TRACES = fileURLToPath(new URL("../../../traces", import.meta.url));
@@ -11,6 +12,7 @@ export async function rowsOf(name) {
   const file = join(TRACES, name);
   const trace = await loadTrace(file);
   const rows = [];
+  nowRunning(() => trace);
   const { failure } = await runTrace(trace, { onRow: (row) => rows.push(row) });
   if (failure) throw new Error(`${describeFinding({ trace, failure }, file)}\n`);
   return rows;

@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
-import { describeFinding, saveFinding } from "../../drivers/engine/report.js";
 import type { Failure, Finding } from "../../drivers/engine/result.js";
 import { DEFAULT_OUT } from "../../search/campaign/options.js";
 import { replayCommand } from "../../search/campaign/paste.js";
+import { describeFinding, saveFinding } from "../../search/campaign/report.js";
 import type { Bounds } from "../../search/explore/actions.js";
 import { describeCounterexample, findingOf } from "../../search/explore/counterexample.js";
 import { describeBounds, describeTally } from "../../search/explore/describe.js";

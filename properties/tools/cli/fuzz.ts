@@ -1,15 +1,17 @@
 import { Command, InvalidArgumentError } from "commander";
-import { openSubject, runCampaign } from "../../search/campaign/campaign.js";
+import { runCampaign } from "../../search/campaign/campaign.js";
 import { DEFAULT_OUT, DEFAULT_SECONDS, type FuzzOptions, MAX_JOBS, planOf } from "../../search/campaign/options.js";
+import { openPool } from "../../search/campaign/pool.js";
 import { CAMPAIGN_PROFILES } from "../../search/campaign/profiles.js";
 import { showProgress } from "../../search/campaign/progress.js";
 import { MAX_SEED, type Shard } from "../../search/campaign/seeds.js";
-import { describeCampaign } from "../../search/campaign/summary.js";
+import { describeCampaign, describeCounts } from "../../search/campaign/summary.js";
 import { integer } from "./arguments.js";
 import { EXIT } from "./exit.js";
 
 interface Options extends Omit<FuzzOptions, "profiles" | "signal"> {
   readonly profile?: string[];
+  readonly counts?: boolean;
   readonly json?: boolean;
 }
 
@@ -32,18 +34,20 @@ export const fuzzCommand: Command = new Command("fuzz")
   .option("--jobs <n>", "worker processes (default: one for each core)", integer(1, MAX_JOBS))
   .option("--target <file>", "check the queue that this module opens, in place of the engine")
   .option("--out <dir>", "where a failing trace is saved", DEFAULT_OUT)
+  .option("--counts", "also print how often each situation was reached")
   .option("--json", "print the result as JSON")
   .addHelpText("after", HELP)
-  .action(async ({ profile, json, ...options }: Options) => {
+  .action(async ({ profile, counts, json, ...options }: Options) => {
     const interrupt = new AbortController();
     const plan = planOf({ ...options, profiles: profile, signal: interrupt.signal });
     // Not `once`: npm passes on the signal that the terminal has already sent.
     for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interrupt.abort());
-    const subject = await openSubject(plan);
+    const pool = await openPool(plan);
     const progress = showProgress(plan);
-    const report = await runCampaign(subject, plan, progress).finally(progress.stop);
+    const report = await runCampaign(pool, plan, progress).finally(progress.stop);
+    if (counts && !json) console.log(`${describeCounts(report)}\n`);
     console.log(json ? JSON.stringify(report) : describeCampaign(report));
-    process.exitCode = report.holds ? EXIT.holds : EXIT.broken;
+    process.exitCode = EXIT[report.verdict];
   });
 
 function seconds(text: string): number {

@@ -21,7 +21,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 const program = new Command("varq")
   .description("Checks a durable queue against its model, and looks after a queue's directory.")
   .version(createRequire(import.meta.url)("varq/package.json").version)
-  .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input.")
+  .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input, 3 unjudged.")
   .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
   .exitOverride();
 for (const command of [fuzzCommand, replayCommand, checkCommand, conformCommand, inspectCommand, repairCommand]) {

@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { Command } from "commander";
-import { describeFinding } from "../../drivers/engine/report.js";
 import { openTarget } from "../../drivers/target/index.js";
+import { describeFinding } from "../../search/campaign/report.js";
 import { loadTrace } from "../../trace/file.js";
 import { renderPage } from "../viewer/page.js";
 import { record } from "../viewer/record.js";

@@ -3,7 +3,7 @@ import { availableParallelism, constants, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { Command } from "commander";
-import { describeFinding } from "../../drivers/engine/report.js";
+import { describeFinding } from "../../search/campaign/report.js";
 import { MAX_SEED } from "../../search/campaign/seeds.js";
 import { integer } from "../cli/arguments.js";
 import { EXIT, UsageError } from "../cli/exit.js";

@@ -1,28 +1,40 @@
-import type { Failure, Finding } from "../../drivers/engine/result.js";
 import type { Step, Trace } from "../schema.js";
-import { merged, simplerSettings, simplerSteps } from "./simplify.js";
+import { disarmed, merged, SWEEPING_GUESSES, simplerSettings, simplerSteps } from "./simplify.js";
+
+/** Most findings shrink in a second or two, but each replay of a livelock takes that long. */
+export const SHRINK_SECONDS = 30;
+
+interface Broken {
+  readonly promise: string;
+  readonly stepIndex: number;
+}
+
+interface Found<Failure> {
+  readonly trace: Trace;
+  readonly failure: Failure;
+}
 
 export interface ShrinkSettings {
   /** Past this many replays only deletions are tried. Default 1500. */
   readonly replays?: number | undefined;
-  /** Aborting gives the shortest finding so far. */
+  /** Aborting gives the shortest finding so far. Default: after `SHRINK_SECONDS`. */
   readonly signal?: AbortSignal | undefined;
 }
 
 /** Shrinks a finding until no single step can be deleted. Each smaller trace must break the same promise. */
-export async function shrink(
-  found: Finding,
+export async function shrink<Failure extends Broken>(
+  found: Found<Failure>,
   replay: (trace: Trace) => Promise<Failure | undefined>,
-  { replays = 1500, signal }: ShrinkSettings = {},
-): Promise<Finding> {
+  { replays = 1500, signal = AbortSignal.timeout(SHRINK_SECONDS * 1000) }: ShrinkSettings = {},
+): Promise<Found<Failure>> {
   let best = found;
-  const tried = new Set<string>();
+  const tried = new Set<string>([JSON.stringify(found.trace)]);
   const steps = (): Step[] => best.trace.steps;
   const withSteps = (next: Step[]): Trace => ({ ...best.trace, steps: next });
 
   async function accepts(trace: Trace): Promise<boolean> {
     const key = JSON.stringify(trace);
-    if (signal?.aborted || tried.has(key)) return false;
+    if (signal.aborted || tried.has(key)) return false;
     tried.add(key);
     const failure = await replay(trace);
     if (failure?.promise !== found.failure.promise) return false;
@@ -74,9 +86,16 @@ export async function shrink(
   }
 
   await accepts(withSteps(steps().slice(0, found.failure.stepIndex + 1)));
+  for (const guess of SWEEPING_GUESSES) await accepts(withSteps(guess(steps())));
   for (let length = steps().length >> 1; length > 1; length >>= 1) await deleteRuns(length);
   // Each pass runs only when those before it are stuck, so the last round has tried deleting every step.
-  const passes = [() => deleteRuns(1), merge, deletePairs, simplify];
+  const passes = [
+    () => deleteRuns(1),
+    merge,
+    deletePairs,
+    () => acceptsAny(disarmed(steps()).map(withSteps)),
+    simplify,
+  ];
   for (let next = 0; next < passes.length; ) {
     const before = best;
     await passes[next]?.();

@@ -2,6 +2,36 @@ import { type Step, stepSchema, type Trace, traceSchema } from "../schema.js";
 import { sizesOf } from "../steps.js";
 
 const LONGEST_MERGED_SIZES = 16;
+/** Long enough that no two bodies are equal. */
+const ORDINARY_BYTES = 16;
+/** In steps after the one that armed it. */
+const FARTHEST_CRASH = 4;
+
+const isCrash = (step: Step): boolean => step.op === "crash";
+const withoutCrash = (step: Step): Step => (isCrash(step) ? { op: "restart" } : step);
+
+function withOrdinaryBody(step: Step): Step {
+  if (step.op === "publish") return { ...step, size: ORDINARY_BYTES };
+  return step.op === "publishBatch" ? { ...step, sizes: [ORDINARY_BYTES], count: sizesOf(step).length } : step;
+}
+
+/** Each saves many slow replays if it is right: that no crash matters, or only the last, and that no size does. */
+export const SWEEPING_GUESSES: readonly ((steps: Step[]) => Step[])[] = [
+  (steps) => steps.map(withoutCrash),
+  (steps) => steps.map((step, index) => (index < steps.findLastIndex(isCrash) ? withoutCrash(step) : step)),
+  (steps) => steps.map(withOrdinaryBody),
+];
+
+/** The steps with an armed crash moved to between two of them, which reads better. */
+export function disarmed(steps: readonly Step[]): Step[][] {
+  return steps.flatMap((step, armed) => {
+    if (step.op !== "crash" || step.after === undefined) return [];
+    const { after: _, ...atOnce } = step;
+    const rest = steps.toSpliced(armed, 1);
+    const places = Math.min(FARTHEST_CRASH, rest.length - armed) + 1;
+    return Array.from({ length: places }, (_, later) => rest.toSpliced(armed + later, 0, atOnce));
+  });
+}
 
 /** Valid steps that say less than `step`, the plainest first. */
 export function simplerSteps(step: Step): Step[] {

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
-import { rm } from "node:fs/promises";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { replayCommand } from "../../search/campaign/paste.js";
-import { formatTrace, saveTrace } from "../../trace/file.js";
+import type { Finding } from "../../drivers/engine/result.js";
+import { formatTrace } from "../../trace/file.js";
 import { describeStep } from "../../trace/steps.js";
-import type { Finding } from "./result.js";
+import { replayCommand } from "./paste.js";
 
 const SHOWN_STEPS = 30;
 
@@ -30,14 +31,27 @@ export function describeFinding({ trace, failure }: Finding, file?: string, targ
   ].join("\n");
 }
 
-/** Saves the trace under a name made from its content, so that finding it twice leaves one file. Gives the path. */
-export async function saveFinding({ trace, failure }: Finding, directory: string, replaces?: string): Promise<string> {
+/** Under a name made from its content, so that finding it twice leaves one file. Synchronous, for the watchdog. */
+export function saveFindingNow({ trace, failure }: Finding, directory: string): string {
   const { version, about = `Broke this promise: ${failure.promise}.`, ...rest } = trace;
-  const saved = { version, about, ...rest };
+  const text = formatTrace({ version, about, ...rest });
   const family = failure.promise.match(/^[a-z]+/i)?.[0].toLowerCase() ?? "failure";
-  const digest = createHash("sha256").update(formatTrace(saved)).digest("hex").slice(0, 8);
-  const file = join(directory, `${family}-${digest}.json`);
-  await saveTrace(file, saved);
+  const file = join(directory, `${family}-${createHash("sha256").update(text).digest("hex").slice(0, 8)}.json`);
+  mkdirSync(directory, { recursive: true });
+  writeFileSync(file, text);
+  return file;
+}
+
+/** Gives the path. */
+export async function saveFinding(finding: Finding, directory: string, replaces?: string): Promise<string> {
+  const file = saveFindingNow(finding, directory);
   if (replaces !== undefined && replaces !== file) await rm(replaces, { force: true });
+  return file;
+}
+
+/** Saves the failure, and what else is known of its run, beside its trace. Gives the path. */
+export async function saveHistory(finding: Finding, traceFile: string, texts: (string | undefined)[]): Promise<string> {
+  const file = traceFile.replace(/json$/, "history.txt");
+  await writeFile(file, `${[describeFinding(finding), ...texts].filter(Boolean).join("\n\n")}\n`);
   return file;
 }
