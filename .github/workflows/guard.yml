@@ -18,7 +18,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        node: ["20.19", "lts/*"]
+        node: ["20.19", "22.12", "lts/*", "current"]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
@@ -32,11 +32,53 @@ jobs:
         with:
           name: node-${{ strategy.job-index }}
 
-  package-and-viewer:
+  macos:
+    runs-on: macos-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/install
+      - run: npm test
+      - run: npm run test:embedding
+
+  alpine:
+    runs-on: ubuntu-latest
+    container: node:lts-alpine
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - run: npm ci
+      - run: npm run test:embedding
+
+  package:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        node: ["20.19", "current"]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/install
+        with:
+          node: ${{ matrix.node }}
+      - run: npm run test:package
+      - run: npm run test:embedding
+
+  viewer:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6
       - uses: ./.github/actions/install
-      - run: npm run test:package
-      - run: npm run test:viewer
+      # Ubuntu's AppArmor rules let Chrome have its sandbox, but not the runner's Chromium.
+      - run: CHROMIUM="$(command -v google-chrome)" npm run test:viewer
+
+  relay:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/install
+      - run: sudo apt-get update && sudo apt-get install -y rabbitmq-server
+      - run: npm run test:relay

@@ -1,9 +1,9 @@
 import { constants, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { loadAddon } from "../../impl/files/lock-addon.js";
 import { realDisk } from "../../impl/files/real-disk.js";
 
 const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
@@ -88,14 +88,18 @@ test.runIf(process.platform === "linux")("a refused lock and a directory's sync 
 });
 
 describe("a lock that is refused at first", () => {
+  function refuse() {
+    throw Object.assign(new Error("held"), { code: "EAGAIN" });
+  }
+
   function spyOnTries() {
-    const tryLock = vi.spyOn(createRequire(import.meta.url)("fs-native-extensions"), "tryLock");
+    const tryLock = vi.spyOn(loadAddon(), "tryLock");
     onTestFinished(() => tryLock.mockRestore());
     return tryLock;
   }
 
   test("is tried again, since an inspection holds it for a moment", async () => {
-    spyOnTries().mockReturnValueOnce(false).mockReturnValueOnce(false).mockReturnValueOnce(false);
+    spyOnTries().mockImplementationOnce(refuse).mockImplementationOnce(refuse).mockImplementationOnce(refuse);
     const lock = await realDisk.lock(join(root, "brief lock"));
     expect(lock).toBeDefined();
     await lock.release();
@@ -105,7 +109,7 @@ describe("a lock that is refused at first", () => {
     const path = join(root, "replaced lock");
     spyOnTries().mockImplementationOnce(() => {
       rmSync(path);
-      return false;
+      refuse();
     });
     const lock = await realDisk.lock(path);
     expect(await realDisk.lock(path)).toBeUndefined();

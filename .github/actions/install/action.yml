@@ -1,12 +1,17 @@
 name: Install
-description: Installs the oldest supported Node, and the dependencies.
+description: Installs Node and the dependencies.
+
+inputs:
+  node:
+    description: The version of Node. The default is the oldest that is supported.
+    default: "20.19"
 
 runs:
   using: composite
   steps:
     - uses: actions/setup-node@v6
       with:
-        node-version: "20.19"
+        node-version: ${{ inputs.node }}
         cache: npm
     - run: npm ci
       shell: bash

@@ -1,36 +1,15 @@
 // The package as a user gets it: installed outside the checkout, from a tarball and from git. Git gives the last commit.
-import { spawn, spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { publint } from "publint";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
+import { asInCheckout, env, pack, scratchDirectory, shell } from "./user.js";
 
-const scratch = mkdtempSync(join(tmpdir(), "varq-package-"));
-afterAll(() => rmSync(scratch, { recursive: true }));
-
-// Under `npm run`, these would point the inner npm back at the checkout.
-const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_config_.*prefix$/.test(name)));
-const { devDependencies } = JSON.parse(readFileSync(join(PACKAGE_ROOT, "package.json"), "utf8"));
-const USER_TOOLS = ["typescript", "vitest", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-
-function shell(cwd, command, status = 0) {
-  const result = spawnSync(command, { cwd, env, shell: true, encoding: "utf8" });
-  expect(result.status, `${command}\n${result.stdout}\n${result.stderr}`).toBe(status);
-  return result.stdout;
-}
-
-shell(PACKAGE_ROOT, `npm pack --pack-destination "${scratch}"`);
-const tarball = join(scratch, readdirSync(scratch)[0]);
-
-test("publint finds nothing", async () => {
-  const { messages } = await publint({ pack: { tarball: new Uint8Array(readFileSync(tarball)).buffer } });
-  expect(messages).toEqual([]);
-});
+const [scratch, tarball] = [scratchDirectory(), pack(".")];
 
 describe.each([
   ["a tarball", tarball],
@@ -127,7 +106,7 @@ describe.each([
   });
 
   test("a user's TypeScript test has types, and checks the engine and their own queue", () => {
-    run(`npm install --no-audit --no-fund --save-dev ${USER_TOOLS.join(" ")}`);
+    run(`npm install --no-audit --no-fund --save-dev ${asInCheckout("typescript", "vitest", "@types/node")}`);
     write(
       "forgetful.ts",
       `import type { TargetModule } from "varq/check";
