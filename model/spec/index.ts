@@ -4,3 +4,4 @@ export * from "./calls.js";
 export * from "./moves.js";
 export * from "./queue.js";
 export * from "./stop.js";
+export * as tree from "./tree.js";

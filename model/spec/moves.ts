@@ -2,7 +2,17 @@
 import { breach, type Objection } from "./breach.js";
 import type { Exchange, Message, Rules } from "./calls.js";
 import { deliver, endFetch, endList } from "./fetch.js";
-import { countsOf, type Draft, type Entry, highestId, putAbsent, putReady, type Queue, readyEntries } from "./queue.js";
+import {
+  countsOf,
+  type Draft,
+  type Entry,
+  highestId,
+  newEntry,
+  putAbsent,
+  putReady,
+  type Queue,
+  readyEntries,
+} from "./queue.js";
 import { get, remove, set, values } from "./tree.js";
 
 /** Gives each state that can follow, or the reason why none can. */
@@ -44,20 +54,11 @@ function publish(before: Queue, messages: readonly Message[], exchange: Exchange
   const { outcome, ids } = answer;
   if (ids && ids.length !== messages.length) return () => breach("ids", `${messages.length} ids`, `${ids.length}`);
   const queue: Draft = { ...before };
+  const status = outcome === "done" ? "confirmed" : outcome === "failed" ? "failed" : "unconfirmed";
+  const endedAt = rules.callOrder ? startedAt : exchange.endedAt;
   let highest = highestId(queue);
   for (const [at, message] of messages.entries()) {
-    putReady(queue, {
-      message,
-      startedAt,
-      endedAt: rules.callOrder ? startedAt : exchange.endedAt,
-      publish: outcome === "done" ? "confirmed" : outcome === "failed" ? "failed" : "unconfirmed",
-      optional: outcome === "failed",
-      tailEnd: -1,
-      floating: !rules.order,
-      redelivered: false,
-      attempts: 0,
-      since: "publish",
-    });
+    putReady(queue, newEntry(message, status, startedAt, endedAt, !rules.order));
     if (outcome === "done" && message.persistent) queue.safeThrough = message.serial;
     if (ids === undefined) continue;
     const id = ids[at] as number;

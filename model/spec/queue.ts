@@ -69,6 +69,28 @@ export const EMPTY: Queue = {
   now: 0,
 };
 
+export function newEntry(
+  message: Message,
+  publish: Entry["publish"],
+  startedAt = 0,
+  endedAt = 0,
+  floating = false,
+): Entry {
+  const optional = publish === "failed";
+  return {
+    message,
+    startedAt,
+    endedAt,
+    publish,
+    optional,
+    tailEnd: -1,
+    floating,
+    redelivered: false,
+    attempts: 0,
+    since: "publish",
+  };
+}
+
 export const isInDoubt = (entry: Entry): boolean => entry.optional || entry.tailEnd >= 0;
 
 export function putReady(queue: Draft, entry: Entry): void {

@@ -6,10 +6,13 @@ import { readBack } from "../drivers/engine/read-back.js";
 import { type Ending, endedAgain, endingAtRest, judgeSurvivors } from "../drivers/engine/recovery.js";
 import { addCounts, type Counts, type Finding, type SeedResult } from "../drivers/engine/result.js";
 import { type CrashStep, crashOf } from "../drivers/engine/rig.js";
-import { runTrace } from "../drivers/engine/run-trace.js";
+import { runTrace, unjudgedOf } from "../drivers/engine/run-trace.js";
+import { nowRunning } from "../drivers/watchdog.js";
 import type { Delivered } from "../promises/calls.js";
+import { GaveUp } from "../promises/index.js";
 import { failureOf, Violation } from "../promises/violation.js";
 import type { Step, Trace, TraceOptions } from "../trace/schema.js";
+import { runOnce } from "./run-once.js";
 
 /** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */
 const POWER_DRAWS = { changing: 4, other: 1 };
@@ -32,7 +35,7 @@ export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
   const draw = new Draw(trace.seed ?? 0);
   const images: Image[] = [];
   let points = 0;
-  const { failure, counts } = await runTrace(trace, {
+  const { failure, unjudged, counts } = await runTrace(trace, {
     onPoint({ stepIndex, after, operation }, { rig, lifecycle }) {
       if (++points > MOST_POINTS) return;
       const ending = lifecycle.ending();
@@ -48,14 +51,14 @@ export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
       }
     },
   });
-  if (failure) return { counts, finding: { trace, failure } };
+  if (failure || unjudged) return { counts, unjudged, finding: failure && { trace, failure } };
   addCounts(counts, { "crash points swept": Math.min(points, MOST_POINTS) });
   const sweep = new Sweep(trace, counts, draw);
   for (const image of images) {
     const finding = await sweep.check(image);
     if (finding) return { counts, finding };
   }
-  return { counts };
+  return { counts, unjudged: sweep.unjudged };
 }
 
 function crashesAt(operation: Operation, after: number, draw: Draw): CrashStep[] {
@@ -66,12 +69,16 @@ function crashesAt(operation: Operation, after: number, draw: Draw): CrashStep[]
 
 /** All that a recovery can see. */
 function digestOf({ machine, options }: Image): string {
-  const hash = createHash("sha1").update(JSON.stringify([options, machine.files()]));
-  for (const { path } of machine.files()) hash.update(machine.readFile(path));
+  const files = machine.files();
+  const hash = createHash("sha1").update(JSON.stringify([options, files]));
+  for (const { path } of files) hash.update(machine.readFile(path));
   return hash.digest("base64");
 }
 
 class Sweep {
+  unjudged: SeedResult["unjudged"];
+  /** Crashes that leave the same bytes with the same calls answered are judged once. */
+  private readonly judged = new Map<Ending["checker"], Set<string>>();
   /** Many crashes leave the same bytes. Those are opened once, and judged for each crash by what was owed then. */
   private readonly survivorsByDigest = new Map<string, readonly Delivered[]>();
 
@@ -109,9 +116,14 @@ class Sweep {
     };
     let aftermath: Step[] = [];
     try {
+      nowRunning(() => this.traceOf(image, aftermath));
       const digest = digestOf(image);
       const known = this.survivorsByDigest.get(digest);
       addCounts(this.counts, { "crash images": 1, "crash images that differ within their sweep": known ? 0 : 1 });
+      const judged = this.judged.get(image.ending.checker) ?? new Set();
+      this.judged.set(image.ending.checker, judged);
+      const isNew = judged.size < judged.add(`${image.ending.by} ${digest}`).size;
+      if (!isNew && !crashesAgain) return undefined;
       const survivors = known && !crashesAgain ? known : await readBack(machine, { options, onOpened });
       this.survivorsByDigest.set(digest, survivors);
       const checker = judgeSurvivors(image.ending, survivors);
@@ -121,6 +133,10 @@ class Sweep {
         judgeSurvivors(endingAtRest("power", checker), await readBack(afterwards, { options }));
       }
     } catch (error) {
+      if (error instanceof GaveUp) {
+        this.unjudged = unjudgedOf(error);
+        return undefined;
+      }
       if (!(error instanceof Violation)) throw error;
       const seen = { trace: this.traceOf(image, aftermath), failure: failureOf(error, image.stepIndex + 1) };
       return (await this.replay(image, aftermath)) ?? seen;
@@ -146,8 +162,9 @@ class Sweep {
 
   private async replay(image: Image, aftermath: readonly Step[]): Promise<Finding | undefined> {
     const trace = this.traceOf(image, aftermath);
-    const { failure, counts } = await runTrace(trace);
+    const { finding, unjudged, counts } = await runOnce(trace);
+    this.unjudged ??= unjudged;
     addCounts(this.counts, counts);
-    return failure && { trace, failure };
+    return finding;
   }
 }

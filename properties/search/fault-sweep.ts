@@ -4,6 +4,7 @@ import type { FaultKind, Operation } from "../disk/index.js";
 import { addCounts, type SeedResult } from "../drivers/engine/result.js";
 import { type Point, runTrace } from "../drivers/engine/run-trace.js";
 import type { Step, Trace } from "../trace/schema.js";
+import { runOnce } from "./run-once.js";
 
 /** The run is quadratic in the operations, so a long trace is swept only this far. */
 const MOST_POINTS = 150;
@@ -38,9 +39,9 @@ export async function sweepFaults(trace: Trace): Promise<SeedResult> {
       ]);
       const steps = trace.steps.toSpliced(stepIndex, 0, { op: "fault", kind, after, seed });
       const faulted = { ...trace, steps: [...steps, ...ending] };
-      const result = await runTrace(faulted);
+      const result = await runOnce(faulted);
       addCounts(counts, { ...result.counts, "faults swept": 1 });
-      if (result.failure) return { counts, finding: { trace: faulted, failure: result.failure } };
+      if (result.finding || result.unjudged) return { ...result, counts };
     }
   }
   return { counts };

@@ -1,13 +1,13 @@
 import type { Finding, SeedResult } from "../drivers/engine/result.js";
-import { runTrace } from "../drivers/engine/run-trace.js";
 import { generateLoad } from "../drivers/heap/loads.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
-import type { Trace } from "../trace/schema.js";
 import { sweepCrashes } from "./crash-sweep.js";
 import { sweepFaults } from "./fault-sweep.js";
+import { sweepRaces } from "./race-sweep.js";
+import { runOnce } from "./run-once.js";
 
 /** One way of turning a seed into checks. */
 export interface Profile {
@@ -16,12 +16,6 @@ export interface Profile {
   /** `npm test` runs the seeds from 0 up to this. */
   readonly fixedSeeds: number;
   run(seed: number): Promise<SeedResult>;
-}
-
-export async function runOnce(trace: Trace): Promise<SeedResult> {
-  nowRunning(() => trace);
-  const { failure, ...result } = await runTrace(trace);
-  return { ...result, finding: failure && { trace, failure } };
 }
 
 function profile(name: string, about: string, fixedSeeds: number, mix: Mix, check = runOnce): Profile {
@@ -54,6 +48,7 @@ export const PROFILES: readonly Profile[] = [
   ),
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
+  profile("race-sweep", "each kind of call at every disk operation of upkeep", 3, MIXES.short, sweepRaces),
   {
     name: "heap",
     about: "large loads, with the real heap weighed",

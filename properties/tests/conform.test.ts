@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, afterEach, describe, expect, test, vi } from "vitest";
+import { UsageError } from "../common/exit.js";
 import { conform } from "../search/conform/conform.js";
 import { loadRecordings } from "../search/conform/recording.js";
 import { MISREADINGS } from "../search/explore/misreadings.js";
 import { conformCommand } from "../tools/cli/conform.js";
-import { UsageError } from "../tools/cli/exit.js";
 
 const FILE = fileURLToPath(new URL("../search/conform/recordings.jsonl", import.meta.url));
 const recordings = await loadRecordings(FILE);

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import * as model from "../../model/index.js";
-import { actionsIn, apply, firstWorld, worldAfter } from "../search/explore/actions.js";
+import { actionsIn, apply, firstPosition, positionAfter } from "../search/explore/actions.js";
 import { findingOf } from "../search/explore/counterexample.js";
 import { Encoding } from "../search/explore/encoding.js";
 import { DELIVERY_ORDER_ALONE } from "../search/explore/invariants.js";
@@ -31,16 +31,21 @@ test.each([
 test("a state and its renamed twin lead to the same states", () => {
   const within = bounds(3, 2, 1);
   const encoding = new Encoding(within);
-  const keyOf = (world) => encoding.encode(world).join();
-  const successors = (world) =>
-    actionsIn(world, within, model).map((action) => worldAfter(world, action, apply(world.queue, action, model).next));
-  // With the world itself: confirming a message that is gone for good is a step that changes nothing.
-  const keysAfter = (world) => new Set([world, ...successors(world)].map(keyOf));
-  let worlds = [firstWorld(within)];
+  const keyOf = (position) => encoding.encode(position).join();
+  const successors = (position) =>
+    actionsIn(position, within, model).map((action) =>
+      positionAfter(position, action, apply(position.queue, action, model).next),
+    );
+  // With the position itself: confirming a message that is gone for good is a step that changes nothing.
+  const keysAfter = (position) => new Set([position, ...successors(position)].map(keyOf));
+  let positions = [firstPosition(within)];
   for (let depth = 0; depth < 6; depth++) {
-    worlds = [...new Map(worlds.flatMap(successors).map((world) => [JSON.stringify(world), world])).values()];
-    worlds = worlds.filter((_, at) => at % Math.ceil(worlds.length / 100) === 0);
-    for (const world of worlds) expect(keysAfter(encoding.decode(encoding.encode(world)))).toEqual(keysAfter(world));
+    positions = [
+      ...new Map(positions.flatMap(successors).map((position) => [JSON.stringify(position), position])).values(),
+    ];
+    positions = positions.filter((_, at) => at % Math.ceil(positions.length / 100) === 0);
+    for (const position of positions)
+      expect(keysAfter(encoding.decode(encoding.encode(position)))).toEqual(keysAfter(position));
   }
 });
 

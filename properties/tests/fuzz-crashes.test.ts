@@ -24,3 +24,8 @@ test("so does a crash at every disk operation, and again during the recovery", a
     expect(counts[path], path).toBeGreaterThan(0);
   }
 });
+
+test("a call made at any disk operation of upkeep does no harm", async () => {
+  const counts = await fuzzProfile("race-sweep");
+  expect(counts["races swept"]).toBeGreaterThan(100);
+});

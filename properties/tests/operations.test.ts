@@ -2,7 +2,7 @@ import { appendFile, readFile, rm, stat, truncate, writeFile } from "node:fs/pro
 import { basename, join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { inspectQueue, openQueue } from "../../impl/index.js";
-import { UsageError } from "../tools/cli/exit.js";
+import { UsageError } from "../common/exit.js";
 import { inspectCommand } from "../tools/cli/inspect.js";
 import { repairCommand } from "../tools/cli/repair.js";
 import {

@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { UsageError } from "../common/exit.js";
 import { PROMISES } from "../drivers/target/broken.js";
-import { UsageError } from "../tools/cli/exit.js";
 import { describeStep } from "../trace/steps.js";
 import { firstFinding, withTarget } from "./targets/harness.js";
 

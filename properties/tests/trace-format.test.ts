@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { UsageError } from "../tools/cli/exit.js";
+import { UsageError } from "../common/exit.js";
 import { loadTrace, saveTrace } from "../trace/file.js";
 import { MIXES } from "../trace/generate/mixes.js";
 import { generateTrace } from "../trace/generate/traces.js";

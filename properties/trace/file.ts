@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { UsageError } from "../tools/cli/exit.js";
-import { readTextFile } from "../tools/cli/text-file.js";
+import { UsageError } from "../common/exit.js";
+import { readTextFile } from "../common/text-file.js";
 import { parseTrace } from "./parse.js";
 import { TRACE_LIMITS, type Trace } from "./schema.js";
 

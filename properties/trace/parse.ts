@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { UsageError } from "../tools/cli/exit.js";
+import { UsageError } from "../common/exit.js";
 import { stepSchema, TRACE_LIMITS, type Trace, traceSchema } from "./schema.js";
 import { needsSimulatedDisk, sizesOf } from "./steps.js";
 

@@ -1,4 +1,4 @@
-import type { Disk, DiskFile, OpenOptions } from "../../../impl/files/disk.js";
+import type { Disk, DiskFile, OpenOptions } from "../../../impl/index.js";
 import { FAULTS } from "../../promises/faults.js";
 import type { Io } from "../../promises/observation.js";
 import { NO_IO } from "../../promises/observation.js";

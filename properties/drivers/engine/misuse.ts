@@ -1,5 +1,4 @@
-import type { QueueErrorCode } from "../../../impl/errors.js";
-import type { Queue } from "../../../impl/index.js";
+import type { Queue, QueueErrorCode } from "../../../impl/index.js";
 
 /** A call that must be refused whole, and change nothing. */
 export interface Misuse {

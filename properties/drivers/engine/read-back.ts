@@ -1,7 +1,7 @@
 // Learns what a recovery finds by draining a copy, which leaves the queue under test undisturbed.
 import { posix, relative } from "node:path";
 import { type Disk, openQueue } from "../../../impl/index.js";
-import { exportDirectory, SimulatedMachine } from "../../disk/index.js";
+import { exportDirectory, Hang, SimulatedMachine } from "../../disk/index.js";
 import type { Delivered } from "../../promises/calls.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { describeError, FAULTS, hasCode } from "../../promises/faults.js";
@@ -37,7 +37,12 @@ export function copyOf(machine: Machine, directory: string): SimulatedMachine {
 }
 
 export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
-  return copy.settle(fetchAll(copy.spawn(), SIMULATED_DIRECTORY, settings));
+  return copy.settle(fetchAll(copy.spawn(), SIMULATED_DIRECTORY, settings)).catch((error: unknown) => {
+    if (error instanceof Violation || error instanceof Refused) throw error;
+    if (error instanceof Hang)
+      throw new Violation(FAULTS.noHang, "the recovery ends, and the queue drains", error.message);
+    throw new Violation(FAULTS.noEscape, "a callback returns", describeError(error));
+  });
 }
 
 export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
@@ -66,6 +71,7 @@ async function fetchAll(disk: Disk, directory: string, settings: ReadBackSetting
     throw new Violation(DURABILITY.survives, "every recovered message can be fetched", describeError(error));
   };
   const found: Delivered[] = [];
+  // No trace publishes more, so a queue that never runs dry has repeated itself by then.
   while (found.length <= TRACE_LIMITS.messages) {
     const batch = await queue.fetchBatch(TRACE_LIMITS.messages).then((all) => all.map(deliveredOf), damagedIds);
     if (batch.length === 0) break;

@@ -1,4 +1,4 @@
-import type { QueueStats } from "../../../impl/types.js";
+import type { QueueStats } from "../../../impl/index.js";
 import type { Handover, Queue, Reads } from "../../../model/index.js";
 import type { Trace } from "../../trace/schema.js";
 

@@ -1,5 +1,5 @@
 // The machine under a trace, with the crashes that are armed on it and the harm that has been done to it.
-import type { Disk } from "../../../impl/files/disk.js";
+import type { Disk } from "../../../impl/index.js";
 import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
 import { describeError, FAULTS } from "../../promises/faults.js";
 import type { Trouble } from "../../promises/observation.js";

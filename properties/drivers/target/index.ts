@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { z } from "zod";
-import { UsageError } from "../../tools/cli/exit.js";
+import { UsageError } from "../../common/exit.js";
 import { Broken } from "./broken.js";
 import { termsSchema } from "./contract.js";
 import { Hosts } from "./host/hosts.js";

@@ -1,4 +1,4 @@
-import { UsageError } from "../../tools/cli/exit.js";
+import { UsageError } from "../../common/exit.js";
 import type { Step, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "../engine/bodies.js";

@@ -1,6 +1,6 @@
+import type { Verdict } from "../../common/exit.js";
 import { addCounts, type Counts, type Finding } from "../../drivers/engine/result.js";
 import type { Unjudged } from "../../drivers/subject.js";
-import type { Verdict } from "../../tools/cli/exit.js";
 import { type CampaignFailure, type FailedRun, followUp } from "./follow-up.js";
 import type { Plan } from "./options.js";
 import type { Pool } from "./pool.js";

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
+import { UsageError } from "../../common/exit.js";
 import type { Failure } from "../../drivers/engine/result.js";
 import type { Outcome, Subject } from "../../drivers/subject.js";
 import { openTarget } from "../../drivers/target/index.js";
 import { startWatchdog } from "../../drivers/watchdog.js";
-import { UsageError } from "../../tools/cli/exit.js";
 import type { Trace } from "../../trace/schema.js";
 import { engineSubject } from "./profiles.js";
 

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { z } from "zod";
-import { UsageError } from "../../tools/cli/exit.js";
+import { UsageError } from "../../common/exit.js";
 import { PROFILE_NAMES } from "./profiles.js";
 import { MAX_SEED, type Shard } from "./seeds.js";
 

@@ -2,7 +2,8 @@ import { Draw } from "../../disk/draw.js";
 import { realKills } from "../../drivers/kill/real-kills.js";
 import type { Outcome, Subject } from "../../drivers/subject.js";
 import { nowRunning } from "../../drivers/watchdog.js";
-import { PROFILES, runOnce } from "../profiles.js";
+import { PROFILES } from "../profiles.js";
+import { runOnce } from "../run-once.js";
 
 export interface CampaignProfile {
   readonly name: string;

@@ -1,7 +1,7 @@
 // Reads what recorder/record writes. README.md describes the format.
 import { z } from "zod";
-import { UsageError } from "../../tools/cli/exit.js";
-import { readTextFile } from "../../tools/cli/text-file.js";
+import { UsageError } from "../../common/exit.js";
+import { readTextFile } from "../../common/text-file.js";
 
 const MOST_FILE_BYTES = 256 * 2 ** 20;
 /** A replay takes time in proportion to steps times messages. */

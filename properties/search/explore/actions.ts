@@ -14,7 +14,7 @@ export interface Bounds {
   readonly emptyBodies: boolean;
 }
 
-export interface World {
+export interface Position {
   readonly queue: model.Queue;
   readonly nextId: number;
   readonly crashesLeft: number;
@@ -31,7 +31,7 @@ export type Action =
 
 export type Outcome = model.Step & Partial<model.Fetched> & { readonly purged?: number };
 
-export function firstWorld({ pageEntries, crashes }: Bounds): World {
+export function firstPosition({ pageEntries, crashes }: Bounds): Position {
   return { queue: model.emptyQueue(pageEntries), nextId: 0, crashesLeft: crashes };
 }
 
@@ -42,7 +42,7 @@ export function trackedCount(queue: model.Queue): number {
 }
 
 /** At most one purge is in flight. Simplest first, so that the shortest counterexample is also a plain one. */
-export function actionsIn({ queue, nextId, crashesLeft }: World, bounds: Bounds, rules: Rules): Action[] {
+export function actionsIn({ queue, nextId, crashesLeft }: Position, bounds: Bounds, rules: Rules): Action[] {
   const actions: Action[] = [];
   if (trackedCount(queue) < bounds.messages) {
     for (const empty of bounds.emptyBodies ? [false, true] : [false]) {
@@ -92,9 +92,9 @@ export function apply(queue: model.Queue, action: Action, rules: Rules): Outcome
   }
 }
 
-export function worldAfter(world: World, action: Action, queue: model.Queue): World {
-  const crashesLeft = world.crashesLeft - (action.op === "crash" ? 1 : 0);
-  const nextId = world.nextId + (action.op === "publish" ? 1 : action.op === "restart" ? action.skippedIds : 0);
+export function positionAfter(position: Position, action: Action, queue: model.Queue): Position {
+  const crashesLeft = position.crashesLeft - (action.op === "crash" ? 1 : 0);
+  const nextId = position.nextId + (action.op === "publish" ? 1 : action.op === "restart" ? action.skippedIds : 0);
   // Only a crash can tell what is durable from what is not.
   const undurable = queue.unconfirmed.length + queue.undurableAcks.length + queue.undurablePurges.length > 0;
   return { queue: undurable && crashesLeft === 0 ? model.flush(queue).next : queue, nextId, crashesLeft };

@@ -1,4 +1,4 @@
-// A world as a few 16-bit words, the same for all worlds that differ only by a renaming of ids.
+// A position as a few 16-bit words, the same for all positions that differ only by a renaming of ids.
 //
 // The rules ask two things of an id: its order among the others, and which of them share its index page. So:
 //
@@ -8,7 +8,7 @@
 //
 // `attempts` is left out, as no rule depends on it. That makes the states finite, however long a run is.
 import type { Message, Messages, Queue } from "../../../model/index.js";
-import type { Bounds, World } from "./actions.js";
+import type { Bounds, Position } from "./actions.js";
 
 export const ENCODING_LIMITS = { messages: 8, pageEntries: 16, crashes: 1000 } as const;
 
@@ -38,7 +38,7 @@ function flagsOf({ persistent, empty, inRam, indexed, redelivered }: Message): n
 }
 
 export class Encoding {
-  /** The words of the world that was last encoded. */
+  /** The words of the position that was last encoded. */
   readonly words: Uint16Array;
   private readonly ids: Float64Array;
 
@@ -47,7 +47,7 @@ export class Encoding {
     this.ids = new Float64Array(bounds.messages + 1);
   }
 
-  encode({ queue, nextId, crashesLeft }: World): Uint16Array {
+  encode({ queue, nextId, crashesLeft }: Position): Uint16Array {
     const { words, ids } = this;
     const places = placesOf(queue);
     let count = 0;
@@ -82,8 +82,8 @@ export class Encoding {
     return words;
   }
 
-  /** The world with the lowest ids among those that have these words. */
-  decode(words: Uint16Array): World {
+  /** The position with the lowest ids among those that have these words. */
+  decode(words: Uint16Array): Position {
     const { pageEntries } = this.bounds;
     const places: Message[][] = [[], [], [], [], [], [], [], [], []];
     const unconfirmed: number[] = [];

@@ -1,6 +1,7 @@
-// What the search checks. The yardstick is a plain list of messages, which knows nothing of lanes or paging.
+// What the search checks. The yardstick is model/spec, which knows nothing of lanes or paging.
 import * as model from "../../../model/index.js";
 import type { Action, Outcome, Rules } from "./actions.js";
+import { type Abstraction, type Contents, type Item, stepSpec, undurableOf } from "./refinement.js";
 
 export interface Violation {
   readonly promise: string;
@@ -8,89 +9,60 @@ export interface Violation {
   readonly actual: string;
 }
 
-/** A queue with no lanes. Both lists are in id order. */
-export interface PlainQueue {
-  readonly ready: model.Messages;
-  readonly unacked: model.Messages;
-}
-
 export interface Invariants {
-  step(before: model.Queue, plain: PlainQueue, action: Action, outcome: Outcome, rules: Rules): Violation | undefined;
+  step(before: model.Queue, plain: Abstraction, action: Action, outcome: Outcome, rules: Rules): Violation | undefined;
   state(queue: model.Queue, rules: Rules): Violation | undefined;
 }
 
 export const EVERY_INVARIANT: Invariants = {
   step: (before, plain, action, outcome, rules) =>
-    deliveryOrder(plain, action, outcome) ??
-    conservation(plainAfter(before, plain, action), outcome.next) ??
+    refines(plain, action, outcome) ??
     readCosts(before, action, outcome) ??
-    (action.op === "crash" ? durability(before, plain, action.survivors, rules) : undefined),
+    (action.op === "crash" ? objection(before, action.survivors, rules) : undefined),
   state: (queue, rules) => structure(queue) ?? draining(queue, rules),
 };
 
 /** Only what a consumer can see. Rules that are merely laid out differently pass. */
 export const DELIVERY_ORDER_ALONE: Invariants = {
-  step: (_before, plain, action, outcome) => deliveryOrder(plain, action, outcome),
+  step: (_before, plain, action, outcome) => {
+    const expected = action.op === "fetch" && stepSpec(plain, action, outcome);
+    return expected && "rule" in expected ? refusal(action, expected) : undefined;
+  },
   state: () => undefined,
 };
 
-export function plainQueue(queue: model.Queue): PlainQueue {
-  return { ready: model.byId(model.ready(queue)), unacked: queue.unacked };
-}
+const CONFIRMING: readonly Action["op"][] = ["confirm", "confirmAcks", "confirmPurge", "flush"];
 
-function plainAfter(before: model.Queue, plain: PlainQueue, action: Action): PlainQueue {
-  const { ready, unacked } = plain;
-  switch (action.op) {
-    case "publish": {
-      const { id, persistent, empty } = action;
-      const message = { id, persistent, empty, inRam: true, indexed: persistent, redelivered: false, attempts: 0 };
-      return { ready: [...ready, message], unacked };
-    }
-    case "fetch": {
-      const taken = ready.slice(0, 1).map((message) => ({ ...message, redelivered: true }));
-      return { ready: ready.slice(1), unacked: model.byId(unacked, taken) };
-    }
-    case "ack":
-    case "requeue": {
-      const back = action.op === "ack" ? [] : unacked.filter(({ id }) => id === action.id);
-      return { ready: model.byId(ready, back), unacked: unacked.filter(({ id }) => id !== action.id) };
-    }
-    case "purge":
-      return { ready: [], unacked };
-    case "restart":
-      return { ready: model.byId(unacked, ready).filter(({ persistent }) => persistent), unacked: [] };
-    case "crash": {
-      const known = model.byId(before.undurableAcks, unacked, ready, ...before.undurablePurges);
-      const found = known.filter(({ id, persistent }) => persistent && action.survivors.includes(id));
-      return { ready: found.map((each) => ({ ...each, redelivered: each.redelivered || "maybe" })), unacked: [] };
-    }
-    default:
-      return plain;
+function refines(plain: Abstraction, action: Action, outcome: Outcome): Violation | undefined {
+  const expected = stepSpec(plain, action, outcome);
+  if ("rule" in expected) return refusal(action, expected);
+  const { next } = outcome;
+  const ready = model.ready(next);
+  if (!sameMessages(expected.ready, ready) || !sameMessages(expected.unacked, next.unacked)) {
+    const promise =
+      sameMessages(expected.ready, model.byId(ready)) && sameMessages(expected.unacked, model.byId(next.unacked))
+        ? "Order: the lanes hold their messages oldest first"
+        : "Conservation: no message is lost, repeated or changed";
+    return violation(promise, describeContents(expected), describeContents({ ready, unacked: next.unacked }));
   }
+  // Confirming only narrows what a crash may leave, and paging has no part in that.
+  if (action.op === "page" || CONFIRMING.includes(action.op)) return undefined;
+  const undurable = undurableOf(next, ready.concat(next.unacked));
+  if (undurable === expected.undurable) return undefined;
+  return violation("Durability: a crash may undo only what is not yet durable", expected.undurable, undurable);
 }
 
-function deliveryOrder({ ready: [oldest] }: PlainQueue, action: Action, { delivery }: Outcome): Violation | undefined {
-  if (action.op !== "fetch") return undefined;
-  if (delivery?.id !== oldest?.id) {
-    return violation("Order: a fetch gives the oldest ready message", oldest?.id ?? "none", delivery?.id ?? "none");
-  }
-  if (oldest === undefined || delivery === undefined) return undefined;
-  if (delivery.redelivered === oldest.redelivered && delivery.attempts === oldest.attempts + 1) return undefined;
-  const promise = "At least once: a delivery gives its redelivered flag and its attempts";
-  return violation(promise, [oldest.redelivered, oldest.attempts + 1], [delivery.redelivered, delivery.attempts]);
+const DURABILITY = "Durability: a crash keeps a prefix, with every confirmed message";
+
+function refusal({ op }: Action, { rule, expected, actual }: model.spec.Breach): Violation {
+  if (op === "crash") return violation(DURABILITY, expected, actual);
+  if (op === "purge") return violation("Order: a purge counts the ready messages", expected, actual);
+  return rule === "redelivered" || rule === "attempts"
+    ? violation("At least once: a delivery gives its redelivered flag and its attempts", expected, actual)
+    : violation("Order: a fetch gives the oldest ready message", expected, actual);
 }
 
-function conservation(expected: PlainQueue, queue: model.Queue): Violation | undefined {
-  const ready = model.ready(queue);
-  if (sameMessages(expected.ready, ready) && sameMessages(expected.unacked, queue.unacked)) return undefined;
-  const promise =
-    sameMessages(expected.ready, model.byId(ready)) && sameMessages(expected.unacked, model.byId(queue.unacked))
-      ? "Order: the lanes hold their messages oldest first"
-      : "Conservation: no message is lost, repeated or changed";
-  return violation(promise, describePlain(expected), describePlain({ ready, unacked: queue.unacked }));
-}
-
-function sameMessages(expected: model.Messages, actual: model.Messages): boolean {
+function sameMessages(expected: readonly Item[], actual: model.Messages): boolean {
   if (expected.length !== actual.length) return false;
   return expected.every(({ id, persistent, empty, redelivered }, at) => {
     const other = actual[at] as model.Message;
@@ -113,19 +85,9 @@ function readCosts(before: model.Queue, action: Action, { next, reads, delivery 
   );
 }
 
-function durability(
-  before: model.Queue,
-  plain: PlainQueue,
-  survivors: readonly number[],
-  rules: Rules,
-): Violation | undefined {
-  const newest = survivors.at(-1) ?? -1;
-  const lost = [...plain.unacked, ...plain.ready].find(
-    ({ id, persistent }) => persistent && (id < newest || !before.unconfirmed.includes(id)) && !survivors.includes(id),
-  );
-  const objection = lost ? `message ${lost.id} is lost` : rules.crashObjection(before, survivors);
-  if (objection === undefined) return undefined;
-  return violation("Durability: a crash keeps a prefix, with every confirmed message", "a legal outcome", objection);
+function objection(before: model.Queue, survivors: readonly number[], rules: Rules): Violation | undefined {
+  const why = rules.crashObjection(before, survivors);
+  return why === undefined ? undefined : violation(DURABILITY, "a legal outcome", why);
 }
 
 const LANE_STATES: readonly [model.Lane, (message: model.Message) => boolean][] = [
@@ -163,7 +125,7 @@ function draining(start: model.Queue, rules: Rules): Violation | undefined {
   return violation("Reads: a drain reads each paged body and each page of delta once", { body, index }, paid);
 }
 
-function describePlain({ ready, unacked }: PlainQueue): string {
+function describeContents({ ready, unacked }: Omit<Contents, "undurable">): string {
   const [readyText, unackedText] = [ready, unacked].map((messages) =>
     messages.map(({ id, redelivered }) => (redelivered ? `${id} (redelivered: ${redelivered})` : id)).join(", "),
   );

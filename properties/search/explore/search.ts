@@ -4,13 +4,14 @@ import {
   actionsIn,
   apply,
   type Bounds,
-  firstWorld,
+  firstPosition,
   type Outcome,
+  positionAfter,
   type Rules,
-  worldAfter,
 } from "./actions.js";
 import { Encoding } from "./encoding.js";
-import { EVERY_INVARIANT, type Invariants, plainQueue, type Violation } from "./invariants.js";
+import { EVERY_INVARIANT, type Invariants, type Violation } from "./invariants.js";
+import { abstractionOf } from "./refinement.js";
 import { StateSet } from "./state-set.js";
 
 export interface Tally {
@@ -48,7 +49,7 @@ export function explore(bounds: Bounds, settings: SearchSettings = {}): Explorat
   const encoding = new Encoding(bounds);
   const seen = new StateSet(encoding.words.length);
   const unreached = new Set(model.HANDOVERS);
-  seen.add(encoding.encode(firstWorld(bounds)), 0);
+  seen.add(encoding.encode(firstPosition(bounds)), 0);
 
   let transitions = 0;
   let fullStates = 0;
@@ -57,16 +58,16 @@ export function explore(bounds: Bounds, settings: SearchSettings = {}): Explorat
   for (let number = 0; number < seen.size; number++) {
     if (number === depthEnd) [depth, depthEnd] = [depth + 1, seen.size];
     if (number % PROGRESS_STATES === 0) onProgress?.({ states: seen.size, transitions, depth });
-    const world = encoding.decode(seen.get(number));
-    const plain = plainQueue(world.queue);
-    if (FIVE_LANES.every((lane) => world.queue[lane].length > 0)) fullStates++;
-    for (const action of actionsIn(world, bounds, rules)) {
+    const position = encoding.decode(seen.get(number));
+    const plain = abstractionOf(position.queue);
+    if (FIVE_LANES.every((lane) => position.queue[lane].length > 0)) fullStates++;
+    for (const action of actionsIn(position, bounds, rules)) {
       transitions++;
-      const outcome = apply(world.queue, action, rules);
+      const outcome = apply(position.queue, action, rules);
       if (unreached.size > 0) for (const handover of outcome.handovers) unreached.delete(handover);
       const broken =
-        invariants.step(world.queue, plain, action, outcome, rules) ??
-        (seen.add(encoding.encode(worldAfter(world, action, outcome.next)), number) &&
+        invariants.step(position.queue, plain, action, outcome, rules) ??
+        (seen.add(encoding.encode(positionAfter(position, action, outcome.next)), number) &&
           invariants.state(outcome.next, rules));
       if (broken) {
         const counterexample = retrace(seen.pathTo(number), bounds, rules, invariants);
@@ -88,20 +89,20 @@ export function explore(bounds: Bounds, settings: SearchSettings = {}): Explorat
 function retrace(states: readonly Uint16Array[], bounds: Bounds, rules: Rules, invariants: Invariants): Counterexample {
   const encoding = new Encoding(bounds);
   const path: { action: Action; outcome: Outcome }[] = [];
-  let world = firstWorld(bounds);
+  let position = firstPosition(bounds);
   const moves = () =>
-    actionsIn(world, bounds, rules).map((action) => ({ action, outcome: apply(world.queue, action, rules) }));
+    actionsIn(position, bounds, rules).map((action) => ({ action, outcome: apply(position.queue, action, rules) }));
   for (const state of states) {
     const move = moves().find(({ action, outcome }) =>
-      encoding.encode(worldAfter(world, action, outcome.next)).every((word, at) => word === state[at]),
+      encoding.encode(positionAfter(position, action, outcome.next)).every((word, at) => word === state[at]),
     );
     if (move === undefined) break;
     path.push(move);
-    world = worldAfter(world, move.action, move.outcome.next);
+    position = positionAfter(position, move.action, move.outcome.next);
   }
   for (const move of moves()) {
     const violation =
-      invariants.step(world.queue, plainQueue(world.queue), move.action, move.outcome, rules) ??
+      invariants.step(position.queue, abstractionOf(position.queue), move.action, move.outcome, rules) ??
       invariants.state(move.outcome.next, rules);
     if (violation) return { violation, path: [...path, move] };
   }

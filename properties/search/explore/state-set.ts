@@ -1,4 +1,4 @@
-import { UsageError } from "../../tools/cli/exit.js";
+import { UsageError } from "../../common/exit.js";
 
 /** About 4 GB at the widest states. */
 const MOST_STATES = 2 ** 27;

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
+import { EXIT } from "../../common/exit.js";
 import { integer } from "../cli/arguments.js";
-import { EXIT } from "../cli/exit.js";
 import { runProgram } from "../cli/program.js";
 import { JobError, Lab, type LabOptions } from "./lab/lab.js";
 import { MIB } from "./lab/load.js";

@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { UsageError } from "../../common/exit.js";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
-import { UsageError } from "../cli/exit.js";
 
 /** Packages that stay out of the main install, because they are large or need a compiler. */
 const PEER_VERSIONS = {

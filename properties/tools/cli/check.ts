@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { EXIT, UsageError } from "../../common/exit.js";
 import type { Failure, Finding } from "../../drivers/engine/result.js";
 import { DEFAULT_OUT } from "../../search/campaign/options.js";
 import { replayCommand } from "../../search/campaign/paste.js";
@@ -13,7 +14,6 @@ import { type EngineBounds, exploreOnEngine } from "../../search/explore/on-engi
 import { DEEP_SEARCH, ENGINE_SEARCHES, REFUTING_SEARCH, USUAL_SEARCHES } from "../../search/explore/plans.js";
 import { explore, type Tally } from "../../search/explore/search.js";
 import { integer } from "./arguments.js";
-import { EXIT, UsageError } from "./exit.js";
 
 interface Options extends Partial<EngineBounds> {
   readonly deep?: boolean;

@@ -1,7 +1,7 @@
 import { Command } from "commander";
+import { EXIT } from "../../common/exit.js";
 import { type Conformance, conform } from "../../search/conform/conform.js";
 import { loadRecordings } from "../../search/conform/recording.js";
-import { EXIT } from "./exit.js";
 
 const SHOWN_DIFFERENCES = 10;
 

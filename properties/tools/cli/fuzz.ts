@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
+import { EXIT } from "../../common/exit.js";
 import { runCampaign } from "../../search/campaign/campaign.js";
 import { DEFAULT_OUT, DEFAULT_SECONDS, type FuzzOptions, MAX_JOBS, planOf } from "../../search/campaign/options.js";
 import { openPool } from "../../search/campaign/pool.js";
@@ -7,7 +8,6 @@ import { showProgress } from "../../search/campaign/progress.js";
 import { MAX_SEED, type Shard } from "../../search/campaign/seeds.js";
 import { describeCampaign, describeCounts } from "../../search/campaign/summary.js";
 import { integer } from "./arguments.js";
-import { EXIT } from "./exit.js";
 
 interface Options extends Omit<FuzzOptions, "profiles" | "signal"> {
   readonly profile?: string[];

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { type Inspection, inspectQueue } from "../../../impl/index.js";
+import { EXIT } from "../../common/exit.js";
 import { varqCommand } from "../../search/campaign/paste.js";
-import { EXIT } from "./exit.js";
 import { describeFindings, describeLosses, refuse, section } from "./operations.js";
 
 export const inspectCommand: Command = new Command("inspect")

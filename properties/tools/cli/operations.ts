@@ -1,6 +1,6 @@
 /** What `inspect` and `repair` share. */
 import { type Finding, type LostIds, QueueError } from "../../../impl/index.js";
-import { UsageError } from "./exit.js";
+import { UsageError } from "../../common/exit.js";
 
 /** Damage is a result. What is thrown is a directory that the command cannot work on. */
 export function refuse(error: unknown): never {

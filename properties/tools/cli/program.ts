@@ -1,5 +1,5 @@
 import { type Command, CommanderError } from "commander";
-import { EXIT, UsageError } from "./exit.js";
+import { EXIT, UsageError } from "../../common/exit.js";
 
 /** Runs a program that was made with `exitOverride`, and gives bad usage its exit status. */
 export async function runProgram(program: Command): Promise<void> {

@@ -1,14 +1,15 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { Command } from "commander";
+import { EXIT, UsageError, type Verdict } from "../../common/exit.js";
 import { openTarget } from "../../drivers/target/index.js";
 import { describeFinding } from "../../search/campaign/report.js";
+import { describeUnjudged } from "../../search/campaign/summary.js";
 import { loadTrace } from "../../trace/file.js";
 import { renderPage } from "../viewer/page.js";
 import { record } from "../viewer/record.js";
 import type { Recording } from "../viewer/recording.js";
 import { stepTable } from "../viewer/table.js";
-import { EXIT, UsageError } from "./exit.js";
 
 interface Options {
   readonly target?: string;
@@ -37,6 +38,12 @@ export const replayCommand: Command = new Command("replay")
     // All are read first, so that a bad file costs no wait.
     const traces = [];
     for (const file of files) traces.push({ file, trace: await loadTrace(file) });
+    const foreign = traces.find(({ trace }) => "target" in trace && trace.target !== undefined);
+    if (foreign && target === undefined) {
+      throw new UsageError(
+        `${foreign.file}: it was saved for a target, not for varq's engine. Name that with --target FILE.`,
+      );
+    }
     const say = json ? () => {} : console.log;
     const recordings: Recording[] = [];
     const reports: string[] = [];
@@ -57,10 +64,12 @@ export const replayCommand: Command = new Command("replay")
       await writePage(html, recordings);
       say(`Wrote ${resolve(html)}`);
     }
-    const holds = reports.length === 0;
-    if (json) console.log(JSON.stringify({ holds, traces: recordings }));
-    else say(holds ? "Every promise held." : reports.join("\n\n"));
-    process.exitCode = holds ? EXIT.holds : EXIT.broken;
+    const unjudged = recordings.flatMap((recording) => recording.unjudged ?? []);
+    const verdict: Verdict = reports.length > 0 ? "broken" : unjudged.length > 0 ? "unjudged" : "holds";
+    if (json) console.log(JSON.stringify({ verdict, holds: verdict === "holds", traces: recordings }));
+    else if (verdict === "unjudged") say(describeUnjudged(unjudged).join("\n"));
+    else say(verdict === "holds" ? "Every promise held." : reports.join("\n\n"));
+    process.exitCode = EXIT[verdict];
   });
 
 async function writePage(file: string, recordings: readonly Recording[]): Promise<void> {

@@ -4,8 +4,8 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { UsageError } from "../../common/exit.js";
 import { type Tethered, tether } from "../../drivers/process/tether.js";
-import { UsageError } from "../cli/exit.js";
 
 /** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
 export interface RabbitNode {

@@ -32,7 +32,7 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
     before = model;
   }
 
-  const { failure } = await (target ? target.run(trace, { onRow }) : runTrace(trace, { onRow }));
+  const { failure, unjudged } = await (target ? target.run(trace, { onRow }) : runTrace(trace, { onRow }));
   // A target gives no row for the step at which it fails.
   if (failure && frames.at(-1)?.number !== failure.stepIndex + 1) {
     frames.push({ ...stepAt(trace, failure.stepIndex), note: "", moves: [] });
@@ -45,6 +45,7 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
     notes: target?.notes ?? [],
     stepCount: trace.steps.length,
     failure,
+    unjudged,
     frames,
   };
 }

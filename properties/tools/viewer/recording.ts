@@ -1,7 +1,7 @@
 // A replayed trace as plain data: what `varq replay` prints, and all that the page is given.
 import type { QueueStats } from "../../../impl/types.js";
 import type { Handover, Lane, State } from "../../../model/index.js";
-import type { Failure, IoCounts } from "../../drivers/engine/result.js";
+import type { Failure, IoCounts, RunResult } from "../../drivers/engine/result.js";
 import type { Op, TraceOptions } from "../../trace/schema.js";
 
 export type Place = Lane | "unacked";
@@ -70,5 +70,6 @@ export interface Recording {
   readonly notes: readonly string[];
   readonly stepCount: number;
   readonly failure?: Failure | undefined;
+  readonly unjudged?: RunResult["unjudged"];
   readonly frames: readonly Frame[];
 }

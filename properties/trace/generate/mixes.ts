@@ -31,6 +31,7 @@ const LOCKSTEP = {
   flood: 0.3,
   kill: 1,
   lateAck: 1,
+  steadyAcks: 1,
   misuse: 2,
   openAgain: 1,
   waitForBatch: 1,
@@ -91,7 +92,7 @@ export const MIXES = {
     phaseMoves: 25,
     unawaitedPercents: [50, 80, 95],
     latenciesMs: [0, 0, 5, 50],
-    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, ...SHORTCUTS },
+    weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, stall: 6, ...SHORTCUTS },
   },
   faults: {
     disk: "simulated",
@@ -111,6 +112,13 @@ export const MIXES = {
       advance: 2,
       consume: 1,
     },
+  },
+  /** Short, since only the first damage after a crash in a trace is tried. */
+  crashDamage: {
+    disk: "simulated",
+    phaseMoves: 4,
+    defaultsPercent: 20,
+    weights: { ...EVERYDAY, kill: 4, flipAfterCrash: 60 },
   },
   // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
   damage: {

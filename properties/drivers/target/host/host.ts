@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { UsageError } from "../../../tools/cli/exit.js";
+import { UsageError } from "../../../common/exit.js";
 import { type Tethered, tether } from "../../process/tether.js";
 import { Broken } from "../broken.js";
 import type { Call, Reply, Request } from "./protocol.js";

@@ -6,8 +6,8 @@ import { createRequire } from "node:module";
 import { join, relative, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { realDisk } from "../../../../impl/index.js";
+import { UsageError } from "../../../common/exit.js";
 import { PACKAGE_ROOT } from "../../../search/campaign/paste.js";
-import { UsageError } from "../../cli/exit.js";
 import type { Call, Reply } from "./child.js";
 
 /** A function that the module at `module` exports under its own name. Argument and result are plain data. */

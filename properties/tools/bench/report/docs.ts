@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, totalmem, type } from "node:os";
 import { join } from "node:path";
+import { UsageError } from "../../../common/exit.js";
 import { PACKAGE_ROOT } from "../../../search/campaign/paste.js";
-import { UsageError } from "../../cli/exit.js";
 import type { Section } from "./section.js";
 import { bytes, render } from "./text.js";
 

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { UsageError } from "../../cli/exit.js";
+import { UsageError } from "../../../common/exit.js";
 import type { Lab } from "../lab/lab.js";
 import { MIB } from "../lab/load.js";
 import type { Section } from "../report/section.js";

@@ -1,6 +1,7 @@
 import type { Style } from "../style.js";
 import { callsOf } from "./calls.js";
 import { failureMoves } from "./failures.js";
+import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
 import { shortcutMoves } from "./shortcuts.js";
 import { trafficMoves } from "./traffic.js";
@@ -8,7 +9,13 @@ import { trafficMoves } from "./traffic.js";
 /** The moves that a trace is drawn from. Each is built only if the trace draws on it. */
 export function movesOf(style: Style) {
   const calls = callsOf(style);
-  return { ...plainMoves(calls), ...trafficMoves(calls), ...shortcutMoves(calls), ...failureMoves(calls) };
+  return {
+    ...plainMoves(calls),
+    ...trafficMoves(calls),
+    ...shortcutMoves(calls),
+    ...failureMoves(calls),
+    ...ordealMoves(calls),
+  };
 }
 
 export type MoveName = keyof ReturnType<typeof movesOf>;

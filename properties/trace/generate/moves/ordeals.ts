@@ -1,0 +1,125 @@
+// Runs that outlast one of the engine's deadlines, or bring two kinds of harm together.
+import fc from "fast-check";
+import type { Step } from "../../schema.js";
+import { between, sometimes, weighted } from "../choices.js";
+import type { Calls } from "./calls.js";
+import { cause, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
+
+const heal: Step = { op: "heal" };
+const pause = (least: number, most: number) => stepOf("wait", { ms: between(least, most) });
+const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
+  stepOf("publishBatch", { sizes: fc.tuple(size), count });
+const fill = (roomBytes: fc.Arbitrary<number>) =>
+  stepOf("fault", {
+    kind: fc.constant("full"),
+    roomBytes,
+    refusesWhole: sometimes(30, true),
+    quota: sometimes(30, true),
+  });
+const smallFiles = (least: number, most: number) =>
+  stepOf("restart", { options: fc.record({ segmentBytes: between(least, most) }) });
+
+export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
+  return {
+    /** Calls that never leave the queue idle for as long as an ack may wait. */
+    steadyAcks: () => {
+      const turn = run(weighted<Step>([4, { op: "ack" }], [1, publish], [1, fetch]), pause(15, 95));
+      return joined(run(stored(between(4, 10), between(0, 200)), fetchAll, { op: "ack" }), repeated(turn, 3, 8));
+    },
+    poll: () => run(sometimes(40, { op: "drain" }), stepOf("poll", { nth: between(0, 27) })),
+    /** One operation is held back while later calls and their operations go ahead. */
+    stall: () => {
+      const ahead: Step = { op: "advance", operations: 100 };
+      const work = weighted<Step>([3, flush], [2, { op: "wait", ms: 100 }], [2, publish], [1, fetchAll]);
+      const call = weighted<Step>(
+        [3, ack],
+        [2, publish],
+        [2, fetchAll],
+        [1, requeue],
+        [1, flush],
+        [1, { op: "purge" }],
+      );
+      const start = run(stepOf("stall", { after: between(0, 8) }), unawaited(work), ahead);
+      return joined(start, repeated(run(unawaited(call), ahead), 1, 3), run(sometimes(30, stepOf("crash", cause))));
+    },
+    /** A bit flips in what a crash left, with the last write proven by a later one, by idleness, or not at all. */
+    flipAfterCrash: () => {
+      const size = weighted([3, between(0, 600)], [1, between(10, 17).map((power) => 2 ** power + 1)]);
+      const at = weighted([2, between(0, 1500)], [1, between(0, 2 ** 18)]);
+      const flip = fc.record({ file: between(0, 30), at, bit: between(0, 7) });
+      return joined(
+        run(sometimes(60, { op: "drain" }), sometimes(60, flush)),
+        repeated(run(stored(between(1, 4), size)), 1, 3),
+        run(
+          sometimes(30, fetch),
+          sometimes(30, ack),
+          sometimes(60, pause(200, 1500)),
+          stepOf("crash", { ...cause, flip }),
+        ),
+      );
+    },
+    /** Acks meet a lack of space or of descriptors, which passes or lasts, and then nothing more is asked. */
+    ackThroughShortage: () => {
+      const noFiles = stepOf("fault", {
+        kind: fc.constant("tooManyFiles"),
+        times: weighted([1, between(1, 3)], [1, 1000]),
+      });
+      const gaps = stepOf("ack", { count: between(1, 400), stride: between(1, 3) });
+      return run(
+        heal,
+        sometimes(50, smallFiles(1024, 1400)),
+        stored(weighted([2, between(2, 12)], [1, between(300, 900)]), between(0, 24)),
+        sometimes(70, restart),
+        { op: "fetchBatch", max: 1000 },
+        sometimes(50, pause(1000, 1500)),
+        weighted<Step>([1, fill(fc.constant(0))], [1, noFiles]),
+        gaps,
+        sometimes(50, flush),
+        sometimes(70, pause(1000, 3000)),
+        heal,
+        pause(1100, 2500),
+      );
+    },
+    /** A disk with little room, on which a few old messages hold many files. */
+    sparseWhenFull: () =>
+      fc.tuple(between(2048, 24_000), between(60, 160), between(4, 12)).chain(([segmentBytes, count, stride]) =>
+        run(
+          heal,
+          { op: "drain" },
+          { op: "restart", options: { segmentBytes, diskLimit: 2 ** 40 } },
+          stored(fc.constant(count), between(segmentBytes >> 4, segmentBytes >> 3)),
+          fill(between(0, segmentBytes + 6000)),
+          sometimes(30, stored(between(1, 40), between(200, 1000))),
+          fetchAll,
+          // What is requeued is spared by the ack.
+          { op: "requeue", stride, count: Math.floor(count / stride) },
+          { op: "ack", count: 1000 },
+          flush,
+          flush,
+          publish,
+        ),
+      ),
+    /** A publish that can never fit, and then some that can. */
+    outgrowDisk: () =>
+      between(20_000, 60_000).chain((room) =>
+        run(
+          heal,
+          smallFiles(1024, 2048),
+          { op: "squeeze", bytes: 2 ** 26 },
+          fill(fc.constant(room)),
+          stored(between(1, 3), between(0, 200)),
+          weighted<Step>([1, { op: "publish", size: 2 * room }], [1, stored(fc.constant(100), fc.constant(room >> 5))]),
+          stored(fc.constant(1), between(0, 200)),
+          sometimes(50, stepOf("crash", cause)),
+        ),
+      ),
+    /** With the files at `diskLimit`, a message that needs no disk. */
+    transientAtLimit: () =>
+      run(
+        stored(between(20, 40), between(300, 600)),
+        { op: "restart", options: { diskLimit: 4096, segmentBytes: 1024, memoryLimit: 2 ** 20 } },
+        stepOf("publish", { size: between(0, 2000), persistent: fc.constant(false) }),
+        { op: "restart", options: { diskLimit: 2 ** 40 } },
+      ),
+  };
+}
