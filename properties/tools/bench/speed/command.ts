@@ -63,9 +63,10 @@ export async function* speed(lab: Lab, options: SpeedOptions): AsyncGenerator<Se
   // The job queues are slower, and need longer for as many messages.
   const clients = await run(crowded, { sampleMs: 3 * sampleMs });
   if (clients.length > 0) yield rateTable("clients", "Thousands of messages a second", clients, rounds);
+  // No peers, whose many unsynced writes would be slowed too.
   const slow =
     slowed.length > 0 && installed("strace")
-      ? await run(slowed, { subjects: options.subjects ?? ["varq", "ceiling"], wrapper: SLOW_DISK })
+      ? await run(slowed, { subjects: ["varq", "ceiling"], wrapper: SLOW_DISK, mostWindows: 200 })
       : [];
   if (slow.some(({ medians, window }) => (medians.ceiling?.rate ?? 0) > (window * 1000) / SLOW_SYNC_MS)) {
     throw new UsageError("strace did not slow the disk. Is it allowed to trace here?");

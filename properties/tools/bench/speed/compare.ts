@@ -15,6 +15,8 @@ export interface Plan {
   readonly rounds: number;
   readonly sampleMs: number;
   readonly backlog?: number | undefined;
+  /** Bounds the default backlog of a drain, which syncs once a window. */
+  readonly mostWindows?: number;
   /** A command that runs each subject's process. */
   readonly wrapper?: readonly string[];
 }
@@ -32,9 +34,9 @@ export function nameOf({ kind, size, window }: Workload): string {
   return `${kind === "cold" ? "cold drain" : kind} ${bytes(size)} × ${window}`;
 }
 
-function backlogOf({ kind, size, window }: Workload): number {
+function backlogOf({ kind, size, window }: Workload, mostWindows = 4000): number {
   if (kind === "steady") return Math.max(window, Math.min(20_000, (16 * MIB) / size));
-  return Math.min(400_000, (128 * MIB) / size, 4000 * window);
+  return Math.min(400_000, (128 * MIB) / size, mostWindows * window);
 }
 
 /** Each subject keeps one process. They take turns within each row, and the first turn moves on each round. */
@@ -45,7 +47,7 @@ export async function compare(lab: Lab, plan: Plan): Promise<Row[]> {
   const broker = children.has("rabbitmq") ? await startRabbit(join(lab.data, "rabbitmq")) : undefined;
 
   const sample = (subject: SubjectName, workload: Workload, share: number): Promise<Figures | undefined> => {
-    const whole = (plan.backlog ?? backlogOf(workload)) * (subject === "rabbitmq" ? BROKER_SHARE : 1);
+    const whole = (plan.backlog ?? backlogOf(workload, plan.mostWindows)) * (subject === "rabbitmq" ? BROKER_SHARE : 1);
     const backlog = Math.max(workload.window, Math.ceil(whole * share));
     const job = { ...workload, subject, seconds: (plan.sampleMs / 1000) * share, backlog, amqpUrl: broker?.url };
     const child = children.get(subject) as Child;
