@@ -3,7 +3,9 @@ import { breach, type Objection, whyNot, whyNotEmpty } from "./breach.js";
 import type { Call, Exchange, Received, Rules } from "./calls.js";
 import { fits } from "./match.js";
 import {
+  changed,
   type Draft,
+  draftOf,
   dropReady,
   EMPTY,
   type Entry,
@@ -28,14 +30,15 @@ export function deliver(queue: Queue, received: Received, exchange: Exchange, ru
 }
 
 function take(before: Queue, entry: Entry, received: Received, { call, startedAt }: Exchange): Queue | undefined {
-  const queue: Draft = { ...before, now: Math.max(before.now, startedAt, entry.startedAt) };
+  const queue = draftOf(before);
+  queue.now = Math.max(before.now, startedAt, entry.startedAt);
   const { serial } = entry.message;
   for (let at = above(before.line, -1); !entry.floating && at && at.key < serial; at = above(before.line, at.key)) {
     if (precedes(at.value, entry) && !passOver(queue, at.value, serial)) return undefined;
   }
   dropReady(queue, entry);
   const redelivered = call.op === "list" ? entry.redelivered : true;
-  const held = { ...entry, optional: false, tailEnd: -1, redelivered, attempts: entry.attempts + 1 };
+  const held = changed(entry, { optional: false, tailEnd: -1, redelivered, attempts: entry.attempts + 1 });
   queue.unacked = set(queue.unacked, received.handle, held);
   if (received.id !== undefined && idOf(queue, entry) === undefined) queue.ids = set(queue.ids, serial, received.id);
   return queue;
@@ -63,27 +66,30 @@ function candidates(queue: Queue, received: Received, rules: Rules): Entry[] {
     return entry && fits(queue, entry, received, rules) ? [entry] : [];
   }
   const found: Entry[] = [];
-  let earliestEnds: Map<string, number> | undefined;
-  const consider = (entry: Entry, owedAhead: number): void => {
-    const traits = `${owedAhead} ${traitsOf(entry)}`;
-    earliestEnds ??= new Map();
-    if ((earliestEnds.get(traits) ?? Infinity) <= entry.endedAt) return;
-    earliestEnds.set(traits, entry.endedAt);
-    found.push(entry);
-  };
-  let [owed, barrier] = [0, 0];
+  const earliestEnds = new Map<string, number>();
+  let owed = 0;
+  let barrier = 0;
   for (let at = above(queue.line, -1); at; ) {
     const entry = at.value;
     if (owed > queue.unseenTakes && entry.startedAt >= barrier) break;
     if (fits(queue, entry, received, rules)) {
       if (rules.numbered && (entry.publish === "failed" || idOf(queue, entry) !== undefined)) return [...found, entry];
-      consider(entry, owed);
+      if (isOldestOfItsKind(entry, owed, earliestEnds)) found.push(entry);
     }
     if (!isInDoubt(entry) && owed++ <= queue.unseenTakes) barrier = Math.max(barrier, entry.endedAt);
     at = above(queue.line, entry.optional || queue.unseenTakes > 0 ? at.key : Math.max(at.key, entry.tailEnd));
   }
-  for (const entry of values(queue.floating)) if (fits(queue, entry, received, rules)) consider(entry, -1);
+  for (const entry of values(queue.floating)) {
+    if (fits(queue, entry, received, rules) && isOldestOfItsKind(entry, -1, earliestEnds)) found.push(entry);
+  }
   return found;
+}
+
+function isOldestOfItsKind(entry: Entry, owedAhead: number, earliestEnds: Map<string, number>): boolean {
+  const kind = `${owedAhead} ${traitsOf(entry)}`;
+  if ((earliestEnds.get(kind) ?? Infinity) <= entry.endedAt) return false;
+  earliestEnds.set(kind, entry.endedAt);
+  return true;
 }
 
 function hasId(queue: Queue, id = -1): boolean {
@@ -99,9 +105,9 @@ function excuseUnnumbered(before: Queue): Queue {
   let at = above(before.line, -1);
   while (at?.value.optional) at = above(before.line, at.key);
   if (at === undefined || idOf(before, at.value) !== undefined) return before;
-  const queue: Draft = { ...before };
+  const queue = draftOf(before);
   dropReady(queue, at.value);
-  putReady(queue, { ...at.value, optional: true });
+  putReady(queue, changed(at.value, { optional: true }));
   return queue;
 }
 
@@ -125,7 +131,7 @@ export function endFetch(queue: Queue, call: Call & { op: "fetch" }, exchange: E
 }
 
 function findEmpty(before: Queue): Queue[] | Objection {
-  const queue: Draft = { ...before };
+  const queue = draftOf(before);
   for (const entry of readyEntries(before)) {
     if (entry.endedAt <= queue.now && !passOver(queue, entry)) return () => whyNotEmpty(before, entry);
   }
@@ -136,11 +142,12 @@ function findEmpty(before: Queue): Queue[] | Objection {
 export function endList(before: Queue, { isNew }: Call & { op: "list" }): Queue[] | Objection {
   const lost = readyEntries(before).find((entry) => !isInDoubt(entry));
   if (lost) return () => whyNotEmpty(before, lost);
-  const queue: Draft = { ...EMPTY, now: before.now };
+  const queue = draftOf(EMPTY);
+  queue.now = before.now;
   const highest = below(before.ids, Infinity);
   if (highest && !isNew) queue.ids = set(queue.ids, highest.key, highest.value);
   for (const entry of values(before.unacked)) {
-    putReady(queue, { ...entry, publish: "confirmed", attempts: 0 });
+    putReady(queue, changed(entry, { publish: "confirmed", attempts: 0 }));
     const id = idOf(before, entry);
     if (id !== undefined) queue.ids = set(queue.ids, entry.message.serial, id);
   }

@@ -3,8 +3,10 @@ import { breach, type Objection } from "./breach.js";
 import type { Exchange, Message, Rules } from "./calls.js";
 import { deliver, endFetch, endList } from "./fetch.js";
 import {
+  changed,
   countsOf,
   type Draft,
+  draftOf,
   type Entry,
   highestId,
   newEntry,
@@ -53,7 +55,7 @@ function publish(before: Queue, messages: readonly Message[], exchange: Exchange
   const { answer, startedAt } = exchange;
   const { outcome, ids } = answer;
   if (ids && ids.length !== messages.length) return () => breach("ids", `${messages.length} ids`, `${ids.length}`);
-  const queue: Draft = { ...before };
+  const queue = draftOf(before);
   const status = outcome === "done" ? "confirmed" : outcome === "failed" ? "failed" : "unconfirmed";
   const endedAt = rules.callOrder ? startedAt : exchange.endedAt;
   let highest = highestId(queue);
@@ -82,13 +84,14 @@ function release(queue: Draft, handles: readonly number[]): Entry[] {
 
 function returned(entry: Entry, rules: Rules): Entry {
   const floating = entry.floating || !rules.requeueOrder;
-  return { ...entry, optional: entry.publish === "failed", floating, since: "requeue" };
+  return changed(entry, { optional: entry.publish === "failed", floating, since: "requeue" });
 }
 
 function ack(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
-  const queue: Draft = { ...before };
+  const queue = draftOf(before);
   for (const entry of release(queue, handles)) {
-    if (answer.outcome === "failed") putReady(queue, { ...returned(entry, rules), publish: "failed", optional: true });
+    if (answer.outcome === "failed")
+      putReady(queue, changed(returned(entry, rules), { publish: "failed", optional: true }));
     else if (answer.outcome === "cutOff" || !rules.durableAcks) {
       queue.acked = set(queue.acked, entry.message.serial, { entry, at: startedAt });
     }
@@ -98,7 +101,7 @@ function ack(before: Queue, handles: readonly number[], { answer, startedAt }: E
 
 /** One with no answer may have left its messages unacked, which is as if a fetch with no answer took them again. */
 function requeue(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
-  const queue: Draft = { ...before };
+  const queue = draftOf(before);
   for (const entry of release(queue, handles)) {
     putReady(queue, returned(entry, rules));
     if (answer.outcome !== "done") queue.unseenTakes++;
@@ -113,14 +116,17 @@ function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[
     const expected = leastReady === mostReady ? `${mostReady}` : `${leastReady} to ${mostReady}`;
     return () => breach("counts", `messages purged: ${expected}`, `${purged}`);
   }
-  const queue: Draft = { ...before, line: undefined, floating: undefined, doubts: 0 };
+  const queue = draftOf(before);
+  queue.line = undefined;
+  queue.floating = undefined;
+  queue.doubts = 0;
   const isCounted = purged !== undefined && before.doubts === 0;
   // The oldest may have gone to fetches with no answer, and so been spared.
   let spared = isCounted ? mostReady - purged : before.unseenTakes;
   if (isCounted) queue.unseenTakes -= spared;
   const dropped: Entry[] = [];
   for (const entry of readyEntries(before)) {
-    if (outcome === "failed") putReady(queue, { ...entry, publish: "failed", optional: true });
+    if (outcome === "failed") putReady(queue, changed(entry, { publish: "failed", optional: true }));
     else if (spared > 0 || entry.publish === "failed") {
       putAbsent(queue, entry, isCounted && spared > 0 ? "surely" : "maybe");
       if (!entry.optional) spared--;
@@ -131,7 +137,9 @@ function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[
 }
 
 function flush(before: Queue, { startedAt }: Exchange): Queue {
-  const queue: Draft = { ...before, acked: undefined, purges: [] };
+  const queue = draftOf(before);
+  queue.acked = undefined;
+  queue.purges = [];
   for (const ack of values(before.acked)) {
     if (ack.at > startedAt) queue.acked = set(queue.acked, ack.entry.message.serial, ack);
   }

@@ -91,6 +91,27 @@ export function newEntry(
   };
 }
 
+// These two are spelt out, since a spread of a spread is several times slower, and each delivery makes one of each.
+export function draftOf(queue: Queue): Draft {
+  const { line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now } = queue;
+  return { line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now };
+}
+
+export function changed(entry: Entry, changes: Partial<Omit<Entry, "message" | "startedAt" | "endedAt">>): Entry {
+  return {
+    message: entry.message,
+    startedAt: entry.startedAt,
+    endedAt: entry.endedAt,
+    publish: changes.publish ?? entry.publish,
+    optional: changes.optional ?? entry.optional,
+    tailEnd: changes.tailEnd ?? entry.tailEnd,
+    floating: changes.floating ?? entry.floating,
+    redelivered: changes.redelivered ?? entry.redelivered,
+    attempts: changes.attempts ?? entry.attempts,
+    since: changes.since ?? entry.since,
+  };
+}
+
 export const isInDoubt = (entry: Entry): boolean => entry.optional || entry.tailEnd >= 0;
 
 export function putReady(queue: Draft, entry: Entry): void {

@@ -1,6 +1,16 @@
 // What outlives the process.
 import type { Rules } from "./calls.js";
-import { type Draft, EMPTY, type Entry, putAbsent, putReady, type Queue, readyEntries } from "./queue.js";
+import {
+  changed,
+  type Draft,
+  draftOf,
+  EMPTY,
+  type Entry,
+  putAbsent,
+  putReady,
+  type Queue,
+  readyEntries,
+} from "./queue.js";
 import { values } from "./tree.js";
 
 export type StopCause = "close" | "kill" | "power";
@@ -14,7 +24,9 @@ export interface Stop {
 /** The states that the next open may find: one for each way that the purges in flight may have gone. */
 export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rules: Rules): Generator<Queue> {
   const isCrash = by !== "close";
-  const queue: Draft = { ...EMPTY, ids: before.ids, now: before.now };
+  const queue = draftOf(EMPTY);
+  queue.ids = before.ids;
+  queue.now = before.now;
   const ready = readyEntries(before);
   const held = values(before.unacked);
   const absent = values(before.absent);
@@ -31,15 +43,17 @@ export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rul
     const isInTail = rules.prefix && entry.tailEnd < 0 && (!isSafe || message.serial > provenThrough);
     const isOwed = rules.durability && message.persistent && publish !== "failed" && (isSafe || rules.prefix);
     const mayHaveBeenHeld = isCrash || publish === "failed" || before.unseenTakes > 0 || wasHeld;
-    putReady(into, {
-      ...entry,
-      optional: entry.optional || mayBeGone || !isOwed,
-      tailEnd: isInTail ? tailEnd : entry.tailEnd,
-      floating: entry.floating || (wasHeld && !rules.requeueOrder),
-      redelivered: entry.redelivered === false && mayHaveBeenHeld ? "either" : entry.redelivered,
-      attempts: 0,
-      since: "stop",
-    });
+    putReady(
+      into,
+      changed(entry, {
+        optional: entry.optional || mayBeGone || !isOwed,
+        tailEnd: isInTail ? tailEnd : entry.tailEnd,
+        floating: entry.floating || (wasHeld && !rules.requeueOrder),
+        redelivered: entry.redelivered === false && mayHaveBeenHeld ? "either" : entry.redelivered,
+        attempts: 0,
+        since: "stop",
+      }),
+    );
   };
 
   let unseen = before.unseenTakes;
@@ -55,7 +69,7 @@ export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rul
   }
 
   for (let undone = 0; undone < 2 ** before.purges.length; undone++) {
-    const outcome: Draft = { ...queue };
+    const outcome = draftOf(queue);
     for (const [at, purged] of before.purges.entries()) {
       if (Math.floor(undone / 2 ** at) % 2 === 1) for (const entry of purged) restore(outcome, entry, false, false);
     }

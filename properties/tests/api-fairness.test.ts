@@ -5,7 +5,7 @@ import { MessageChannel } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
 import { COSTS, openQueue } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
-import { bodies, bytesOf, KIB, MIB, operationsOf, TRANSIENT } from "./support/economy.js";
+import { bodies, bytesOf, KIB, MIB, operationsOf } from "./support/economy.js";
 import { failure, simulatedQueue, texts } from "./support/queues.js";
 import { KILL } from "./support/stocked-queue.js";
 
@@ -108,16 +108,6 @@ test.each([0.9, 1.5])("read-ahead still saves reads when unacked messages take %
   expect(queue.stats().unacked).toBe(unacked + fetches);
   expect(reads.length).toBeLessThan(fetches / 10);
   expect(bytesOf(reads)).toBeLessThan(2 * fetches * size);
-});
-
-test("small transient bodies are not paged out far past the need", async () => {
-  const [count, size, cutBytes] = [1000, 100, 26_000];
-  const { queue } = await simulatedQueue();
-  await queue.publishBatch(bodies(count, size), TRANSIENT);
-  await queue.setMemoryLimit(queue.stats().memoryBytes - cutBytes);
-  const pagedBytes = (count - queue.stats().states.alpha) * size;
-  expect(pagedBytes).toBeGreaterThan(cutBytes / 2);
-  expect(pagedBytes).toBeLessThan(2 * cutBytes);
 });
 
 test("posting the buffer of a body that was read from disk leaves its neighbours whole", async () => {

@@ -131,6 +131,7 @@ export class Session {
       } else if ((call.kind === "fetch" || call.kind === "take") && call.value) {
         for (const { id, body } of call.value) {
           if (body === undefined) effects.errors.push(`message ${id} is CORRUPT`);
+          else this.sizes.set(id, body.length);
           effects.delivered.push(id);
         }
       }
