@@ -70,6 +70,9 @@ function environment(home: string): NodeJS.ProcessEnv {
     // Makes the script exec the VM, so that signals reach it.
     RUNNING_UNDER_SYSTEMD: "true",
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: ERLANG_FLAGS.join(" "),
+    // Once a minute RabbitMQ runs a second VM, only so that it starts an epmd. That VM sees these two.
+    ERL_FLAGS: "-dist_listen false -start_epmd false",
+    ERL_EPMD_ADDRESS: LOOPBACK,
     RABBITMQ_NODENAME: NODE_NAME,
     RABBITMQ_MNESIA_BASE: join(home, "data"),
     RABBITMQ_LOG_BASE: join(home, "log"),
