@@ -1,8 +1,10 @@
 import type { Finding, SeedResult } from "../drivers/engine/result.js";
 import { generateLoad } from "../drivers/heap/loads.js";
 import { nowRunning } from "../drivers/watchdog.js";
+import { generateCycle, LISTED_CYCLES } from "../trace/generate/cycles.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
+import { DIMENSION_COUNT, generateSized } from "../trace/generate/sizes.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
 import { sweepCrashes } from "./crash-sweep.js";
 import { sweepFaults } from "./fault-sweep.js";
@@ -49,6 +51,18 @@ export const PROFILES: readonly Profile[] = [
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 3, MIXES.short, sweepRaces),
+  {
+    name: "sizes",
+    about: "default options, with one size or count near a high power of two",
+    fixedSeeds: DIMENSION_COUNT,
+    run: (seed) => runOnce(generateSized(seed)),
+  },
+  {
+    name: "repetition",
+    about: "a few calls thousands of times, for leaks and for work that grows",
+    fixedSeeds: LISTED_CYCLES,
+    run: (seed) => runOnce(generateCycle(seed)),
+  },
   {
     name: "heap",
     about: "large loads, with the real heap weighed",

@@ -44,6 +44,7 @@ function quote(value: unknown): string {
 }
 
 function problemsAcrossSteps(trace: Trace): string[] {
+  if (trace.crowd && trace.check !== "growth") return ['field "crowd": only a trace whose "check" is "growth" has one'];
   let messages = 0;
   let bytes = 0;
   for (const [index, step] of trace.steps.entries()) {

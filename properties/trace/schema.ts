@@ -7,7 +7,7 @@ const GIB = 2 ** 30;
 export const TRACE_LIMITS = {
   fileBytes: 64 * 2 ** 20,
   steps: 100_000,
-  messages: 100_000,
+  messages: 2 ** 21,
   publishedBytes: GIB,
 } as const;
 
@@ -30,9 +30,25 @@ const optionsSchema = z.strictObject({
 
 /** With `await: false` the next step starts while this call is still in flight. */
 const call = { await: z.boolean().optional() };
-const message = { persistent: z.boolean().optional(), fill: z.enum(FILLS).optional(), ...call };
+const message = {
+  persistent: z.boolean().optional(),
+  fill: z.enum(FILLS).optional(),
+  /** Publishes a string that repeats this, in place of any `fill`. It may hold lone surrogates. */
+  text: z.string().min(1).max(100).optional(),
+  /** How bytes are handed over: alone in their memory, or as a view into plain, shared or another realm's memory. */
+  view: z.enum(["whole", "offset", "shared", "foreign"]).optional(),
+  ...call,
+};
 /** `count` unacked messages: the `nth` oldest, modulo their number, then every `stride`th after it. */
-const selection = { nth: whole(0).optional(), count: count.optional(), stride: count.optional() };
+const selection = {
+  nth: whole(0).optional(),
+  count: count.optional(),
+  stride: count.optional(),
+  /** Counts from the newest. */
+  newest: z.boolean().optional(),
+  /** Of the ids in the call. */
+  order: z.enum(["reversed", "shuffled"]).optional(),
+};
 const pattern = z.enum(PATTERNS).optional();
 const failure = {
   /** Draws the damage. Each crash has its own, so that deleting another step does not change it. */
@@ -130,8 +146,12 @@ export const traceSchema = z.strictObject({
   disk: z.enum(["real", "simulated"]).optional(),
   /** How long each operation of the simulated disk takes, so that timers fire among them. Default 0. */
   latencyMs: whole(0, 1000).optional(),
-  /** With "heap", no model runs: the real heap is weighed after each flush. */
-  check: z.literal("heap").optional(),
+  /**
+   * With any of these no model runs. "heap" weighs the real heap after each flush. "leak" repeats the steps and watches
+   * the heap. "growth" plays `crowd` N times and then the steps N times, and compares the work for several N.
+   */
+  check: z.enum(["heap", "leak", "growth"]).optional(),
+  crowd: z.array(stepSchema).max(100).optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),
 });

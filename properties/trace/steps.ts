@@ -10,9 +10,17 @@ export function sizesOf(step: StepOf<"publish" | "publishBatch">): number[] {
 /** The items that an ack or a requeue picks from the unacked messages, which are given oldest first. */
 export function select<Item>(unacked: readonly Item[], step: StepOf<"ack" | "requeue">): Item[] {
   const { nth = 0, count = 1, stride = 1 } = step;
-  const picks = Array.from({ length: Math.min(count, unacked.length) }, (_, index) => nth + index * stride);
-  return [...new Set(picks.map((pick) => unacked[pick % unacked.length] as Item))];
+  const places = Array.from(
+    { length: Math.min(count, unacked.length) },
+    (_, at) => (nth + at * stride) % unacked.length,
+  );
+  const picks = [...new Set(places)];
+  if (step.order === "reversed") picks.reverse();
+  if (step.order === "shuffled") picks.sort((a, b) => scramble(a) - scramble(b));
+  return picks.map((pick) => unacked.at(step.newest ? -1 - pick : pick) as Item);
 }
+
+const scramble = (place: number): number => Math.imul(place + 1, 0x9e3779b1);
 
 /** A real directory can be killed between steps, but cannot lose power, fail on cue or stop at an exact operation. */
 export function needsSimulatedDisk(step: Step): boolean {

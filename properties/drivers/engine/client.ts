@@ -12,6 +12,7 @@ import {
 } from "../../promises/calls.js";
 import { hasCode } from "../../promises/faults.js";
 import { scribbleOn } from "../../promises/integrity.js";
+import { argumentOf } from "../../trace/arguments.js";
 import type { StepOf } from "../../trace/schema.js";
 import { select } from "../../trace/steps.js";
 import type { LogEntry } from "./call-log.js";
@@ -35,12 +36,7 @@ export class Client {
 
   publish(call: PublishCall, step: StepOf<"publish" | "publishBatch">): void {
     const options = step.persistent === undefined ? undefined : { persistent: step.persistent };
-    const bodies = call.messages.map(({ body }, at) => {
-      if (step.fill === "text") return body.toString();
-      // Every other body is a bare view into the middle of a larger buffer.
-      const copy = Buffer.from(body);
-      return (at + body.length) % 2 === 0 ? copy : new Uint8Array(copy.buffer, copy.byteOffset, copy.length);
-    });
+    const bodies = call.messages.map(({ serial, body }) => argumentOf(step, serial, body));
     const [first] = bodies;
     const list = [...bodies];
     if (step.op === "publish")
@@ -108,7 +104,9 @@ export class Client {
     const call: EngineCall = { kind: "ack", ids };
     this.begin(call);
     try {
-      this.queue.ack(isBare ? (ids[0] as number) : [...ids]);
+      const list = [...ids];
+      this.queue.ack(isBare ? (ids[0] as number) : list);
+      list.fill(-1);
       this.end(call, true);
     } catch (error) {
       this.fail(call, error);
@@ -122,6 +120,7 @@ export class Client {
     this.held.release(ids);
     const argument = step.count === undefined ? (ids[0] as number) : [...ids];
     this.start({ kind: "requeue", ids }, () => this.queue.requeue(argument), succeeded);
+    if (Array.isArray(argument)) argument.fill(-1);
   }
 
   purge(): void {

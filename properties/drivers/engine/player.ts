@@ -9,6 +9,7 @@ import type { Io } from "../../promises/observation.js";
 import { NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
+import { stringOf } from "../../trace/arguments.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "./bodies.js";
@@ -147,12 +148,15 @@ export class Player {
 
   private publish({ client, settings }: Session, step: StepOf<"publish" | "publishBatch">): void {
     const { meter, trouble } = this.rig;
-    const { persistent = true, fill } = step;
+    const { persistent = true, fill, text } = step;
     const sizes = sizesOf(step);
     if (fill === "record") meter.stopFindingBodies();
     const messages = sizes.map((size) => {
       const serial = this.lifecycle.serial++;
-      return { serial, body: bodyOf(this.trace.seed ?? 0, serial, size, fill, meter.sample), persistent };
+      const body = text
+        ? Buffer.from(stringOf(text, serial, size))
+        : bodyOf(this.trace.seed ?? 0, serial, size, fill, meter.sample);
+      return { serial, body, persistent };
     });
     const isTooLarge = sizes.some((size) => size > settings.maxMessageBytes);
     client.publish({ kind: "publish", messages, isTooLarge, afterFailedSync: trouble.syncFailed }, step);

@@ -5,6 +5,7 @@ import { GaveUp } from "../../promises/index.js";
 import { failureOf, listIds, Violation } from "../../promises/violation.js";
 import type { Trace } from "../../trace/schema.js";
 import { weighTrace } from "../heap/weigh.js";
+import { repeatTrace } from "../repetition/repeat.js";
 import { countMoves } from "./coverage.js";
 import { Effects } from "./effects.js";
 import { Refused } from "./harm.js";
@@ -28,6 +29,7 @@ export interface SweepSettings extends RunSettings {
 /** Drives the engine and the model through a trace, and gives the first broken promise. Run one at a time. */
 export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings = {}): Promise<RunResult> {
   if (trace.check === "heap") return weighTrace(trace, { onRow });
+  if (trace.check !== undefined) return repeatTrace(trace);
   const player = new Player(trace);
   const { rig } = player;
   let [stepIndex, after] = [0, 0];

@@ -14,3 +14,15 @@ export function sometimes<const T>(percent: number, choice: T | fc.Arbitrary<T>)
 }
 
 export const seeds: fc.Arbitrary<number> = between(0, 9999);
+
+const codeUnits = (min: number, max: number) => between(min, max).map((unit) => String.fromCharCode(unit));
+const stringsOf = (unit: fc.Arbitrary<string> | "binary" | "grapheme") =>
+  fc.string({ unit, minLength: 1, maxLength: 3 });
+
+/** Strings of each width in UTF-8, of all Unicode, and of halves of surrogate pairs. */
+export const texts: fc.Arbitrary<string> = fc.oneof(
+  ...[codeUnits(0, 0x7f), codeUnits(0x80, 0xff), codeUnits(0x100, 0x7ff), codeUnits(0x800, 0xffff)].map(stringsOf),
+  stringsOf(fc.oneof(codeUnits(0xd800, 0xdfff), fc.constantFrom("\ufeff", "\0", "\n", "a"))),
+  stringsOf("binary"),
+  stringsOf("grapheme"),
+);

@@ -39,20 +39,20 @@ function phases(moves: Moves, entries: Weights, phaseMoves: number): fc.Arbitrar
 /** Traces of a mix. They shrink best with `shrink`, which knows what their steps mean. */
 export function traces(mix: Mix): fc.Arbitrary<Trace> {
   const latencyMs = fc.constantFrom(...(mix.latenciesMs ?? [0]));
-  return fc.record({ style: styleOf(mix), seed: seeds, latencyMs }).chain(({ style, seed, latencyMs }) =>
-    stepsOf(mix, style).map((steps) => {
-      const trace = {
-        version: 1,
-        seed,
-        disk: mix.disk,
-        latencyMs: latencyMs || undefined,
-        options: style.options,
-        steps,
-      };
-      // As it would be read back from a file, with no field left undefined.
-      return JSON.parse(JSON.stringify(trace)) as Trace;
-    }),
-  );
+  return fc
+    .record({ style: styleOf(mix), seed: seeds, latencyMs })
+    .chain(({ style, seed, latencyMs }) =>
+      stepsOf(mix, style).map(
+        (steps): Trace => ({
+          version: 1,
+          seed,
+          disk: mix.disk,
+          latencyMs: latencyMs || undefined,
+          options: style.options,
+          steps,
+        }),
+      ),
+    );
 }
 
 /** The trace, in a queue whose process has died hundreds of times: each open may set a block of ids aside. */
@@ -61,7 +61,13 @@ export function aged(trace: Trace): Trace {
 }
 
 export function generateTrace(mix: Mix, seed: number): Trace {
+  return sample(traces(mix), seed);
+}
+
+export function sample(arbitrary: fc.Arbitrary<Trace>, seed: number): Trace {
   // fast-check keeps 32 bits of a seed, so the rest picks among the values that follow.
   const path = String(Math.floor(seed / 2 ** 32) % 1024);
-  return fc.sample(traces(mix), { seed: seed | 0, path, numRuns: 1, unbiased: true })[0] as Trace;
+  const [trace] = fc.sample(arbitrary, { seed: seed | 0, path, numRuns: 1, unbiased: true });
+  // As it would be read back from a file, with no field left undefined.
+  return JSON.parse(JSON.stringify(trace));
 }

@@ -1,7 +1,7 @@
 // The calls whose sizes, persistence and awaiting follow a trace's style.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
-import { between, sometimes, weighted } from "../choices.js";
+import { between, sometimes, texts, weighted } from "../choices.js";
 import { type Style, sizePalettes } from "../style.js";
 import { ALL, stepOf } from "./steps.js";
 
@@ -14,6 +14,8 @@ export function callsOf({ options, sizes, transientPercent, unawaitedPercent }: 
   const message = {
     persistent: sometimes(transientPercent, false),
     fill: sometimes(12, fc.constantFrom("zeros", "ones", "text", "record")),
+    text: sometimes(10, texts),
+    view: sometimes(15, fc.constantFrom("whole", "offset", "shared", "foreign")),
   };
   const publish = stepOf("publish", { size, ...message, ...call });
   const batchOf = (count: fc.Arbitrary<number>, bodySize = size): fc.Arbitrary<Step> =>
@@ -31,6 +33,8 @@ export function callsOf({ options, sizes, transientPercent, unawaitedPercent }: 
     nth: sometimes(60, between(0, 12)),
     count: weighted<number | undefined>([6, undefined], [3, between(1, 8)], [1, ALL]),
     stride: sometimes(25, between(2, 3)),
+    newest: sometimes(15, true),
+    order: sometimes(40, fc.constantFrom("reversed", "shuffled")),
   };
   const batchBounds = {
     max: weighted<number>([5, between(1, 6)], [2, between(7, 30)], [1, ALL]),

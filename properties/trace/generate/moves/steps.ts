@@ -64,3 +64,5 @@ export const fullDisk = stepOf("fault", {
 });
 
 export const ackAlternate = (count: number): Step => ({ op: "ack", nth: 1, stride: 2, count: Math.max(count, 1) });
+
+export const crashAt = (after: fc.Arbitrary<number>) => stepOf("crash", { ...cause, after });

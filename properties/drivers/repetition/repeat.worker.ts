@@ -1,0 +1,99 @@
+import { createRequire } from "node:module";
+import { compileFunction } from "node:vm";
+import type { openQueue } from "../../../impl/index.js";
+import type { Trace } from "../../trace/schema.js";
+import { Cycler } from "./cycler.js";
+import { weighAllocationsOf } from "./retained.js";
+import { countWorkOf } from "./work.js";
+
+export interface Order {
+  readonly trace: Trace;
+  /** The engine, as one CommonJS script. */
+  readonly engine: string;
+}
+
+export interface Measured {
+  readonly cycles: number;
+  /** What was seen, if the cost grows. */
+  readonly excess?: string;
+}
+
+const SCRIPT = "varq-engine";
+
+const WARM_UP_CYCLES = 50;
+/** So that timers fire, but the queue is never idle for long. */
+const CYCLE_MS = 10;
+/** A cycle with a reopen costs as much as this many others, and counts as that many. */
+const REOPEN_CYCLES = 5;
+/** Each is as long as all before it, so that a list which grows by doubling grows in every one. */
+const LEAK_WINDOWS = [100, 400, 800, 1600, 3200, 6400];
+/** What is rightly kept, such as a cache, levels off. A leak never pauses, so one quiet window this long will do. */
+const LEAST_TELLING_CYCLES = 400;
+/** Less than one slot of a list. */
+const LEAST_LEAK_BYTES = 6;
+
+/** A cost may grow up to some bound of the engine's own, so growth must go on to the last size to count. */
+const GROWTH_SIZES = [200, 2000, 20_000];
+const MOST_GROWTH = [1.4, 2.5];
+
+/** Written in front of this script. */
+declare const order: Order;
+const { trace, engine } = order;
+
+function loadEngine(): typeof openQueue {
+  const module = { exports: { openQueue: undefined as never } };
+  compileFunction(engine, ["module", "require"], { filename: SCRIPT })(module, createRequire(import.meta.url));
+  return module.exports.openQueue;
+}
+
+async function seekLeak(): Promise<Measured> {
+  const cycler = new Cycler(loadEngine(), trace);
+  const weight = trace.steps.some(({ op }) => op === "restart") ? REOPEN_CYCLES : 1;
+  let cycles = 0;
+  async function repeat(more: number): Promise<void> {
+    for (const end = cycles + more; cycles < end; cycles += weight) {
+      await cycler.repeat(trace.steps, 1);
+      await cycler.empty();
+      await cycler.repeat([{ op: "wait", ms: CYCLE_MS }], 1);
+    }
+    await cycler.repeat([{ op: "flush" }], 1);
+  }
+  await cycler.start();
+  await repeat(WARM_UP_CYCLES);
+  const weigh = await weighAllocationsOf(SCRIPT);
+  let kept = await weigh();
+  const rates: number[] = [];
+  for (const window of LEAK_WINDOWS) {
+    const before = kept.bytes;
+    await repeat(window);
+    kept = await weigh();
+    rates.push(Math.round((kept.bytes - before) / window));
+    // Over a short window, chance can hide a small leak.
+    if (window >= LEAST_TELLING_CYCLES && (rates.at(-1) as number) < LEAST_LEAK_BYTES) return { cycles };
+  }
+  return { cycles, excess: `bytes kept for each cycle: ${rates.map((rate) => rate * weight).join(", ")}; most were allocated in ${kept.mostBy}` };
+}
+
+async function seekGrowth(): Promise<Measured> {
+  const workDone = await countWorkOf(SCRIPT);
+  const open = loadEngine();
+  const costs: number[] = [];
+  let cycles = 0;
+  for (const [at, size] of GROWTH_SIZES.entries()) {
+    const cycler = new Cycler(open, trace);
+    await cycler.start();
+    await workDone();
+    await cycler.repeat(trace.crowd ?? [], size);
+    await cycler.repeat(trace.steps, size);
+    await cycler.restart();
+    await cycler.empty();
+    cycles += size;
+    const cost = Math.round((await workDone()) / size);
+    if (cost === 0) throw new Error("V8 counted no work.");
+    if (cost <= (costs.at(-1) ?? 0) * (MOST_GROWTH[at - 1] ?? 0)) return { cycles };
+    costs.push(cost);
+  }
+  return { cycles, excess: `work for each cycle, with ${GROWTH_SIZES.join(", ")} of them: ${costs.join(", ")}` };
+}
+
+void (trace.check === "leak" ? seekLeak() : seekGrowth()).then((measured) => console.log(JSON.stringify(measured)));

@@ -1,0 +1,31 @@
+// Turns the fields of a step into the very values that a call is given.
+import { runInNewContext } from "node:vm";
+import type { StepOf } from "./schema.js";
+
+type Publish = StepOf<"publish" | "publishBatch">;
+
+/** As a test runner that sandboxes its files would give. It fails `instanceof Uint8Array`. */
+const ForeignBytes: Uint8ArrayConstructor = runInNewContext("Uint8Array");
+const MARGIN_BYTES = 3;
+
+/** `text` over and over, then the serial's digits, to exactly `size` bytes of UTF-8. */
+export function stringOf(text: string, serial: number, size: number): string {
+  const whole = text.repeat(Math.floor(size / Buffer.byteLength(text)));
+  return whole + "".padEnd(size - Buffer.byteLength(whole), String(serial));
+}
+
+/** What to publish so that `body` is stored. Bytes are a copy, which the caller may scribble on. */
+export function argumentOf(step: Publish, serial: number, body: Buffer): Uint8Array | string {
+  if (step.text !== undefined) return stringOf(step.text, serial, body.length);
+  if (step.fill === "text") return body.toString();
+  if (step.view === undefined) {
+    const copy = Buffer.from(body);
+    return (serial + body.length) % 2 === 0 ? copy : new Uint8Array(copy.buffer, copy.byteOffset, copy.length);
+  }
+  const margin = step.view === "whole" ? 0 : MARGIN_BYTES;
+  const Memory = step.view === "shared" ? SharedArrayBuffer : ArrayBuffer;
+  const View = step.view === "foreign" ? ForeignBytes : Uint8Array;
+  const view = new View(new Memory(body.length + 2 * margin) as ArrayBuffer, margin, body.length);
+  view.set(body);
+  return view;
+}

@@ -1,0 +1,87 @@
+// Short runs of calls, to be repeated thousands of times. Seeds take the listed ones in turn, and then mix them.
+import fc from "fast-check";
+import type { Step, Trace } from "../schema.js";
+import { between } from "./choices.js";
+import { fetchAll, flush, lift, pageAll } from "./moves/steps.js";
+import { sample } from "./traces.js";
+
+const publish: Step = { op: "publish", size: 24 };
+const transient: Step = { ...publish, persistent: false };
+const fetch: Step = { op: "fetch" };
+const ack: Step = { op: "ack" };
+const requeue: Step = { op: "requeue" };
+const consume: Step = { op: "consume", count: 1 };
+const waitLong: Step = { op: "fetchBatch", max: 1, waitMs: 2 ** 30 };
+/** A prime, so that modulo a changing count it lands all over. */
+const ANYWHERE = 1_000_003;
+
+/** Each leaves the queue as it found it, once what it published is consumed. */
+const ROUND_TRIPS: readonly Step[][] = [
+  [publish, fetch, ack, transient, fetch, requeue, fetch, ack],
+  [{ op: "fetchBatch", max: 1, waitMs: 1 }, { op: "wait", ms: 1 }, fetch, flush],
+  [consume, { op: "abort" }, waitLong, { op: "abort" }],
+  [consume, publish, waitLong, transient],
+  [{ op: "consume", count: 2 ** 21 }, transient],
+  [{ op: "restart" }],
+  [publish, consume, consume, { op: "restart" }],
+  [publish, transient, pageAll, lift, fetchAll, requeue, pageAll, lift],
+  [publish, transient, { op: "purge" }, { op: "misuse" }, { op: "openAgain" }],
+  [{ op: "publishBatch", sizes: [300], count: 3 }, fetchAll, { op: "ack", nth: 1 }, { op: "wait", ms: 2000 }],
+];
+
+/** What piles up, and then the calls whose cost must not depend on the pile. */
+const CROWDS: readonly (readonly [crowd: Step[], cycle: Step[]])[] = [
+  [[], [publish, fetch, ack, flush]],
+  [[publish], [fetch, requeue, fetch, ack, transient]],
+  [
+    [transient, fetch, transient, fetch, transient, fetch],
+    [ack, { ...ack, newest: true }, { ...ack, nth: ANYWHERE }],
+  ],
+  [
+    [publish, fetch],
+    [publish, fetch, { ...ack, newest: true }, flush],
+  ],
+  [
+    [transient, fetch, transient, fetch, transient, fetch],
+    [requeue, { ...requeue, newest: true }, { ...requeue, nth: ANYWHERE }],
+  ],
+  [
+    [publish, publish, fetchAll, { ...ack, newest: true }],
+    [
+      { ...ack, nth: ANYWHERE },
+      { op: "wait", ms: 100 },
+    ],
+  ],
+  [
+    [consume, waitLong, consume],
+    [transient, { op: "abort", nth: ANYWHERE }],
+  ],
+  [[{ ...publish, await: false }], [{ ...fetch, await: false }]],
+  [
+    [transient, fetch],
+    [transient, pageAll, lift, { op: "purge" }],
+  ],
+];
+
+export const LISTED_CYCLES: number = ROUND_TRIPS.length + CROWDS.length;
+
+export function generateCycle(seed: number): Trace {
+  const turn = seed % LISTED_CYCLES;
+  const isMixed = seed >= LISTED_CYCLES;
+  // Small files and pages, so that whatever is kept for each is soon given back.
+  const options = fc.record({
+    segmentBytes: fc.constant(turn < ROUND_TRIPS.length ? 4096 : undefined),
+    pageEntries: between(8, 32),
+    memoryLimit: fc.constantFrom(undefined, isMixed ? 2 ** 14 : undefined),
+  });
+  const more = fc.array(fc.constantFrom(...ROUND_TRIPS.flat()), { maxLength: isMixed ? 4 : 0 });
+  const traces = fc.tuple(options, more).map(([options, more]): Trace => {
+    const trip = ROUND_TRIPS[turn];
+    if (trip) return { version: 1, check: "leak", options, steps: [...trip, ...more] };
+    const [crowd, cycle] = CROWDS[turn - ROUND_TRIPS.length] as (typeof CROWDS)[number];
+    // These rightly cost as much as there is.
+    const steady = more.filter(({ op }) => !["restart", "fetchBatch", "consume"].includes(op));
+    return { version: 1, check: "growth", options, crowd, steps: [...cycle, ...steady] };
+  });
+  return sample(traces, seed);
+}
