@@ -19,14 +19,14 @@ export interface Mix {
 }
 
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
-const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, spread: 1 };
-const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, strand: 0.6, ackNewest: 1, churn: 0.5 };
+const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, fillAllLanes: 1 };
+const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, pinEverySegment: 0.6, ackNewest: 1, churn: 0.5 };
 const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4 };
-const SHORTCUTS = { undercut: 0.2, outstay: 0.2 };
+const SHORTCUTS = { squeezeUnderReadAhead: 0.2, holdWhileMemoryIsReused: 0.2 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
   ...EVERYDAY,
-  spread: 4,
+  fillAllLanes: 4,
   window: 2,
   flood: 0.3,
   kill: 1,
@@ -37,10 +37,10 @@ const LOCKSTEP = {
   waitForBatch: 1,
   consume: 0.5,
   waitThen: 3,
-  retry: 1.5,
-  brim: 0.3,
-  undercut: 0.5,
-  outstay: 0.5,
+  redeliverTwice: 1.5,
+  fillSegmentExactly: 0.3,
+  squeezeUnderReadAhead: 0.5,
+  holdWhileMemoryIsReused: 0.5,
 };
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
@@ -80,7 +80,7 @@ export const MIXES = {
       crash: 6,
       crashSoon: 12,
       killThenPower: 4,
-      tear: 5,
+      tearThenOverwrite: 5,
       crashOnConfirm: 4,
       lateAck: 2,
       advance: 3,
@@ -124,7 +124,7 @@ export const MIXES = {
   damage: {
     disk: "simulated",
     phaseMoves: 10,
-    weights: { ...EVERYDAY, ackNewest: 0, damage: 14, rot: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
+    weights: { ...EVERYDAY, ackNewest: 0, damage: 14, damageBacklog: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
   },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {
@@ -135,14 +135,14 @@ export const MIXES = {
     transientPercents: [0, 0, 0, 30],
     weights: {
       ...EVERYDAY,
-      spread: 0,
-      strand: 0.1,
+      fillAllLanes: 0,
+      pinEverySegment: 0.1,
       ackNewest: 0.3,
       flush: 12,
       purge: 4,
       drain: 4,
       thinOut: 0.5,
-      spareFew: 8,
+      compactFew: 8,
       churn: 0.2,
       window: 3,
       crashSoon: 2,

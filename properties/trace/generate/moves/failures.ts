@@ -93,7 +93,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
       );
     },
     /** Small harm, again and again, to a backlog that no consumer has reached, so that its index is in use. */
-    rot: () => {
+    damageBacklog: () => {
       const place = { file: between(0, 30), at: between(0, 4000), bit: between(0, 7), bytes: between(1, 12) };
       const anywhere = stepOf("damage", { kind: fc.constantFrom("flip", "zero"), ...place });
       // One zeroed field can leave a record that makes sense, which only its checksum gives away.
@@ -138,7 +138,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         stepOf("crash", { seed: seeds }),
       ),
     /** Power fails within a write of many sectors. Then records of the same size land where the torn ones lay. */
-    tear: () =>
+    tearThenOverwrite: () =>
       fc.tuple(between(200, 1500), message.fill, fc.boolean()).chain(([bytes, fill, isLookalike]) => {
         const sized = (count: fc.Arbitrary<number>): fc.Arbitrary<Step> =>
           count.map((count) => ({ op: "publishBatch", sizes: [bytes], count, fill: isLookalike ? "record" : fill }));

@@ -10,7 +10,7 @@ export function shortcutMoves({ batchOf, fetch, publish, requeue }: Calls) {
   const upset = weighted<Step>([8, squeezeTo(between(75, 95))], [1, { op: "purge" }], [1, requeue], [1, publish]);
   return {
     /** Pages out or purges while what comes next has been read ahead, and older messages are still in RAM. */
-    undercut: () =>
+    squeezeUnderReadAhead: () =>
       joined(
         run(
           { op: "purge" },
@@ -28,7 +28,7 @@ export function shortcutMoves({ batchOf, fetch, publish, requeue }: Calls) {
         run(fetchAll),
       ),
     /** Holds deliveries while enough else goes through the queue for its memory to be used again. */
-    outstay: () =>
+    holdWhileMemoryIsReused: () =>
       joined(
         run(fetchAll, stepOf("squeeze", { bytes: between(2 ** 17, 2 ** 21) })),
         repeated(run(batchOf(between(5, 10), between(1000, 4000)), fetchAll), 3, 5),

@@ -41,7 +41,7 @@ export function trafficMoves({
     /** More messages than a page of the default size holds. */
     flood: () => run(batchOf(options.pageEntries ? between(50, 200) : between(2100, 4500), between(0, 24))),
     /** Pages out by halves, so that alphas stay at both ends. */
-    spread: () =>
+    fillAllLanes: () =>
       run(
         lift,
         batchOf(between(24, 60), between(100, 400)),
@@ -88,7 +88,7 @@ export function trafficMoves({
         ),
       ),
     /** The least that calls for compaction, for traces that must be short. */
-    spareFew: () =>
+    compactFew: () =>
       between(5, 9).chain((count) => {
         const sizes = [Math.floor(Math.min(options.segmentBytes ?? 0, 16_384) / 3)];
         const ackMost = stepOf("ack", { nth: between(1, 2), count: fc.constant(count - 2) });
@@ -97,12 +97,12 @@ export function trafficMoves({
     /** Many flushes of acks, so that whatever records them must start afresh. */
     churn: () => repeated(run(publish, { op: "fetch" }, { op: "ack", nth: 1 }, flush), 3, 24),
     /** The same bodies are handed out three times. */
-    retry: () => {
+    redeliverTwice: () => {
       const again: Step[] = [{ op: "requeue", count: ALL }, fetchAll];
       return run(sometimes(70, lift), batchOf(between(1, 3), anySize), fetchAll, ...again, ...again);
     },
     /** Leaves one small message unacked in each of many segments, which only compaction can give back. */
-    strand: () =>
+    pinEverySegment: () =>
       between(8, 14).chain((pairs) =>
         run(
           { op: "drain" },
@@ -129,7 +129,7 @@ export function trafficMoves({
         weighted<Step>([2, publish], [3, batchOf(between(2, 40))], [2, abort], [1, requeue], [1, wait], [1, restart]),
       ),
     /** Sizes one byte apart, so that one of them fills a segment exactly, whatever the format's overhead. */
-    brim: () =>
+    fillSegmentExactly: () =>
       between(0, 3).chain((part) => {
         const { segmentBytes = 0 } = options;
         if (segmentBytes === 0 || segmentBytes > 4096) return run(publish);
