@@ -10,6 +10,8 @@ export interface SectorChange {
 export interface LengthChange {
   readonly time: number;
   readonly size: number;
+  /** From a truncation, and not from a write past the end. */
+  readonly isTruncation?: boolean;
 }
 
 /** A file: what reads see, what is safe on the medium, and the unsynced changes between the two. */
@@ -43,14 +45,14 @@ export class CachedFile {
     for (let sector = first; sector < last; sector++) this.durable.sectors[sector] = this.cached.sectors[sector];
     this.durable.size = Math.max(this.durable.size, end);
     this.sectorChanges = this.sectorChanges.filter(({ sector }) => sector < first || sector >= last);
-    this.lengthChanges = this.lengthChanges.map(({ time, size }) => ({ time, size: Math.max(size, end) }));
+    this.lengthChanges = this.lengthChanges.map((change) => ({ ...change, size: Math.max(change.size, end) }));
   }
 
   truncate(size: number, time: number): void {
     const oldSize = this.cached.size;
     this.cached.resize(size);
     if (size < oldSize) this.markDirty(sectorAt(size), sectorsFor(oldSize), time);
-    this.lengthChanges.push({ time, size });
+    this.lengthChanges.push({ time, size, isTruncation: true });
   }
 
   sync(): void {
@@ -58,6 +60,16 @@ export class CachedFile {
     this.durable.resize(this.cached.size);
     this.sectorChanges = [];
     this.lengthChanges = [];
+  }
+
+  /** A sync that began at `time`, and so covers none of the changes made while it ran. */
+  syncUpTo(time: number): void {
+    const isLater = (change: { time: number }): boolean => change.time > time;
+    for (const change of this.sectorChanges) if (!isLater(change)) this.durable.sectors[change.sector] = change.run;
+    this.durable.size = this.lengthChanges.findLast((change) => !isLater(change))?.size ?? this.durable.size;
+    this.sectorChanges = this.sectorChanges.filter(isLater);
+    this.lengthChanges = this.lengthChanges.filter(isLater);
+    if (this.sectorChanges.length + this.lengthChanges.length === 0) this.sync();
   }
 
   /** As Linux does: the sectors count as clean, reads still see them, and no later sync writes those not `written`. */

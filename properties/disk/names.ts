@@ -1,7 +1,8 @@
 import { dirname } from "node:path/posix";
 
-/** A creation has only `to`, a deletion only `from`, and a rename both. Each survives whole or not at all. */
+/** A creation or a link has only `to`, a deletion only `from`, and a rename both. Each survives whole or not at all. */
 export interface NameChange {
+  readonly time: number;
   readonly inode: number;
   readonly from?: string;
   readonly to?: string;
@@ -27,19 +28,21 @@ export class Names {
   }
 
   /** Covers the directory's entries, and not its own entry in its parent. */
-  syncDirectory(directory: string): void {
-    const isInside = (path: string | undefined): boolean => path !== undefined && dirname(path) === directory;
-    this.commit(({ from, to }) => isInside(from) || isInside(to));
+  syncDirectory(directory: string, upTo: number): void {
+    this.commit((change) => change.time <= upTo && isInside(change, directory));
   }
 
-  losePower(survived: ReadonlySet<NameChange>): void {
+  /** Gives the changes that were lost. */
+  losePower(survived: ReadonlySet<object>): NameChange[] {
     this.commit((change) => survived.has(change));
+    const lost = this.changes;
     this.changes = [];
     for (const path of [...this.durable.keys()].sort()) {
       const parent = dirname(path);
       if (parent !== "/" && !this.durable.has(parent)) this.durable.delete(path);
     }
     this.cached = new Map(this.durable);
+    return lost;
   }
 
   /** The inodes that have a name, or could have one after a power loss. */
@@ -60,6 +63,10 @@ export class Names {
     for (const change of taken.reverse()) apply(this.durable, change);
     this.changes = left.reverse();
   }
+}
+
+export function isInside({ from, to }: NameChange, directory: string): boolean {
+  return (from !== undefined && dirname(from) === directory) || (to !== undefined && dirname(to) === directory);
 }
 
 function apply(paths: Map<string, number>, { inode, from, to }: NameChange): void {

@@ -1,3 +1,4 @@
+import { type Content, SECTOR_BYTES } from "./content.js";
 import type { Draw } from "./draw.js";
 
 export const PATTERNS = [
@@ -54,4 +55,13 @@ export function survivors<T>(changes: readonly T[], pattern: Pattern, draw: Draw
     random: () => draw.chance(1 / 2),
   };
   return changes.filter((_, index) => rules[pattern](index));
+}
+
+/** The sector that shows where a file grew and the data was lost. Nothing stands for zeros. */
+export function junk(filler: Filler, sector: number, deleted: Content | undefined, draw: Draw): Uint8Array | undefined {
+  if (filler === "zeros") return undefined;
+  const bytes = Buffer.allocUnsafe(SECTOR_BYTES);
+  if (filler === "stale" && deleted) deleted.copyTo(bytes, sector * SECTOR_BYTES);
+  else for (let at = 0; at < SECTOR_BYTES; at += 4) bytes.writeUInt32LE(draw.below(2 ** 32), at);
+  return bytes;
 }

@@ -3,8 +3,8 @@ import { type Content, SECTOR_BYTES, sectorAt } from "./content.js";
 import type { Draw } from "./draw.js";
 import { DiskError } from "./errors.js";
 import { CachedFile } from "./file.js";
-import { Names } from "./names.js";
-import { drawSurvival, type Filler, type Survival, survivors } from "./survival.js";
+import { type NameChange, Names } from "./names.js";
+import { drawSurvival, type Filler, junk, type Survival, survivors } from "./survival.js";
 
 /** The file system, with no notion of processes or of waiting. Paths are absolute. An inode with no file is a directory. */
 export class Volume {
@@ -12,10 +12,10 @@ export class Volume {
   /** The inode behind each open handle. A deleted file keeps its space while it is here. */
   readonly opened: number[] = [];
   private refusesWhole = false;
-  private names = new Names();
-  private readonly files = new Map<number, CachedFile>();
+  names: Names = new Names();
+  readonly files: Map<number, CachedFile> = new Map();
   /** Orders the changes, and numbers the inodes. */
-  private time = 0;
+  time = 0;
   private lastDeleted: Content | undefined;
 
   /** No handles are copied. */
@@ -88,13 +88,17 @@ export class Volume {
     this.requireDirectory(dirname(to));
     const inode = this.find(from);
     const replaced = this.names.cached.has(to) ? this.find(to) : undefined;
-    if (replaced !== inode) this.names.change({ inode, from, to, replaced });
+    if (replaced !== inode) this.names.change({ time: ++this.time, inode, from, to, replaced });
+  }
+
+  link(inode: number, to: string): void {
+    this.names.change({ time: ++this.time, inode, to });
   }
 
   remove(path: string): void {
     const inode = this.find(path);
     this.lastDeleted = this.file(inode).cached.clone();
-    this.names.change({ inode, from: path });
+    this.names.change({ time: ++this.time, inode, from: path });
   }
 
   list(directory: string): string[] {
@@ -113,10 +117,10 @@ export class Volume {
     return topmost ?? path;
   }
 
-  syncDirectory(path: string): void {
+  syncDirectory(path: string, upTo: number = this.time): void {
     this.requireDirectory(path);
     if (this.names.changes.length === 0) return;
-    this.names.syncDirectory(path);
+    this.names.syncDirectory(path, upTo);
     this.forgetUnreachable();
   }
 
@@ -148,17 +152,21 @@ export class Volume {
     } else {
       for (const change of survivors(sectorChanges, sectors, draw)) survived.add(change);
     }
-    for (const file of files) file.losePower(survived, (sector) => this.junk(filler, sector, draw));
-    this.names.losePower(new Set(survivors(this.names.changes, names, draw)));
-    this.forgetUnreachable();
+    this.keepData(survived, filler, draw);
+    this.keepNames(new Set(survivors(this.names.changes, names, draw)));
   }
 
-  private junk(filler: Filler, sector: number, draw: Draw): Uint8Array | undefined {
-    if (filler === "zeros") return undefined;
-    const junk = Buffer.allocUnsafe(SECTOR_BYTES);
-    if (filler === "stale" && this.lastDeleted) this.lastDeleted.copyTo(junk, sector * SECTOR_BYTES);
-    else for (let at = 0; at < SECTOR_BYTES; at += 4) junk.writeUInt32LE(draw.below(2 ** 32), at);
-    return junk;
+  /** Half of a power loss: of the unsynced sectors and lengths, only those given survive. */
+  keepData(survived: ReadonlySet<object>, filler: Filler, draw: Draw): void {
+    const fill = (sector: number) => junk(filler, sector, this.lastDeleted, draw);
+    for (const file of this.files.values()) file.losePower(survived, fill);
+  }
+
+  /** The other half. Gives the changes of name that were lost. */
+  keepNames(survived: ReadonlySet<object>): NameChange[] {
+    const lost = this.names.losePower(survived);
+    this.forgetUnreachable();
+    return lost;
   }
 
   private roomFor(content: Content, position: number, bytes: number): number {
@@ -175,7 +183,7 @@ export class Volume {
 
   private addName(path: string): number {
     if (this.freeSectors() < 1) throw new DiskError("ENOSPC", path);
-    this.names.change({ inode: ++this.time, to: path });
+    this.names.change({ time: ++this.time, inode: this.time, to: path });
     return this.time;
   }
 

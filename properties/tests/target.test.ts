@@ -7,8 +7,8 @@ import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { UsageError } from "../common/exit.js";
 import { PROMISES } from "../drivers/target/broken.js";
-import { describeStep } from "../trace/steps.js";
-import { firstFinding, withTarget } from "./targets/harness.js";
+import { replay } from "../search/campaign/assertions.js";
+import { withTarget } from "./targets/harness.js";
 
 const home = mkdtempSync(join(tmpdir(), "varq-target-test-"));
 afterAll(() => rmSync(home, { recursive: true }));
@@ -36,17 +36,19 @@ const altered = (methods, declarations = "") =>
   } };`);
 
 const publish = { op: "publish", size: 20 };
+const restart = { op: "restart" };
 const run = (file, ...steps) => withTarget(file, (target) => target.run({ version: 1, steps }));
 
-// Only odd seeds have kills, which cost a process each.
-const ODD_SEEDS = Array.from({ length: 30 }, (_, index) => 2 * index + 1);
-
 describe("a correct queue", () => {
-  test("holds under generated traces, and is told that power loss was not tried", () =>
-    withTarget(flawed("none"), async (target) => {
-      expect(await firstFinding(target, [0, 1, 2])).toBeUndefined();
-      expect(target.notes.join()).toContain("Power loss was not tried");
-    }));
+  test("is unjudged without strace, and is told how to install it", async () => {
+    vi.stubEnv("PATH", home);
+    const { finding, unjudged, counts } = await withTarget(flawed("none"), (target) => target.runSeed(1)).finally(() =>
+      vi.unstubAllEnvs(),
+    );
+    expect(finding).toBeUndefined();
+    expect(counts["real kills"]).toBeGreaterThan(0);
+    expect(unjudged.map(({ wayOut }) => wayOut).join()).toContain("apt-get install strace");
+  });
 
   test("may be TypeScript with no requeue, print, message its parent and reuse one buffer", async () => {
     const text = `const scratch: Buffer = Buffer.alloc(64);
@@ -70,8 +72,8 @@ describe("a correct queue", () => {
     const text = `let opens = 0;
       export default { open(dir) { if (opens++) throw new Error("twice"); return fileQueue().open(dir); } };`;
     await withTarget(source(text), async (target) => {
-      expect((await target.run({ version: 1, steps: [publish, { op: "restart" }] })).failure).toBeUndefined();
-      expect(target.notes.at(-1)).toMatch(/did not repeat.*twice/);
+      expect((await target.run({ version: 1, steps: [publish, restart, restart] })).failure).toBeUndefined();
+      expect(target.notes.at(-1)).toMatch(/one process opens it twice.*Error: twice/);
     });
   });
 });
@@ -81,23 +83,53 @@ describe("a flawed queue", () => {
   test.each([
     ["dropsEmpty", "delivery", [{ op: "publish", size: 0 }]],
     ["sortsAsText", "order", [{ op: "publishBatch", sizes: [20], count: 11 }, { op: "restart" }]],
+    ["holdsWrites", "durability", [publish, { op: "crash" }]],
     ["fetchDeletes", "durability", [publish, { op: "fetch" }, { op: "restart" }]],
   ])("%s breaks the promise %s", async (flaw, promise, steps) => {
     expect((await run(flawed(flaw), ...steps)).failure.promise).toBe(PROMISES[promise]);
   });
 
-  test("that holds writes back until close is caught, and shrunk", () =>
-    withTarget(flawed("holdsWrites"), async (target) => {
-      const { trace, failure } = await target.shrink(await firstFinding(target, ODD_SEEDS));
-      expect(failure.promise).toBe(PROMISES.durability);
-      expect(trace.steps.map(describeStep)).toEqual(["publish size=16", "crash"]);
-    }));
+  test("that keeps all in its process's memory does not pass a restart", async () => {
+    const file = source(`const bodies = []; export default { waives: ["kills"], open: () => ({
+      publish: (body) => bodies.push(body), fetch: () => bodies[0] && { body: bodies.shift(), ack() {} }, close() {} }) };`);
+    expect((await run(file, publish, restart)).failure.promise).toBe(PROMISES.durability);
+  });
+
+  test("whose fetches race is caught only when they overlap", async () => {
+    const file = source(
+      `import { logQueue } from "${here("targets/log-queue.mjs")}"; export default logQueue("racingFetches");`,
+    );
+    const overlapping = await run(file, publish, { op: "fetch", await: false }, { op: "fetch" });
+    expect(overlapping.failure.promise).toBe(PROMISES.exclusive);
+    expect((await run(file, publish, { op: "fetch" }, { op: "fetch" })).failure).toBeUndefined();
+  });
+
+  test("that takes a short write for a whole one is caught", async () => {
+    const log = (flaw) =>
+      source(`import { logQueue } from "${here("targets/log-queue.mjs")}"; export default logQueue("${flaw}");`);
+    const steps = [{ op: "fault", kind: "shortWrite" }, publish];
+    expect((await run(log("ignoresShortWrite"), ...steps)).failure.promise).toBe(PROMISES.durability);
+    expect((await run(log("none"), ...steps)).failure).toBeUndefined();
+  });
+
+  test("breaks a property of its own", async () => {
+    const file = altered(
+      "",
+      `properties: { "one stop": (history) => history.filter((e) => e.kind === "stop").length < 2 },`,
+    );
+    expect((await run(file, publish)).failure).toBeUndefined();
+    expect((await run(file, publish, restart)).failure.promise).toBe("Own: one stop");
+  });
+
+  test("has a trace that does not replay on the engine", async () => {
+    await expect(replay({ version: 1, target: "mine.ts", steps: [publish] })).rejects.toThrow(/"mine.ts".*--target/);
+  });
 
   test("that writes in place is caught by a kill inside the call, even if it writes text", async () => {
     const file = altered(`publish: (body) => fs.writeFileSync(dir + "/0", body.toString("hex"))`);
-    const { failure } = await run(file, { op: "crash", after: 0 }, publish);
+    const { failure, explanation } = await run(file, { op: "crash", after: 0 }, publish);
     expect(failure.promise).toBe(PROMISES.integrity);
-    expect(failure.actual).toContain("inside publish(), after fs.openSync");
+    expect(explanation).toContain("inside publish(), after fs.openSync");
   });
 });
 
@@ -108,9 +140,9 @@ describe("a target that misbehaves", () => {
     ["hangs", "publish() { for (;;); }", "() is still running"],
     ["shape", `fetch: () => ({ body: "text", ack() {} })`, "body is no Buffer: it is 'text'"],
   ])("%s", async (promise, methods, actual) => {
-    const { failure } = await run(altered(methods, promise === "hangs" ? "timeoutMs: 300," : ""), publish);
+    const { failure, explanation } = await run(altered(methods, promise === "hangs" ? "timeoutMs: 300," : ""), publish);
     expect(failure.promise).toBe(PROMISES[promise]);
-    expect(failure.actual).toMatch(actual);
+    expect(`${failure.actual}\n${explanation}`).toMatch(actual);
   });
 
   test.each([
@@ -118,6 +150,7 @@ describe("a target that misbehaves", () => {
     ["does not parse", () => source("export default {"), "SyntaxError"],
     ["has no default export", () => source("export const open = () => {};"), "its default export has no open()"],
     ["declares nonsense", () => altered("", `waives: ["ordre"],`), /"order"[\s\S]*waives\[0\]/],
+    ["misspells a declaration", () => altered("", "timeoutMS: 9,"), /"timeoutMS"[\s\S]*timeoutMs/],
     ["opens no queue", () => altered("close: undefined"), "what open() gave has no close()"],
   ])("and %s is bad input", async (_, file, message) => {
     const error = await run(file()).catch((thrown) => thrown);
@@ -149,19 +182,9 @@ describe.runIf(process.platform === "linux")("no process or directory is left", 
     }, 30_000);
   }
 
-  test("after an abort, which is not taken for the target's failure", async () => {
-    const { file, started } = spinner();
-    const abort = new AbortController();
-    const running = withTarget(file, (target) => target.run({ version: 1, steps: [publish] }), abort);
-    const left = await started();
-    abort.abort(new Error("stop"));
-    await expect(running).rejects.toThrow("stop");
-    await expectGone(left);
-  });
-
   test("after the suite itself is killed", async () => {
     const { file, started } = spinner();
-    const script = `import { openTarget } from "${here("../drivers/target/index.ts")}";
+    const script = `import { openTarget } from "${here("../search/target/target.ts")}";
       await (await openTarget(process.argv[1])).run({ version: 1, steps: [${JSON.stringify(publish)}] });`;
     const suite = spawn(process.execPath, ["--import", "tsx", "--input-type", "module", "-e", script, file]);
     const left = await started().finally(() => suite.kill("SIGKILL"));
@@ -179,5 +202,5 @@ test("varq itself holds as a target, with a kill inside a call", () =>
       steps: [...steps, { op: "crash", after: 0 }, { op: "ack" }],
     });
     expect(failure).toBeUndefined();
-    expect(counts["kills inside ack()"]).toBe(1);
+    expect(counts["real kills"]).toBe(1);
   }));

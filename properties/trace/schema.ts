@@ -152,6 +152,10 @@ export const traceSchema = z.strictObject({
    */
   check: z.enum(["heap", "leak", "growth"]).optional(),
   crowd: z.array(stepSchema).max(100).optional(),
+  /** The name of the target's file. Such a trace does not replay on the engine. */
+  target: z.string().max(1000).optional(),
+  /** For a target: what the file system promises. Default "posix". */
+  fs: z.enum(["posix", "ext4"]).optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),
 });

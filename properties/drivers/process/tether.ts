@@ -5,6 +5,8 @@ export interface Tethered {
   readonly child: ChildProcess;
   /** The last few kilobytes that it printed. */
   output(): string;
+  /** The same, and forgets it. */
+  takeOutput(): string;
   running(): boolean;
   /** Resolves once the program and its process group are gone. */
   end(signal: NodeJS.Signals): Promise<void>;
@@ -46,6 +48,11 @@ export function tether(
   return {
     child,
     output: () => output,
+    takeOutput() {
+      const taken = output;
+      output = "";
+      return taken;
+    },
     running: () => child.exitCode === null && child.signalCode === null,
     async end(signal) {
       child.kill(signal);

@@ -56,7 +56,10 @@ export async function repeatTrace(trace: Trace): Promise<RunResult> {
     };
   } catch (error) {
     const { signal, stderr = "" } = error as { signal?: string; stderr?: string };
-    const actual = signal === "SIGXCPU" ? `still running after ${LONGEST_SECONDS} s of CPU time` : stderr.slice(-1000) || String(error);
+    const actual =
+      signal === "SIGXCPU"
+        ? `still running after ${LONGEST_SECONDS} s of CPU time`
+        : stderr.slice(-1000) || String(error);
     return { counts, failure: { promise: ENDS, stepIndex, expected: "every call succeeds", actual } };
   }
 }

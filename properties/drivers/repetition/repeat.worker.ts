@@ -71,7 +71,10 @@ async function seekLeak(): Promise<Measured> {
     // Over a short window, chance can hide a small leak.
     if (window >= LEAST_TELLING_CYCLES && (rates.at(-1) as number) < LEAST_LEAK_BYTES) return { cycles };
   }
-  return { cycles, excess: `bytes kept for each cycle: ${rates.map((rate) => rate * weight).join(", ")}; most were allocated in ${kept.mostBy}` };
+  return {
+    cycles,
+    excess: `bytes kept for each cycle: ${rates.map((rate) => rate * weight).join(", ")}; most were allocated in ${kept.mostBy}`,
+  };
 }
 
 async function seekGrowth(): Promise<Measured> {

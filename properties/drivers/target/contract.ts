@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { Rules } from "../../../model/spec/index.js";
+import type { History } from "../../history/index.js";
 
 type Eventually<Value> = Value | Promise<Value>;
 
@@ -25,9 +27,12 @@ const WAIVERS = {
   order: "messages may come in any order",
   requeueOrder: "a message that was fetched and not acked may come back at any place",
   emptyBodies: "no empty body is published",
-  durableAcks: "after a kill, what was acked since the last close may come back",
-  midCallKills: "kills come only between calls",
-  kills: "each kill is replaced by a close",
+  durableAcks: "after a crash, what was acked since the last close may come back",
+  midCallKills: "kills and power losses come only between calls",
+  kills: "each kill or power loss is replaced by a close",
+  powerLoss: "each power loss is replaced by a kill",
+  ioFaults: "no write or sync fails",
+  overlap: "calls are made one at a time",
   durability: "any message may be lost when the queue is reopened",
 } as const;
 
@@ -36,11 +41,12 @@ export type Waiver = keyof typeof WAIVERS;
 const OFFERS = ["transient", "redelivered"] as const;
 const LONGEST_TIMEOUT_MS = 3_600_000;
 
-export const termsSchema = z.object({
+export const termsSchema = z.strictObject({
   waives: z.array(z.enum(Object.keys(WAIVERS) as Waiver[])).default([]),
   offers: z.array(z.enum(OFFERS)).default([]),
   maxBodyBytes: z.int().min(1).optional(),
   timeoutMs: z.int().min(1).max(LONGEST_TIMEOUT_MS).default(5000),
+  properties: z.array(z.string()),
 });
 
 /** What a target declares, with the defaults filled in. */
@@ -48,7 +54,7 @@ export type Terms = z.infer<typeof termsSchema>;
 
 /** The default export of a target's file. */
 export interface TargetModule {
-  /** `dir` exists. It is empty at first, and the same after each restart or kill. */
+  /** `dir` exists. It is empty at first, and the same after each restart or crash. */
   open(dir: string): Eventually<TargetQueue>;
   readonly waives?: readonly Waiver[];
   readonly offers?: readonly (typeof OFFERS)[number][];
@@ -56,13 +62,25 @@ export interface TargetModule {
   readonly maxBodyBytes?: number;
   /** A call that takes longer has hung. Default 5000. */
   readonly timeoutMs?: number;
+  /** Your own promises, by name. Each is given every history that is judged, and fails by throwing or giving false. */
+  readonly properties?: Readonly<Record<string, (history: History) => unknown>>;
 }
 
 /** What a run against a target with these terms leaves unproved. */
 export function notesOn({ waives, maxBodyBytes }: Terms): string[] {
   return [
-    "Power loss was not tried: a target is crashed by SIGKILL, which leaves unsynced data in the kernel's cache.",
     ...waives.map((waiver) => `The target waives ${waiver}: ${WAIVERS[waiver]}.`),
     ...(maxBodyBytes === undefined ? [] : [`No body was larger than the target's limit of ${maxBodyBytes} bytes.`]),
   ];
+}
+
+export function rulesOf({ waives, offers }: Terms): Rules {
+  const owes = (waiver: Waiver): boolean => !waives.includes(waiver);
+  return {
+    order: owes("order"),
+    requeueOrder: owes("requeueOrder"),
+    durability: owes("durability"),
+    durableAcks: owes("durableAcks"),
+    redelivered: offers.includes("redelivered"),
+  };
 }

@@ -2,11 +2,11 @@
 
 import type { Failure, RunResult } from "../../drivers/engine/result.js";
 import { runTrace } from "../../drivers/engine/run-trace.js";
-import type { Unjudged } from "../../drivers/subject.js";
-import { openTarget } from "../../drivers/target/index.js";
+import type { Outcome, Unjudged } from "../../drivers/subject.js";
 import { loadTrace } from "../../trace/file.js";
 import { parseTrace } from "../../trace/parse.js";
 import type { Trace } from "../../trace/schema.js";
+import { openTarget, requireTarget } from "../target/target.js";
 import { type FuzzReport, runCampaign } from "./campaign.js";
 import { type FuzzOptions, planOf } from "./options.js";
 import { openPool } from "./pool.js";
@@ -52,9 +52,15 @@ export interface ReplayOptions {
 export async function replay(source: string | Trace, { target }: ReplayOptions = {}): Promise<RunResult> {
   const file = typeof source === "string" ? source : undefined;
   const trace = file === undefined ? parseTrace(source, "trace") : await loadTrace(file);
+  requireTarget(trace, file ?? "trace", target);
   const opened = target === undefined ? undefined : await openTarget(target);
-  const result = await (opened?.run(trace) ?? runTrace(trace)).finally(() => opened?.close());
-  const { failure } = result;
-  if (failure) throw new BrokenPromiseError(describeFinding({ trace, failure }, file, target), failure);
+  const result: RunResult & Outcome = await (opened?.run(trace) ?? runTrace(trace)).finally(() => opened?.close());
+  const { failure, unjudged = [], explanation } = result;
+  if (failure) {
+    const report = describeFinding({ trace, failure }, file, target);
+    throw new BrokenPromiseError([report, explanation].filter(Boolean).join("\n\n"), failure);
+  }
+  const gaps = unjudged.map(({ reason, wayOut }) => `${reason} ${wayOut}`);
+  if (gaps.length > 0) throw new UnjudgedError(gaps.join("\n"), unjudged);
   return result;
 }

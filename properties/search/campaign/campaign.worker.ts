@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { UsageError } from "../../common/exit.js";
+import type { FileSystem } from "../../disk/recorded/replica.js";
 import type { Failure } from "../../drivers/engine/result.js";
 import type { Outcome, Subject } from "../../drivers/subject.js";
-import { openTarget } from "../../drivers/target/index.js";
 import { startWatchdog } from "../../drivers/watchdog.js";
 import type { Trace } from "../../trace/schema.js";
+import { openTarget } from "../target/target.js";
 import { engineSubject } from "./profiles.js";
 
 // Set here and not by the pool, or tsx would start with an empty cache.
@@ -16,6 +17,7 @@ process.on("disconnect", () => process.exit());
 /** What the campaign checks. */
 export interface Choice {
   readonly target?: string | undefined;
+  readonly fs?: FileSystem | undefined;
   readonly profiles: readonly string[];
 }
 
@@ -37,16 +39,8 @@ export interface Answer {
   readonly badInput?: string;
 }
 
-async function openSubject({ target, profiles }: Choice): Promise<Subject> {
-  if (target === undefined) return engineSubject(profiles);
-  const opened = await openTarget(target);
-  return {
-    runSeed: async (seed) => ({ ...(await opened.runSeed(seed)), notes: opened.notes }),
-    async replay(trace) {
-      const { counts, failure } = await opened.run(trace);
-      return { counts, finding: failure && { trace, failure } };
-    },
-  };
+async function openSubject({ target, profiles, fs }: Choice): Promise<Subject> {
+  return target === undefined ? engineSubject(profiles) : openTarget(target, { fs });
 }
 
 let opening: Promise<Subject> | undefined;

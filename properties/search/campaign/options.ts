@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { UsageError } from "../../common/exit.js";
+import { FILE_SYSTEMS, type FileSystem } from "../../disk/recorded/replica.js";
 import { PROFILE_NAMES } from "./profiles.js";
 import { MAX_SEED, type Shard } from "./seeds.js";
 
@@ -24,6 +25,8 @@ export interface FuzzOptions {
   readonly jobs?: number | undefined;
   /** A module that opens another queue, to check in place of the engine. */
   readonly target?: string | undefined;
+  /** For a target: what the file system promises. Default "posix". */
+  readonly fs?: FileSystem | undefined;
   /** Where a failing trace is saved. Default `traces`. */
   readonly out?: string | undefined;
   /** Aborting ends the campaign at once, with what it has reached. */
@@ -50,6 +53,7 @@ const schema = z
     profiles: z.array(z.enum(PROFILE_NAMES)).min(1),
     jobs: z.int().min(1).max(MAX_JOBS),
     target: z.string().min(1),
+    fs: z.enum(FILE_SYSTEMS),
     out: z.string().min(1),
     signal: z.instanceof(AbortSignal),
   })
@@ -62,6 +66,8 @@ export function planOf(options: FuzzOptions): Plan {
       error.issues.map(({ path, message }) => `${String(path[0] ?? "options")}: ${message}`).join("\n"),
     );
   const { seed = randomInt(MAX_SEED), time, runs, shard = { index: 1, count: 1 }, target, profiles, jobs } = options;
+  if (target === undefined && options.fs !== undefined)
+    throw new UsageError("fs: only a target has a choice of file system.");
   if (target !== undefined && profiles !== undefined) {
     throw new UsageError("Profiles are for the engine. A target has its own traces.");
   }

@@ -11,7 +11,20 @@ export const FLAWS = [
   "requeuesLast",
   "storesText",
   "writesInPlace",
+  "fileUnsynced",
+  "syncsAfterRename",
+  "renameUnsynced",
+  "deletionUnsynced",
 ];
+
+function sync(path) {
+  const descriptor = fs.openSync(path, "r");
+  try {
+    fs.fsyncSync(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
 
 export function fileQueue(flaw) {
   return {
@@ -24,17 +37,21 @@ export function fileQueue(flaw) {
       const heldBack = new Map();
 
       function write(id, body) {
-        if (flaw === "writesInPlace") return fs.writeFileSync(pathOf(id), body);
-        fs.writeFileSync(join(dir, "partial"), flaw === "storesText" ? body.toString() : body);
-        fs.renameSync(join(dir, "partial"), pathOf(id));
+        const partial = flaw === "writesInPlace" ? pathOf(id) : join(dir, "partial");
+        fs.writeFileSync(partial, flaw === "storesText" ? body.toString() : body);
+        if (flaw !== "fileUnsynced" && flaw !== "syncsAfterRename") sync(partial);
+        fs.renameSync(partial, pathOf(id));
+        if (flaw === "syncsAfterRename") sync(pathOf(id));
+        if (flaw !== "renameUnsynced") sync(dir);
       }
 
       return {
         async publish(body) {
           if (flaw === "dropsEmpty" && body.length === 0) return;
-          if (flaw === "holdsWrites") heldBack.set(next, body);
-          else write(next, body);
-          ready.push(next++);
+          const id = next++;
+          if (flaw === "holdsWrites") heldBack.set(id, body);
+          else write(id, body);
+          ready.push(id);
         },
         async fetch() {
           const id = ready.shift();
@@ -48,6 +65,7 @@ export function fileQueue(flaw) {
             body,
             async ack() {
               if (flaw !== "forgetsAcks" && !heldBack.delete(id)) fs.unlinkSync(pathOf(id));
+              if (flaw !== "deletionUnsynced") sync(dir);
             },
             async requeue() {
               ready = flaw === "requeuesLast" ? [...ready, id] : [...ready, id].sort(byNumber);

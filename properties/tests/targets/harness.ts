@@ -1,13 +1,21 @@
-import { openTarget } from "../../drivers/target/index.js";
+import { openTarget } from "../../search/target/target.js";
+import { shrink } from "../../trace/generate/shrink.js";
 
 export async function withTarget(file, use, settings = {}) {
   const target = await openTarget(file, settings);
   return use(target).finally(() => target.close());
 }
 
-export async function firstFinding(target, seeds) {
-  for (const seed of seeds) {
-    const { finding } = await target.runSeed(seed);
-    if (finding) return finding;
+/** Runs seeds until one fails, and shrinks that trace. Gives its last failing run. */
+export async function hunt(target, firstSeed, seeds) {
+  for (let seed = firstSeed; seed < firstSeed + seeds; seed++) {
+    let last = await target.runSeed(seed);
+    if (!last.finding) continue;
+    await shrink(last.finding, async (trace) => {
+      const outcome = await target.replay(trace, { seeking: last.finding.failure });
+      if (outcome.finding?.failure.promise === last.finding.failure.promise) last = outcome;
+      return outcome.finding?.failure;
+    });
+    return { ...last, seeds: seed - firstSeed + 1 };
   }
 }

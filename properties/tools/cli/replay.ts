@@ -1,10 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { EXIT, UsageError, type Verdict } from "../../common/exit.js";
-import { openTarget } from "../../drivers/target/index.js";
+import { FILE_SYSTEMS, type FileSystem } from "../../disk/recorded/replica.js";
 import { describeFinding } from "../../search/campaign/report.js";
 import { describeUnjudged } from "../../search/campaign/summary.js";
+import { openTarget, requireTarget } from "../../search/target/target.js";
 import { loadTrace } from "../../trace/file.js";
 import { renderPage } from "../viewer/page.js";
 import { record } from "../viewer/record.js";
@@ -13,6 +14,7 @@ import { stepTable } from "../viewer/table.js";
 
 interface Options {
   readonly target?: string;
+  readonly fs?: FileSystem;
   readonly html?: string;
   readonly json?: boolean;
 }
@@ -28,32 +30,34 @@ export const replayCommand: Command = new Command("replay")
   .description("Replays traces, with a row for each step.")
   .argument("<file...>", "traces, as JSON")
   .option("--target <file>", "replay on the queue that this module opens, in place of the engine")
+  .addOption(
+    new Option("--fs <kind>", "for a target, what a power loss may do (default: as the trace says)").choices(
+      FILE_SYSTEMS,
+    ),
+  )
   .option("--html <out>", "also write a page that shows each step")
   .option("--json", "print the result as JSON")
   .addHelpText("after", HELP)
-  .action(async (files: string[], { target, html, json }: Options) => {
+  .action(async (files: string[], { target, fs, html, json }: Options) => {
     if (html !== undefined && /\.json$/i.test(html)) {
       throw new UsageError(`--html names the page to write, and ${html} looks like a trace. Try --html page.html.`);
     }
     // All are read first, so that a bad file costs no wait.
     const traces = [];
     for (const file of files) traces.push({ file, trace: await loadTrace(file) });
-    const foreign = traces.find(({ trace }) => "target" in trace && trace.target !== undefined);
-    if (foreign && target === undefined) {
-      throw new UsageError(
-        `${foreign.file}: it was saved for a target, not for varq's engine. Name that with --target FILE.`,
-      );
-    }
+    for (const { file, trace } of traces) requireTarget(trace, file, target);
+    if (fs && target === undefined) throw new UsageError("--fs needs --target.");
     const say = json ? () => {} : console.log;
     const recordings: Recording[] = [];
     const reports: string[] = [];
-    const opened = target === undefined ? undefined : await openTarget(target);
+    const opened = target === undefined ? undefined : await openTarget(target, { fs });
     try {
       for (const { file, trace } of traces) {
         const recording = await record(file, trace, opened);
-        const { failure, frames } = recording;
+        const { failure, frames, explanation } = recording;
         recordings.push(recording);
         say(`${file}${trace.about ? `, described as "${printable(trace.about)}"` : ""}\n${stepTable(frames)}\n`);
+        if (explanation) say(`${explanation}\n`);
         if (failure) reports.push(describeFinding({ trace, failure }, file, target));
       }
     } finally {

@@ -1,7 +1,8 @@
 import { emptyQueue, type Queue } from "../../../model/index.js";
 import type { Row } from "../../drivers/engine/result.js";
 import { runTrace } from "../../drivers/engine/run-trace.js";
-import type { Target } from "../../drivers/target/index.js";
+import type { Outcome } from "../../drivers/subject.js";
+import type { Target } from "../../search/target/target.js";
 import type { Trace } from "../../trace/schema.js";
 import { describeStep, diskOf } from "../../trace/steps.js";
 import { modelView } from "./model-view.js";
@@ -32,7 +33,9 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
     before = model;
   }
 
-  const { failure, unjudged } = await (target ? target.run(trace, { onRow }) : runTrace(trace, { onRow }));
+  const { failure, explanation, unjudged }: Outcome = await (target
+    ? target.run(trace, { onRow })
+    : runTrace(trace, { onRow }));
   // A target gives no row for the step at which it fails.
   if (failure && frames.at(-1)?.number !== failure.stepIndex + 1) {
     frames.push({ ...stepAt(trace, failure.stepIndex), note: "", moves: [] });
@@ -45,6 +48,7 @@ export async function record(file: string, trace: Trace, target?: Target): Promi
     notes: target?.notes ?? [],
     stepCount: trace.steps.length,
     failure,
+    explanation,
     unjudged,
     frames,
   };

@@ -69,6 +69,8 @@ export interface Recording {
   readonly subject: string;
   readonly notes: readonly string[];
   readonly stepCount: number;
+  /** For a target: what the crash lost. */
+  readonly explanation?: string | undefined;
   readonly failure?: Failure | undefined;
   readonly unjudged?: RunResult["unjudged"];
   readonly frames: readonly Frame[];

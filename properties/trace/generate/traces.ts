@@ -39,20 +39,18 @@ function phases(moves: Moves, entries: Weights, phaseMoves: number): fc.Arbitrar
 /** Traces of a mix. They shrink best with `shrink`, which knows what their steps mean. */
 export function traces(mix: Mix): fc.Arbitrary<Trace> {
   const latencyMs = fc.constantFrom(...(mix.latenciesMs ?? [0]));
-  return fc
-    .record({ style: styleOf(mix), seed: seeds, latencyMs })
-    .chain(({ style, seed, latencyMs }) =>
-      stepsOf(mix, style).map(
-        (steps): Trace => ({
-          version: 1,
-          seed,
-          disk: mix.disk,
-          latencyMs: latencyMs || undefined,
-          options: style.options,
-          steps,
-        }),
-      ),
-    );
+  return fc.record({ style: styleOf(mix), seed: seeds, latencyMs }).chain(({ style, seed, latencyMs }) =>
+    stepsOf(mix, style).map(
+      (steps): Trace => ({
+        version: 1,
+        seed,
+        disk: mix.disk,
+        latencyMs: latencyMs || undefined,
+        options: style.options,
+        steps,
+      }),
+    ),
+  );
 }
 
 /** The trace, in a queue whose process has died hundreds of times: each open may set a block of ids aside. */

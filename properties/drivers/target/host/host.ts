@@ -1,42 +1,74 @@
 import { once } from "node:events";
-import { UsageError } from "../../../common/exit.js";
+import { closeSync, fstatSync, openSync, readSync, rmSync } from "node:fs";
 import { type Tethered, tether } from "../../process/tether.js";
-import { Broken } from "../broken.js";
-import type { Call, Reply, Request } from "./protocol.js";
+import type { Reply, Request } from "./protocol.js";
 
-export type Answer = Extract<Reply, { varq: "returned" | "stopped" }>;
+/** A reply, or why there was none. */
+export type Answer = Reply | { readonly varq: "late" } | { readonly varq: "ended"; readonly how: string };
 
 const SHOWN_OUTPUT_LINES = 20;
 
 /** The suite's end of one process that hosts a target. */
 export class Host {
+  /** Of Node itself, and not of strace. Known once the target is loaded. */
+  pid = 0;
+  /** How many queues it has been given. */
+  uses = 0;
+  logBytes = 0;
   readonly #process: Tethered;
-  readonly #ended: Promise<unknown>;
-  #onReply: ((reply: Reply | "ended" | "late") => void) | undefined;
+  readonly #ended: Promise<Answer>;
+  readonly #waiting = new Map<number, (answer: Answer) => void>();
+  #unsent: Request[] = [];
 
-  constructor(command: readonly string[]) {
-    this.#process = tether(command, process.cwd(), process.env, { ipc: true });
+  /** `log` is where the command records system calls. */
+  constructor(
+    command: readonly string[],
+    env: NodeJS.ProcessEnv,
+    readonly log?: string,
+  ) {
+    this.#process = tether(command, process.cwd(), env, { ipc: true });
     const { child } = this.#process;
-    child.on("message", (reply: Reply | null) => reply?.varq && this.#onReply?.(reply));
-    this.#ended = once(child, "close").then(() => this.#onReply?.("ended"));
+    child.on("message", (reply: Reply | null) => reply?.varq && this.#waiting.get(reply.id)?.(reply));
+    this.#ended = once(child, "close").then(([status, signal]) => {
+      const answer = { varq: "ended", how: signal ? `died of ${signal}` : `exited with status ${status}` } as const;
+      for (const give of this.#waiting.values()) give(answer);
+      return answer;
+    });
   }
 
-  /** Rejects with `Broken` if the target throws, exits, hangs or gives a misshapen delivery. */
-  async call(request: Request, timeoutMs: number): Promise<Answer> {
-    const reply = await this.#exchange(request, timeoutMs);
-    const call = request.call.name === "load" ? "the import" : `${request.call.name}()`;
-    if (reply === "late") {
-      const hint = request.call.name === "fetch" ? " (on an empty queue it must give undefined, not wait)" : "";
-      throw this.#broken("hangs", `${call} to finish within ${timeoutMs} ms${hint}`, `${call} is still running`);
-    }
-    if (reply === "ended") {
-      const { exitCode, signalCode } = this.#process.child;
-      const how = signalCode === null ? `exited with status ${exitCode}` : `died of ${signalCode}`;
-      throw this.#broken("exits", `${call} to finish`, `the process ${how}`);
-    }
-    if (reply.varq === "threw") throw this.#broken("throws", `${call} to succeed`, `${call} threw ${reply.text}`);
-    if (reply.varq === "misshapen") throw misshapen(request.call, reply.text);
-    return reply;
+  get isRunning(): boolean {
+    return this.#process.running();
+  }
+
+  call(request: Request, timeoutMs: number): Promise<Answer> {
+    if (!this.isRunning) return this.#ended;
+    return new Promise((resolve) => {
+      const give = (answer: Answer): void => {
+        clearTimeout(timer);
+        this.#waiting.delete(request.id);
+        resolve(answer);
+      };
+      // A reply that came while this process was busy is read first.
+      const timer = setTimeout(() => setImmediate(give, { varq: "late" }), timeoutMs);
+      this.#waiting.set(request.id, give);
+      if (this.#unsent.push(request) === 1) setImmediate(() => this.#send());
+    });
+  }
+
+  /** What strace has logged since this was last called. */
+  takeLog(): string {
+    const descriptor = openSync(this.log as string, "r");
+    const bytes = Buffer.allocUnsafe(fstatSync(descriptor).size - this.logBytes);
+    readSync(descriptor, bytes, 0, bytes.length, this.logBytes);
+    closeSync(descriptor);
+    this.logBytes += bytes.length;
+    return bytes.toString("latin1");
+  }
+
+  /** The last lines that it printed since this was last called, made safe for a terminal. */
+  takeOutput(): string[] {
+    const lines = this.#process.takeOutput().split("\n").filter(Boolean);
+    return lines.slice(-SHOWN_OUTPUT_LINES).map((line) => line.replace(/\p{Cc}/gu, " "));
   }
 
   /** SIGKILL, for the process and its group. */
@@ -44,29 +76,14 @@ export class Host {
     await Promise.all([this.#process.end("SIGKILL"), this.#ended]);
   }
 
-  #exchange(request: Request, timeoutMs: number): Promise<Reply | "ended" | "late"> {
-    if (!this.#process.running()) return this.#ended.then(() => "ended");
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#onReply?.("late"), timeoutMs);
-      this.#onReply = (reply) => {
-        clearTimeout(timer);
-        resolve(reply);
-      };
-      // A send fails only if the process is gone, which is reported as such.
-      this.#process.child.send(request, () => {});
-    });
+  async discard(): Promise<void> {
+    await this.kill();
+    if (this.log !== undefined) rmSync(this.log, { force: true });
   }
 
-  #broken(promise: "hangs" | "exits" | "throws", expected: string, actual: string): Broken {
-    const lines = this.#process.output().trim().split("\n").slice(-SHOWN_OUTPUT_LINES);
-    const printed = lines.join("") === "" ? [] : ["It last printed:", ...lines.map((line) => `| ${line}`)];
-    return new Broken(promise, expected, [...actual.split("\n"), ...printed].join("\n    "));
+  #send(): void {
+    // A send fails only if the process is gone, which is reported as such.
+    this.#process.child.send(this.#unsent, () => {});
+    this.#unsent = [];
   }
-}
-
-function misshapen({ name }: Call, text: string): Error {
-  if (name === "fetch") return new Broken("shape", "{ body: Buffer, ack() } or undefined", text);
-  return new UsageError(
-    `Not a target: ${text}. A target is \`export default { open(dir) }\`, whose open() gives { publish(body), fetch(), close() }.`,
-  );
 }

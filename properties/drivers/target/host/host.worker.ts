@@ -1,13 +1,19 @@
 // The process in which a target runs. One starts for each kill, so it imports nothing heavy.
+import { openSync, writeSync } from "node:fs";
 import { inspect } from "node:util";
 import type { TargetDelivery, TargetModule, TargetQueue } from "../contract.js";
-import { watchFileChanges, withMoments } from "./moments.js";
-import type { Call, Fetched, Reply, Request } from "./protocol.js";
+import { fileOperations, watchFileChanges, withMoments } from "./moments.js";
+import type { BrokenProperty, Fetched, Loaded, Reply, Request } from "./protocol.js";
+import { shortenWrite, watchWrites } from "./short-writes.js";
 
 class Misshapen extends Error {}
 
 const send = (process.send as (reply: Reply) => void).bind(process);
 const deliveries = new Map<number, TargetDelivery>();
+/** Given if the system calls are recorded. */
+const markPrefix = process.argv[2];
+const nowhere = openSync("/dev/null", "w");
+const writeMark = writeSync;
 let target: TargetModule;
 let queue: TargetQueue;
 
@@ -18,22 +24,37 @@ function requireMethods(value: unknown, what: string, names: readonly string[]):
   if (missing.length > 0) throw new Misshapen(`${what} has no ${missing.join("(), ")}(): it is ${show(value)}`);
 }
 
-async function load(url: string): Promise<unknown> {
+async function load(url: string): Promise<Loaded> {
   const exported = (await import(url)).default;
   // Outside an ESM package, `export default` is compiled to CommonJS and arrives one level down.
   target = exported?.__esModule ? exported.default : exported;
   requireMethods(target, "its default export", ["open"]);
-  const { waives, offers, maxBodyBytes, timeoutMs } = target;
-  return { waives, offers, maxBodyBytes, timeoutMs };
+  const { open: _, properties, ...rest } = target;
+  requireMethods(properties, "`properties`", Object.keys(properties ?? {}));
+  const declared = { ...rest, properties: Object.keys(properties ?? {}) };
+  return { pid: process.pid, declared: JSON.parse(JSON.stringify(declared, (_, value) => plain(value))) };
 }
 
-async function fetch(handle: number): Promise<Fetched | undefined> {
+const plain = (value: unknown): unknown => (["function", "bigint"].includes(typeof value) ? show(value) : value);
+
+async function judge(history: unknown): Promise<BrokenProperty | undefined> {
+  for (const [name, holds] of Object.entries(target.properties ?? {})) {
+    try {
+      if ((await holds(history as never)) === false) return { name, actual: "it gave false" };
+    } catch (error) {
+      return { name, actual: `it threw ${describeThrown(error)}` };
+    }
+  }
+  return undefined;
+}
+
+async function fetch(id: number): Promise<Fetched | undefined> {
   const delivery = await queue.fetch();
   if (delivery === undefined || delivery === null) return undefined;
   requireMethods(delivery, "the delivery", ["ack"]);
   const { body, redelivered } = delivery;
   if (!(body instanceof Uint8Array)) throw new Misshapen(`the delivery's body is no Buffer: it is ${show(body)}`);
-  deliveries.set(handle, delivery);
+  deliveries.set(id, delivery);
   return {
     body: Buffer.from(body),
     redelivered: typeof redelivered === "boolean" ? redelivered : undefined,
@@ -41,23 +62,28 @@ async function fetch(handle: number): Promise<Fetched | undefined> {
   };
 }
 
-async function perform(call: Call): Promise<unknown> {
+async function perform({ id, call }: Request): Promise<unknown> {
   switch (call.name) {
     case "load":
       return load(call.url);
     case "open":
       deliveries.clear();
+      shortenWrite(undefined);
       queue = await target.open(call.dir);
       return requireMethods(queue, "what open() gave", ["publish", "fetch", "close"]);
     case "publish":
       return void (await queue.publish(call.body, { persistent: call.persistent }));
     case "fetch":
-      return fetch(call.handle);
+      return fetch(id);
     case "ack":
     case "requeue":
-      return void (await deliveries.get(call.handle)?.[call.name]?.());
+      return void (await deliveries.get(call.delivery)?.[call.name]?.());
     case "close":
       return void (await queue.close());
+    case "shortenWrite":
+      return shortenWrite(call.after);
+    case "judge":
+      return judge(call.history);
   }
 }
 
@@ -70,21 +96,33 @@ function describeThrown(error: unknown): string {
   return [...lines, ...(error.cause === undefined ? [] : [`because of ${describeThrown(error.cause)}`])].join("\n");
 }
 
-async function answer({ call, killAfter }: Request): Promise<Reply> {
+function mark(word: string): void {
+  if (markPrefix !== undefined) writeMark(nowhere, markPrefix + word);
+}
+
+async function answer(request: Request): Promise<Reply> {
+  const { id, killAfter, startAfter } = request;
   let moments = 0;
   function stopIfDue(moment: string): void {
     if (moments++ !== killAfter) return;
-    send({ varq: "stopped", moment });
+    send({ id, varq: "stopped", moment });
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
   }
+  if (startAfter) await fileOperations(startAfter);
+  mark(`start ${id}`);
   try {
-    const value = await (killAfter === undefined ? perform(call) : withMoments(() => perform(call), stopIfDue));
-    return { varq: "returned", value, moments };
+    const value = await (killAfter === undefined ? perform(request) : withMoments(() => perform(request), stopIfDue));
+    return { id, varq: "returned", value, moments };
   } catch (error) {
-    if (error instanceof Misshapen) return { varq: "misshapen", text: error.message };
-    return { varq: "threw", text: describeThrown(error) };
+    if (error instanceof Misshapen) return { id, varq: "misshapen", text: error.message };
+    return { id, varq: "threw", text: describeThrown(error) };
+  } finally {
+    mark(`end ${id}`);
   }
 }
 
 watchFileChanges();
-process.on("message", async (request: Request) => send(await answer(request)));
+watchWrites();
+process.on("message", (requests: Request[]) => {
+  for (const request of requests) void answer(request).then(send);
+});

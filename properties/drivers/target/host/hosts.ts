@@ -1,44 +1,52 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempSync, realpathSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import { ignore } from "../../../../impl/errors.js";
+import { UsageError } from "../../../common/exit.js";
+import { MARK } from "../../../disk/recorded/feed.js";
 import { Host } from "./host.js";
+import type { Loaded } from "./protocol.js";
+import { type SyncFault, straceCommand } from "./strace.js";
 
 const LOAD_TIMEOUT_MS = 30_000;
 const TYPESCRIPT = /\.[cm]?tsx?$/i;
 // The read returns when this process dies, however it dies. The pause lets the hosts die first.
 const SWEEP = 'read _; sleep 0.2; rm -rf "$0"';
+/** A queue that leaks a descriptor with each open is not to run out of them. */
+const MOST_USES = 150;
+const MOST_LOG_BYTES = 2 ** 27;
 
-export interface LoadedHost {
-  readonly host: Host;
-  /** The declarations of the target's default export, unchecked. */
-  readonly declared: unknown;
+export const NOT_A_TARGET =
+  "A target is `export default { open(dir) }`, whose open() gives { publish(body), fetch(), close() }.";
+
+export interface Wanted {
+  readonly isRecorded: boolean;
+  /** One that has hosted no queue. */
+  readonly isNew: boolean;
+  readonly syncFault?: SyncFault | undefined;
 }
 
 /** The processes and directories of one target. None of them outlives `close`, or this process. */
 export class Hosts {
+  /** The declarations of the target's default export, unchecked. Known once a host has been taken. */
+  declared: unknown;
   readonly #file: string;
-  readonly #root: string = mkdtempSync(join(resolve(tmpdir()), "varq-target-"));
+  readonly #root: string = realpathSync(mkdtempSync(join(resolve(tmpdir()), "varq-target-")));
   readonly #worker: string = join(this.#root, "host.mjs");
   readonly #sweeper: ChildProcess;
   readonly #swept: Promise<unknown>;
   readonly #alive = new Set<Host>();
-  /** Loaded or loading, with no queue open. The last is taken first. */
-  #idle: Promise<LoadedHost>[] = [];
+  #idle: Host[] = [];
   #bundled: Promise<unknown> | undefined;
-  readonly #closing = new AbortController();
-  readonly #stopped: AbortSignal;
+  #names = 0;
+  #isClosed = false;
 
-  /** An abort ends any call in flight, and no more processes start. */
-  constructor(file: string, signal?: AbortSignal) {
-    this.#stopped = AbortSignal.any([this.#closing.signal, ...(signal ? [signal] : [])]);
-    this.#stopped.addEventListener("abort", () => this.killAll());
+  constructor(file: string) {
     this.#file = resolve(file);
     this.#sweeper = spawn("/bin/sh", ["-c", SWEEP, this.#root], {
       detached: true,
@@ -47,53 +55,40 @@ export class Hosts {
     this.#swept = once(this.#sweeper, "exit");
   }
 
-  /** The process may have hosted earlier queues. With `spare`, another starts now, to be ready after a kill. */
-  take(spare: boolean): Promise<LoadedHost> {
-    const taken = this.#idle.pop() ?? this.#start();
-    if (spare && this.#idle.length === 0) this.#idle.push(this.#start());
-    return taken;
+  /** Never the one that `last` names, so that a queue cannot get through a restart on what its process remembers. */
+  async take(wanted: Wanted, last?: Host): Promise<Host> {
+    const fits = (host: Host): boolean =>
+      host !== last && host.isRunning && (host.log !== undefined) === wanted.isRecorded && !(wanted.isNew && host.uses);
+    const host = (wanted.syncFault ? undefined : this.#idle.find(fits)) ?? (await this.#start(wanted));
+    this.#idle = this.#idle.filter((other) => other !== host);
+    return host;
   }
 
-  giveBack(loaded: LoadedHost): void {
-    this.#idle.push(Promise.resolve(loaded));
+  async giveBack(host: Host): Promise<void> {
+    if (host.uses < MOST_USES && host.logBytes < MOST_LOG_BYTES) this.#idle.push(host);
+    else await this.discard(host);
   }
 
-  async kill(host: Host): Promise<void> {
-    await host.kill();
+  async discard(host: Host): Promise<void> {
+    await host.discard();
     this.#alive.delete(host);
   }
 
-  async killAll(): Promise<void> {
-    this.#idle = [];
-    await Promise.all([...this.#alive].map((host) => this.kill(host)));
+  /** A path that nothing has used. */
+  newPath(kind: string): string {
+    return join(this.#root, `${kind}-${this.#names++}`);
   }
 
-  async inDirectory<Value>(use: (directory: string) => Promise<Value>): Promise<Value> {
-    // A level of its own also catches what a queue writes beside its directory, such as `${dir}.lock`.
-    const parent = await mkdtemp(join(this.#root, "run-"));
-    try {
-      return await use(await mkdtemp(join(parent, "queue-")));
-    } finally {
-      await remove(parent);
-    }
-  }
-
+  /** Ends any call in flight, and no more processes start. */
   async close(): Promise<void> {
-    this.#closing.abort(new Error("The target is closed."));
-    await this.killAll();
-    await remove(this.#root);
+    this.#isClosed = true;
+    await Promise.all([...this.#alive].map((host) => host.kill()));
+    await rm(this.#root, { recursive: true, force: true, maxRetries: 5 });
     this.#sweeper.kill();
     await this.#swept;
   }
 
-  #start(): Promise<LoadedHost> {
-    const loading = this.#load();
-    // A spare's failure matters only once it is taken.
-    loading.catch(ignore);
-    return loading;
-  }
-
-  async #load(): Promise<LoadedHost> {
+  async #start({ isRecorded, syncFault }: Wanted): Promise<Host> {
     // As one plain file the worker starts five times sooner than under tsx, which only a TypeScript target needs.
     this.#bundled ??= build({
       entryPoints: [fileURLToPath(new URL("host.worker.js", import.meta.url))],
@@ -103,15 +98,33 @@ export class Hosts {
       platform: "node",
     });
     await this.#bundled;
-    this.#stopped.throwIfAborted();
+    if (this.#isClosed) throw new Error("The target is closed.");
     const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-    const host = new Host([process.execPath, ...(TYPESCRIPT.test(this.#file) ? ["--import", tsx] : []), this.#worker]);
+    const node = [process.execPath, ...(TYPESCRIPT.test(this.#file) ? ["--import", tsx] : []), this.#worker];
+    const log = isRecorded ? this.newPath("log") : undefined;
+    // strace counts calls by thread, so with one thread in the pool a fault strikes the same sync each time.
+    const env = { ...process.env, ...(syncFault && { UV_THREADPOOL_SIZE: "1" }) };
+    const host = new Host(log === undefined ? node : [...straceCommand(log, syncFault), ...node, MARK], env, log);
     this.#alive.add(host);
-    const answer = await host.call({ call: { name: "load", url: pathToFileURL(this.#file).href } }, LOAD_TIMEOUT_MS);
-    return { host, declared: answer.varq === "returned" && answer.value };
+    const loaded = await this.#load(host);
+    host.pid = loaded.pid;
+    this.declared = loaded.declared;
+    return host;
   }
-}
 
-function remove(directory: string): Promise<void> {
-  return rm(directory, { recursive: true, force: true, maxRetries: 5 });
+  async #load(host: Host): Promise<Loaded> {
+    const answer = await host.call(
+      { id: 0, call: { name: "load", url: pathToFileURL(this.#file).href } },
+      LOAD_TIMEOUT_MS,
+    );
+    if (answer.varq === "returned") return answer.value as Loaded;
+    if (answer.varq === "misshapen") throw new UsageError(`Not a target: ${answer.text}. ${NOT_A_TARGET}`);
+    const why =
+      answer.varq === "threw"
+        ? `the import threw ${answer.text}`
+        : answer.varq === "ended"
+          ? `the process ${answer.how}`
+          : `the import is still running after ${LOAD_TIMEOUT_MS} ms`;
+    throw new UsageError([`The target cannot be loaded: ${why}`, ...host.takeOutput()].join("\n"));
+  }
 }

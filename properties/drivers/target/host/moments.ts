@@ -6,6 +6,8 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 const FILE_CHANGE = /^(open|write|append|rename|unlink|rm|f?truncate|mkdir|copy|link|symlink).*Sync$/;
+const FILE_OPERATION = /^(FSREQ|FILEHANDLE)/;
+const LONGEST_WAIT_MS = 3;
 const NO_OPERATION = ["PROMISE", "TickObject", "Microtask"];
 
 let onMoment: ((moment: string) => void) | undefined;
@@ -39,7 +41,7 @@ export async function withMoments<Value>(
   const begun = new Map<number, string>();
   const hook = createHook({
     init(id, type) {
-      if (!NO_OPERATION.includes(type)) begun.set(id, /^(FSREQ|FILEHANDLE)/.test(type) ? "file" : type);
+      if (!NO_OPERATION.includes(type)) begun.set(id, FILE_OPERATION.test(type) ? "file" : type);
     },
     before(id) {
       if (begun.has(id)) listener(`as an asynchronous ${begun.get(id)} operation finished`);
@@ -54,4 +56,29 @@ export async function withMoments<Value>(
     onMoment = undefined;
     hook.disable();
   }
+}
+
+/** Resolves once the target has heard that `count` more of its file operations finished, or has made none for a while. */
+export function fileOperations(count: number): Promise<void> {
+  let left = count;
+  return new Promise((resolve) => {
+    const timer = setTimeout(finish, LONGEST_WAIT_MS);
+    // Operations that began before the hook did have no `init`, so each callback that is not a promise's counts.
+    const others = new Set<number>();
+    const hook = createHook({
+      init(id, type) {
+        if (!FILE_OPERATION.test(type)) others.add(id);
+      },
+      after(id) {
+        if (others.has(id)) return;
+        if (--left === 0) setImmediate(finish);
+        else timer.refresh();
+      },
+    }).enable();
+    function finish(): void {
+      hook.disable();
+      clearTimeout(timer);
+      resolve();
+    }
+  });
 }

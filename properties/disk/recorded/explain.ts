@@ -1,0 +1,53 @@
+import type { Fate } from "./losses.js";
+import { shown } from "./replica.js";
+
+const LISTED = 8;
+
+const OUTCOMES: Record<Fate["outcome"], string> = {
+  kept: "kept",
+  lost: "lost",
+  torn: "kept in part",
+  zeros: "length kept, data lost (zeros)",
+  garbage: "length kept, data lost (garbage)",
+};
+
+/** A line for each of the last calls that were not yet safe. */
+export function describeFates(fates: readonly Fate[]): string[] {
+  const earlier = fates.length > LISTED ? [`(${fates.length - LISTED} earlier changes)`] : [];
+  return [...earlier, ...fates.slice(-LISTED).map(({ outcome, text }) => `${OUTCOMES[outcome]}: ${text}`)];
+}
+
+/**
+ * A guess from what was lost. `confirmed` is the last publish or ack that returned before the crash, with the time of
+ * the replica then.
+ */
+export function likelyCause(
+  fates: readonly Fate[],
+  confirmed: { readonly call: string; readonly time: number } | undefined,
+): string | undefined {
+  const harmed = fates.filter(({ outcome }) => outcome !== "kept");
+  const owed = harmed.filter(({ time }) => time <= (confirmed?.time ?? -1));
+  const failed = owed.find(({ missedBy }) => missedBy === "a failed sync");
+  if (failed) {
+    return `a sync of ${shown(failed.path)} failed, which drops the data that it was to write, yet the queue went on to confirm what depends on that data`;
+  }
+  const culprit = owed.findLast(({ missedBy }) => missedBy !== undefined) ?? owed.at(-1);
+  if (culprit) return `${neglect(culprit)} before the ${confirmed?.call} was confirmed`;
+  const [first] = harmed;
+  if (first === undefined) return undefined;
+  const overtaker = fates.find(
+    ({ outcome, time, kind }) => outcome === "kept" && time > first.time && kind !== "create",
+  );
+  if (overtaker) return `${neglect(first)} before the ${overtaker.text}, which reached the disk first`;
+  return `recovery does not cope with an unfinished ${first.text}`;
+}
+
+function neglect({ kind, path, missedBy }: Fate): string {
+  const name = shown(path);
+  if (kind === "write" && missedBy) return `${name} was written after its sync had begun, and was not synced again`;
+  if (kind === "write" || kind === "resize") {
+    return `${name} was ${kind === "write" ? "written" : "truncated"}, but was not synced`;
+  }
+  const verb = { create: "created", rename: "renamed", remove: "deleted" }[kind];
+  return `${name} was ${verb}, but its directory was not synced`;
+}

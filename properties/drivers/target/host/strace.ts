@@ -1,0 +1,50 @@
+import { spawnSync } from "node:child_process";
+import { FOLLOWED_CALLS } from "../../../disk/recorded/feed.js";
+import type { Unjudged } from "../../subject.js";
+
+/** Fails `times` syncs in each thread, once `after` have passed there. `fsync` and `fdatasync` are counted apart. */
+export interface SyncFault {
+  readonly after: number;
+  readonly times: number;
+}
+
+/** A sync lasts at least this long, so that other calls can come while it runs, however quick the disk. */
+const SYNC_MICROSECONDS = 500;
+const LONGEST_WRITE_BYTES = 2 ** 28;
+const LAST_COUNTED_CALL = 65_534;
+
+/** The start of a command line that records a program's calls on files. */
+export function straceCommand(log: string, fault?: SyncFault): string[] {
+  const count = (calls: number): number => Math.min(calls, LAST_COUNTED_CALL);
+  const onSync = fault
+    ? `error=EIO:when=${count(fault.after + 1)}..${count(fault.after + fault.times)}`
+    : `delay_exit=${SYNC_MICROSECONDS}`;
+  return [
+    ...["strace", "-f", "--seccomp-bpf", "-qq", "-y", "-xx", "-s", String(LONGEST_WRITE_BYTES), "-o", log],
+    // A `?` lets pass the calls that this processor lacks.
+    `--trace=${[...FOLLOWED_CALLS, "io_uring_setup"].map((name) => `?${name}`).join()}`,
+    "--raw=read,readv",
+    "--signal=none",
+    // What goes through a ring makes no system call. Told that there are none, programs fall back on plain calls.
+    "--inject=?io_uring_setup:error=ENOSYS",
+    `--inject=fsync,fdatasync:${onSync}`,
+    "--",
+  ];
+}
+
+/** Why system calls cannot be recorded here, if they cannot. */
+export function whyNoStrace(): Unjudged | undefined {
+  const [program = "", ...args] = [...straceCommand("/dev/null"), "/bin/sh", "-c", ":"];
+  const { error, status, stderr } = spawnSync(program, args, { encoding: "utf8" });
+  if (status === 0) return undefined;
+  const reason = "Power loss and failed syncs were not tried";
+  const waive = 'add "powerLoss" and "ioFaults" to the target\'s `waives`';
+  if (error) {
+    const wayOut = `Install it (Linux only), as with \`sudo apt-get install strace\`, or ${waive}.`;
+    return { reason: `${reason}: strace is not installed.`, wayOut };
+  }
+  return {
+    reason: `${reason}: strace does not work here. ${stderr.trim().split("\n")[0]}`,
+    wayOut: `Use strace 5.8 or later where ptrace is allowed (in Docker, \`--cap-add SYS_PTRACE\`), or ${waive}.`,
+  };
+}

@@ -1,0 +1,95 @@
+import { Draw } from "../../disk/draw.js";
+import { Feed } from "../../disk/recorded/feed.js";
+import { differences } from "../../disk/recorded/image.js";
+import { type Replica, shown } from "../../disk/recorded/replica.js";
+import { parseLog } from "../../disk/recorded/strace-log.js";
+import type { Entry } from "./session.js";
+
+/** The disk as one system call left it. */
+export interface Snapshot {
+  readonly replica: Replica;
+  /** Such as "the sync of `log`". */
+  readonly after: string;
+}
+
+/** A place at which a crash can strike: after a system call, or as one of the queue's calls returns. */
+export interface Point {
+  readonly snapshot: Snapshot;
+  /** How many of `Recorder.entries` come before it. */
+  readonly seen: number;
+  /** What led up to it, without numbers, so that like points can be told from rare ones. */
+  readonly shape: string;
+}
+
+/** Past this many, ever fewer snapshots are kept. */
+const SNAPSHOTS = 400;
+
+/** Places a run's entries among its system calls, and keeps each point at which it could have crashed. */
+export class Recorder {
+  /** In the order of the log, each with the time of the replica. */
+  readonly entries: (Entry & { readonly time: number })[] = [];
+  readonly points: Point[] = [];
+  /** What the target changed in a way that makes no system call. */
+  unseen: string | undefined;
+  /** The replica is wrong, but for a reason that another run will not have. */
+  hasDiverged = false;
+  /** Files that the target can change through a map. One that it never syncs is scratch: nothing is owed for it. */
+  readonly mapped: Set<number> = new Set();
+  readonly #draw = new Draw(0);
+  #snapshots = 0;
+
+  constructor(
+    readonly replica: Replica,
+    private readonly root: string,
+  ) {}
+
+  /**
+   * Takes the log of a process that has ended or closed its queue, and the entries made meanwhile. With `cutAt`, the
+   * run is over at that mark, and the rest of the log only serves to compare the directories.
+   */
+  add(log: string, entries: readonly Entry[], wasKilled: boolean, cutAt?: Entry): void {
+    const { replica } = this;
+    const unplaced = new Map(entries.map((entry, index) => [entry.mark ?? index, entry]));
+    const place = (entry: Entry) => this.entries.push({ ...entry, time: replica.volume.time });
+    let [last, shapes, isOver] = ["the start", [""], false];
+    let snapshot: Snapshot | undefined;
+    const addPoint = (shape: string, isNeeded = false): void => {
+      if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / ++this.#snapshots)) return;
+      snapshot ??= { replica: replica.clone(), after: last };
+      this.points.push({ snapshot, seen: this.entries.length, shape: `${shapes.slice(-3)} ${shape}` });
+    };
+    const feed = new Feed(replica, this.root, {
+      onPoint(after) {
+        [last, snapshot] = [after, undefined];
+        shapes = [...shapes.slice(-2), after.replace(/[\da-f]{4,}|\d+/g, "")];
+        if (!isOver) addPoint("");
+      },
+      onMark(word) {
+        const entry = unplaced.get(word);
+        if (!entry || isOver) return;
+        isOver = entry === cutAt;
+        unplaced.delete(word);
+        if (!isOver) place(entry);
+        if (isOver || word.startsWith("end")) addPoint(isOver ? "" : `${entry.call}`, isOver);
+      },
+    });
+    feed.play(parseLog(log));
+    if (!isOver) {
+      for (const entry of unplaced.values()) place(entry);
+      addPoint("", true);
+    }
+    this.#compare(feed, wasKilled);
+  }
+
+  #compare({ mapped, synced, hasRace }: Feed, wasKilled: boolean): void {
+    const { replica } = this;
+    for (const inode of mapped) this.mapped.add(inode);
+    const stored = replica.entries().find(({ inode }) => mapped.has(inode) && synced.has(inode));
+    const [differing] = differences(replica, this.root).filter((path) => !this.mapped.has(replica.inodeAt(path) ?? -1));
+    if (stored) this.unseen = `${shown(stored.path)} is written through a shared memory map`;
+    else if (differing === undefined) return;
+    // A call that a kill cut off may have had its effect, and two at once may have had theirs in the other order.
+    else if (wasKilled || hasRace) this.hasDiverged = true;
+    else this.unseen = `${shown(differing)} is not as the recorded system calls left it`;
+  }
+}

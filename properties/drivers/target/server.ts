@@ -1,0 +1,66 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const HOST = "127.0.0.1";
+const RETRY_MS = 2;
+// A write past the limit on file size must fail, as on a full disk, and not end the server.
+const IGNORING_LIMIT = 'trap "" XFSZ; exec "$@"';
+
+export interface Server {
+  readonly host: string;
+  readonly port: number;
+  /** Sends the signal, by default SIGTERM, and resolves once the server has exited. */
+  stop(signal?: NodeJS.Signals): Promise<void>;
+}
+
+export interface ServerOptions {
+  readonly cwd?: string;
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+/**
+ * For a target's `open`. Starts a program on a free port, and resolves once it accepts connections. The program must
+ * stay in the foreground: it is then recorded, killed and cleaned up with the target, and its output is the target's.
+ */
+export async function startServer(
+  commandFor: (address: { host: string; port: number }) => readonly (string | number)[],
+  options: ServerOptions = {},
+): Promise<Server> {
+  const address = { host: HOST, port: await freePort() };
+  const command = commandFor(address).map(String);
+  const child = spawn("/bin/sh", ["-c", IGNORING_LIMIT, "server", ...command], { ...options, stdio: [0, 1, 2] });
+  const exited = once(child, "exit");
+  while (!(await accepts(address.port))) {
+    const end = child.exitCode ?? child.signalCode;
+    if (end !== null) throw new Error(`${command[0]} ended (${end}) before it listened on port ${address.port}.`);
+    await sleep(RETRY_MS);
+  }
+  return {
+    ...address,
+    async stop(signal = "SIGTERM") {
+      child.kill(signal);
+      await exited;
+    },
+  };
+}
+
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, HOST);
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
+
+async function accepts(port: number): Promise<boolean> {
+  const socket: Socket = connect(port, HOST);
+  return once(socket, "connect")
+    .then(
+      // With no listener, a socket that is given this very port connects to itself.
+      () => socket.localPort !== port,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}

@@ -1,0 +1,87 @@
+// Which crashes to try, of all that a recorded run allows.
+import { Draw } from "../../disk/draw.js";
+import { drawLoss, EVERYTHING_LOST, type Loss, lossesOf } from "../../disk/recorded/losses.js";
+import type { Point, Recorder, Snapshot } from "../../drivers/target/recorder.js";
+import type { StepOf } from "../../trace/schema.js";
+
+/** With no loss, it is a kill. */
+export interface Crash {
+  readonly point: Point;
+  readonly loss?: Loss | undefined;
+}
+
+export interface Choosing {
+  readonly step: StepOf<"crash">;
+  readonly stepIndex: number;
+  readonly isBetweenCalls: boolean;
+  /** Mixes the order, for a search that will stop early. Otherwise the last step's points come first. */
+  readonly seed?: number | undefined;
+  /** Only the losses of this name. */
+  readonly loss?: string | undefined;
+}
+
+/** The step that was under way. */
+export function stepAt({ entries }: Recorder, { seen }: Point): number {
+  return entries.slice(0, seen).reduce((last, { stepIndex }) => Math.max(last, stepIndex), 0);
+}
+
+/** The calls that had started and not returned. */
+export function callsAt({ entries }: Recorder, { seen }: Point): string[] {
+  const open = new Map<string, string>();
+  for (const { mark, call, event } of entries.slice(0, seen)) {
+    const [edge, id = ""] = mark?.split(" ") ?? [];
+    if (edge === "start") open.set(id, `${call}()`);
+    else if (event?.kind === "stop") open.clear();
+    else open.delete(id);
+  }
+  return [...open.values()];
+}
+
+function pointsOf(recorder: Recorder, { isBetweenCalls }: Choosing): Point[] {
+  const { points } = recorder;
+  return isBetweenCalls ? points.filter((point) => point === points.at(-1) || !callsAt(recorder, point)[0]) : points;
+}
+
+/** Those of the last step that made a call. */
+function latest(recorder: Recorder, points: readonly Point[]): Point[] {
+  const lastStep = stepAt(recorder, points.at(-1) as Point);
+  const first = recorder.entries.findIndex(({ stepIndex }) => stepIndex === lastStep);
+  return points.filter(({ seen }) => seen > first);
+}
+
+/** With a `seed`, somewhere in the step before. With none, once that step is over. */
+export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
+  const { by, seed, survival } = choosing.step;
+  const draw = new Draw(seed ?? 0);
+  const points = pointsOf(recorder, choosing);
+  const near = latest(recorder, points);
+  const unsafe = near.filter(({ snapshot }) => lossesOf(snapshot.replica, draw).length > 1);
+  const point = (seed === undefined ? undefined : draw.among(unsafe[0] ? unsafe : near)) ?? (points.at(-1) as Point);
+  const { replica } = point.snapshot;
+  if (by === "kill") return { point };
+  if (survival) return { point, loss: drawLoss(replica, draw, survival) };
+  return { point, loss: seed === undefined ? EVERYTHING_LOST : draw.among(lossesOf(replica, draw)) };
+}
+
+/** Every point, with each way to lose power there. Plain losses come first, and so do points unlike the others. */
+export function everyCrash(recorder: Recorder, choosing: Choosing): Crash[] {
+  const { step, seed, loss: only } = choosing;
+  const points = pointsOf(recorder, choosing);
+  const near = new Set(latest(recorder, points));
+  const draw = new Draw(seed ?? 0);
+  const alike = new Map<string, number>();
+  for (const { shape } of points) alike.set(shape, (alike.get(shape) ?? 0) + 1);
+  const losses = new Map<Snapshot, Loss[]>();
+  const weighed = points.toReversed().flatMap((point) => {
+    const { snapshot, shape } = point;
+    if (step.by === "power" && !losses.has(snapshot))
+      losses.set(snapshot, lossesOf(snapshot.replica, new Draw(losses.size)));
+    const all = losses.get(snapshot) ?? [undefined];
+    return all.flatMap((loss, rank) => {
+      if (only !== undefined && rank > 0 && loss?.name !== only) return [];
+      const luck = seed === undefined ? (near.has(point) ? 1 : 1000) : 1 + draw.below(1000);
+      return [{ point, loss, weight: (rank + 1) * (alike.get(shape) as number) * luck }];
+    });
+  });
+  return weighed.sort((a, b) => a.weight - b.weight);
+}

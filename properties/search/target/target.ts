@@ -1,0 +1,232 @@
+import { rmSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { UsageError } from "../../common/exit.js";
+import { digestOf, writeImage } from "../../disk/recorded/image.js";
+import { type FileSystem, QUEUE } from "../../disk/recorded/replica.js";
+import { addCounts, type Counts, type Row, type RunResult, type RunSettings } from "../../drivers/engine/result.js";
+import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.js";
+import { PROMISES } from "../../drivers/target/broken.js";
+import { notesOn, type Terms, termsSchema } from "../../drivers/target/contract.js";
+import { whyNoFileLimit } from "../../drivers/target/host/file-limit.js";
+import { Hosts } from "../../drivers/target/host/hosts.js";
+import { whyNoStrace } from "../../drivers/target/host/strace.js";
+import { describeHistory, historyOf } from "../../drivers/target/judge.js";
+import { targetTraces } from "../../trace/generate/target-traces.js";
+import type { Trace } from "../../trace/schema.js";
+import { Attempt, type Story, type Sweep } from "./attempt.js";
+import { stepAt } from "./crashes.js";
+import { explain } from "./explain.js";
+import { fitted, type Lacks } from "./terms.js";
+
+const SEARCH = { images: 40, ms: 1000 };
+const SHRINKING = { images: 30, ms: 1500 };
+const REPLAY = { images: 2000, ms: 60_000 };
+/** For the question whether ext4 allows a failure too. */
+const SECOND_OPINION = { images: 200, ms: 4000 };
+const TRIES = 3;
+/** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
+const HANG_FACTOR = 4;
+const SHORTEST_HANG_MS = 200;
+
+/** A target shows none of what a row says about the engine. */
+const UNSEEN: Omit<Row, "stepIndex" | "note"> = {
+  handovers: [],
+  sizeOf: () => 0,
+  memoryLimit: 0,
+  io: { reads: 0, writes: 0, syncs: 0 },
+  modelReads: { body: 0, index: 0 },
+  delivered: [],
+};
+
+const DIVERGED: Unjudged = {
+  reason: "A crash could not be rebuilt: calls that raced, or that a kill cut off, left the order of writes unknown.",
+  wayOut: "Replay the trace again.",
+};
+
+interface Tried {
+  readonly story: Story;
+  readonly counts: Counts;
+  readonly unjudged: Unjudged[];
+  readonly hasShared: boolean;
+  readonly hasDiverged: boolean;
+}
+
+/** Loads someone's queue for checking. A file that is missing, will not load or is no target gives a `UsageError`. */
+export async function openTarget(file: string, { fs }: { fs?: FileSystem | undefined } = {}): Promise<Target> {
+  const found = await stat(file).catch((error: Error) => {
+    throw new UsageError(`${file}: cannot be read: ${error.message}`);
+  });
+  if (!found.isFile())
+    throw new UsageError(`${file}: a target is a TypeScript or JavaScript file, and this is no file.`);
+  const hosts = new Hosts(file);
+  try {
+    await hosts.giveBack(await hosts.take({ isRecorded: false, isNew: true }));
+    const terms = termsSchema.safeParse(hosts.declared);
+    if (terms.success) return new Target(basename(file), hosts, terms.data, fs);
+    const known = Object.keys(termsSchema.shape).join(", ");
+    throw new UsageError(`a declaration is wrong:\n${z.prettifyError(terms.error)}\nBeside open may stand: ${known}.`);
+  } catch (error) {
+    await hosts.close();
+    throw error instanceof UsageError ? new UsageError(`${file}: ${error.message}`) : error;
+  }
+}
+
+export function requireTarget(trace: Trace, file: string, target: string | undefined): void {
+  if (trace.target === undefined || target !== undefined) return;
+  throw new UsageError(
+    `${file}: this trace is of the target ${JSON.stringify(trace.target)}. Give its file with --target.`,
+  );
+}
+
+/** Someone's queue under test. Make one call at a time. */
+export class Target implements Subject {
+  /** What the reader of a report must be told. Runs may add to it. */
+  readonly notes: string[];
+  readonly #lacks: Lacks = { strace: whyNoStrace(), fileLimit: whyNoFileLimit() };
+  readonly #onExt4 = new Map<string, string>();
+  #isFresh = false;
+  #slowestCallMs = 0;
+
+  constructor(
+    private readonly name: string,
+    private readonly hosts: Hosts,
+    private readonly terms: Terms,
+    private readonly fs: FileSystem | undefined,
+  ) {
+    this.notes = [...notesOn(terms), ...(fs === "ext4" ? ["Power loss did only what it can on ext4."] : [])];
+  }
+
+  /** Runs a trace of each kind, so that a run that holds has tried all that is not waived. */
+  async runSeed(seed: number, signal?: AbortSignal): Promise<Outcome> {
+    const [counts, unjudged]: [Counts, Unjudged[]] = [{}, []];
+    for (const steps of targetTraces(seed, this.terms.offers.includes("transient"))) {
+      if (signal?.aborted) break;
+      const whole: Trace = {
+        version: 1,
+        seed: seed % 10_000,
+        target: this.name,
+        ...(this.fs && { fs: this.fs }),
+        steps,
+      };
+      const tried = await this.#confirmed(whole, { ...SEARCH, seed });
+      addCounts(counts, tried.counts);
+      unjudged.push(...tried.unjudged);
+      if (tried.story.failure) return this.#outcome({ ...tried, counts }, whole, true);
+    }
+    return { counts, unjudged, notes: this.notes };
+  }
+
+  async replay(trace: Trace, { seeking, out }: Omit<Replay, "signal">): Promise<Outcome> {
+    const tried = await this.#attempt(trace, { ...SHRINKING, seeking }, this.#isFresh);
+    return out === undefined ? this.#outcome(tried, trace) : this.#explained(tried, trace, out);
+  }
+
+  /** A replay for a person, which tries every image. */
+  async run(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult & Outcome> {
+    let tried = await this.#confirmed(trace, REPLAY);
+    for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++) tried = await this.#confirmed(trace, REPLAY);
+    const { failure, notes } = tried.story;
+    const rows = Math.min(trace.steps.length, (failure?.stepIndex ?? Infinity) + 1);
+    for (let stepIndex = 0; stepIndex < rows; stepIndex++)
+      onRow?.({ ...UNSEEN, stepIndex, note: notes.get(stepIndex) ?? "" });
+    if (tried.hasDiverged) tried.unjudged.push(DIVERGED);
+    return { ...(await this.#explained(tried, trace)), failure };
+  }
+
+  close(): Promise<void> {
+    return this.hosts.close();
+  }
+
+  /**
+   * For speed, one process hosts queue after queue. A correct queue need not expect that, so a failure is let off if it
+   * comes each time in such processes and never in new ones. A race may do so by chance, and is never let off.
+   */
+  async #confirmed(trace: Trace, sweep: Sweep): Promise<Tried> {
+    const first = await this.#attempt(trace, sweep, this.#isFresh);
+    const { failure } = first.story;
+    if (!failure || !first.hasShared || trace.steps.some((step) => "await" in step && !step.await)) return first;
+    const [shorter, again] = [cutShort(trace, first.story), { ...SHRINKING, seeking: failure }];
+    for (let tries = 0; tries < TRIES; tries++) {
+      if ((await this.#attempt(shorter, again, true)).story.failure) return first;
+      if (!(await this.#attempt(shorter, again, false)).story.failure) return first;
+    }
+    this.#isFresh = true;
+    const problem = `${failure.promise}: ${failure.actual.split("\n")[0]}`;
+    this.notes.push(`The target fails only when one process opens it twice, so each open had a new one. ${problem}`);
+    return this.#attempt(trace, sweep, true);
+  }
+
+  async #attempt(given: Trace, sweep: Sweep, isFresh: boolean, fs = this.fs ?? given.fs): Promise<Tried> {
+    const { hosts, terms } = this;
+    const [counts, unjudged]: [Counts, Unjudged[]] = [{ steps: 0 }, []];
+    const trace = fitted(given, terms, this.#lacks, unjudged);
+    const hurried = Math.max(SHORTEST_HANG_MS, Math.ceil(HANG_FACTOR * this.#slowestCallMs));
+    const isHurried = sweep.seeking?.promise === PROMISES.hangs && !isFresh && this.#slowestCallMs > 0;
+    const timeoutMs = Math.min(terms.timeoutMs, isHurried ? hurried : Infinity);
+    const [root, seen] = [hosts.newPath("run"), { slowestCallMs: this.#slowestCallMs, hasShared: false }];
+    const attempt = new Attempt({ trace, hosts, terms, root, isFresh, timeoutMs, counts, seen }, fs ?? "posix", sweep);
+    const story = await attempt.run().finally(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
+    this.#slowestCallMs = seen.slowestCallMs;
+    const { hasDiverged } = attempt;
+    if (hasDiverged) counts["crashes not rebuilt, as racing writes had no known order"] = 1;
+    return { story, counts, unjudged: [...unjudged, ...attempt.unjudged], hasShared: seen.hasShared, hasDiverged };
+  }
+
+  #outcome({ story, counts, unjudged }: Tried, trace: Trace, cuts = false): Outcome {
+    const { failure, entries } = story;
+    if (!failure) return { counts, unjudged, notes: this.notes };
+    const kept = cuts ? cutShort(trace, story) : trace;
+    const stepIndex = failure.stepIndex - (trace.steps.length - kept.steps.length);
+    return {
+      counts,
+      notes: this.notes,
+      finding: { trace: kept, failure: { ...failure, stepIndex } },
+      explanation: explain(story, trace).join("\n") || undefined,
+      history: describeHistory(historyOf(entries)),
+    };
+  }
+
+  async #explained(tried: Tried, trace: Trace, out?: string): Promise<Outcome> {
+    const outcome = this.#outcome(tried, trace);
+    const { failure, strikes } = tried.story;
+    const last = strikes.at(-1);
+    if (!failure || !last) return outcome;
+    const lines = [outcome.explanation];
+    if (last.left.fileSystem === "posix" && strikes.some(({ loss }) => loss)) lines.push(await this.#tryOnExt4(trace));
+    if (out !== undefined) {
+      const place = join(out, `image-${digestOf(last.left).slice(0, 8)}`);
+      if (this.#image !== undefined) rmSync(this.#image, { recursive: true, force: true });
+      this.#image = place;
+      writeImage(last.left, place);
+      lines.push(`What the crash left is in ${join(place, QUEUE)}`);
+    }
+    return { ...outcome, explanation: lines.join("\n") };
+  }
+
+  /** The last one kept. A target that salts its files gives another at each replay. */
+  #image: string | undefined;
+
+  async #tryOnExt4(trace: Trace): Promise<string> {
+    const key = JSON.stringify(trace);
+    if (!this.#onExt4.has(key)) {
+      const { story } = await this.#attempt(trace, SECOND_OPINION, this.#isFresh, "ext4");
+      const not =
+        "POSIX allows this. The trace did not fail with what ext4 can do (--fs ext4 searches with only that).";
+      this.#onExt4.set(key, story.failure ? "The trace also fails with only what ext4 can do." : not);
+    }
+    return this.#onExt4.get(key) as string;
+  }
+}
+
+/** Without the steps that the last crash kept from running. */
+function cutShort(trace: Trace, { strikes }: Story): Trace {
+  const last = strikes.at(-1);
+  if (!last) return trace;
+  const firstUnrun = Math.min(
+    Math.max(stepAt(last.recorder, last.point), strikes.at(-2)?.stepIndex ?? 0) + 1,
+    last.stepIndex,
+  );
+  return { ...trace, steps: trace.steps.toSpliced(firstUnrun, last.stepIndex - firstUnrun) };
+}

@@ -1,0 +1,132 @@
+// Traces for someone else's queue. Each call costs real I/O and each crash many images, so they are short.
+import fc from "fast-check";
+import type { Step } from "../schema.js";
+import { between, seeds, weighted } from "./choices.js";
+
+type Steps = fc.Arbitrary<Step[]>;
+
+const step = (shape: Record<string, unknown>): Steps => {
+  const fields = Object.entries(shape).map(([name, value]) => [
+    name,
+    value instanceof fc.Arbitrary ? value : fc.constant(value),
+  ]);
+  return fc.record(Object.fromEntries(fields)).map((made) => [{ ...made } as Step]);
+};
+const inTurn = (...parts: Steps[]): Steps => fc.tuple(...parts).map((lists) => lists.flat());
+const some = (least: number, most: number, part: Steps): Steps =>
+  fc.array(part, { minLength: least, maxLength: most, size: "max" }).map((lists) => lists.flat());
+const maybe = (part: Steps): Steps => some(0, 1, part);
+
+/** Within a sector, across two or three, and across pages. Bodies this long differ, which keeps the checker quick. */
+const size = weighted<number>([5, between(12, 60)], [4, between(400, 1600)], [1, between(4000, 9000)]);
+const sizes = fc.array(size, { minLength: 1, maxLength: 3 });
+const anySize = weighted<number>([6, size], [2, between(0, 11)], [1, fc.constantFrom(255, 256, 65_535, 65_536)]);
+
+const publish = step({ op: "publish", size });
+const fetch = step({ op: "fetch" });
+const ack = step({ op: "ack", nth: between(0, 2) });
+const requeue = step({ op: "requeue", nth: between(0, 2) });
+const restart = step({ op: "restart" });
+const drain = step({ op: "drain" });
+const batch = (least: number, most: number): Steps => step({ op: "publishBatch", sizes, count: between(least, most) });
+const consume = (most: number): Steps =>
+  between(1, most).map((count): Step[] => [
+    { op: "fetchBatch", max: count },
+    { op: "ack", count },
+  ]);
+
+const call = weighted<Step[]>([5, publish], [4, inTurn(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
+const work = (most: number): Steps => inTurn(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
+/** Enough acks to set off a compaction, with messages left that it must keep. */
+const churn = fc.constantFrom(6, 12, 24, 40, 80).chain((scale) => {
+  const round = inTurn(batch(scale >> 1, scale), consume(scale));
+  return inTurn(batch(2, 4), some(1, 2, round), maybe(restart), some(1, 3, call));
+});
+
+const unawaited = (steps: Step[]): Step[] =>
+  steps.map((one) => (one.op !== "advance" ? ({ ...one, await: false } as Step) : one));
+const later = maybe(step({ op: "advance", operations: between(1, 4) }));
+const acks = step({ op: "ack", count: between(1, 12) });
+const client = weighted<Step[]>([5, publish], [3, batch(2, 4)], [2, fetch], [3, acks], [1, requeue]);
+const overlap = inTurn(some(1, 4, inTurn(client, later)).map(unawaited), client);
+const stocked = between(0, 20).chain((count) =>
+  inTurn(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
+);
+
+const powerLoss = step({ op: "crash", by: "power" });
+/** A torn tail that is kept shows only when more is written behind it, and read back. */
+const afterwards = inTurn(maybe(inTurn(fetch, ack)), publish, restart);
+
+const writeFault = weighted<Step[]>(
+  [
+    4,
+    step({
+      op: "fault",
+      kind: "full",
+      roomBytes: weighted<number>([2, between(0, 40)], [1, between(0, 1500)]),
+      seed: weighted<number>([2, 0], [1, between(0, 5)]),
+    }),
+  ],
+  [1, step({ op: "fault", kind: "failedWrite" })],
+  [3, step({ op: "fault", kind: "shortWrite", after: between(0, 3) })],
+);
+const faulty = (before: Steps, during: Steps): Steps =>
+  inTurn(before, writeFault, during, step({ op: "heal" }), some(1, 3, call));
+const syncFault = (most: number): Steps => step({ op: "fault", kind: "failedSync", after: between(0, most) });
+
+const anyBody = step({
+  op: "publish",
+  size: anySize,
+  fill: fc.constantFrom("random", "random", "zeros", "ones", "text"),
+});
+/** At the sizes where length fields and buffers overflow. */
+const edges = step({ op: "publishBatch", sizes: [0, 1, 256, 4096, 65_536, 2 ** 20 + 1] });
+const backlog = step({
+  op: "publishBatch",
+  sizes: [16],
+  count: weighted<number>([6, between(11, 40)], [3, 110], [1, 1100]),
+});
+const anyCall = weighted<Step[]>(
+  [8, call],
+  [4, anyBody],
+  [2, inTurn(fetch, fetch, requeue)],
+  [2, restart],
+  [1, consume(12)],
+);
+const kill = weighted<Step[]>(
+  [1, step({ op: "crash" })],
+  [3, inTurn(step({ op: "crash", after: between(0, 5) }), call)],
+  [1, step({ op: "crash", again: between(0, 4).map((after) => [{ after }]) })],
+);
+
+/** The likeliest to show a flaw, and the easiest to read, come first. */
+const KINDS: readonly Steps[] = [
+  inTurn(work(5), powerLoss, afterwards),
+  inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), restart),
+  inTurn(stocked, some(1, 4, overlap), restart),
+  inTurn(churn, powerLoss, maybe(afterwards)),
+  inTurn(maybe(stocked), some(1, 2, overlap), powerLoss),
+  inTurn(some(3, 4, inTurn(faulty(work(3), some(1, 3, call)), restart))),
+  inTurn(syncFault(7), work(6), maybe(overlap), powerLoss),
+  inTurn(
+    work(3),
+    step({ op: "crash", by: fc.constantFrom("power", "kill"), seed: seeds }),
+    some(0, 3, call),
+    powerLoss,
+  ),
+  inTurn(work(3), kill, some(0, 2, call)),
+  weighted<Step[]>(
+    [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
+    [1, inTurn(faulty(stocked, inTurn(acks, acks, publish)), restart)],
+    [1, inTurn(syncFault(60), churn, powerLoss)],
+  ),
+];
+
+/** The steps of a trace of each kind. */
+export function targetTraces(seed: number, hasTransients: boolean): Step[][] {
+  const [traces = []] = fc.sample(fc.noBias(fc.tuple(...KINDS)), { seed, numRuns: 1 });
+  const isTransient = (one: Step, index: number): boolean => one.op === "publish" && (seed + index) % 3 === 0;
+  const mixed = (one: Step, index: number): Step =>
+    isTransient(one, index) ? ({ ...one, persistent: false } as Step) : one;
+  return hasTransients ? traces.map((steps) => steps.map(mixed)) : traces;
+}
