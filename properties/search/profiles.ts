@@ -6,6 +6,7 @@ import { MIXES, type Mix } from "../trace/generate/mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { DIMENSION_COUNT, generateSized } from "../trace/generate/sizes.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
+import type { Trace } from "../trace/schema.js";
 import { sweepCrashes } from "./crash-sweep.js";
 import { sweepFaults } from "./fault-sweep.js";
 import { sweepRaces } from "./race-sweep.js";
@@ -20,7 +21,13 @@ export interface Profile {
   run(seed: number): Promise<SeedResult>;
 }
 
-function profile(name: string, about: string, fixedSeeds: number, mix: Mix, check = runOnce): Profile {
+function profile(
+  name: string,
+  about: string,
+  fixedSeeds: number,
+  mix: Mix,
+  check: (trace: Trace) => Promise<SeedResult> = runOnce,
+): Profile {
   function run(seed: number): Promise<SeedResult> {
     const trace = generateTrace(mix, seed);
     nowRunning(() => trace);
@@ -50,7 +57,7 @@ export const PROFILES: readonly Profile[] = [
   ),
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
-  profile("race-sweep", "each kind of call at every disk operation of upkeep", 3, MIXES.short, sweepRaces),
+  profile("race-sweep", "each kind of call at every disk operation of upkeep", 6, MIXES.upkeep, sweepRaces),
   {
     name: "sizes",
     about: "default options, with one size or count near a high power of two",

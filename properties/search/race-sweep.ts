@@ -1,15 +1,16 @@
 // Runs a trace again and again, each time with one more call made in the middle of its upkeep: at each disk operation
 // of a flush or of a timer's work, and also with that operation held back while all else goes ahead.
 import { Draw } from "../disk/draw.js";
-import { addCounts, type SeedResult } from "../drivers/engine/result.js";
+import { addCounts, type Counts, type Row, type SeedResult } from "../drivers/engine/result.js";
 import { type Point, runTrace } from "../drivers/engine/run-trace.js";
 import type { Step, Trace } from "../trace/schema.js";
 import { runOnce } from "./run-once.js";
 
 /** Each race is a run of its own, so a trace that offers more than this is sampled. */
 const MOST_RACES = 200;
-/** What one race leaks may hide among the spare segments that the Disk promise allows, so some are run many times over. */
-const REPEATS = { oneIn: 6, times: 8 };
+/** How often the most suspect race is repeated, and how far from its first place it is looked for each time. */
+const MOST_REPEATS = 30;
+const SHIFTS = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6];
 const ALL = 1000;
 
 const CALLS: readonly (readonly Step[])[] = [
@@ -26,33 +27,83 @@ const CALLS: readonly (readonly Step[])[] = [
 const GO_AHEAD: Step = { op: "advance", operations: ALL };
 const EMPTY_OUT: readonly Step[] = [{ op: "ack", count: ALL }, { op: "drain" }, { op: "flush" }];
 
-export async function sweepRaces(trace: Trace): Promise<SeedResult> {
-  const points: Point[] = [];
-  const first = await runTrace(trace, { onPoint: (point) => void points.push(point) });
-  if (first.failure) return { counts: first.counts, finding: { trace, failure: first.failure } };
-  const { counts } = first;
-  const draw = new Draw(trace.seed ?? 0);
-  const races = points.flatMap((point) => racesAt(trace, point));
-  for (const race of races.filter(() => draw.chance(MOST_RACES / races.length))) {
-    const steps = draw.chance(1 / REPEATS.oneIn)
-      ? Array.from({ length: REPEATS.times }, () => [...race, ...EMPTY_OUT]).flat()
-      : [...race, ...draw.among<readonly Step[]>([[], EMPTY_OUT, [{ op: "crash", seed: draw.below(10_000) }]])];
-    const result = await runOnce({ ...trace, steps });
-    addCounts(counts, { ...result.counts, "races swept": 1 });
-    if (result.finding || result.unjudged) return { ...result, counts };
-  }
-  return { counts };
+interface Race {
+  readonly stepIndex: number;
+  /** The disk operations of the upkeep that come first. */
+  readonly after: number;
+  readonly call: readonly Step[];
+  readonly stalls: boolean;
 }
 
-function racesAt({ steps }: Trace, { stepIndex, after }: Point): Step[][] {
-  const step = steps[stepIndex];
-  if (step?.op !== "flush" && step?.op !== "wait") return [];
-  const before = steps.slice(0, stepIndex);
-  const upkeep: Step = { ...step, await: false };
+export async function sweepRaces(trace: Trace): Promise<SeedResult> {
+  const points: Point[] = [];
+  const { failure, counts } = await runTrace(trace, { onPoint: (point) => void points.push(point) });
+  if (failure) return { counts, finding: { trace, failure } };
+  const draw = new Draw(trace.seed ?? 0);
+  const races = points
+    .filter(({ stepIndex }) => ["flush", "wait"].includes(trace.steps[stepIndex]?.op ?? ""))
+    .flatMap((point) => CALLS.flatMap((call) => [true, false].map((stalls): Race => ({ ...point, call, stalls }))));
+  const sweep = new Sweep(trace, counts);
+  let suspect = { race: races[0], files: 0 };
+  for (const race of races.filter(() => draw.chance(MOST_RACES / races.length))) {
+    const crashes = draw.chance(1 / 4);
+    const files = await sweep.run([...stepsOf(trace, race), ...(crashes ? [crashOf(draw)] : EMPTY_OUT)]);
+    if (sweep.result) return sweep.result;
+    if (!crashes && files > suspect.files) suspect = { race, files };
+  }
+  if (suspect.race) await sweep.repeat(suspect.race);
+  return sweep.result ?? { counts };
+}
+
+const crashOf = (draw: Draw): Step => ({ op: "crash", seed: draw.below(10_000) });
+
+class Sweep {
+  /** Set once a run does not hold. */
+  result: SeedResult | undefined;
+
+  constructor(
+    private readonly trace: Trace,
+    private readonly counts: Counts,
+  ) {}
+
+  /** Gives the number of files that the queue had after the last step. */
+  async run(steps: Step[]): Promise<number> {
+    let files = 0;
+    const onRow = ({ stats }: Row): void => {
+      files = stats?.files ?? 0;
+    };
+    const result = await runOnce({ ...this.trace, steps }, { onRow });
+    addCounts(this.counts, { ...result.counts, "races swept": 1 });
+    if (result.finding || result.unjudged) this.result = { ...result, counts: this.counts };
+    return files;
+  }
+
+  /**
+   * What one race leaks can hide among the spare segments that the Disk promise allows. So it is run again and again in
+   * one process, for as long as each time leaves more files in the emptied queue.
+   */
+  async repeat(race: Race): Promise<void> {
+    let [steps, files]: [Step[], number] = [[], 0];
+    for (let repeats = 0, hasGrown = true; hasGrown && repeats < MOST_REPEATS; repeats++) {
+      hasGrown = false;
+      for (const after of SHIFTS.map((shift) => race.after + shift).filter((after) => after >= 0)) {
+        const again = stepsOf(this.trace, { ...race, after }).filter(({ op }) => op !== "restart" && op !== "crash");
+        const longer = [...steps, ...again, ...EMPTY_OUT];
+        const left = await this.run(longer);
+        if (this.result) return;
+        hasGrown = left > files;
+        if (hasGrown) [steps, files] = [longer, left];
+        if (hasGrown) break;
+      }
+    }
+  }
+}
+
+function stepsOf({ steps }: Trace, { stepIndex, after, call, stalls }: Race): Step[] {
+  const upkeep = { ...steps[stepIndex], await: false } as Step;
   const reach: Step[] = after > 0 ? [{ op: "advance", operations: after }] : [];
-  const rest: Step = { op: "wait", ms: 0 };
-  return CALLS.flatMap((call) => [
-    [...before, upkeep, ...reach, ...call, rest],
-    [...before, { op: "stall", after }, upkeep, GO_AHEAD, ...call, GO_AHEAD, rest],
-  ]);
+  const race: Step[] = stalls
+    ? [{ op: "stall", after }, upkeep, GO_AHEAD, ...call, GO_AHEAD]
+    : [upkeep, ...reach, ...call];
+  return [...steps.slice(0, stepIndex), ...race, { op: "wait", ms: 0 }];
 }

@@ -1,11 +1,11 @@
-import type { SeedResult } from "../drivers/engine/result.js";
+import type { RunSettings, SeedResult } from "../drivers/engine/result.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import type { Trace } from "../trace/schema.js";
 
 /** Should the engine hang, this is the trace that gets saved. */
-export async function runOnce(trace: Trace): Promise<SeedResult> {
+export async function runOnce(trace: Trace, settings?: RunSettings): Promise<SeedResult> {
   nowRunning(() => trace);
-  const { failure, ...result } = await runTrace(trace);
+  const { failure, ...result } = await runTrace(trace, settings);
   return { ...result, finding: failure && { trace, failure } };
 }

@@ -39,6 +39,6 @@ export function engineSubject(names: readonly string[]): Subject {
       const outcome = await run(seed);
       return { ...outcome, counts: { ...outcome.counts, [`${name} runs`]: 1 } };
     },
-    replay: runOnce,
+    replay: (trace) => runOnce(trace),
   };
 }

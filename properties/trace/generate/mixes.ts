@@ -126,6 +126,14 @@ export const MIXES = {
     phaseMoves: 10,
     weights: { ...EVERYDAY, ackNewest: 0, damage: 14, damageBacklog: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
   },
+  /** For the race sweep: little but what gives upkeep work to do. */
+  upkeep: {
+    disk: "simulated",
+    phaseMoves: 2,
+    defaultsPercent: 0,
+    transientPercents: [0, 0, 50],
+    weights: { compactFew: 10, thinOut: 3, publishBatch: 2, nudge: 2, requeue: 1, ack: 1, flush: 1, wait: 2 },
+  },
   /** For the sweeps, which run a trace once for each of its disk operations. */
   short: {
     disk: "simulated",

@@ -22,10 +22,12 @@ const smallFiles = (least: number, most: number) =>
 export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
   return {
     /** Calls that never leave the queue idle for as long as an ack may wait. */
-    steadyAcks: () => {
-      const turn = run(weighted<Step>([4, { op: "ack" }], [1, publish], [1, fetch]), pause(15, 95));
-      return joined(run(stored(between(4, 10), between(0, 200)), fetchAll, { op: "ack" }), repeated(turn, 3, 8));
-    },
+    steadyAcks: () =>
+      fc.constantFrom(8, 20, 45, 90).chain((ms) => {
+        const turns = Math.ceil(100 / ms) + 1;
+        const turn = run({ op: "ack" }, sometimes(20, fc.oneof(publish, fetch)), { op: "wait", ms });
+        return joined(run(stored(fc.constant(turns), between(0, 200)), fetchAll), repeated(turn, turns, turns));
+      }),
     poll: () => run(sometimes(40, { op: "drain" }), stepOf("poll", { nth: between(0, 27) })),
     /** One operation is held back while later calls and their operations go ahead. */
     stall: () => {
