@@ -2,7 +2,7 @@ export { COSTS, PENDING_LIMIT_BYTES } from "./costs.js";
 export { QueueError, type QueueErrorCode } from "./errors.js";
 export type { Disk, DiskFile, DiskLock, OpenOptions, TimerOptions } from "./files/disk.js";
 export { realDisk } from "./files/real-disk.js";
-export { openQueue } from "./open.js";
+export { openQueue } from "./queue/open.js";
 export {
   type Finding,
   type Inspection,
@@ -11,5 +11,5 @@ export {
   type Repair,
   repairQueue,
 } from "./operations/index.js";
-export { DEFAULTS } from "./settings.js";
+export { DEFAULTS } from "./queue/settings.js";
 export type * from "./types.js";

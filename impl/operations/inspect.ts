@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { toPath } from "../api/arguments.js";
+import { toPath } from "../queue/arguments.js";
 import { asQueueError } from "../errors.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
-import { journalsAmong } from "../recovery/claim.js";
-import { formatName, LOCK_NAME, parseNames } from "../storage/names.js";
+import { journalsAmong } from "../files/claim.js";
+import { formatName, LOCK_NAME, parseNames } from "../format/names.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import type { LostIds } from "./losses.js";
 import { type Finding, type Survey, survey } from "./survey.js";

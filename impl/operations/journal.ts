@@ -1,10 +1,10 @@
 import { codeOf } from "../errors.js";
-import { journalsAmong, readState } from "../recovery/claim.js";
-import { DataFile } from "../storage/data-file.js";
-import type { Directory } from "../storage/directory.js";
-import { IdRanges } from "../storage/id-ranges.js";
-import { applyChange, emptyState, type JournalState, PREAMBLE } from "../storage/journal-format.js";
-import { type FileName, parseNames } from "../storage/names.js";
+import { journalsAmong, readState } from "../files/claim.js";
+import { DataFile } from "../files/data-file.js";
+import type { Directory } from "../files/directory.js";
+import { IdRanges } from "../format/id-ranges.js";
+import { applyChange, emptyState, type JournalState, PREAMBLE } from "../format/journal.js";
+import { type FileName, parseNames } from "../format/names.js";
 import { queueNames } from "./listing.js";
 import { walkPastDamage } from "./walk.js";
 

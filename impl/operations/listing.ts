@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { codeOf, QueueError } from "../errors.js";
 import type { Disk } from "../files/disk.js";
-import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../storage/names.js";
-import { withFile } from "../storage/transfer.js";
+import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../format/names.js";
+import { withFile } from "../files/transfer.js";
 
 export const SET_ASIDE_NAME = "set-aside";
 

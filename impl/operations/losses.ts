@@ -1,5 +1,5 @@
-import { addRange, IdRanges } from "../storage/id-ranges.js";
-import type { IndexFile } from "../storage/index-file.js";
+import { addRange, IdRanges } from "../format/id-ranges.js";
+import type { IndexFile } from "../store/index/index-file.js";
 import { rangesOf, union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
 

@@ -1,4 +1,4 @@
-import { formatName } from "../storage/names.js";
+import { formatName } from "../format/names.js";
 import { rangesOf, union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
 import type { Survey } from "./survey.js";

@@ -4,17 +4,17 @@
  * it, the replaced files are leftovers like those of a compaction, and their copies are already set aside.
  */
 import { join } from "node:path";
-import { toPath } from "../api/arguments.js";
+import { toPath } from "../queue/arguments.js";
 import { asQueueError, ignore } from "../errors.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
-import { claim, journalsAmong } from "../recovery/claim.js";
-import { DEFAULTS } from "../settings.js";
-import { Directory } from "../storage/directory.js";
-import { Health } from "../storage/health.js";
-import { JournalFile } from "../storage/journal-file.js";
-import type { Counters, FileRecord } from "../storage/journal-format.js";
-import { formatName, LOCK_NAME } from "../storage/names.js";
+import { claim, journalsAmong } from "../files/claim.js";
+import { DEFAULTS } from "../queue/settings.js";
+import { Directory } from "../files/directory.js";
+import { Health } from "../files/failures.js";
+import { JournalFile } from "../store/journal/journal-file.js";
+import type { Counters, FileRecord } from "../format/journal.js";
+import { formatName, LOCK_NAME } from "../format/names.js";
 import { copyPart, setAside } from "./copy.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import type { LostIds } from "./losses.js";

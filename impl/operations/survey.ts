@@ -2,14 +2,14 @@
 
 import { codeOf } from "../errors.js";
 import type { Disk } from "../files/disk.js";
-import { isSegment } from "../recovery/recover.js";
-import { findTail } from "../recovery/tail.js";
-import { BlockFile } from "../storage/block-file.js";
-import { Directory } from "../storage/directory.js";
-import { Health } from "../storage/health.js";
-import { IndexFile } from "../storage/index-file.js";
-import type { FileRecord, JournalState } from "../storage/journal-format.js";
-import { type FileName, formatName, holdsMessages } from "../storage/names.js";
+import { isSegment } from "../store/recovery/recover.js";
+import { findTail } from "../store/recovery/tail.js";
+import { BlockFile } from "../store/blocks/block-file.js";
+import { Directory } from "../files/directory.js";
+import { Health } from "../files/failures.js";
+import { IndexFile } from "../store/index/index-file.js";
+import type { FileRecord, JournalState } from "../format/journal.js";
+import { type FileName, formatName, holdsMessages } from "../format/names.js";
 import { readOrSalvageJournal } from "./journal.js";
 import { type Listing, listQueue } from "./listing.js";
 import { type LostIds, lostIds, verifyIndexes } from "./losses.js";

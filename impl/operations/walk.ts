@@ -1,6 +1,6 @@
-import { recordsFit } from "../storage/block.js";
-import type { Header } from "../storage/frame.js";
-import { type FrameSource, findHeader, walkFrames } from "../storage/scan.js";
+import { recordsFit } from "../format/records.js";
+import type { Header } from "../format/frame.js";
+import { type FrameSource, findHeader, walkFrames } from "../files/scan.js";
 
 export interface DamagedWalk {
   readonly from: number;

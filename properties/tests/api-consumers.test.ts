@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Ledger } from "../../impl/storage/ledger.js";
+import { Ledger } from "../../impl/store/journal/liveness.js";
 import { failure, realQueue, simulatedQueue, texts } from "./support/queues.js";
 
 describe("fetchBatch", () => {

@@ -3,10 +3,10 @@
 import { basename } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { HEADER_BYTES } from "../../impl/storage/frame.js";
-import { ENTRY_BYTES } from "../../impl/storage/index-file.js";
-import { PREAMBLE } from "../../impl/storage/journal-format.js";
-import { parseName } from "../../impl/storage/names.js";
+import { HEADER_BYTES } from "../../impl/format/frame.js";
+import { ENTRY_BYTES } from "../../impl/store/index/index-file.js";
+import { PREAMBLE } from "../../impl/format/journal.js";
+import { parseName } from "../../impl/format/names.js";
 import { forgeEntry, framesOf, reseal } from "./support/forgery.js";
 import { contentsOf, KILL, kindOf, stockedQueue, visit } from "./support/stocked-queue.js";
 

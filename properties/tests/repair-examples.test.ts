@@ -1,7 +1,7 @@
 // What docs/operations.md says of repair, on cases that random damage seldom makes.
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { HEADER_BYTES } from "../../impl/storage/frame.js";
+import { HEADER_BYTES } from "../../impl/format/frame.js";
 import { consumeCopy, DIRECTORY } from "./support/damaged-queue.js";
 import { reseal } from "./support/forgery.js";
 import { failure, simulatedQueue } from "./support/queues.js";

@@ -1,15 +1,15 @@
 // Files that are written behind, their handles, and the blocks within them.
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { ChunkPool } from "../../../impl/memory/chunks.js";
-import { recordsFit } from "../../../impl/storage/block.js";
-import { BlockFile } from "../../../impl/storage/block-file.js";
-import { BlockWriter } from "../../../impl/storage/block-writer.js";
-import { DataFile } from "../../../impl/storage/data-file.js";
-import { HEADER_BYTES } from "../../../impl/storage/frame.js";
-import { Health } from "../../../impl/storage/health.js";
-import { RecordCursor } from "../../../impl/storage/record-cursor.js";
-import { WriteBehind } from "../../../impl/storage/write-behind.js";
+import { ChunkPool } from "../../../impl/files/chunks.js";
+import { recordsFit } from "../../../impl/format/records.js";
+import { BlockFile } from "../../../impl/store/blocks/block-file.js";
+import { BlockWriter } from "../../../impl/store/blocks/block-writer.js";
+import { DataFile } from "../../../impl/files/data-file.js";
+import { HEADER_BYTES } from "../../../impl/format/frame.js";
+import { Health } from "../../../impl/files/failures.js";
+import { RecordCursor } from "../../../impl/store/reading/record-cursor.js";
+import { WriteBehind } from "../../../impl/files/write-behind.js";
 import { SimulatedMachine } from "../../disk/index.js";
 import { bodies, KIB, operationsOf } from "../support/economy.js";
 import { errorWith, newDirectory } from "../support/parts.js";

@@ -1,7 +1,7 @@
 // What unacked messages keep in RAM beyond what `memoryBytes` counts, and that it is let go.
 import { describe, expect, test } from "vitest";
-import { Chunk } from "../../../impl/memory/chunks.js";
-import { Lane } from "../../../impl/memory/lane.js";
+import { Chunk } from "../../../impl/files/chunks.js";
+import { Lane } from "../../../impl/store/blocks/run-list.js";
 import { bodies, idsOf, KIB, MIB, TRANSIENT } from "../support/economy.js";
 import { dissectedQueue } from "../support/parts.js";
 

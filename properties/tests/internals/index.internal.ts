@@ -1,15 +1,15 @@
 // Index files: what an entry must satisfy to be believed, how the files are cut, and how they are rebuilt.
 import { describe, expect, test, vi } from "vitest";
 import { openQueue } from "../../../impl/index.js";
-import { ChunkPool } from "../../../impl/memory/chunks.js";
-import { RUN_BYTES, Run, UNKNOWN_SIZE } from "../../../impl/memory/run.js";
-import { Block } from "../../../impl/storage/block.js";
-import { BlockFile } from "../../../impl/storage/block-file.js";
-import { BlockWriter } from "../../../impl/storage/block-writer.js";
-import { Delta } from "../../../impl/storage/delta.js";
-import { IdRanges } from "../../../impl/storage/id-ranges.js";
-import { ENTRY_BYTES, IndexFile } from "../../../impl/storage/index-file.js";
-import { locateRuns } from "../../../impl/storage/locate.js";
+import { ChunkPool } from "../../../impl/files/chunks.js";
+import { RUN_BYTES, Run, UNKNOWN_SIZE } from "../../../impl/store/blocks/run.js";
+import { Block } from "../../../impl/format/records.js";
+import { BlockFile } from "../../../impl/store/blocks/block-file.js";
+import { BlockWriter } from "../../../impl/store/blocks/block-writer.js";
+import { Delta } from "../../../impl/store/index/delta.js";
+import { IdRanges } from "../../../impl/format/id-ranges.js";
+import { ENTRY_BYTES, IndexFile } from "../../../impl/store/index/index-file.js";
+import { locateRuns } from "../../../impl/store/blocks/locate.js";
 import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
 import { bodies, bytesOf, idsOf, KIB, operationsOf, TRANSIENT } from "../support/economy.js";
 import { dissectedQueue, newDirectory, on } from "../support/parts.js";

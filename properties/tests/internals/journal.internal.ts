@@ -1,9 +1,9 @@
 // What the journal is told, how much room it keeps, and what it does when there is none.
 import { describe, expect, test } from "vitest";
-import { IdRanges } from "../../../impl/storage/id-ranges.js";
-import { JournalFile } from "../../../impl/storage/journal-file.js";
-import { emptyState } from "../../../impl/storage/journal-format.js";
-import { Ledger } from "../../../impl/storage/ledger.js";
+import { IdRanges } from "../../../impl/format/id-ranges.js";
+import { JournalFile } from "../../../impl/store/journal/journal-file.js";
+import { emptyState } from "../../../impl/format/journal.js";
+import { Ledger } from "../../../impl/store/journal/liveness.js";
 import { SimulatedMachine } from "../../disk/index.js";
 import { bodies, idsOf, KIB, operationsOf, TRANSIENT } from "../support/economy.js";
 import { dissectedQueue, newDirectory, on } from "../support/parts.js";

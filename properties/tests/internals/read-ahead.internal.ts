@@ -1,10 +1,10 @@
 // What is read before it is needed, in what pieces, and within what budget.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { Lane } from "../../../impl/memory/lane.js";
-import { Run } from "../../../impl/memory/run.js";
-import { Block } from "../../../impl/storage/block.js";
-import { ReadAhead } from "../../../impl/storage/read-ahead.js";
+import { Lane } from "../../../impl/store/blocks/run-list.js";
+import { Run } from "../../../impl/store/blocks/run.js";
+import { Block } from "../../../impl/format/records.js";
+import { ReadAhead } from "../../../impl/store/reading/read-ahead.js";
 import { bodies, idsOf, MIB, operationsOf } from "../support/economy.js";
 import { dissectedQueue } from "../support/parts.js";
 import { failure } from "../support/queues.js";

@@ -1,10 +1,10 @@
 // The engine's small data structures, each against the plain array or set that it stands for.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { ChunkPool } from "../../../impl/memory/chunks.js";
-import { Lane } from "../../../impl/memory/lane.js";
-import { IdRanges } from "../../../impl/storage/id-ranges.js";
-import { after, before, zeros } from "../../../impl/storage/transfer.js";
+import { ChunkPool } from "../../../impl/files/chunks.js";
+import { Lane } from "../../../impl/store/blocks/run-list.js";
+import { IdRanges } from "../../../impl/format/id-ranges.js";
+import { after, before, zeros } from "../../../impl/files/transfer.js";
 import { KIB, MIB } from "../support/economy.js";
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 40, endOnFailure: true });

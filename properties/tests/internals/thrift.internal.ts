@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Pager } from "../../../impl/memory/pager.js";
+import { Pager } from "../../../impl/lanes/pager.js";
 import { simulatedQueue } from "../support/queues.js";
 
 test("what held bodies may pin has a bound, even when memory has none", () => {

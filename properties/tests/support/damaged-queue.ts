@@ -2,8 +2,8 @@
 import { basename } from "node:path";
 import fc from "fast-check";
 import { openQueue } from "../../../impl/index.js";
-import { parseName } from "../../../impl/storage/names.js";
-import { walkFrames } from "../../../impl/storage/scan.js";
+import { parseName } from "../../../impl/format/names.js";
+import { walkFrames } from "../../../impl/files/scan.js";
 import { DAMAGE_KINDS, damageFile, SimulatedMachine } from "../../disk/index.js";
 import { bodyFor } from "../../drivers/kill/bodies.js";
 import { contentsOf, fetchEverything, KILL, kindOf, visit } from "./stocked-queue.js";

@@ -1,8 +1,8 @@
 // The engine's parts, for the tests of internals.
 import { vi } from "vitest";
-import { Parts } from "../../../impl/parts.js";
-import { Directory } from "../../../impl/storage/directory.js";
-import { Health } from "../../../impl/storage/health.js";
+import { Parts } from "../../../impl/queue/engine.js";
+import { Directory } from "../../../impl/files/directory.js";
+import { Health } from "../../../impl/files/failures.js";
 import { SimulatedMachine } from "../../disk/index.js";
 import { simulatedQueue } from "./queues.js";
 

@@ -1,7 +1,7 @@
 // A stopped queue that is small enough to say where each message is, and ways to harm it.
 import { basename, dirname } from "node:path";
 import { inspectQueue, repairQueue } from "../../../impl/index.js";
-import { parseName } from "../../../impl/storage/names.js";
+import { parseName } from "../../../impl/format/names.js";
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
 import { DIRECTORY } from "./damaged-queue.js";
 import { simulatedQueue } from "./queues.js";

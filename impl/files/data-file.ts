@@ -1,0 +1,183 @@
+import { codeOf, ignore } from "../errors.js";
+import type { DiskFile } from "./disk.js";
+import type { Chunk } from "./chunks.js";
+import { view } from "../format/bytes.js";
+import type { Directory } from "./directory.js";
+import type { FileName } from "../format/names.js";
+import { after, before, readFully, writeFully, zeros } from "./transfer.js";
+
+interface Piece {
+  readonly chunk: Chunk;
+  start: number;
+  end: number;
+  /** The offset in the file just after the piece. */
+  endOffset: number;
+}
+
+/** An append-only file that is written behind. Bytes are readable from the moment that they are staged. */
+export class DataFile {
+  /** The length of the content, pending bytes included. */
+  bytes = 0;
+  writtenBytes = 0;
+  /** The length on disk once all is written. Padding makes it more than `bytes`. */
+  sizeBytes = 0;
+  created = false;
+  discarded = false;
+  protected pending: Piece[] = [];
+  private handle: Promise<DiskFile> | undefined;
+  private users = 0;
+  private onIdle: (() => void)[] = [];
+
+  constructor(
+    protected readonly directory: Directory,
+    readonly name: FileName,
+    /** For a file that exists. */
+    bytes?: number,
+  ) {
+    directory.files.set(name.number, this);
+    if (bytes === undefined) return;
+    this.created = true;
+    this.found(bytes);
+  }
+
+  get busy(): boolean {
+    return this.users > 0;
+  }
+
+  get pendingBytes(): number {
+    return this.bytes - this.writtenBytes;
+  }
+
+  /** Says how much of a file that exists is content. */
+  found(bytes: number, sizeBytes: number = bytes): void {
+    this.bytes = bytes;
+    this.writtenBytes = bytes;
+    this.resize(sizeBytes);
+  }
+
+  stage(chunk: Chunk, start: number, end: number): void {
+    this.bytes += end - start;
+    this.directory.pendingBytes += end - start;
+    if (this.bytes > this.sizeBytes) this.resize(this.bytes);
+    const last = this.pending.at(-1);
+    if (last?.chunk === chunk && last.end === start) {
+      last.end = end;
+      last.endOffset = this.bytes;
+    } else {
+      chunk.retain();
+      this.pending.push({ chunk, start, end, endOffset: this.bytes });
+    }
+  }
+
+  /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
+  writePending(paddingBytes = 0): Promise<void> {
+    const { bytes, writtenBytes } = this;
+    const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => view(chunk.bytes, start, end));
+    if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
+    return this.use(async (handle) => {
+      const size = writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes));
+      if (size > this.sizeBytes) this.resize(size);
+      this.retire(bytes);
+    });
+  }
+
+  /** Durably cuts off whatever follows the content. */
+  cutPadding(): Promise<void> {
+    return this.use(async (handle) => {
+      await handle.truncate(this.writtenBytes);
+      await handle.sync();
+      this.resize(this.bytes);
+    });
+  }
+
+  /** Fills `buffers` with one read at most. Gives the bytes found: too few if the file is cut short or gone. */
+  async read(buffers: readonly Uint8Array[], offset: number): Promise<number> {
+    const onDisk = Math.max(0, this.writtenBytes - offset);
+    const copied = this.pending.length > 0 ? this.copyPending(after(buffers, onDisk), offset + onDisk) : 0;
+    if (onDisk === 0) return copied;
+    try {
+      const found = await this.use((handle) => readFully(handle, before(buffers, onDisk), offset));
+      return found < onDisk ? found : found + copied;
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return 0;
+      throw error;
+    }
+  }
+
+  /** Runs `action` on the file's handle, which stays open meanwhile. The first use creates a new file. */
+  async use<T>(action: (handle: DiskFile) => Promise<T>): Promise<T> {
+    this.users++;
+    try {
+      this.directory.touch(this);
+      this.handle ??= this.open();
+      return await action(await this.handle);
+    } finally {
+      if (--this.users === 0) for (const resolve of this.onIdle.splice(0)) resolve();
+    }
+  }
+
+  async idle(): Promise<void> {
+    while (this.busy) await new Promise<void>((resolve) => this.onIdle.push(resolve));
+  }
+
+  async closeHandle(): Promise<void> {
+    const { handle } = this;
+    this.handle = undefined;
+    // Nothing is trusted to a close: what must last has been synced.
+    await handle?.then((file) => file.close()).catch(ignore);
+  }
+
+  /** Takes a deleted file out of the directory's totals. */
+  forget(): void {
+    this.retire(this.bytes);
+    this.resize(0);
+  }
+
+  private async open(): Promise<DiskFile> {
+    const { directory, name } = this;
+    const mode = directory.readOnly ? "read" : this.created ? "update" : "create";
+    const opening = directory.disk.open(directory.pathOf(name), { mode, writeThrough: name.kind === "log" });
+    const handle = await opening.catch((error) => {
+      this.handle = undefined;
+      throw error;
+    });
+    this.created = true;
+    return handle;
+  }
+
+  private resize(sizeBytes: number): void {
+    this.directory.diskBytes += sizeBytes - this.sizeBytes;
+    this.sizeBytes = sizeBytes;
+  }
+
+  private retire(writtenBytes: number): void {
+    this.directory.pendingBytes -= writtenBytes - this.writtenBytes;
+    this.writtenBytes = writtenBytes;
+    let done = 0;
+    for (const piece of this.pending) {
+      if (piece.endOffset > writtenBytes) {
+        piece.start = piece.end - (piece.endOffset - writtenBytes);
+        break;
+      }
+      piece.chunk.release();
+      done++;
+    }
+    this.pending.splice(0, done);
+  }
+
+  private copyPending(buffers: readonly Uint8Array[], offset: number): number {
+    let at = offset;
+    let index = this.pending.findIndex((piece) => piece.endOffset > offset);
+    for (const buffer of buffers) {
+      for (let filled = 0; filled < buffer.length; ) {
+        const piece = this.pending[index];
+        if (piece === undefined) return at - offset;
+        const bytes = piece.chunk.bytes.copy(buffer, filled, piece.end - (piece.endOffset - at), piece.end);
+        filled += bytes;
+        at += bytes;
+        if (at === piece.endOffset) index++;
+      }
+    }
+    return at - offset;
+  }
+}

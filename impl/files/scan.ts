@@ -1,0 +1,75 @@
+import { contentIsIntact, HEADER_BYTES, type Header, OFFSET_FIELD, readHeader } from "../format/frame.js";
+
+const WINDOW_BYTES = 256 * 2 ** 10;
+const SKIPPED_FRAME_BYTES = 32 * 2 ** 10;
+
+export interface FrameSource {
+  readonly name: { readonly salt: number };
+  read(buffers: readonly Uint8Array[], offset: number): Promise<number>;
+}
+
+export interface Walk {
+  readonly from: number;
+  readonly to: number;
+  /** Whether to read and check each frame's content. */
+  readonly content?: boolean;
+  /** `frame` is given if the content was asked for and is intact; it is only valid during the call. False stops the walk. */
+  visit(header: Header, frame: Buffer | undefined): boolean;
+  /** Awaited between reads, so that the visitor's output can keep up. */
+  pause?(): Promise<void>;
+}
+
+/** Follows frames by their lengths. Gives the offset of the first that it did not accept, or of the end. */
+export async function walkFrames(source: FrameSource, { from, to, content, visit, pause }: Walk): Promise<number> {
+  let offset = from;
+  let window = Buffer.alloc(0);
+  let wanted = WINDOW_BYTES;
+  while (offset + HEADER_BYTES <= to) {
+    wanted = Math.min(wanted, to - offset);
+    if (window.length < wanted) window = Buffer.allocUnsafeSlow(wanted);
+    const start = offset;
+    const found = await source.read([window.subarray(0, wanted)], start);
+    if (found < HEADER_BYTES) return offset;
+    const endsEarly = found < wanted;
+    while (offset - start + HEADER_BYTES <= found) {
+      const at = offset - start;
+      const header = readHeader(window, at, source.name.salt, offset);
+      if (header === undefined || offset + header.length > to) return offset;
+      const whole = at + header.length <= found;
+      if (content && !whole && !endsEarly) {
+        wanted = Math.max(WINDOW_BYTES, header.length);
+        break;
+      }
+      const intact = content && whole && contentIsIntact(window, at, header);
+      if (!visit(header, intact ? window.subarray(at, at + header.length) : undefined)) return offset;
+      offset += header.length;
+      wanted = !content && header.length >= SKIPPED_FRAME_BYTES ? HEADER_BYTES : WINDOW_BYTES;
+    }
+    await pause?.();
+  }
+  return offset;
+}
+
+/** The first header at or after `from` that `accepts` takes, when the chain of lengths is broken. */
+export async function findHeader(
+  source: FrameSource,
+  from: number,
+  to: number,
+  accepts: (header: Header) => boolean,
+): Promise<Header | undefined> {
+  const window = Buffer.allocUnsafeSlow(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
+  for (let start = from; start + HEADER_BYTES <= to; start += WINDOW_BYTES - HEADER_BYTES) {
+    const found = await source.read([window], start);
+    for (let at = 0; at + HEADER_BYTES <= found; at++) {
+      if (window[at + OFFSET_FIELD] !== ((start + at) & 0xff)) continue;
+      const header = readHeader(window, at, source.name.salt, start + at);
+      if (header !== undefined && accepts(header)) return header;
+    }
+  }
+  return undefined;
+}
+
+/** Whether damage at `offset` is known to have been durable, and so is not a torn write. */
+export async function isProvenAfter(source: FrameSource, offset: number, to: number): Promise<boolean> {
+  return (await findHeader(source, offset + 1, to, (header) => header.proof)) !== undefined;
+}

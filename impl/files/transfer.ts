@@ -1,0 +1,72 @@
+import { ignore } from "../errors.js";
+import type { Disk, DiskFile, OpenOptions } from "./disk.js";
+
+const ZEROS = Buffer.alloc(256 * 2 ** 10);
+
+/** Reads until `buffers` are full or the file ends. Gives the bytes read. */
+export async function readFully(file: DiskFile, buffers: readonly Uint8Array[], position: number): Promise<number> {
+  let total = 0;
+  for (let rest = buffers; rest.length > 0; ) {
+    const bytes = await file.read(rest, position + total);
+    if (bytes === 0) break;
+    total += bytes;
+    rest = after(rest, bytes);
+  }
+  return total;
+}
+
+/** Writes `buffers`, or at least their first `needed` bytes. Gives the bytes written. */
+export async function writeFully(
+  file: DiskFile,
+  buffers: readonly Uint8Array[],
+  position: number,
+  needed = Number.POSITIVE_INFINITY,
+): Promise<number> {
+  let total = 0;
+  for (let rest = buffers; rest.length > 0 && total < needed; ) {
+    const bytes = await file.write(rest, position + total);
+    total += bytes;
+    rest = after(rest, bytes);
+  }
+  return total;
+}
+
+export function zeros(bytes: number): Uint8Array[] {
+  const buffers: Uint8Array[] = [];
+  for (let rest = bytes; rest > 0; rest -= ZEROS.length) buffers.push(ZEROS.subarray(0, rest));
+  return buffers;
+}
+
+/** The first `bytes` of `buffers`. */
+export function before(buffers: readonly Uint8Array[], bytes: number): Uint8Array[] {
+  const kept: Uint8Array[] = [];
+  let rest = bytes;
+  for (const buffer of buffers) {
+    if (rest <= 0) break;
+    kept.push(buffer.length <= rest ? buffer : buffer.subarray(0, rest));
+    rest -= buffer.length;
+  }
+  return kept;
+}
+
+/** All but the first `bytes` of `buffers`. */
+export function after(buffers: readonly Uint8Array[], bytes: number): Uint8Array[] {
+  const kept: Uint8Array[] = [];
+  let rest = bytes;
+  for (const buffer of buffers) {
+    if (rest < buffer.length) kept.push(rest > 0 ? buffer.subarray(rest) : buffer);
+    rest -= buffer.length;
+  }
+  return kept;
+}
+
+export async function withFile<T>(
+  disk: Disk,
+  path: string,
+  options: OpenOptions,
+  use: (file: DiskFile) => Promise<T>,
+): Promise<T> {
+  const file = await disk.open(path, options);
+  // Nothing is trusted to a close: what must last has been synced.
+  return use(file).finally(() => file.close().catch(ignore));
+}

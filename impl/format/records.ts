@@ -1,0 +1,86 @@
+/** A block is a frame whose content is records: a u32 size, then the body. */
+import type { BlockFile } from "../store/blocks/block-file.js";
+import { view } from "./bytes.js";
+import { HEADER_BYTES, type Header } from "./frame.js";
+import type { Cached } from "../store/reading/read-ahead.js";
+
+export const PREFIX_BYTES = 4;
+// Large enough to make a checksum's fixed cost small, and small enough to read for one message.
+export const USUAL_BLOCK_BYTES: number = 8 * 2 ** 10;
+const MOST_BLOCK_BYTES = 64 * 2 ** 10;
+
+/** How large a block that starts with a body of this size may grow. */
+export function blockBytes(headSize: number): number {
+  return Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES);
+}
+
+export class Block {
+  cached: Cached | undefined = undefined;
+
+  constructor(
+    readonly file: BlockFile,
+    readonly offset: number,
+    /** 0 while the block still takes records. */
+    private sealedLength = 0,
+  ) {}
+
+  /** Asking closes the block to further records, so that the answer stays true. */
+  get length(): number {
+    if (this.sealedLength === 0) this.file.writer?.seal();
+    return this.sealedLength;
+  }
+
+  sealed(length: number): void {
+    this.sealedLength = length;
+  }
+}
+
+/** The most disk that a message takes in a file: a block to itself. */
+export function recordBytes(size: number): number {
+  return HEADER_BYTES + PREFIX_BYTES + size;
+}
+
+export function sizeAt(bytes: Uint8Array, at: number): number {
+  return (
+    (bytes[at] as number) |
+    ((bytes[at + 1] as number) << 8) |
+    ((bytes[at + 2] as number) << 16) |
+    ((bytes[at + 3] as number) << 24)
+  );
+}
+
+/** Gives the offset after the record. */
+export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): number {
+  const size = body.length;
+  bytes[at] = size;
+  bytes[at + 1] = size >>> 8;
+  bytes[at + 2] = size >>> 16;
+  bytes[at + 3] = size >>> 24;
+  bytes.set(body, at + PREFIX_BYTES);
+  return at + PREFIX_BYTES + size;
+}
+
+/** Whether the records fill the frame at `start` exactly. No size is acted on until this holds. */
+export function recordsFit(bytes: Buffer, start: number, { length, count }: Header): boolean {
+  const end = start + length;
+  let at = start + HEADER_BYTES;
+  for (let left = count; left > 0; left--) {
+    if (at + PREFIX_BYTES > end) return false;
+    at += PREFIX_BYTES + (sizeAt(bytes, at) >>> 0);
+  }
+  return at === end;
+}
+
+export type VisitRecord = (id: number, body: Buffer) => void;
+
+export function eachRecord(bytes: Buffer, start: number, firstId: number, count: number, visit: VisitRecord): void {
+  for (let id = firstId, at = start; id < firstId + count; id++) {
+    const end = at + PREFIX_BYTES + sizeAt(bytes, at);
+    visit(id, view(bytes, at + PREFIX_BYTES, end));
+    at = end;
+  }
+}
+
+export function eachRecordOfFrame(frame: Buffer, header: Header, visit: VisitRecord): void {
+  eachRecord(frame, HEADER_BYTES, header.firstId, header.count, visit);
+}

@@ -1,0 +1,207 @@
+import { COSTS } from "../costs.js";
+import { type Block, PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../format/records.js";
+import type { Delta } from "../store/index/delta.js";
+import { HEADER_BYTES } from "../format/frame.js";
+import type { Chunk } from "../files/chunks.js";
+import { Lane } from "../store/blocks/run-list.js";
+import { pageEnd, RUN_BYTES, Run } from "../store/blocks/run.js";
+
+// A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
+const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
+
+/** Puts the bodies of an alpha run on disk, unless they are there. Gives the runs that stand for them. */
+export type Evict = (alphas: Run) => Run[];
+
+/** The five lanes and their hand-overs. Oldest to newest: q4, q3, delta, q2, q1. Nothing here waits. */
+export class Lanes {
+  readonly q1 = new Lane();
+  readonly q2 = new Lane();
+  readonly q3 = new Lane();
+  readonly q4 = new Lane();
+  betas = 0;
+  private alphaBytes = 0;
+
+  constructor(
+    readonly delta: Delta,
+    private readonly pageEntries: number,
+  ) {}
+
+  get alphas(): number {
+    return this.q1.messages + this.q4.messages;
+  }
+
+  get messages(): number {
+    return this.alphas + this.q2.messages + this.q3.messages + this.delta.messages;
+  }
+
+  get memoryBytes(): number {
+    return this.alphaBytes + (this.q1.runs + this.q2.runs + this.q3.runs + this.q4.runs) * RUN_BYTES;
+  }
+
+  /** What the runs that may enter delta take up. */
+  get rollableBytes(): number {
+    const head = this.q3.head();
+    if (head === undefined) return 0;
+    const kept = this.q3.positionOf(pageEnd(head.id, this.pageEntries));
+    return (this.q2.runs + this.q3.runs - kept) * RUN_BYTES;
+  }
+
+  head(): Run | undefined {
+    return this.q4.head() ?? this.q3.head();
+  }
+
+  /** Adds the messages whose records were the last put into `chunk`, from `start` on. */
+  publish(id: number, count: number, chunk: Chunk, start: number, block: Block | undefined): void {
+    const lane = this.q3.runs === 0 ? this.q4 : this.q1;
+    const tail = lane.tail();
+    this.alphaBytes += chunk.used - start;
+    const follows = tail?.chunk === chunk && tail.end === start && tail.endId === id;
+    if (follows && (tail.persistent || chunk.used - tail.start <= MOST_TRANSIENT_RUN_BYTES)) {
+      tail.count += count;
+      tail.end = chunk.used;
+      lane.messages += count;
+      return;
+    }
+    const persistent = block !== undefined;
+    const run = new Run(id, count, sizeAt(chunk.bytes, start), persistent, persistent, block);
+    lane.push(inRam(run, chunk, start, chunk.used));
+  }
+
+  /** Drops the oldest messages, which are in q4's first run, and whose bodies come to `bodyBytes`. */
+  takeAlphas(count: number, bodyBytes: number): void {
+    const run = this.q4.head() as Run;
+    const chunk = run.chunk as Chunk;
+    const bytes = bodyBytes + count * PREFIX_BYTES;
+    this.alphaBytes -= bytes;
+    if (run.count === count) {
+      this.q4.shift();
+      chunk.release();
+      return;
+    }
+    run.start += bytes;
+    advance(this.q4, run, count, sizeAt(chunk.bytes, run.start));
+  }
+
+  /** Drops the oldest messages, which are in q3's first run. If they are the last there, delta must have its page ready. */
+  takePaged(count: number, nextSize: number): void {
+    const run = this.q3.head() as Run;
+    if (!run.indexed) this.betas -= count;
+    if (run.count > count) advance(this.q3, run, count, nextSize);
+    else this.q3.shift();
+    if (this.q3.runs === 0) this.refill();
+  }
+
+  refill(): void {
+    if (this.delta.messages === 0) {
+      while (this.q1.runs > 0) this.q4.push(this.q1.shift());
+      return;
+    }
+    for (const run of this.delta.takePage()) this.q3.push(run);
+    if (this.delta.messages === 0) while (this.q2.runs > 0) this.q3.push(this.q2.shift());
+  }
+
+  /** Pages out q1's first messages: enough to free `bytes`, but no more than one run. */
+  pageOutQ1(bytes: number, evict: Evict): void {
+    const run = this.q1.shift();
+    const rest = split(run, (start) => start - run.start >= bytes);
+    if (rest !== undefined) this.q1.unshift(rest);
+    const lane = this.delta.messages > 0 ? this.q2 : this.q3;
+    for (const paged of this.evict(run, evict)) {
+      const tail = lane.tail();
+      if (tail === undefined || !adjoins(tail, paged)) lane.push(paged);
+      else {
+        tail.count += paged.count;
+        lane.messages += paged.count;
+      }
+    }
+  }
+
+  /** Pages out q4's last messages: enough to free `bytes`, but no more than one run. */
+  pageOutQ4(bytes: number, evict: Evict): void {
+    const run = this.q4.pop();
+    const last = run.end - run.start > bytes ? split(run, (_, end) => run.end - end < bytes) : undefined;
+    if (last !== undefined) this.q4.push(run);
+    for (const paged of this.evict(last ?? run, evict).reverse()) {
+      const head = this.q3.head();
+      if (head !== undefined && adjoins(paged, head)) paged.count += this.q3.shift().count;
+      this.q3.unshift(paged);
+    }
+  }
+
+  /** Rolls runs into delta to free about `bytes`. Gives false if none may go. */
+  roll(bytes: number): boolean {
+    const head = this.q3.head();
+    if (head === undefined) return false;
+    const keptEnd = pageEnd(head.id, this.pageEntries);
+    const rolled: Run[] = [];
+    const freedBy = (runs: number): number => runs * RUN_BYTES - this.delta.mostFilesFor(runs) * COSTS.fileBytes;
+    while ((this.q3.tail() as Run).id >= keptEnd && freedBy(rolled.length) < bytes) {
+      // Whole pages only: a page split between two index files would cost two reads.
+      const pageStart = pageEnd((this.q3.tail() as Run).id, this.pageEntries) - this.pageEntries;
+      while ((this.q3.tail() as Run).id >= pageStart) rolled.push(this.forget(this.q3.pop()));
+    }
+    if (rolled.length > 0) this.delta.prepend(rolled.reverse());
+    else if (this.q2.runs > 0) this.delta.append(this.forget(this.q2.shift()));
+    else return false;
+    return true;
+  }
+
+  purge(): void {
+    for (const lane of [this.q4, this.q3, this.q2, this.q1]) while (lane.runs > 0) lane.shift().chunk?.release();
+    this.delta.clear();
+    this.alphaBytes = 0;
+    this.betas = 0;
+  }
+
+  private evict(alphas: Run, evict: Evict): Run[] {
+    const paged = evict(alphas);
+    this.alphaBytes -= alphas.end - alphas.start;
+    if (!alphas.indexed) this.betas += alphas.count;
+    alphas.chunk?.release();
+    alphas.chunk = undefined;
+    return paged;
+  }
+
+  private forget(run: Run): Run {
+    if (!run.indexed) this.betas -= run.count;
+    return run;
+  }
+}
+
+function inRam(run: Run, chunk: Chunk, start: number, end: number): Run {
+  chunk.retain();
+  run.chunk = chunk;
+  run.start = start;
+  run.end = end;
+  return run;
+}
+
+function advance(lane: Lane, head: Run, count: number, nextSize: number): void {
+  head.id += count;
+  head.count -= count;
+  head.headSize = nextSize;
+  lane.messages -= count;
+}
+
+function adjoins(older: Run, newer: Run): boolean {
+  return older.block === newer.block && older.endId === newer.id && older.indexed === newer.indexed;
+}
+
+/** Cuts an alpha run before the first record, after its head, that `cutsBefore` picks. Gives the newer part. */
+function split(run: Run, cutsBefore: (start: number, end: number) => boolean): Run | undefined {
+  const chunk = run.chunk as Chunk;
+  let start = run.start + PREFIX_BYTES + run.headSize;
+  for (let kept = 1; kept < run.count; kept++) {
+    const size = sizeAt(chunk.bytes, start);
+    const end = start + PREFIX_BYTES + size;
+    if (cutsBefore(start, end)) {
+      const newer = new Run(run.id + kept, run.count - kept, size, run.persistent, run.indexed, run.block);
+      inRam(newer, chunk, start, run.end);
+      run.count = kept;
+      run.end = start;
+      return newer;
+    }
+    start = end;
+  }
+  return undefined;
+}

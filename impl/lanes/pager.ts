@@ -1,0 +1,93 @@
+import { COSTS } from "../costs.js";
+import type { Settings } from "../queue/settings.js";
+import type { Spill } from "../store/writing/spill.js";
+import type { HeldSet } from "./held-set.js";
+import type { Evict, Lanes } from "./lanes.js";
+import { RUN_BYTES } from "../store/blocks/run.js";
+
+// Paging a little more than it must saves each of the next publishes from paging its own message.
+const STRIDE_SHARE = 1 / 1024;
+const MOST_STRIDE_BYTES = 64 * 2 ** 10;
+const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
+const MOST_KEPT_INDEX_BYTES = 64 * 2 ** 10;
+const MOST_LOAN_BYTES = 16 * 2 ** 20;
+
+/** What takes memory beside the messages. */
+export interface Overheads {
+  files(): number;
+  gaps(): number;
+  readAheadBytes(): number;
+  dropReadAhead(): void;
+}
+
+/** The paging policy: how many messages the lanes move, so that memory stays within the limit. */
+export class Pager {
+  private readonly evictQ1: Evict;
+  private readonly evictQ4: Evict;
+
+  constructor(
+    public limit: number,
+    private readonly settings: Settings,
+    private readonly lanes: Lanes,
+    private readonly held: HeldSet,
+    private readonly spill: Spill,
+    private readonly overheads: Overheads,
+  ) {
+    this.evictQ1 = (run) => (run.persistent ? [run] : spill.writeRun("q1", run));
+    this.evictQ4 = (run) => (run.persistent ? [run] : spill.writeRun("q4", run));
+  }
+
+  get memoryBytes(): number {
+    return this.lanes.memoryBytes + this.held.bodyBytes + this.overheads.readAheadBytes() + this.fixedBytes;
+  }
+
+  /** The read-ahead that can stay. At the floor it gets the second of its two pages, which q3 does not need. */
+  get readAheadBudget(): number {
+    const room = Math.max(this.limit - this.fixedBytes - this.pageBytes, this.pageBytes);
+    return Math.min(this.settings.readAheadBytes, this.limit / 4, room);
+  }
+
+  /** What held bodies may pin on top of the limit, until the next flush. */
+  get loanBudget(): number {
+    return Math.min(this.limit / 8, MOST_LOAN_BYTES);
+  }
+
+  /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */
+  enforce(): void {
+    if (this.memoryBytes <= this.limit) return;
+    const { lanes, held } = this;
+    while (held.inRam > 0 && this.excess > 0) held.pageOut((message) => this.spill.writeHeld(message));
+    while (lanes.alphas > 0) {
+      const bytes = this.excess - this.spareIndexBytes;
+      if (bytes <= 0) break;
+      if (lanes.q1.runs > 0) lanes.pageOutQ1(bytes, this.evictQ1);
+      // Transient bodies from q4 get a block, and so a run, of their own, which they must pay for too.
+      else lanes.pageOutQ4(bytes + (lanes.q4.tail()?.persistent ? 0 : RUN_BYTES), this.evictQ4);
+    }
+    while (this.excess > 0 && lanes.roll(this.excess));
+    if (this.overheads.readAheadBytes() > this.readAheadBudget) this.overheads.dropReadAhead();
+  }
+
+  /** What no paging can free. */
+  private get fixedBytes(): number {
+    const { held, overheads } = this;
+    return held.count * COSTS.heldBytes + overheads.files() * COSTS.fileBytes + overheads.gaps() * COSTS.gapBytes;
+  }
+
+  private get pageBytes(): number {
+    return this.settings.pageEntries * COSTS.entryBytes;
+  }
+
+  private get excess(): number {
+    return this.memoryBytes - this.limit + Math.floor(Math.min(this.limit * STRIDE_SHARE, MOST_STRIDE_BYTES));
+  }
+
+  /**
+   * What rolling can be relied on to free. Without it, a growing index would push out every alpha first.
+   * Half is left for the index files that rolling starts.
+   */
+  private get spareIndexBytes(): number {
+    const kept = Math.min(Math.max(this.limit / 16, LEAST_KEPT_INDEX_BYTES), MOST_KEPT_INDEX_BYTES);
+    return Math.max(0, this.lanes.rollableBytes - kept) / 2;
+  }
+}

@@ -1,0 +1,122 @@
+import type { Arena, Chunk } from "../../files/chunks.js";
+import { pageEnd } from "./run.js";
+import { Block, blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "../../format/records.js";
+import type { BlockFile } from "./block-file.js";
+import { type FrameFields, HEADER_BYTES, sealFrame } from "../../format/frame.js";
+
+export interface BlockWriterSettings {
+  readonly arena: Arena;
+  readonly fileBytes: number;
+  readonly pageEntries: number;
+  newFile(): BlockFile;
+  began?(firstId: number): void;
+  sealed?(block: Block, fields: FrameFields): void;
+}
+
+/** Packs messages into blocks, and blocks into one file after another. It only stages them. */
+export class BlockWriter {
+  file: BlockFile | undefined;
+  /** Holds the open block, whose last record ends at its `used`. */
+  chunk!: Chunk;
+  private block: Block | undefined;
+  private start = 0;
+  private roomEnd = 0;
+  private firstId = 0;
+  private nextId = 0;
+  private pageEndId = 0;
+  private headSize = 0;
+
+  constructor(private readonly settings: BlockWriterSettings) {}
+
+  /** Accepted, but not yet staged in a file. */
+  get openBytes(): number {
+    return this.block === undefined ? 0 : this.chunk.used - this.start;
+  }
+
+  append(id: number, body: Uint8Array): Block {
+    if (this.block === undefined || id !== this.nextId || !this.hasRoomFor(body.length)) this.begin(id, body.length);
+    this.put(body);
+    return this.extended();
+  }
+
+  /** Follows an `append` with the bodies from `from` on that fit its block. Gives how many those were. */
+  fillBlock(bodies: readonly Uint8Array[], from: number): number {
+    let next = from;
+    while (next < bodies.length && this.hasRoomFor((bodies[next] as Uint8Array).length)) {
+      this.put(bodies[next++] as Uint8Array);
+    }
+    this.extended();
+    return next - from;
+  }
+
+  seal(): void {
+    const { block, chunk, start, firstId, headSize } = this;
+    if (block === undefined) return;
+    this.block = undefined;
+    const fields = {
+      offset: block.offset,
+      length: chunk.used - start,
+      firstId,
+      headSize,
+      count: this.nextId - firstId,
+    };
+    sealFrame(chunk.bytes, start, block.file.name.salt, fields);
+    block.sealed(fields.length);
+    block.file.stage(chunk, start, chunk.used);
+    chunk.release();
+    // A sealed block needs no chunk, and a large one must not stay reachable from here.
+    this.chunk = undefined as never;
+    this.settings.sealed?.(block, fields);
+  }
+
+  continueIn(file: BlockFile): void {
+    this.file = file;
+    file.writer = this;
+  }
+
+  /** The next message starts a new file. */
+  leaveFile(): void {
+    this.seal();
+    if (this.file !== undefined) this.file.writer = undefined;
+    this.file = undefined;
+  }
+
+  private hasRoomFor(size: number): boolean {
+    // Empty bodies are delivered without a read, so the index must be able to tell them apart.
+    const isAlike = (size === 0) === (this.headSize === 0);
+    return isAlike && this.nextId < this.pageEndId && this.chunk.used + PREFIX_BYTES + size <= this.roomEnd;
+  }
+
+  private put(body: Uint8Array): void {
+    const { chunk } = this;
+    chunk.used = putRecord(chunk.bytes, chunk.used, body);
+    this.nextId++;
+  }
+
+  private extended(): Block {
+    const block = this.block as Block;
+    block.file.endId = Math.max(block.file.endId, this.nextId);
+    return block;
+  }
+
+  private begin(id: number, size: number): void {
+    this.seal();
+    const { arena, fileBytes, pageEntries } = this.settings;
+    if (this.file === undefined || this.file.bytes + recordBytes(size) > fileBytes) {
+      this.leaveFile();
+      this.continueIn(this.settings.newFile());
+    }
+    const file = this.file as BlockFile;
+    this.chunk = arena.reserve(recordBytes(size));
+    this.start = this.chunk.used;
+    this.chunk.used += HEADER_BYTES;
+    this.roomEnd = Math.min(this.chunk.bytes.length, this.start + Math.min(blockBytes(size), fileBytes - file.bytes));
+    this.firstId = id;
+    this.nextId = id;
+    this.pageEndId = pageEnd(id, pageEntries);
+    this.headSize = size;
+    this.block = new Block(file, file.bytes);
+    file.firstId = Math.min(file.firstId, id);
+    this.settings.began?.(id);
+  }
+}

@@ -1,0 +1,52 @@
+import { corrupt } from "../../errors.js";
+import { pageEnd, Run, UNKNOWN_SIZE } from "./run.js";
+import { Block } from "../../format/records.js";
+import type { BlockFile } from "./block-file.js";
+import type { IdRanges } from "../../format/id-ranges.js";
+import { formatName } from "../../format/names.js";
+import { walkFrames } from "../../files/scan.js";
+
+export interface Search {
+  readonly firstId: number;
+  readonly endId: number;
+  /** A block known to come before the range, which saves walking its file from the start. */
+  readonly after?: Block | undefined;
+  readonly dead: IdRanges;
+  readonly pageEntries: number;
+  found(run: Run): void;
+  pause?(): Promise<void>;
+}
+
+/** Finds the live messages in a range of ids from the block headers alone, in the order of the files. */
+export async function locateRuns(files: readonly BlockFile[], search: Search): Promise<void> {
+  const { after, dead, pageEntries, pause } = search;
+  for (const file of files) {
+    const firstId = Math.max(search.firstId, file.firstId);
+    const endId = Math.min(search.endId, file.endId);
+    if (dead.countOutside(firstId, endId) === 0) continue;
+    const persistent = file.name.kind !== "spill";
+    const to = file.bytes;
+    let passed = false;
+    const end = await walkFrames(file, {
+      from: after?.file === file ? after.offset : 0,
+      to,
+      pause,
+      visit(header): boolean {
+        const block = new Block(file, header.offset, header.length);
+        const blockEndId = header.firstId + header.count;
+        dead.eachOutside(Math.max(firstId, header.firstId), Math.min(endId, blockEndId), (from, liveEnd) => {
+          for (let id = from; id < liveEnd; id = pageEnd(id, pageEntries)) {
+            const count = Math.min(liveEnd, pageEnd(id, pageEntries)) - id;
+            const headSize = id === header.firstId || header.headSize === 0 ? header.headSize : UNKNOWN_SIZE;
+            search.found(new Run(id, count, headSize, persistent, true, block));
+          }
+        });
+        passed = persistent && blockEndId >= endId;
+        return !passed;
+      },
+    });
+    if (!passed && end < to) {
+      throw corrupt(`${formatName(file.name)} is damaged at byte ${end}, which hides what messages it holds`);
+    }
+  }
+}

@@ -1,0 +1,145 @@
+import { corrupt, ignore } from "../../errors.js";
+import type { Arena } from "../../files/chunks.js";
+import { Lane } from "../blocks/run-list.js";
+import { RUN_BYTES, type Run } from "../blocks/run.js";
+import type { Settings } from "../../queue/settings.js";
+import type { Directory } from "../../files/directory.js";
+import { ENTRY_BYTES, IndexFile, indexFileBytes } from "./index-file.js";
+import { formatName } from "../../format/names.js";
+import type { WriteBehind } from "../../files/write-behind.js";
+
+/** Finds the live runs in a range of ids from the blocks themselves, in order. */
+export type Relocate = (firstId: number, endId: number) => Promise<Run[]>;
+
+/** The delta lane: a count, and a row of index files. It holds no RAM for any message, but for a page read ahead. */
+export class Delta {
+  messages = 0;
+  /** The first page, once it has been read. Its messages are still delta's. */
+  page = new Lane();
+  /** The RAM of that page, from when its read begins. */
+  pageBytes = 0;
+  private files: IndexFile[] = [];
+  private guess: Promise<void> | undefined;
+
+  constructor(
+    private readonly directory: Directory,
+    private readonly arena: Arena,
+    private readonly output: WriteBehind,
+    private readonly settings: Settings,
+    private readonly relocate: Relocate,
+  ) {}
+
+  get hasPageReady(): boolean {
+    return this.page.runs > 0;
+  }
+
+  /** The last page may still grow, so it is never read ahead. */
+  mayGuess(roomBytes: number): boolean {
+    const isUnread = this.pageBytes === 0 && this.guess === undefined;
+    return isUnread && this.messages > this.settings.pageEntries && this.mostPageBytes <= roomBytes;
+  }
+
+  mostFilesFor(runs: number): number {
+    return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.settings.segmentBytes));
+  }
+
+  append(run: Run): void {
+    if (this.messages <= this.settings.pageEntries) this.forgetPage();
+    this.addTo(this.files, run);
+  }
+
+  /** `runs` are whole pages, older than all that is here. */
+  prepend(runs: readonly Run[]): void {
+    this.forgetPage();
+    const files: IndexFile[] = [];
+    for (const run of runs) this.addTo(files, run);
+    this.files = files.concat(this.files);
+  }
+
+  /** Appends a file of the catalog as it stands. */
+  adopt(file: IndexFile): void {
+    file.share();
+    this.files.push(file);
+    this.messages += file.messages;
+  }
+
+  /** Reads the first page before it is needed. What goes wrong is left for `readPage` to meet. */
+  guessPage(): Promise<void> {
+    const { page } = this;
+    this.pageBytes = this.mostPageBytes;
+    this.guess = (this.files[0] as IndexFile)
+      .readPage(this.settings.pageEntries)
+      .catch(ignore)
+      .then((runs) => {
+        this.guess = undefined;
+        if (runs && page === this.page) this.keepPage(runs);
+      });
+    return this.guess;
+  }
+
+  /** Makes the first page ready for `takePage`. No message moves, so a failure here loses nothing. */
+  async readPage(isRebuilt = false): Promise<void> {
+    if (this.guess !== undefined) await this.guess;
+    if (this.hasPageReady) return;
+    const file = this.files[0] as IndexFile;
+    const page = await file.readPage(this.settings.pageEntries);
+    if (page !== undefined) return this.keepPage(page);
+
+    const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
+    if (runs.reduce((sum, run) => sum + run.count, 0) !== file.messages) {
+      throw corrupt(`${formatName(file.name)} is damaged, and so are the files that it could be rebuilt from`);
+    }
+    this.messages -= file.messages;
+    this.files.shift()?.release();
+    this.prepend(runs);
+    await this.readPage(true);
+  }
+
+  takePage(): Run[] {
+    const page: Run[] = [];
+    for (let position = 0; position < this.page.runs; position++) page.push(this.page.at(position));
+    const file = this.files[0] as IndexFile;
+    this.forgetPage();
+    this.messages -= file.messages;
+    file.takePage(page);
+    this.messages += file.messages;
+    if (file.messages === 0) this.files.shift()?.release();
+    return page;
+  }
+
+  /** Also disowns a guess in flight. */
+  forgetPage(): void {
+    if (this.pageBytes > 0) this.page = new Lane();
+    this.pageBytes = 0;
+  }
+
+  clear(): void {
+    for (const file of this.files.splice(0)) file.release();
+    this.messages = 0;
+  }
+
+  private get mostPageBytes(): number {
+    return (this.files[0] as IndexFile).mostPageEntries * RUN_BYTES;
+  }
+
+  private keepPage(runs: readonly Run[]): void {
+    for (const run of runs) this.page.push(run);
+    this.pageBytes = runs.length * RUN_BYTES;
+  }
+
+  private addTo(files: IndexFile[], run: Run): void {
+    const { pageEntries, segmentBytes } = this.settings;
+    let file = files.at(-1);
+    if (
+      file?.name.kind !== "pages" ||
+      (file.bytes >= indexFileBytes(segmentBytes) && file.startsPage(run.id, pageEntries))
+    ) {
+      file = new IndexFile(this.directory, this.directory.newName("pages"));
+      files.push(file);
+    }
+    file.add(run, this.arena, pageEntries);
+    this.messages += run.count;
+    this.output.staged(file, ENTRY_BYTES);
+    this.output.nudge();
+  }
+}

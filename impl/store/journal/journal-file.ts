@@ -1,0 +1,167 @@
+import { codeOf, ignore, isShortage } from "../../errors.js";
+import type { DiskFile } from "../../files/disk.js";
+import type { Directory } from "../../files/directory.js";
+import { type Change, encodeChange, PREAMBLE } from "../../format/journal.js";
+import { type FileName, RESERVE_NAME } from "../../format/names.js";
+import { withFile, writeFully, zeros } from "../../files/transfer.js";
+
+const LEAST_BYTES = 512;
+const USUAL_BYTES = 128 * 2 ** 10;
+const ROOM_PER_STATE_BYTE = 1.5;
+// An open adds no more to the state than a few longer numbers.
+const OPENING_BYTES = 96;
+
+/**
+ * The journal on disk: two files that swap roles at each checkpoint. Neither is given a state that the other
+ * could not hold too. So a full disk can still open the queue, record acks, and win space back.
+ */
+export class JournalFile {
+  readonly leastBytes: number;
+  sizeBytes = 0;
+  /** Set while a full disk keeps the files from growing ahead of the state. */
+  isCramped = false;
+  private reserveBytes = 0;
+  private usedBytes = 0;
+  private keptBytes = 0;
+  private handle: DiskFile | undefined;
+
+  constructor(
+    private readonly directory: Directory,
+    segmentBytes: number,
+    /** Oldest first. The newest is the journal; any other was left by an unfinished checkpoint. */
+    private readonly names: FileName[],
+  ) {
+    this.leastBytes = Math.min(Math.max(Math.floor(segmentBytes / 4), LEAST_BYTES), USUAL_BYTES);
+  }
+
+  get diskBytes(): number {
+    return this.sizeBytes + this.reserveBytes;
+  }
+
+  keepRoomForNextOpen(): void {
+    this.keptBytes = OPENING_BYTES;
+  }
+
+  /** Gives false, and writes nothing, if the change does not fit. */
+  async append(change: Change): Promise<boolean> {
+    const name = this.names.at(-1) as FileName;
+    const frame = encodeChange(change, name.salt, this.usedBytes);
+    if (this.usedBytes + frame.length + this.keptBytes > this.roomBytes) return false;
+    const { directory } = this;
+    this.handle ??= await directory.disk.open(directory.pathOf(name), { mode: "update", writeThrough: true });
+    await writeFully(this.handle, [frame], this.usedBytes);
+    this.usedBytes += frame.length;
+    return true;
+  }
+
+  async checkpoint(state: Change): Promise<void> {
+    const { directory, names } = this;
+    await this.close();
+    await this.retireOld();
+    const name = directory.newName("journal");
+    const content = Buffer.concat([PREAMBLE, encodeChange(state, name.salt, PREAMBLE.length)]);
+    const roomy = Math.ceil(ROOM_PER_STATE_BYTE * content.length);
+    const wanted = Math.max(this.leastBytes, roomy);
+    const needed = content.length + this.keptBytes;
+    // A crash can leave a length with no space behind it, so a process counts only on room that it wrote itself.
+    const isFirst = this.sizeBytes === 0;
+    if (!isFirst) await this.growJournal(needed, roomy);
+    const modest = await this.useReserve(async (reserve) => {
+      const had = isFirst ? await reserve.size() : this.roomBytes;
+      const bytes = Math.min(Math.max(LEAST_BYTES, roomy, had), wanted);
+      this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, bytes);
+      // The salt is new, so whatever the file held beyond this is as good as zeros.
+      await writeFully(reserve, [content], 0);
+      return bytes;
+    });
+    await directory.disk.rename(directory.pathOf(RESERVE_NAME), directory.pathOf(name));
+    names.push(name);
+    this.usedBytes = content.length;
+    [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
+    await this.retireOld();
+    await this.growReserve(modest);
+    // The rest is a comfort, taken whole or not at all: a disk that is almost full needs it for messages.
+    if (this.roomBytes >= modest) await this.growJournal(0, wanted);
+    if (this.sizeBytes >= wanted) await this.growReserve(wanted);
+    this.isCramped = this.roomBytes < roomy;
+    // Only now: until the new journal was durable, an open might have needed room for the old state.
+    const kept = this.roomBytes >= wanted ? wanted : modest;
+    if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
+  }
+
+  async close(): Promise<void> {
+    const { handle } = this;
+    this.handle = undefined;
+    await handle?.close().catch(ignore);
+  }
+
+  private get roomBytes(): number {
+    return Math.min(this.sizeBytes, this.reserveBytes);
+  }
+
+  private async growJournal(needed: number, wanted: number): Promise<void> {
+    if (this.sizeBytes >= wanted) return;
+    this.sizeBytes = await this.use(this.names[0] as FileName, (file) =>
+      allocate(file, this.sizeBytes, needed, wanted),
+    );
+  }
+
+  private async growReserve(wanted: number): Promise<void> {
+    if (this.reserveBytes >= wanted) return;
+    this.reserveBytes = await this.useReserve((file) => allocate(file, this.reserveBytes, 0, wanted));
+  }
+
+  private async shrink(name: FileName, mostBytes: number): Promise<void> {
+    this.sizeBytes = Math.min(this.sizeBytes, mostBytes);
+    this.reserveBytes = Math.min(this.reserveBytes, mostBytes);
+    await this.use(name, (journal) => journal.truncate(this.sizeBytes));
+    await this.useReserve((reserve) => reserve.truncate(this.reserveBytes));
+  }
+
+  /** The old journal becomes the reserve, but only once the new one's name is durable. */
+  private async retireOld(): Promise<void> {
+    const { directory, names } = this;
+    if (names.length < 2) return;
+    await directory.sync();
+    while (names.length > 1) {
+      await directory.disk.rename(directory.pathOf(names[0] as FileName), directory.pathOf(RESERVE_NAME));
+      names.shift();
+    }
+    await directory.sync();
+  }
+
+  private use<T>(name: FileName | string, action: (file: DiskFile) => Promise<T>, isNew = false): Promise<T> {
+    const { directory } = this;
+    return withFile(
+      directory.disk,
+      directory.pathOf(name),
+      { mode: isNew ? "create" : "update", writeThrough: true },
+      action,
+    );
+  }
+
+  private useReserve<T>(action: (reserve: DiskFile) => Promise<T>): Promise<T> {
+    return this.use(RESERVE_NAME, action).catch(async (error) => {
+      if (codeOf(error) !== "ENOENT") throw error;
+      const result = await this.use(RESERVE_NAME, action, true);
+      // Power loss must not take it, since a full disk could not make it again. This also makes a first journal's name last.
+      await this.directory.sync();
+      return result;
+    });
+  }
+}
+
+/** Lays zeros from `start` up to `wanted`, and gives their end. On a full disk, any end from `needed` up will do. */
+async function allocate(file: DiskFile, start: number, needed: number, wanted: number): Promise<number> {
+  let end = start;
+  for (let stride = wanted - start; stride > 0 && end < wanted; ) {
+    try {
+      end += await file.write(zeros(Math.min(stride, wanted - end)), end);
+    } catch (error) {
+      if (!isShortage(error) || (stride === 1 && end < needed)) throw error;
+      // Some file systems take no part of a write that does not fit.
+      stride >>= 1;
+    }
+  }
+  return end;
+}

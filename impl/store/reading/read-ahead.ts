@@ -1,0 +1,202 @@
+import { ignore } from "../../errors.js";
+import type { Lane } from "../blocks/run-list.js";
+import type { Run } from "../blocks/run.js";
+import { type Block, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { share } from "../../format/bytes.js";
+import type { Delta } from "../index/delta.js";
+
+// A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
+const MOST_LOAD_BYTES = 2 ** 20;
+// Each read in flight may hold a file open, and a thread that the log could use.
+const MOST_READS_IN_FLIGHT = 3;
+const CACHED_BLOCK_BYTES = 64;
+
+/** One read of neighbouring blocks. */
+export interface Load {
+  readonly blocks: readonly Block[];
+  readonly bytes: number;
+  /** One above the last message that needs it. */
+  readonly endId: number;
+  done: Promise<void>;
+  /** Where the bytes that were found end in the file, once the read is over. */
+  foundEnd: number | undefined;
+}
+
+export interface Cached {
+  readonly load: Load;
+  readonly slab: Buffer;
+  readonly start: number;
+}
+
+/** Reads the blocks of q3 and then of delta's first page, several at a time and before they are needed. */
+export class ReadAhead {
+  budgetBytes = 0;
+  /** Reads saved so far. A guess spends one, so guessing never costs more than reading on demand. */
+  credit = 0;
+  private loads: Load[] = [];
+  private loadedBytes = 0;
+  /** Every run below this id has its block, or needs none. */
+  private coveredId = 0;
+  private readonly reads = new Set<Promise<unknown>>();
+  /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
+  private cautious = false;
+
+  constructor(
+    private readonly q3: Lane,
+    private readonly delta: Delta,
+  ) {}
+
+  get bytes(): number {
+    return this.loadedBytes + this.delta.pageBytes;
+  }
+
+  /** Resolves when the block of q3's head has been read. */
+  demand(): Promise<void> {
+    const head = this.q3.head() as Run;
+    this.dropBelow(head.id);
+    const awaited = head.block?.cached?.load;
+    if (awaited !== undefined) return awaited.done.catch(ignore);
+    this.credit--;
+    return this.load(this.q3, 0).done;
+  }
+
+  /** Notes that the first bodies of q3's head were taken. A long batch reads ahead as it goes. */
+  took(head: Run, count: number): void {
+    this.credit += count;
+    if (head.count === count) this.advance(head.endId - 1);
+  }
+
+  /** Frees what q3's head has passed, and starts reading further on if there is room. */
+  advance(headId: number): void {
+    const { q3, delta } = this;
+    this.dropBelow(headId);
+    if (!this.cover(q3) || !this.cover(delta.page) || !delta.mayGuess(this.budgetBytes - this.bytes)) return;
+    this.credit--;
+    this.track(delta.guessPage());
+  }
+
+  /** Gives whether every run of the lane has its block, with room to spare for another guess. */
+  private cover(lane: Lane): boolean {
+    while (this.mayGuess) {
+      if (this.coveredId >= (lane.tail()?.endId ?? 0)) return true;
+      let position = lane.positionOf(this.coveredId);
+      for (; position < lane.runs && !needsLoad(lane.at(position)); position++)
+        this.coveredId = lane.at(position).endId;
+      if (position === lane.runs) return true;
+      if (cost(lane.at(position).block as Block) > this.budgetBytes - this.bytes) break;
+      this.credit--;
+      this.load(lane, position);
+    }
+    return false;
+  }
+
+  private dropBelow(id: number): void {
+    for (const load of this.loads) if (load.endId <= id) this.drop(load);
+  }
+
+  dropAll(): void {
+    for (const load of this.loads) this.drop(load);
+    this.delta.forgetPage();
+    this.coveredId = 0;
+  }
+
+  async idle(): Promise<void> {
+    if (this.reads.size > 0) await Promise.all(this.reads);
+  }
+
+  private get mayGuess(): boolean {
+    const hasRoom = this.budgetBytes - this.bytes >= Math.max(1, this.loadBytes);
+    return hasRoom && this.credit > 0 && !this.cautious && this.reads.size < MOST_READS_IN_FLIGHT;
+  }
+
+  private get loadBytes(): number {
+    return Math.min(this.budgetBytes / 2, MOST_LOAD_BYTES);
+  }
+
+  private load(lane: Lane, position: number): Load {
+    const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
+    const { blocks, bytes, endId } = neighbours(lane, position, room);
+    const { file, offset } = blocks[0] as Block;
+    const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
+    this.loads.push(load);
+    this.loadedBytes += bytes;
+    load.done = file.read(allocate(load), offset).then(
+      (found) => {
+        load.foundEnd = offset + found;
+        this.cautious = false;
+      },
+      (error) => {
+        this.cautious = true;
+        this.coveredId = 0;
+        if (this.loads.includes(load)) this.drop(load);
+        throw error;
+      },
+    );
+    this.track(load.done);
+    return load;
+  }
+
+  private track(read: Promise<void>): void {
+    const forget = (): boolean => this.reads.delete(over);
+    const over: Promise<unknown> = read.then(forget, forget);
+    this.reads.add(over);
+  }
+
+  private drop(load: Load): void {
+    this.loads = this.loads.filter((other) => other !== load);
+    this.loadedBytes -= load.bytes;
+    for (const block of load.blocks) block.cached = undefined;
+  }
+}
+
+function needsLoad(run: Run): boolean {
+  return run.headSize !== 0 && run.block?.cached === undefined;
+}
+
+function cost(block: Block): number {
+  return block.length + CACHED_BLOCK_BYTES;
+}
+
+/** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
+function neighbours(lane: Lane, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
+  const first = lane.at(position).block as Block;
+  const blocks = [first];
+  let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
+  for (let next = position, skipped = 0; next < lane.runs && skipped <= 8 * blocks.length; next++) {
+    const run = lane.at(next);
+    const block = run.block as Block;
+    if (block.file !== first.file) {
+      skipped++;
+      continue;
+    }
+    if (block !== blocks.at(-1)) {
+      if (bytes >= room || block.cached !== undefined || bytes + cost(block) > room) break;
+      // Bodies from q4's tail are spilled newest first, so a file may run backwards.
+      if (block.offset === end) end += block.length;
+      else if (block.offset + block.length === start) start = block.offset;
+      else break;
+      blocks.push(block);
+      bytes += cost(block);
+    }
+    endId = run.endId;
+  }
+  return { blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset), bytes, endId };
+}
+
+/** Bodies are delivered as views, so only small blocks share a slab. */
+function allocate(load: Load): Buffer[] {
+  const { blocks } = load;
+  const slabs: Buffer[] = [];
+  for (let first = 0, next = 0; first < blocks.length; first = next) {
+    let bytes = (blocks[next++] as Block).length;
+    while (next < blocks.length && bytes + (blocks[next] as Block).length <= USUAL_BLOCK_BYTES) {
+      bytes += (blocks[next++] as Block).length;
+    }
+    const slab = Buffer.allocUnsafeSlow(bytes);
+    share(slab);
+    const base = (blocks[first] as Block).offset;
+    for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
+    slabs.push(slab);
+  }
+  return slabs;
+}

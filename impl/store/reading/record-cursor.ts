@@ -1,0 +1,76 @@
+import { type Block, PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { BufferView, share } from "../../format/bytes.js";
+import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
+
+/** Steps through records whose bytes are for consumers to keep. */
+export class RecordCursor {
+  private id: number;
+  private at: number;
+  private readonly memory: ArrayBufferLike;
+  private readonly memoryOffset: number;
+  private readonly leastViewBytes: number;
+
+  private constructor(
+    /** Unset for records that were in RAM. */
+    readonly block: Block | undefined,
+    private readonly bytes: Buffer,
+    private readonly start: number,
+    private readonly firstId: number,
+    private readonly endId: number,
+  ) {
+    this.id = firstId;
+    this.at = start;
+    this.memory = bytes.buffer;
+    this.memoryOffset = bytes.byteOffset;
+    // Up to the usual block, a view pins no more than a copy in Node's own pool would.
+    this.leastViewBytes = bytes.length > USUAL_BLOCK_BYTES ? bytes.length / 32 : 0;
+  }
+
+  /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
+  static check(block: Block, bytes: Buffer, start: number): RecordCursor | undefined {
+    const header = readHeader(bytes, start, block.file.name.salt, block.offset);
+    if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
+    if (!recordsFit(bytes, start, header)) return undefined;
+    return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
+  }
+
+  /** For `count` records at `start`, in memory that the queue goes on using. */
+  static overCopy(bytes: Buffer, start: number, firstId: number, count: number): RecordCursor {
+    let end = start;
+    for (let left = count; left > 0; left--) end += PREFIX_BYTES + sizeAt(bytes, end);
+    const copy = Buffer.allocUnsafe(end - start);
+    if (count > 1) share(copy);
+    bytes.copy(copy, 0, start, end);
+    return new RecordCursor(undefined, copy, 0, firstId, firstId + count);
+  }
+
+  get isAtEnd(): boolean {
+    return this.id >= this.endId;
+  }
+
+  /** The size of the record that the cursor is at; 0 past the last. */
+  get size(): number {
+    return this.isAtEnd ? 0 : sizeAt(this.bytes, this.at);
+  }
+
+  /** Gives false if the block does not hold the message. */
+  seek(id: number): boolean {
+    if (id < this.firstId || id >= this.endId) return false;
+    if (id < this.id) {
+      this.id = this.firstId;
+      this.at = this.start;
+    }
+    for (; this.id < id; this.id++) this.at += PREFIX_BYTES + sizeAt(this.bytes, this.at);
+    return true;
+  }
+
+  /** Gives the body and moves on. It is a view, unless keeping it would pin far more than itself. */
+  take(): Buffer {
+    const size = sizeAt(this.bytes, this.at);
+    const start = this.at + PREFIX_BYTES;
+    this.at = start + size;
+    this.id++;
+    const body = new BufferView(this.memory, this.memoryOffset + start, size);
+    return size < this.leastViewBytes ? Buffer.from(body) : body;
+  }
+}

@@ -1,0 +1,65 @@
+import { corrupt } from "../../errors.js";
+import type { BlockFile } from "../blocks/block-file.js";
+import { HEADER_BYTES } from "../../format/frame.js";
+import { formatName } from "../../format/names.js";
+import { findHeader, isProvenAfter, walkFrames } from "../../files/scan.js";
+import { writeFully } from "../../files/transfer.js";
+
+const REWRITE_BYTES = 2 ** 20;
+
+/**
+ * Finds where the newest log file really ends, past the length that the journal vouches for, and sets its
+ * `bytes` and `endId`. Gives the offset from which it may not be durable. Changes nothing on disk.
+ */
+export async function findTail(file: BlockFile): Promise<number> {
+  const size = await file.use((handle) => handle.size());
+  const name = formatName(file.name);
+  let proven = file.bytes;
+  if (size < proven) throw corrupt(`${name} is cut short at byte ${size}, which hides what messages it held`);
+  file.found(size);
+  let endId = file.endId;
+  const prove = (offset: number): void => {
+    proven = offset;
+    file.endId = endId;
+  };
+  const stop = await walkFrames(file, {
+    from: proven,
+    to: size,
+    visit(header): boolean {
+      if (header.proof) prove(header.offset);
+      endId = header.firstId + header.count;
+      return true;
+    },
+  });
+  if (await isProvenAfter(file, stop, size)) {
+    throw corrupt(`${name} is damaged at byte ${stop}, which hides what messages it holds`);
+  }
+  // A frame that the crash cut short still proves those before it.
+  if (await findHeader(file, stop, Math.min(size, stop + HEADER_BYTES), (header) => header.proof)) prove(stop);
+
+  const end = await walkFrames(file, {
+    from: proven,
+    to: stop,
+    content: true,
+    visit(header, frame): boolean {
+      if (frame !== undefined) file.endId = header.firstId + header.count;
+      return frame !== undefined;
+    },
+  });
+  file.found(end, size);
+  return proven;
+}
+
+/** Makes the tail that was found durable, and removes what lies beyond it. */
+export async function secureTail(file: BlockFile, proven: number): Promise<void> {
+  // After a kill or a failed sync the cache can hold what the disk does not, and a sync alone may write nothing.
+  for (let offset = proven; offset < file.bytes; offset += REWRITE_BYTES) {
+    const bytes = Buffer.allocUnsafe(Math.min(REWRITE_BYTES, file.bytes - offset));
+    if ((await file.read([bytes], offset)) < bytes.length)
+      throw corrupt(`${formatName(file.name)} shrank while it was read`);
+    await file.use((handle) => writeFully(handle, [bytes], offset));
+  }
+  // Sectors land in any order. An intact frame past the torn one could come alive after a later append.
+  // A file that looks cut already may have been cut in the cache alone.
+  await file.cutPadding();
+}
