@@ -1,3 +1,5 @@
+import { constants } from "node:os";
+
 export type QueueErrorCode =
   | "BAD_ARGUMENT"
   | "TOO_LARGE"
@@ -26,7 +28,9 @@ export class QueueError extends Error {
 const NO_SPACE: readonly unknown[] = ["ENOSPC", "EDQUOT", "EFBIG"];
 
 export function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code;
+  const { code, errno } = (error ?? {}) as NodeJS.ErrnoException;
+  // Node has no name for this one, and calls it an unknown system error.
+  return errno === -constants.errno.EDQUOT ? "EDQUOT" : code;
 }
 
 /** A lack of space or of descriptors, which can pass, and leaves what was durable as it was. */
@@ -37,8 +41,9 @@ export function isShortage(cause: unknown): boolean {
 /** Gives a failure of the disk its type. A `QueueError` passes through. */
 export function asQueueError(cause: unknown): QueueError {
   if (cause instanceof QueueError) return cause;
+  const what = codeOf(cause) === "EDQUOT" ? "The disk quota is used up" : "The disk is full";
   return NO_SPACE.includes(codeOf(cause))
-    ? new QueueError("FULL", `The disk is full (${cause}). Ack messages or free some space, then try again.`, { cause })
+    ? new QueueError("FULL", `${what} (${cause}). Ack messages or free some space, then try again.`, { cause })
     : new QueueError("IO", `The disk failed (${cause}). Fix the cause and try again, or reopen the queue.`, { cause });
 }
 

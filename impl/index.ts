@@ -1,15 +1,13 @@
 export { COSTS, PENDING_LIMIT_BYTES } from "./costs.js";
 export { QueueError, type QueueErrorCode } from "./errors.js";
-export type { Disk, DiskFile, DiskLock, OpenOptions, TimerOptions } from "./files/disk.js";
+export type { Disk, DiskFile, DiskLock, LockOptions, OpenOptions, TimerOptions } from "./files/disk.js";
 export { realDisk } from "./files/real-disk.js";
-export { openQueue } from "./queue/open.js";
 export {
-  type Finding,
   type Inspection,
   inspectQueue,
-  type LostIds,
   type Repair,
   repairQueue,
 } from "./operations/index.js";
+export { openQueue } from "./queue/open.js";
 export { DEFAULTS } from "./queue/settings.js";
 export type * from "./types.js";

@@ -49,6 +49,29 @@ export interface Delivery {
   readonly attempts: number;
 }
 
+export interface Finding {
+  readonly file: string;
+  readonly problem: string;
+}
+
+/** Both ends are included. No id in the range can be delivered. */
+export interface LostIds {
+  readonly first: number;
+  readonly last: number;
+  /** Whether each id was a persistent message. If not, some may have been transient, or never given out. */
+  readonly exact: boolean;
+}
+
+/** What an open found, and did about it. */
+export interface Recovery {
+  /** False after a crash or a kill, or a close that failed. */
+  readonly wasClosed: boolean;
+  /** Torn writes that were cut off, and flipped bits that were corrected. */
+  readonly mended: readonly Finding[];
+  /** The messages that could be made out in a torn write. They were not confirmed, unless damage imitated the tear. */
+  readonly cutOff: readonly LostIds[];
+}
+
 export interface QueueStats {
   /** Messages waiting to be fetched: the sum of `lanes`, and of `states`. */
   readonly ready: number;
@@ -76,6 +99,7 @@ export interface QueueStats {
 
 /** Async calls take effect in the order that they are made, awaited or not. Failures are `QueueError`s. */
 export interface Queue extends AsyncDisposable {
+  readonly recovery: Recovery;
   /** Gives the message's id; if it is persistent, only once it would survive power loss. */
   publish(body: Body, options?: PublishOptions): Promise<number>;
   /** Accepted or refused as a whole. A crash before it resolves may keep a prefix. */

@@ -32,10 +32,6 @@ export class ChunkPool {
   private spare: Buffer[] = [];
   private readonly arenas: Arena[] = [];
 
-  get hasSurplus(): boolean {
-    return this.spare.length > 1;
-  }
-
   /** Scales the chunks, so that those partly used stay a small share of the limit. */
   fit(memoryLimit: number): void {
     this.chunkBytes = Math.floor(Math.min(Math.max(memoryLimit / 64, LEAST_CHUNK_BYTES), MOST_CHUNK_BYTES));
@@ -56,14 +52,19 @@ export class ChunkPool {
     return new Chunk(this.spare.pop() ?? Buffer.allocUnsafeSlow(this.chunkBytes), this);
   }
 
+  /** A chunk of just this size. */
+  takeExactly(bytes: number): Chunk {
+    return new Chunk(Buffer.allocUnsafeSlow(bytes), this);
+  }
+
   recycle(bytes: Buffer): void {
     if (bytes.length === this.chunkBytes && this.spare.length < this.mostSpare) this.spare.push(bytes);
   }
 
-  /** Gives idle memory back. */
-  trim(): void {
+  /** Gives idle memory back, but for so many chunks. */
+  trim(kept: number): void {
     for (const arena of this.arenas) arena.trim();
-    this.spare.length = Math.min(this.spare.length, 1);
+    this.spare.length = Math.min(this.spare.length, kept);
   }
 }
 
@@ -75,7 +76,7 @@ export class Arena {
 
   /** A chunk with room for `bytes` at its `used`, which the caller must release. */
   reserve(bytes: number): Chunk {
-    if (bytes > this.pool.chunkBytes / 4) return new Chunk(Buffer.allocUnsafeSlow(bytes), this.pool);
+    if (bytes > this.pool.chunkBytes / 4) return this.pool.takeExactly(bytes);
     if (this.current === undefined || this.current.used + bytes > this.current.bytes.length) {
       this.current?.release();
       this.current = this.pool.take();

@@ -1,9 +1,10 @@
 import { codeOf, ignore } from "../errors.js";
-import type { DiskFile } from "./disk.js";
-import type { Chunk } from "./chunks.js";
 import { view } from "../format/bytes.js";
-import type { Directory } from "./directory.js";
 import type { FileName } from "../format/names.js";
+import type { Chunk } from "./chunks.js";
+import type { Directory, Member } from "./directory.js";
+import type { DiskFile } from "./disk.js";
+import type { Sighting } from "./ownership.js";
 import { after, before, readFully, writeFully, zeros } from "./transfer.js";
 
 interface Piece {
@@ -15,7 +16,7 @@ interface Piece {
 }
 
 /** An append-only file that is written behind. Bytes are readable from the moment that they are staged. */
-export class DataFile {
+export class DataFile implements Member {
   /** The length of the content, pending bytes included. */
   bytes = 0;
   writtenBytes = 0;
@@ -25,6 +26,7 @@ export class DataFile {
   discarded = false;
   protected pending: Piece[] = [];
   private handle: Promise<DiskFile> | undefined;
+  private sighting: Sighting | undefined;
   private users = 0;
   private onIdle: (() => void)[] = [];
 
@@ -75,16 +77,27 @@ export class DataFile {
     const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => view(chunk.bytes, start, end));
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
+      this.directory.requireOwned();
       const size = writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes));
       if (size > this.sizeBytes) this.resize(size);
+      if (this.name.kind === "log" && !this.discarded) this.directory.requireIntact(this.sighting);
       this.retire(bytes);
     });
   }
 
+  /** Ends the content at `bytes`, which are written. What follows stays on disk until `cutPadding`. */
+  shorten(bytes: number): void {
+    this.retire(this.bytes);
+    this.bytes = bytes;
+    this.writtenBytes = bytes;
+  }
+
   /** Durably cuts off whatever follows the content. */
   cutPadding(): Promise<void> {
+    const { writtenBytes } = this;
     return this.use(async (handle) => {
-      await handle.truncate(this.writtenBytes);
+      this.directory.requireOwned();
+      await handle.truncate(writtenBytes);
       await handle.sync();
       this.resize(this.bytes);
     });
@@ -135,13 +148,16 @@ export class DataFile {
 
   private async open(): Promise<DiskFile> {
     const { directory, name } = this;
-    const mode = directory.readOnly ? "read" : this.created ? "update" : "create";
-    const opening = directory.disk.open(directory.pathOf(name), { mode, writeThrough: name.kind === "log" });
+    const opening = directory.open(name, {
+      mode: this.created ? "update" : "create",
+      writeThrough: name.kind === "log",
+    });
     const handle = await opening.catch((error) => {
       this.handle = undefined;
       throw error;
     });
     this.created = true;
+    this.sighting = directory.sight(name);
     return handle;
   }
 
@@ -167,7 +183,12 @@ export class DataFile {
 
   private copyPending(buffers: readonly Uint8Array[], offset: number): number {
     let at = offset;
-    let index = this.pending.findIndex((piece) => piece.endOffset > offset);
+    let index = 0;
+    for (let high = this.pending.length; index < high; ) {
+      const middle = (index + high) >>> 1;
+      if ((this.pending[middle] as Piece).endOffset <= offset) index = middle + 1;
+      else high = middle;
+    }
     for (const buffer of buffers) {
       for (let filled = 0; filled < buffer.length; ) {
         const piece = this.pending[index];

@@ -1,55 +1,147 @@
 import { join } from "node:path";
-import { codeOf } from "../errors.js";
-import type { Disk } from "./disk.js";
-import type { DataFile } from "./data-file.js";
-import type { Health } from "./failures.js";
-import { type FileKind, type FileName, formatName } from "../format/names.js";
+import { codeOf, ignore } from "../errors.js";
+import { type FileKind, type FileName, formatName, holdsMessages } from "../format/names.js";
+import type { Disk, DiskFile, OpenOptions } from "./disk.js";
+import type { Failures } from "./failures.js";
+import type { Ownership, Sighting } from "./ownership.js";
 
 const MOST_IDLE_HANDLES = 12;
+// Looking for every file at each confirm would make a long backlog slow, so a few are looked for at a time.
+const PATROL_MS = 10;
+const PATROLLED_FILES = 32;
+
+/** What the directory needs of a file in it. */
+export interface Member {
+  readonly name: FileName;
+  readonly busy: boolean;
+  readonly created: boolean;
+  discarded: boolean;
+  idle(): Promise<void>;
+  closeHandle(): Promise<void>;
+  forget(): void;
+}
+
+export interface DirectorySettings {
+  readonly disk: Disk;
+  readonly path: string;
+  readonly failures: Failures;
+  /** Without it, files are only read. */
+  readonly ownership: Ownership | undefined;
+  /** The id that new files get in their names. */
+  readonly queue: number;
+  readonly lastNumber: number;
+}
 
 /** The queue's files: their names, their total size, their open handles and their removal. */
 export class Directory {
-  readonly files = new Map<number, DataFile>();
+  readonly disk: Disk;
+  readonly path: string;
+  readonly failures: Failures;
+  readonly queue: number;
+  readonly files = new Map<number, Member>();
   diskBytes = 0;
   pendingBytes = 0;
-  removals = 0;
+  /** Rises whenever space is given back. */
+  releases = 0;
+  /** The journal, while it has a name that is not about to change. */
+  journal: Sighting | undefined;
+  private readonly ownership: Ownership | undefined;
+  private lastNumber: number;
+  private hasLeftovers = false;
+  private patrol = this.files.values();
+  private patrolledAtMs = Number.NEGATIVE_INFINITY;
   /** Least recently used first. */
-  private readonly opened = new Set<DataFile>();
+  private readonly opened = new Set<Member>();
   /** Deleting a large file is slow, so two go at once. More would crowd the log out of Node's thread pool. */
   private readonly chores = [Promise.resolve(), Promise.resolve()];
 
-  constructor(
-    readonly disk: Disk,
-    readonly path: string,
-    readonly health: Health,
-    private lastNumber: number,
-    readonly readOnly = false,
-  ) {}
+  constructor(settings: DirectorySettings) {
+    this.disk = settings.disk;
+    this.path = settings.path;
+    this.failures = settings.failures;
+    this.ownership = settings.ownership;
+    this.queue = settings.queue;
+    this.lastNumber = settings.lastNumber;
+  }
 
   newName(kind: FileKind): FileName {
-    return { number: ++this.lastNumber, salt: this.disk.random(), kind };
+    const queue = kind === "journal" ? undefined : this.queue;
+    return { number: ++this.lastNumber, salt: this.disk.random(), queue, kind };
   }
 
   pathOf(name: FileName | string): string {
     return join(this.path, typeof name === "string" ? name : formatName(name));
   }
 
-  sync(): Promise<void> {
-    return this.disk.syncDirectory(this.path);
+  sight(name: FileName): Sighting | undefined {
+    return this.ownership?.sight(this.pathOf(name));
   }
 
-  /** Notes that a file's handle is in use, and closes the idle ones that there is no room for. */
-  touch(file: DataFile): void {
-    this.opened.delete(file);
-    this.opened.add(file);
-    for (const other of this.opened) {
-      if (this.opened.size <= MOST_IDLE_HANDLES) break;
-      if (!other.busy) this.closeHandle(other);
+  /** Before a write: throws if the path no longer leads to the directory that was locked. */
+  requireOwned(): void {
+    this.ownership?.requireDirectory();
+  }
+
+  /** After a write that must last: throws if the next open would not find it, or would miss another file. */
+  requireIntact(written?: Sighting): void {
+    const { ownership, journal, disk } = this;
+    if (ownership === undefined) return;
+    ownership.requireDirectory();
+    if (written !== undefined) ownership.requireInPlace(written);
+    if (journal !== undefined) ownership.requireInPlace(journal);
+    if (disk.now() - this.patrolledAtMs < PATROL_MS) return;
+    this.patrolledAtMs = disk.now();
+    for (let left = Math.min(PATROLLED_FILES, this.files.size); left > 0; left--) {
+      const { name, created, discarded } = this.nextPatrolled();
+      if (created && !discarded && holdsMessages(name)) ownership.requirePresent(this.pathOf(name));
     }
   }
 
+  async open(name: FileName | string, options: OpenOptions): Promise<DiskFile> {
+    this.requireOwned();
+    const opening = this.disk.open(this.pathOf(name), this.ownership === undefined ? { mode: "read" } : options);
+    // The path may have changed meanwhile, and then the file is another queue's.
+    return opening
+      .finally(() => this.requireOwned())
+      .catch(async (error) => {
+        await opening.then((file) => file.close()).catch(ignore);
+        throw error;
+      });
+  }
+
+  rename(from: FileName | string, to: FileName | string): Promise<void> {
+    return this.whileOwned(() => this.disk.rename(this.pathOf(from), this.pathOf(to)));
+  }
+
+  sync(): Promise<void> {
+    return this.whileOwned(() => this.disk.syncDirectory(this.path));
+  }
+
+  async remove(name: FileName): Promise<void> {
+    try {
+      await this.whileOwned(() => this.disk.remove(this.pathOf(name)));
+      this.releases++;
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return;
+      this.hasLeftovers = true;
+      throw error;
+    }
+  }
+
+  /** Notes that a file's handle is in use, and closes the idle ones that there is no room for. */
+  touch(file: Member): void {
+    this.opened.delete(file);
+    this.opened.add(file);
+    this.closeIdleHandles(MOST_IDLE_HANDLES);
+  }
+
+  closeIdleHandles(kept: number): void {
+    if (this.opened.size <= kept) return;
+    for (const file of this.opened) if (this.opened.size > kept && !file.busy) this.closeHandle(file);
+  }
+
   /** Deletes a file in the background, once the reads and writes that it has in flight are over. */
-  discard(file: DataFile): void {
+  discard(file: Member): void {
     this.files.delete(file.name.number);
     file.discarded = true;
     this.later(async () => {
@@ -64,18 +156,16 @@ export class Directory {
     });
   }
 
-  async remove(name: FileName): Promise<void> {
-    try {
-      await this.disk.remove(this.pathOf(name));
-      this.removals++;
-    } catch (error) {
-      if (codeOf(error) !== "ENOENT") throw error;
-    }
-  }
-
   /** Resolves when the deleting and closing asked for so far is done. */
   async settled(): Promise<void> {
     for (const chore of [...this.chores]) await chore;
+  }
+
+  /** Gives whether every file that was discarded is durably gone. */
+  async finishRemovals(): Promise<boolean> {
+    await this.settled();
+    if (this.releases > 0) await this.sync();
+    return !this.hasLeftovers;
   }
 
   async close(): Promise<void> {
@@ -87,7 +177,20 @@ export class Directory {
     await this.settled();
   }
 
-  private closeHandle(file: DataFile): void {
+  /** If the path has changed, that is the cause to give for a failure. */
+  private async whileOwned(operation: () => Promise<void>): Promise<void> {
+    this.requireOwned();
+    await operation().finally(() => this.requireOwned());
+  }
+
+  private nextPatrolled(): Member {
+    const next = this.patrol.next();
+    if (!next.done) return next.value;
+    this.patrol = this.files.values();
+    return this.nextPatrolled();
+  }
+
+  private closeHandle(file: Member): void {
     this.opened.delete(file);
     const closed = file.closeHandle();
     this.later(() => closed);
@@ -95,6 +198,6 @@ export class Directory {
 
   private later(chore: () => Promise<void>): void {
     const earlier = this.chores.shift() as Promise<void>;
-    this.chores.push(earlier.then(chore).catch((error) => this.health.report(error)));
+    this.chores.push(earlier.then(chore).catch((error) => this.failures.report(error)));
   }
 }

@@ -13,7 +13,7 @@ export interface Disk {
   makeDirectory(path: string): Promise<string | undefined>;
   syncDirectory(path: string): Promise<void>;
   /** Creates the file if need be. Gives `undefined` if anyone holds its lock, perhaps after a short wait. A lock dies with its process. */
-  lock(path: string): Promise<DiskLock | undefined>;
+  lock(path: string, options?: LockOptions): Promise<DiskLock | undefined>;
   /**
    * Tells apart the files and directories that a path may lead to over time; `undefined` if it leads to none.
    * Without it, a queue cannot notice that its files were deleted or replaced.
@@ -27,6 +27,11 @@ export interface Disk {
   now(): number;
   /** An unsigned 32-bit integer that publishers cannot guess. */
   random(): number;
+}
+
+export interface LockOptions {
+  /** The caller only wants to know whether the lock is held, and may not be allowed to write. */
+  readonly isProbe?: boolean;
 }
 
 export interface TimerOptions {

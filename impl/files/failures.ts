@@ -1,7 +1,7 @@
 import { asQueueError, ignore, isShortage, QueueError } from "../errors.js";
 
 /** Remembers failures: those that stop all confirming, and those that no caller has heard of yet. */
-export class Health {
+export class Failures {
   /** Set once it is unknown what the disk holds. Only opening again finds out. */
   fatal: QueueError | undefined;
   private unheard: QueueError | undefined;
@@ -11,12 +11,20 @@ export class Health {
   /** For work that must last. A shortage may be tried again; after anything else, a retry could lie. */
   failedToPersist(cause: unknown): QueueError {
     if (cause instanceof QueueError || isShortage(cause)) return asQueueError(cause);
+    return this.stopConfirming(`The disk failed (${cause})`, cause);
+  }
+
+  stopConfirming(why: string, cause?: unknown): QueueError {
     if (this.fatal === undefined) {
-      const message = `The disk failed (${cause}), so nothing more can be confirmed. Close the queue and open it again.`;
-      this.fatal = new QueueError("IO", message, { cause });
+      const message = `${why}, so nothing more can be confirmed. Close the queue and open it again.`;
+      this.fatal = new QueueError("IO", message, cause === undefined ? {} : { cause });
       this.tell(this.fatal);
     }
     return this.fatal;
+  }
+
+  requireNoFatal(): void {
+    if (this.fatal !== undefined) throw this.fatal;
   }
 
   /** For background work, which has no caller to reject. */
@@ -28,7 +36,7 @@ export class Health {
   }
 
   /** Throws the fatal failure every time, and any other once. */
-  check(): void {
+  requireNone(): void {
     const error = this.fatal ?? this.unheard;
     this.unheard = undefined;
     if (error !== undefined) throw error;

@@ -1,13 +1,16 @@
 import { randomInt } from "node:crypto";
 import * as fs from "node:fs";
-import { mkdir, open, readdir, rename, unlink } from "node:fs/promises";
+import { mkdir, open, readdir, rename, stat, unlink } from "node:fs/promises";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
-import type { Disk, DiskFile, OpenOptions, TimerOptions } from "./disk.js";
+import { codeOf } from "../errors.js";
+import type { Disk, DiskFile, OpenOptions } from "./disk.js";
+import { realClock } from "./real-clock.js";
 import { lockFile } from "./real-lock.js";
+import { giveToService, openPrivate } from "./real-owner.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
-const PRIVATE_FILE = 0o600;
 const PRIVATE_DIRECTORY = 0o700;
 // O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
 const HAS_DSYNC = process.platform === "linux";
@@ -55,16 +58,30 @@ class RealFile implements DiskFile {
   }
 }
 
+/** Not Node's recursive `mkdir`, which reports ENOENT when the file system is full or read-only. */
+async function makeDirectory(path: string, hasParent = false): Promise<string | undefined> {
+  try {
+    await mkdir(path, PRIVATE_DIRECTORY);
+  } catch (error) {
+    if (codeOf(error) === "EEXIST" && (await stat(path)).isDirectory()) return undefined;
+    if (codeOf(error) !== "ENOENT" || hasParent || dirname(path) === path) throw error;
+    const topmost = await makeDirectory(dirname(path));
+    const made = await makeDirectory(path, true);
+    return topmost ?? made;
+  }
+  await giveToService(path);
+  return path;
+}
+
 export const realDisk: Disk = {
   async open(path: string, { mode, writeThrough = false }: OpenOptions): Promise<DiskFile> {
     const flags = FLAGS[mode] | (writeThrough && HAS_DSYNC ? O_DSYNC : 0);
-    return new RealFile(await promisify(fs.open)(path, flags, PRIVATE_FILE), writeThrough && !HAS_DSYNC);
+    return new RealFile(await openPrivate(path, flags), writeThrough && !HAS_DSYNC);
   },
   rename: (from: string, to: string): Promise<void> => rename(from, to),
   remove: (path: string): Promise<void> => unlink(path),
   list: (directory: string): Promise<string[]> => readdir(directory),
-  makeDirectory: (path: string): Promise<string | undefined> =>
-    mkdir(path, { recursive: true, mode: PRIVATE_DIRECTORY }),
+  makeDirectory,
 
   async syncDirectory(path: string): Promise<void> {
     if (process.platform === "win32") return;
@@ -75,20 +92,14 @@ export const realDisk: Disk = {
   lock: lockFile,
 
   identify(path: string): string | undefined {
-    const stats = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
-    return stats && `${stats.dev}:${stats.ino}`;
+    try {
+      const { dev, ino } = fs.statSync(path);
+      return `${dev}:${ino}`;
+    } catch {
+      return undefined;
+    }
   },
 
-  defer(callback: () => void): void {
-    setImmediate(callback);
-  },
-
-  after(delayMs: number, callback: () => void, { keepsAlive = true }: TimerOptions = {}): () => void {
-    const timer = setTimeout(callback, delayMs);
-    if (!keepsAlive) timer.unref();
-    return () => clearTimeout(timer);
-  },
-
-  now: (): number => performance.now(),
+  ...realClock,
   random: (): number => randomInt(2 ** 32),
 };

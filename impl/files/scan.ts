@@ -1,4 +1,4 @@
-import { contentIsIntact, HEADER_BYTES, type Header, OFFSET_FIELD, readHeader } from "../format/frame.js";
+import { contentIsIntact, HEADER_BYTES, type Header, readHeader, searchHeader } from "../format/frame.js";
 
 const WINDOW_BYTES = 256 * 2 ** 10;
 const SKIPPED_FRAME_BYTES = 32 * 2 ** 10;
@@ -60,11 +60,8 @@ export async function findHeader(
   const window = Buffer.allocUnsafeSlow(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
   for (let start = from; start + HEADER_BYTES <= to; start += WINDOW_BYTES - HEADER_BYTES) {
     const found = await source.read([window], start);
-    for (let at = 0; at + HEADER_BYTES <= found; at++) {
-      if (window[at + OFFSET_FIELD] !== ((start + at) & 0xff)) continue;
-      const header = readHeader(window, at, source.name.salt, start + at);
-      if (header !== undefined && accepts(header)) return header;
-    }
+    const header = searchHeader(window.subarray(0, found), 0, start, source.name.salt, accepts);
+    if (header !== undefined) return header;
   }
   return undefined;
 }

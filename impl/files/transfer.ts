@@ -1,5 +1,5 @@
 import { ignore } from "../errors.js";
-import type { Disk, DiskFile, OpenOptions } from "./disk.js";
+import type { DiskFile } from "./disk.js";
 
 const ZEROS = Buffer.alloc(256 * 2 ** 10);
 
@@ -60,13 +60,8 @@ export function after(buffers: readonly Uint8Array[], bytes: number): Uint8Array
   return kept;
 }
 
-export async function withFile<T>(
-  disk: Disk,
-  path: string,
-  options: OpenOptions,
-  use: (file: DiskFile) => Promise<T>,
-): Promise<T> {
-  const file = await disk.open(path, options);
+export async function withFile<T>(opening: Promise<DiskFile>, use: (file: DiskFile) => Promise<T>): Promise<T> {
+  const file = await opening;
   // Nothing is trusted to a close: what must last has been synced.
   return use(file).finally(() => file.close().catch(ignore));
 }

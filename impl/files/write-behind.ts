@@ -12,18 +12,11 @@ export class WriteBehind {
   /** The round of writes in flight. It never rejects. */
   writing: Promise<void> | undefined;
 
-  constructor(
-    private readonly on: {
-      /** There is something to write, which a later `drain` should take. */
-      dirty(): void;
-      stall?(error: QueueError): void;
-    },
-  ) {}
+  constructor(private readonly onStall: (error: QueueError) => void) {}
 
   staged(file: DataFile, bytes: number): void {
     this.dirty.add(file);
     this.stagedBytes += bytes;
-    this.on.dirty();
   }
 
   /** Starts writing if enough has gathered. */
@@ -55,7 +48,7 @@ export class WriteBehind {
       this.stalled = undefined;
     } catch (cause) {
       const error = asQueueError(cause);
-      if (this.stalled === undefined) this.on.stall?.(error);
+      if (this.stalled === undefined) this.onStall(error);
       this.stalled = error;
     }
   }

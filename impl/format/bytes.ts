@@ -1,8 +1,9 @@
-import { markAsUntransferable } from "node:worker_threads";
 import { crc32, deflateSync } from "node:zlib";
 
 // Node's zlib looks for the CPU's CRC instructions only when a stream is set up. Until then it is 5 times slower.
 deflateSync("");
+
+const CRC_POLYNOMIAL = 0xedb88320;
 
 /** What `subarray` constructs, without the argument checks that cost several times as much. */
 export const BufferView = (Buffer as unknown as Record<symbol, unknown>)[Symbol.species] as new (
@@ -15,11 +16,29 @@ export function view(bytes: Uint8Array, start: number, end: number): Buffer {
   return new BufferView(bytes.buffer, bytes.byteOffset + start, end - start);
 }
 
-/** For memory that several bodies are views of: posting one to a worker must not empty its neighbours. */
-export function share(slab: Buffer): void {
-  markAsUntransferable(slab.buffer);
-}
-
 export function checksum(bytes: Uint8Array, start: number, end: number, seed = 0): number {
   return crc32(view(bytes, start, end), seed);
+}
+
+/**
+ * If one flipped bit explains why the checksum stored at `storedAt` is not that of `bytes[start, end)`, flips it back.
+ * Other damage passes for such a bit once in 2^32 for each bit in the range, so a long range needs a second check.
+ */
+export function unflipBit(bytes: Buffer, storedAt: number, start: number, end: number, seed = 0): boolean {
+  const actual = checksum(bytes, start, end, seed);
+  const difference = bytes.readUInt32LE(storedAt) ^ actual;
+  if (difference === 0) return false;
+  if ((difference & (difference - 1)) === 0) {
+    bytes.writeUInt32LE(actual, storedAt);
+    return true;
+  }
+  // A CRC is linear: what a flipped bit does to it depends only on the bit's distance from the end.
+  for (let bit = 8 * (end - start) - 1, effect = 1; bit >= 0; bit--) {
+    effect = (effect >>> 1) ^ (effect & 1 ? CRC_POLYNOMIAL : 0);
+    if (effect !== difference) continue;
+    const at = start + Math.floor(bit / 8);
+    bytes[at] = (bytes[at] as number) ^ (1 << (bit % 8));
+    return true;
+  }
+  return false;
 }

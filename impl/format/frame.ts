@@ -13,10 +13,10 @@
  *
  * A crash can leave any sectors of the last write missing. Damage before a proof is not from a crash.
  */
-import { checksum } from "./bytes.js";
+import { checksum, unflipBit } from "./bytes.js";
 
 export const HEADER_BYTES = 32;
-export const OFFSET_FIELD = 4;
+const OFFSET_FIELD = 4;
 
 export interface FrameFields {
   readonly offset: number;
@@ -67,6 +67,30 @@ export function readHeader(bytes: Buffer, start: number, salt: number, offset: n
 
 export function contentIsIntact(bytes: Buffer, start: number, header: Header): boolean {
   return bytes.readUInt32LE(start + 12) === contentCrc(bytes, start, header.length);
+}
+
+/** The first header in `bytes` from `start` on that `accepts` takes. `bytes` begin at `base` in the file. */
+export function searchHeader(
+  bytes: Buffer,
+  start: number,
+  base: number,
+  salt: number,
+  accepts: (header: Header) => boolean,
+): Header | undefined {
+  for (let at = start; at + HEADER_BYTES <= bytes.length; at++) {
+    if (bytes[at + OFFSET_FIELD] !== ((base + at) & 0xff)) continue;
+    const header = readHeader(bytes, at, salt, base + at);
+    if (header !== undefined && accepts(header)) return header;
+  }
+  return undefined;
+}
+
+export function unflipHeader(bytes: Buffer, start: number, salt: number): boolean {
+  return unflipBit(bytes, start, start + 4, start + HEADER_BYTES, salt);
+}
+
+export function unflipContent(bytes: Buffer, start: number, { length }: Header): boolean {
+  return unflipBit(bytes, start + 12, start + HEADER_BYTES, start + length);
 }
 
 function headerCrc(bytes: Buffer, start: number, salt: number): number {

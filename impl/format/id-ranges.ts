@@ -1,17 +1,11 @@
 /** A set of ids, as sorted ranges that do not touch. */
 export class IdRanges {
   /** Each range's first id, then one above its last. */
-  private readonly bounds: Float64Array;
+  readonly bounds: Float64Array;
 
   /** `bounds` may hold ranges in any order, and they may overlap. */
-  constructor(bounds: readonly number[] = []) {
-    const starts = new Float64Array(bounds.length / 2).map((_, range) => bounds[2 * range] as number).sort();
-    const ends = starts.map((_, range) => bounds[2 * range + 1] as number).sort();
-    const merged: number[] = [];
-    starts.forEach((start, range) => {
-      addRange(merged, start, ends[range] as number);
-    });
-    this.bounds = Float64Array.from(merged);
+  constructor(bounds: ArrayLike<number> = []) {
+    this.bounds = new Float64Array(isRising(bounds) ? bounds : merged(bounds));
   }
 
   get count(): number {
@@ -36,16 +30,18 @@ export class IdRanges {
     }
   }
 
+  /** The bounds of the ids from `firstId` on. */
+  boundsFrom(firstId: number): Float64Array {
+    const passed = this.boundsUpTo(firstId);
+    return this.bounds.slice(passed - (passed % 2)).fill(firstId, 0, passed % 2);
+  }
+
   countOutside(firstId: number, endId: number): number {
     let count = 0;
     this.eachOutside(firstId, endId, (from, to) => {
       count += to - from;
     });
     return count;
-  }
-
-  toBounds(): number[] {
-    return Array.from(this.bounds);
   }
 
   private boundsUpTo(id: number): number {
@@ -66,4 +62,24 @@ export function addRange(bounds: number[], firstId: number, endId: number): void
   if (last > 0 && firstId <= (bounds[last] as number) && firstId >= (bounds[last - 1] as number)) {
     bounds[last] = Math.max(bounds[last] as number, endId);
   } else bounds.push(firstId, endId);
+}
+
+function isRising(bounds: ArrayLike<number>): boolean {
+  for (let at = 1; at < bounds.length; at++) if ((bounds[at] as number) <= (bounds[at - 1] as number)) return false;
+  return true;
+}
+
+/** Which ids are covered does not depend on which start goes with which end, so the two are sorted apart. */
+function merged(bounds: ArrayLike<number>): number[] {
+  const starts = new Float64Array(bounds.length / 2);
+  const ends = new Float64Array(starts.length);
+  for (let range = 0; range < starts.length; range++) {
+    starts[range] = bounds[2 * range] as number;
+    ends[range] = bounds[2 * range + 1] as number;
+  }
+  starts.sort();
+  ends.sort();
+  const joined: number[] = [];
+  for (let range = 0; range < starts.length; range++) addRange(joined, starts[range] as number, ends[range] as number);
+  return joined;
 }

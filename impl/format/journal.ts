@@ -1,121 +1,146 @@
 /**
- * A journal file is the line `varq VERSION`, then frames of JSON, then zeros. The first frame is a
- * checkpoint: the whole state. Each later one is a change to it, and a proof of those before.
- * A crash can tear only the last change, since a checkpoint is durable before its file gets its name.
+ * A journal file is the line `varq VERSION`, then frames, then unused space. The first frame is a checkpoint: the
+ * whole state. Each later one is a change to it, and a proof of those before. A crash can tear only the last change,
+ * since a checkpoint is durable before its file gets its name.
+ *
+ * A frame's CRC locates one flipped bit. Its id field holds a second checksum, which confirms the correction.
  */
-
-import { corrupt, QueueError } from "../errors.js";
-import type { Disk } from "../files/disk.js";
-import { HEADER_BYTES, markProof, sealFrame } from "./frame.js";
+import {
+  type Change,
+  type Counters,
+  decodeChange,
+  encodeChange,
+  type FileRecord,
+  type StoredChange,
+} from "./change.js";
+import {
+  contentIsIntact,
+  HEADER_BYTES,
+  type Header,
+  markProof,
+  readHeader,
+  sealFrame,
+  searchHeader,
+  unflipContent,
+  unflipHeader,
+} from "./frame.js";
 import { IdRanges } from "./id-ranges.js";
-import { type FileName, parseName } from "./names.js";
-import { isProvenAfter, walkFrames } from "../files/scan.js";
-import { readFully, withFile } from "../files/transfer.js";
 
-export const FORMAT_VERSION = 1;
-export const PREAMBLE: Buffer = Buffer.from(`varq ${FORMAT_VERSION}\n`);
-
-/** `bytes` of the file are durable. An index file adds its messages and the entries of its fullest page. */
-export type FileRecord = readonly [name: string, firstId: number, endId: number, bytes: number, ...index: number[]];
-
-export interface Counters {
-  /** No id from here on has been given out. */
-  readonly nextId: number;
-  /** Messages below this id may have been delivered. */
-  readonly deliveredBelow: number;
-  /** The number of the newest log file that was ever listed. */
-  readonly lastLog: number;
-  /** The page size that the index files were written for. */
-  readonly pageEntries: number;
-}
-
-export interface Change extends Partial<Counters> {
-  readonly put?: readonly FileRecord[];
-  readonly drop?: readonly string[];
-  /** Acked and purged ids. */
-  readonly dead: IdRanges;
-}
+export const FORMAT_VERSION = 2;
+export const PREAMBLE: Buffer = firstLine(FORMAT_VERSION);
 
 export interface JournalState extends Counters {
   readonly files: Map<string, FileRecord>;
   readonly dead: IdRanges;
 }
 
-export function emptyState(): JournalState {
-  return { nextId: 0, deliveredBelow: 0, lastLog: 0, pageEntries: 0, files: new Map(), dead: new IdRanges() };
+export interface ParsedJournal {
+  /** With `damagedAt`, what the intact frames say: every id that they call dead is dead, but more may be. */
+  readonly state: JournalState;
+  /** If not, nothing in the file shows that varq wrote it. */
+  readonly isRecognised: boolean;
+  /** Where damage begins that hides a part of the state. */
+  readonly damagedAt: number | undefined;
+  /** Where each line or frame begins in which a flipped bit was corrected. */
+  readonly correctedAt: readonly number[];
+  /** Where a last change begins that was not written whole. */
+  readonly tornAt: number | undefined;
 }
 
-export function encodeChange(change: Change, salt: number, offset: number): Buffer {
-  // Each bound is stored as the distance from the one before, which keeps large ids short.
-  const dead = change.dead.toBounds().map((bound, index, all) => bound - (all[index - 1] ?? 0));
-  const json = JSON.stringify({ ...change, dead });
-  const frame = Buffer.allocUnsafe(HEADER_BYTES + json.length);
-  frame.write(json, HEADER_BYTES);
-  sealFrame(frame, 0, salt, { offset, length: frame.length, firstId: 0, headSize: 0, count: 0 });
+export function emptyState(queue: number): JournalState {
+  const counters = { format: FORMAT_VERSION, queue, nextId: 0, deliveredBelow: 0, lastLog: 0, pageEntries: 0 };
+  return { ...counters, closed: 0, files: new Map(), dead: new IdRanges() };
+}
+
+export function encodeFrame(change: Change, salt: number, offset: number): Buffer {
+  const frame = encodeChange(change, HEADER_BYTES);
+  const firstId = secondChecksum(frame.subarray(HEADER_BYTES));
+  sealFrame(frame, 0, salt, { offset, length: frame.length, firstId, headSize: 0, count: 0 });
   markProof(frame, 0, salt);
   return frame;
 }
 
-/** Changes nothing. Throws `UNSUPPORTED_FORMAT` or `CORRUPT`. */
-export function readJournal(disk: Disk, path: string, name: FileName): Promise<JournalState> {
-  return withFile(disk, path, { mode: "read" }, async (file) => {
-    const source = { name, read: (buffers: readonly Uint8Array[], at: number) => readFully(file, buffers, at) };
-    const start = Buffer.alloc(HEADER_BYTES);
-    await source.read([start], 0);
-    checkVersion(start, path);
-
-    const size = await file.size();
-    const state = emptyState();
-    const dead: number[] = [];
-    const end = await walkFrames(source, {
-      from: PREAMBLE.length,
-      to: size,
-      content: true,
-      visit(_, frame): boolean {
-        if (frame !== undefined) applyChange(state, dead, frame);
-        return frame !== undefined;
-      },
-    });
-    if (end === PREAMBLE.length || (await isProvenAfter(source, end, size))) {
-      throw corrupt(`${path} is damaged at byte ${end}, which hides what was acked`);
+/** Corrects flipped bits in `bytes`. A state in a newer format says so in its `format`, and is otherwise unreliable. */
+export function parseJournal(bytes: Buffer, salt: number): ParsedJournal {
+  const changes: StoredChange[] = [];
+  const correctedAt: number[] = [];
+  let damagedAt: number | undefined;
+  let tornAt: number | undefined;
+  for (let at = PREAMBLE.length; at + HEADER_BYTES <= bytes.length; ) {
+    const frame = readFrame(bytes, at, salt);
+    if (frame?.content !== undefined) {
+      const change = decodeChange(frame.content);
+      if (change === undefined) damagedAt ??= at;
+      else changes.push(change);
+      if (frame.isCorrected) correctedAt.push(at);
+      at += frame.header.length;
+      continue;
     }
-    return { ...state, dead: new IdRanges(dead) };
-  });
-}
-
-function checkVersion(start: Buffer, path: string): void {
-  const version = Number(/^varq ([1-9]\d*)\n/.exec(start.toString("latin1"))?.[1]);
-  if (version === FORMAT_VERSION) return;
-  if (Number.isNaN(version)) throw corrupt(`${path} is damaged in its first line`);
-  throw new QueueError(
-    "UNSUPPORTED_FORMAT",
-    `${path} is in format ${version}, and this varq reads format ${FORMAT_VERSION}. Upgrade varq to open it; if no newer varq wrote it, its first line is damaged.`,
-  );
-}
-
-export function applyChange(state: JournalState, dead: number[], frame: Buffer): void {
-  const { put = [], drop = [], dead: distances, ...counters } = decode(frame);
-  Object.assign(state, counters);
-  for (const record of put) state.files.set(record[0], record);
-  for (const name of drop) state.files.delete(name);
-  let bound = 0;
-  for (const distance of distances) {
-    bound += distance;
-    dead.push(bound);
+    const next = searchHeader(bytes, at + 1, 0, salt, () => true);
+    if (next === undefined) {
+      if (frame !== undefined) tornAt = at;
+      break;
+    }
+    damagedAt ??= at;
+    at = next.offset;
   }
+  // A queue of format 1 takes its id from its journal, so that an upgrade that is cut off picks the same one again.
+  const state = applied({ ...emptyState(salt), format: 1 }, changes);
+  const named = Number(/^varq ([1-9]\d*)\n/.exec(bytes.toString("latin1", 0, HEADER_BYTES))?.[1]);
+  const wrongBits = bitsApart(bytes, firstLine(state.format));
+  const isRecognised = changes.length > 0 || !Number.isNaN(named);
+  if (changes.length === 0) damagedAt ??= PREAMBLE.length;
+  if (changes.length > 0 && wrongBits === 1) correctedAt.unshift(0);
+  else if (named > FORMAT_VERSION) Object.assign(state, { format: named });
+  else if (Number.isNaN(named)) damagedAt = 0;
+  return { state, isRecognised, damagedAt, correctedAt, tornAt };
 }
 
-type StoredChange = Omit<Change, "dead"> & { readonly dead: readonly number[] };
+interface Frame {
+  readonly header: Header;
+  /** If it is intact. */
+  readonly content: Buffer | undefined;
+  readonly isCorrected: boolean;
+}
 
-function decode(frame: Buffer): StoredChange {
-  try {
-    const change: StoredChange = JSON.parse(frame.toString("latin1", HEADER_BYTES));
-    const { put = [], drop: _, dead, ...counters } = change;
-    const numbers = [Object.values(counters), dead, ...put.map((record) => record.slice(1))].flat();
-    const areWhole = numbers.every((value) => Number.isSafeInteger(value) && (value as number) >= 0);
-    if (areWhole && dead.length % 2 === 0 && put.every(([name]) => parseName(name))) return change;
-  } catch {
-    // Its shape is wrong, which is reported below.
+function readFrame(bytes: Buffer, at: number, salt: number): Frame | undefined {
+  const hadFlippedHeader = unflipHeader(bytes, at, salt);
+  const header = readHeader(bytes, at, salt, at);
+  if (header === undefined) return undefined;
+  const broken = { header, content: undefined, isCorrected: false };
+  if (at + header.length > bytes.length) return broken;
+  const content = bytes.subarray(at + HEADER_BYTES, at + header.length);
+  if (contentIsIntact(bytes, at, header)) return { header, content, isCorrected: hadFlippedHeader };
+  if (!unflipContent(bytes, at, header)) return broken;
+  // Format 1 has no second checksum.
+  const isConfirmed = header.firstId === 0 ? decodeChange(content) : header.firstId === secondChecksum(content);
+  return isConfirmed ? { header, content, isCorrected: true } : broken;
+}
+
+function applied(state: JournalState, changes: readonly StoredChange[]): JournalState {
+  const bounds = new Float64Array(changes.reduce((sum, { dead }) => sum + dead.length, 0));
+  let filled = 0;
+  for (const { put = [], drop = [], dead, ...counters } of changes) {
+    Object.assign(state, counters);
+    for (const record of put) state.files.set(record[0], record);
+    for (const name of drop) state.files.delete(name);
+    bounds.set(dead, filled);
+    filled += dead.length;
   }
-  throw corrupt("The journal holds a change that makes no sense");
+  return { ...state, dead: new IdRanges(bounds) };
+}
+
+function firstLine(version: number): Buffer {
+  return Buffer.from(`varq ${version}\n`);
+}
+
+function bitsApart(bytes: Buffer, expected: Buffer): number {
+  return expected.reduce((sum, byte, at) => sum + (byte ^ (bytes[at] ?? 0)).toString(2).replaceAll("0", "").length, 0);
+}
+
+/** FNV-1a, which has nothing in common with a CRC. Never 0. */
+function secondChecksum(content: Buffer): number {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < content.length; at++) hash = Math.imul(hash ^ (content[at] as number), 0x01000193);
+  return (hash >>> 0) + 1;
 }

@@ -9,26 +9,36 @@ export const RESERVE_NAME = "varq.reserve";
  */
 export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages";
 
-/** `NUMBER-SALT.KIND`. The salt seeds the file's checksums, and is in the name so that damage cannot hide it. */
+/** `NUMBER-SALT-QUEUE.KIND`. The salt seeds the file's checksums, and is in the name so that damage cannot hide it. */
 export interface FileName {
   readonly number: number;
   readonly salt: number;
+  /**
+   * The id of the queue that made the file. Files of format 1 have none. Neither has a journal, so that
+   * every version of varq finds it and reads the format from it.
+   */
+  readonly queue: number | undefined;
   readonly kind: FileKind;
 }
 
-const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})\.(journal|log|packed|index|spill|pages)$/;
+const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?\.(journal|log|packed|index|spill|pages)$/;
 
-export function formatName({ number, salt, kind }: FileName): string {
-  return `${number}-${salt.toString(16).padStart(8, "0")}.${kind}`;
+export function formatName({ number, salt, queue, kind }: FileName): string {
+  return `${number}-${hex(salt)}${queue === undefined ? "" : `-${hex(queue)}`}.${kind}`;
 }
 
 export function parseName(name: string): FileName | undefined {
-  const [, number, salt = "", kind] = PATTERN.exec(name) ?? [];
-  if (kind === undefined) return undefined;
-  return { number: Number(number), salt: Number.parseInt(salt, 16), kind: kind as FileKind };
+  const [, number, salt = "", queue, kind] = PATTERN.exec(name) ?? [];
+  if (kind === undefined || (kind === "journal" && queue !== undefined)) return undefined;
+  return {
+    number: Number(number),
+    salt: Number.parseInt(salt, 16),
+    queue: queue === undefined ? undefined : Number.parseInt(queue, 16),
+    kind: kind as FileKind,
+  };
 }
 
-/** The queue's numbered files among `names`, oldest first. */
+/** Those of `names` that have the form of a queue's numbered files, oldest first. */
 export function parseNames(names: readonly string[]): FileName[] {
   return names.flatMap((name) => parseName(name) ?? []).sort((a, b) => a.number - b.number);
 }
@@ -39,4 +49,8 @@ export function holdsMessages({ kind }: FileName): boolean {
 
 export function isScratch({ kind }: FileName): boolean {
   return kind === "spill" || kind === "pages";
+}
+
+function hex(value: number): string {
+  return value.toString(16).padStart(8, "0");
 }

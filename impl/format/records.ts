@@ -1,38 +1,15 @@
 /** A block is a frame whose content is records: a u32 size, then the body. */
-import type { BlockFile } from "../store/blocks/block-file.js";
 import { view } from "./bytes.js";
 import { HEADER_BYTES, type Header } from "./frame.js";
-import type { Cached } from "../store/reading/read-ahead.js";
 
 export const PREFIX_BYTES = 4;
 // Large enough to make a checksum's fixed cost small, and small enough to read for one message.
 export const USUAL_BLOCK_BYTES: number = 8 * 2 ** 10;
-const MOST_BLOCK_BYTES = 64 * 2 ** 10;
+export const MOST_BLOCK_BYTES: number = 64 * 2 ** 10;
 
-/** How large a block that starts with a body of this size may grow. */
+/** How large a block that starts with a body of this size may grow. A power of two, as the memory it is read into. */
 export function blockBytes(headSize: number): number {
-  return Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES);
-}
-
-export class Block {
-  cached: Cached | undefined = undefined;
-
-  constructor(
-    readonly file: BlockFile,
-    readonly offset: number,
-    /** 0 while the block still takes records. */
-    private sealedLength = 0,
-  ) {}
-
-  /** Asking closes the block to further records, so that the answer stays true. */
-  get length(): number {
-    if (this.sealedLength === 0) this.file.writer?.seal();
-    return this.sealedLength;
-  }
-
-  sealed(length: number): void {
-    this.sealedLength = length;
-  }
+  return 2 ** (31 - Math.clz32(Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES)));
 }
 
 /** The most disk that a message takes in a file: a block to itself. */

@@ -1,33 +1,32 @@
 import { QueueError } from "../errors.js";
 import { Chunk } from "../files/chunks.js";
+import type { Liveness } from "../store/index.js";
 import type { Held } from "./held.js";
 import { Returned } from "./returned.js";
 
-/** Every unacked and returned message. First deliveries come in id order, so a plain array stays sorted. */
+/** Every unacked and returned message. The store knows which they are; this knows their states and bodies. */
 export class HeldSet {
   readonly returned = new Returned();
   /** The states of the returned messages. */
   readonly returnedStates = { alpha: 0, beta: 0, gamma: 0 };
-  count = 0;
   inRam = 0;
   bodyBytes = 0;
   /** The whole of the chunks that bodies are still in. Most are acked before they need a copy of their own. */
   borrowedBytes = 0;
-  /** Both lists keep acked messages until enough have gathered to pay for a sweep. */
-  private byId: Held[] = [];
+  /** It keeps acked messages until enough have gathered to pay for a sweep. */
   private withBodies: Held[] = [];
-  private lastFound = -1;
+
+  constructor(private readonly liveness: Liveness<Held>) {}
+
+  get count(): number {
+    return this.liveness.count;
+  }
 
   get unacked(): number {
     return this.count - this.returned.all.length;
   }
 
-  add(message: Held): void {
-    this.byId.push(message);
-    this.count++;
-  }
-
-  /** Keeps the body of a message that was just added in RAM, where it lies. */
+  /** Keeps the body of a message that was just taken in RAM, where it lies. */
   borrow(message: Held, chunk: Chunk, start: number): void {
     message.body = chunk;
     message.start = start;
@@ -51,33 +50,8 @@ export class HeldSet {
     }
   }
 
-  find(id: number): Held | undefined {
-    const all = this.byId;
-    let low = this.lastFound + 1;
-    if (low >= all.length || (all[low] as Held).id !== id) {
-      low = 0;
-      for (let high = all.length; low < high; ) {
-        const middle = (low + high) >>> 1;
-        if ((all[middle] as Held).id < id) low = middle + 1;
-        else high = middle;
-      }
-    }
-    const message = all[low];
-    if (message?.id !== id || message.state === "gone") return undefined;
-    this.lastFound = low;
-    return message;
-  }
-
-  /** The ids of the persistent ones, rising. */
-  *persistentIds(): Iterable<number> {
-    for (const message of this.byId) if (message.persistent && message.state !== "gone") yield message.id;
-  }
-
-  /** Gives the messages that were acked. */
-  ack(ids: readonly number[]): Held[] {
-    const messages = this.claim(ids, "gone");
-    this.forget(messages);
-    return messages;
+  ack(ids: readonly number[]): void {
+    this.forget(this.claim(ids, "gone"));
   }
 
   requeue(ids: readonly number[]): void {
@@ -97,10 +71,7 @@ export class HeldSet {
 
   purgeReturned(): void {
     const messages = this.returned.all.splice(0);
-    for (const message of messages) {
-      this.tally(message, -1);
-      message.state = "gone";
-    }
+    for (const message of messages) this.tally(message, -1);
     this.forget(messages);
   }
 
@@ -120,7 +91,7 @@ export class HeldSet {
     const messages = new Array<Held>(ids.length);
     for (let index = 0; index < messages.length; index++) {
       const id = ids[index] as number;
-      const message = this.find(id);
+      const message = this.liveness.find(id);
       if (message?.state !== "unacked") {
         for (const claimed of messages.slice(0, index)) claimed.state = "unacked";
         throw new QueueError(
@@ -137,14 +108,9 @@ export class HeldSet {
   private forget(messages: readonly Held[]): void {
     for (let index = 0; index < messages.length; index++) {
       const message = messages[index] as Held;
-      message.moveTo(undefined);
       if (message.body !== undefined) this.dropBody(message);
     }
-    this.count -= messages.length;
-    if (this.byId.length > 1.5 * this.count) {
-      this.byId = this.count === 0 ? [] : this.byId.filter((message) => message.state !== "gone");
-      this.lastFound = -1;
-    }
+    this.liveness.markDead(messages);
     if (this.withBodies.length > 1.5 * this.inRam) {
       this.withBodies = this.withBodies.filter((message) => message.body !== undefined);
     }

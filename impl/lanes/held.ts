@@ -1,33 +1,28 @@
-import { type Block, recordBytes } from "../format/records.js";
 import { Chunk } from "../files/chunks.js";
+import { allocate, type Block, copyOf, Taken } from "../store/index.js";
 
 // A short string takes a tenth of the heap that a `Buffer` of its own does.
 const MOST_STRING_BYTES = 1024;
 
 /** A message that has been delivered, and is either unacked or returned. */
-export class Held {
-  state: "unacked" | "returned" | "gone" = "unacked";
+export class Held extends Taken {
   attempts = 1;
-  block: Block | undefined = undefined;
   /** Apart from the one that the consumer was given, and may overwrite. In a chunk, it begins at `start`. */
   body: string | Buffer | Chunk | undefined = undefined;
   start = 0;
 
   constructor(
-    readonly id: number,
-    readonly size: number,
-    readonly persistent: boolean,
+    id: number,
+    size: number,
+    persistent: boolean,
     readonly indexed: boolean,
     block: Block | undefined,
   ) {
-    this.moveTo(block);
+    super(id, size, persistent, block);
   }
 
-  /** Keeps each file's count of the bytes that are still needed in it. */
-  moveTo(block: Block | undefined): void {
-    if (this.block !== undefined) this.block.file.heldBytes -= recordBytes(this.size);
-    if (block !== undefined) block.file.heldBytes += recordBytes(this.size);
-    this.block = block;
+  get isInRam(): boolean {
+    return this.body !== undefined;
   }
 
   /** Gives the body memory of its own, in place of its chunk. */
@@ -42,7 +37,10 @@ export class Held {
 
   copyBody(): Buffer {
     const { body, start, size } = this;
-    if (typeof body === "string") return Buffer.from(body, "latin1");
-    return Buffer.from(body instanceof Chunk ? body.bytes.subarray(start, start + size) : (body as Buffer));
+    if (typeof body !== "string")
+      return body instanceof Chunk ? copyOf(body.bytes, start, start + size) : copyOf(body as Buffer);
+    const copy = allocate(size, false);
+    copy.write(body, "latin1");
+    return copy;
   }
 }

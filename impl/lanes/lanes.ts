@@ -1,10 +1,10 @@
 import { COSTS } from "../costs.js";
-import { type Block, PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../format/records.js";
-import type { Delta } from "../store/index/delta.js";
+import type { Chunk, ChunkPool } from "../files/chunks.js";
 import { HEADER_BYTES } from "../format/frame.js";
-import type { Chunk } from "../files/chunks.js";
-import { Lane } from "../store/blocks/run-list.js";
-import { pageEnd, RUN_BYTES, Run } from "../store/blocks/run.js";
+import { pageEnd } from "../format/index-entry.js";
+import { PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../format/records.js";
+import { type Block, RUN_BYTES, Run, RunList } from "../store/index.js";
+import { adjoins, advance, inRam, split } from "./runs.js";
 
 // A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
 const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
@@ -12,17 +12,27 @@ const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
 /** Puts the bodies of an alpha run on disk, unless they are there. Gives the runs that stand for them. */
 export type Evict = (alphas: Run) => Run[];
 
+/** What the lanes need of delta. None of it starts I/O. */
+export interface DeltaLane {
+  readonly messages: number;
+  append(run: Run): void;
+  prepend(runs: readonly Run[]): void;
+  takePage(): Run[];
+  dropFrom(id: number): void;
+  mostFilesFor(runs: number): number;
+}
+
 /** The five lanes and their hand-overs. Oldest to newest: q4, q3, delta, q2, q1. Nothing here waits. */
 export class Lanes {
-  readonly q1 = new Lane();
-  readonly q2 = new Lane();
-  readonly q3 = new Lane();
-  readonly q4 = new Lane();
+  readonly q1 = new RunList();
+  readonly q2 = new RunList();
+  readonly q3 = new RunList();
+  readonly q4 = new RunList();
   betas = 0;
   private alphaBytes = 0;
 
   constructor(
-    readonly delta: Delta,
+    readonly delta: DeltaLane,
     private readonly pageEntries: number,
   ) {}
 
@@ -148,60 +158,59 @@ export class Lanes {
 
   purge(): void {
     for (const lane of [this.q4, this.q3, this.q2, this.q1]) while (lane.runs > 0) lane.shift().chunk?.release();
-    this.delta.clear();
+    this.delta.dropFrom(0);
     this.alphaBytes = 0;
     this.betas = 0;
   }
 
+  /** Drops the persistent messages from `fromId` on. `outOfDelta` are runs that were taken off delta's end for it. */
+  withdraw(fromId: number, outOfDelta: readonly Run[]): void {
+    for (const run of outOfDelta.toReversed()) this.q2.unshift(run);
+    for (const lane of [this.q4, this.q3, this.q2, this.q1]) {
+      const kept: Run[] = [];
+      while ((lane.tail()?.id ?? -1) >= fromId) {
+        const run = lane.pop();
+        if (run.persistent) this.leaveRam(run);
+        else kept.push(run);
+      }
+      for (const run of kept.reverse()) lane.push(run);
+    }
+    if (this.delta.messages === 0) while (this.q2.runs > 0) this.q3.push(this.q2.shift());
+    if (this.q3.runs === 0) this.refill();
+  }
+
+  /** Moves the alphas into one chunk of their own, if they are so few that the chunks they pin dwarf them. */
+  shrinkWrap(pool: ChunkPool): void {
+    if (this.alphaBytes === 0 || this.alphaBytes > 2 * pool.chunkBytes) return;
+    const chunk = pool.takeExactly(this.alphaBytes);
+    for (const lane of [this.q4, this.q1]) {
+      for (let position = 0; position < lane.runs; position++) {
+        const run = lane.at(position);
+        const [old, start] = [run.chunk as Chunk, chunk.used];
+        chunk.used += old.bytes.copy(chunk.bytes, start, run.start, run.end);
+        inRam(run, chunk, start, chunk.used);
+        old.release();
+      }
+    }
+    chunk.release();
+  }
+
   private evict(alphas: Run, evict: Evict): Run[] {
     const paged = evict(alphas);
-    this.alphaBytes -= alphas.end - alphas.start;
     if (!alphas.indexed) this.betas += alphas.count;
-    alphas.chunk?.release();
-    alphas.chunk = undefined;
+    this.leaveRam(alphas);
     return paged;
+  }
+
+  private leaveRam(run: Run): void {
+    if (run.chunk === undefined) return;
+    this.alphaBytes -= run.end - run.start;
+    run.chunk.release();
+    run.chunk = undefined;
   }
 
   private forget(run: Run): Run {
     if (!run.indexed) this.betas -= run.count;
     return run;
   }
-}
-
-function inRam(run: Run, chunk: Chunk, start: number, end: number): Run {
-  chunk.retain();
-  run.chunk = chunk;
-  run.start = start;
-  run.end = end;
-  return run;
-}
-
-function advance(lane: Lane, head: Run, count: number, nextSize: number): void {
-  head.id += count;
-  head.count -= count;
-  head.headSize = nextSize;
-  lane.messages -= count;
-}
-
-function adjoins(older: Run, newer: Run): boolean {
-  return older.block === newer.block && older.endId === newer.id && older.indexed === newer.indexed;
-}
-
-/** Cuts an alpha run before the first record, after its head, that `cutsBefore` picks. Gives the newer part. */
-function split(run: Run, cutsBefore: (start: number, end: number) => boolean): Run | undefined {
-  const chunk = run.chunk as Chunk;
-  let start = run.start + PREFIX_BYTES + run.headSize;
-  for (let kept = 1; kept < run.count; kept++) {
-    const size = sizeAt(chunk.bytes, start);
-    const end = start + PREFIX_BYTES + size;
-    if (cutsBefore(start, end)) {
-      const newer = new Run(run.id + kept, run.count - kept, size, run.persistent, run.indexed, run.block);
-      inRam(newer, chunk, start, run.end);
-      run.count = kept;
-      run.end = start;
-      return newer;
-    }
-    start = end;
-  }
-  return undefined;
 }

@@ -1,9 +1,8 @@
 import { COSTS } from "../costs.js";
-import type { Settings } from "../queue/settings.js";
-import type { Spill } from "../store/writing/spill.js";
+import { RUN_BYTES, type Run } from "../store/index.js";
+import type { Held } from "./held.js";
 import type { HeldSet } from "./held-set.js";
 import type { Evict, Lanes } from "./lanes.js";
-import { RUN_BYTES } from "../store/blocks/run.js";
 
 // Paging a little more than it must saves each of the next publishes from paging its own message.
 const STRIDE_SHARE = 1 / 1024;
@@ -20,21 +19,34 @@ export interface Overheads {
   dropReadAhead(): void;
 }
 
+/** Where transient bodies go when they are paged out. It only stages them. */
+export interface Spiller {
+  spillRun(source: "q1" | "q4", alphas: Run): Run[];
+  spillTaken(message: Held, body: Uint8Array): void;
+}
+
+export interface PagingSettings {
+  readonly pageEntries: number;
+  readonly readAheadBytes: number;
+}
+
 /** The paging policy: how many messages the lanes move, so that memory stays within the limit. */
 export class Pager {
   private readonly evictQ1: Evict;
   private readonly evictQ4: Evict;
+  private readonly evictHeld: (message: Held) => void;
 
   constructor(
     public limit: number,
-    private readonly settings: Settings,
+    private readonly settings: PagingSettings,
     private readonly lanes: Lanes,
     private readonly held: HeldSet,
-    private readonly spill: Spill,
+    spiller: Spiller,
     private readonly overheads: Overheads,
   ) {
-    this.evictQ1 = (run) => (run.persistent ? [run] : spill.writeRun("q1", run));
-    this.evictQ4 = (run) => (run.persistent ? [run] : spill.writeRun("q4", run));
+    this.evictQ1 = (run) => (run.persistent ? [run] : spiller.spillRun("q1", run));
+    this.evictQ4 = (run) => (run.persistent ? [run] : spiller.spillRun("q4", run));
+    this.evictHeld = (message) => message.block ?? spiller.spillTaken(message, message.copyBody());
   }
 
   get memoryBytes(): number {
@@ -56,7 +68,7 @@ export class Pager {
   enforce(): void {
     if (this.memoryBytes <= this.limit) return;
     const { lanes, held } = this;
-    while (held.inRam > 0 && this.excess > 0) held.pageOut((message) => this.spill.writeHeld(message));
+    while (held.inRam > 0 && this.excess > 0) held.pageOut(this.evictHeld);
     while (lanes.alphas > 0) {
       const bytes = this.excess - this.spareIndexBytes;
       if (bytes <= 0) break;

@@ -1,16 +1,16 @@
 import { join } from "node:path";
 import { QueueError } from "../errors.js";
-import type { DiskFile } from "../files/disk.js";
 import { ChunkPool } from "../files/chunks.js";
-import { DEFAULTS } from "../queue/settings.js";
-import { eachRecordOfFrame } from "../format/records.js";
-import { BlockFile } from "../store/blocks/block-file.js";
-import { BlockWriter } from "../store/blocks/block-writer.js";
 import type { Directory } from "../files/directory.js";
-import type { IdRanges } from "../format/id-ranges.js";
-import type { FileRecord } from "../format/journal.js";
-import { formatName } from "../format/names.js";
+import type { DiskFile } from "../files/disk.js";
 import { readFully, withFile, writeFully } from "../files/transfer.js";
+import type { FileRecord } from "../format/change.js";
+import type { IdRanges } from "../format/id-ranges.js";
+import { formatName } from "../format/names.js";
+import { eachRecordOfFrame } from "../format/records.js";
+import { DEFAULTS } from "../queue/settings.js";
+import { BlockFile } from "../store/blocks/block-file.js";
+import { pack } from "../store/reclaiming/pack.js";
 import { SET_ASIDE_NAME } from "./listing.js";
 import type { Part } from "./plan.js";
 import { walkBlocks } from "./walk.js";
@@ -21,36 +21,28 @@ const COPY_BYTES = 2 ** 20;
 export async function copyPart(directory: Directory, part: Part, dead: IdRanges): Promise<FileRecord> {
   const { endOffset, file: surveyed } = part.segment;
   const source = new BlockFile(directory, surveyed.name, endOffset);
-  const file = new BlockFile(directory, directory.newName("packed"));
-  const writer = new BlockWriter({
-    arena: new ChunkPool().arena(),
-    pageEntries: DEFAULTS.pageEntries,
-    fileBytes: Number.POSITIVE_INFINITY,
-    newFile: () => file,
+  const layout = { arena: new ChunkPool().arena(), pageEntries: DEFAULTS.pageEntries };
+  const packed = await pack(directory, "packed", layout, async (append, pause) => {
+    let copied = 0;
+    const copy = (id: number, body: Buffer): void => {
+      if (id < part.firstId || id >= part.endId || dead.has(id)) return;
+      append(id, body);
+      copied++;
+    };
+    await walkBlocks(source, {
+      from: 0,
+      to: endOffset,
+      visit: (header, frame) => frame !== undefined && eachRecordOfFrame(frame, header, copy),
+      pause,
+    });
+    return copied === part.messages;
   });
-  const write = async (): Promise<void> => {
-    if (file.pendingBytes > 0) await file.writePending();
-  };
-  let copied = 0;
-  const copy = (id: number, body: Buffer): void => {
-    if (id < part.firstId || id >= part.endId || dead.has(id)) return;
-    writer.append(id, body);
-    copied++;
-  };
-  await walkBlocks(source, {
-    from: 0,
-    to: endOffset,
-    visit: (header, frame) => frame !== undefined && eachRecordOfFrame(frame, header, copy),
-    pause: write,
-  });
-  if (copied !== part.messages) {
+  if (packed === undefined) {
     const advice = "The queue is as it was. Copy it to a sound disk, and repair it there.";
     throw new QueueError("IO", `${formatName(source.name)} gave different bytes when it was read again. ${advice}`);
   }
-  writer.leaveFile();
-  await write();
-  await file.use((handle) => handle.sync());
-  return file.record();
+  await packed.file.use((handle) => handle.sync());
+  return packed.file.record();
 }
 
 /** Durably puts a report and whole copies of files in the folder that no open touches. */
@@ -63,7 +55,7 @@ export async function setAside(
   const put = async (name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> => {
     // Renamed once whole, so that a crash leaves no part of a file under its name.
     const unfinished = join(folder, "unfinished");
-    await withFile(disk, unfinished, { mode: "create" }, async (file) => {
+    await withFile(disk.open(unfinished, { mode: "create" }), async (file) => {
       let bytes = 0;
       for await (const chunk of chunks) bytes += await writeFully(file, [chunk], bytes);
       await file.sync();
@@ -73,7 +65,7 @@ export async function setAside(
   };
   await disk.makeDirectory(folder);
   for (const name of names)
-    await withFile(disk, join(path, name), { mode: "read" }, (file) => put(name, chunksOf(file)));
+    await withFile(disk.open(join(path, name), { mode: "read" }), (file) => put(name, chunksOf(file)));
   await put(report.name, [Buffer.from(report.text)]);
 }
 

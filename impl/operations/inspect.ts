@@ -1,13 +1,12 @@
 import { join } from "node:path";
-import { toPath } from "../queue/arguments.js";
 import { asQueueError } from "../errors.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
-import { journalsAmong } from "../files/claim.js";
 import { formatName, LOCK_NAME, parseNames } from "../format/names.js";
+import { checkCallback, toPath } from "../queue/arguments.js";
+import type { Finding, LostIds } from "../types.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
-import type { LostIds } from "./losses.js";
-import { type Finding, type Survey, survey } from "./survey.js";
+import { type Survey, survey } from "./survey.js";
 
 export interface Inspection {
   readonly directory: string;
@@ -31,38 +30,40 @@ export interface Inspection {
 /** Describes a queue's directory and verifies every checksum of its messages, journal and indexes. Writes nothing. */
 export async function inspectQueue(directory: string, disk: Disk = realDisk): Promise<Inspection> {
   const path = toPath(directory);
+  checkCallback("disk.open", disk?.open);
   try {
     const before = await lookForOwner(disk, path);
     const first = await survey(disk, path, before.isLocked);
     const hasFindings = first.damage.length + first.mendedOnOpen.length > 0;
     const inUse = before.isLocked || (hasFindings && (await hasHadOwnerSince(before, disk, path)));
-    if (!inUse || first.damage.length === 0) return describe(path, first, inUse);
+    if (first.damage.length === 0) return describe(path, first, inUse);
     // An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put.
-    const second = await survey(disk, path, true);
+    // The owner's lock may be out of sight, as from another machine, so all damage is looked at twice.
+    const second = await survey(disk, path, inUse);
     const damage = common(first.damage, second.damage);
-    return describe(path, { ...second, damage, lost: damage.length > 0 ? common(first.lost, second.lost) : [] }, true);
+    const lost = damage.length > 0 ? common(first.lost, second.lost) : [];
+    return describe(path, { ...second, damage, lost }, inUse || damage.length < first.damage.length);
   } catch (error) {
     throw asQueueError(error);
   }
 }
 
-interface Ownership {
+interface Owner {
   readonly isLocked: boolean;
   /** Every open writes a journal with a higher number. */
   readonly journal: number | undefined;
 }
 
-async function lookForOwner(disk: Disk, path: string): Promise<Ownership> {
+async function lookForOwner(disk: Disk, path: string): Promise<Owner> {
   const names = await queueNames(disk, path);
-  const journal = journalsAmong(parseNames(names)).at(-1)?.number;
+  const journal = parseNames(names).findLast(({ kind }) => kind === "journal")?.number;
   if (!names.includes(LOCK_NAME)) return { isLocked: false, journal };
-  // A read-only copy cannot be locked, by us or by an owner.
-  const lock = await disk.lock(join(path, LOCK_NAME)).catch(() => null);
+  const lock = await disk.lock(join(path, LOCK_NAME), { isProbe: true }).catch(() => null);
   await lock?.release();
   return { isLocked: lock === undefined, journal };
 }
 
-async function hasHadOwnerSince(before: Ownership, disk: Disk, path: string): Promise<boolean> {
+async function hasHadOwnerSince(before: Owner, disk: Disk, path: string): Promise<boolean> {
   const now = await lookForOwner(disk, path);
   return now.isLocked || now.journal !== before.journal;
 }
@@ -73,7 +74,7 @@ function common<T>(some: readonly T[], others: readonly T[]): T[] {
 }
 
 function describe(directory: string, surveyed: Survey, inUse: boolean): Inspection {
-  const { listing, segments, damage, lost, mendedOnOpen } = surveyed;
+  const { contents, sizes, segments, damage, lost, mendedOnOpen } = surveyed;
   const damaged = new Set(damage.map(({ file }) => file));
   return {
     directory,
@@ -81,16 +82,16 @@ function describe(directory: string, surveyed: Survey, inUse: boolean): Inspecti
     inUse,
     messages: sum(segments.map(({ messages }) => messages)),
     bodyBytes: sum(segments.map(({ bodyBytes }) => bodyBytes)),
-    diskBytes: sum([...listing.sizes.values()]),
+    diskBytes: sum([...sizes.values()]),
     segments: segments.map(({ file: { name }, messages }) => {
       const file = formatName(name);
-      return { file, bytes: listing.sizes.get(file) ?? 0, messages, damaged: damaged.has(file) };
+      return { file, bytes: sizes.get(file) ?? 0, messages, damaged: damaged.has(file) };
     }),
     damage,
     lost,
     // To its owner, padding and scratch files are in use.
     mendedOnOpen: inUse ? [] : mendedOnOpen,
-    setAside: listing.hasSetAside ? join(directory, SET_ASIDE_NAME) : undefined,
+    setAside: contents.names.includes(SET_ASIDE_NAME) ? join(directory, SET_ASIDE_NAME) : undefined,
   };
 }
 

@@ -1,18 +1,15 @@
 import { join } from "node:path";
 import { codeOf, QueueError } from "../errors.js";
+import { type Contents, readContents } from "../files/contents.js";
 import type { Disk } from "../files/disk.js";
-import { type FileName, LOCK_NAME, parseName, parseNames, RESERVE_NAME } from "../format/names.js";
 import { withFile } from "../files/transfer.js";
+import { LOCK_NAME, parseName, RESERVE_NAME } from "../format/names.js";
 
 export const SET_ASIDE_NAME = "set-aside";
 
-export interface Listing {
-  /** The numbered files, oldest first. */
-  readonly files: readonly FileName[];
-  /** The queue's own files but for the lock, by name. */
-  readonly sizes: ReadonlyMap<string, number>;
-  readonly hasSetAside: boolean;
-}
+// An owner, even one that has only just come, may append to the journal or replace it while it is being read.
+const MOST_TRIES = 20;
+const TRIES_WITHOUT_OWNER = 2;
 
 /** Gives the names in a queue's directory. Creates nothing, and throws `NOT_A_QUEUE` for any other path. */
 export async function queueNames(disk: Disk, path: string): Promise<string[]> {
@@ -27,18 +24,31 @@ export async function queueNames(disk: Disk, path: string): Promise<string[]> {
   return names.some((name) => name === LOCK_NAME || hasContent(name)) ? names : refuse("it holds no file of one");
 }
 
-export async function listQueue(disk: Disk, path: string): Promise<Listing> {
-  const names = await queueNames(disk, path);
-  const sizes = new Map<string, number>();
-  for (const name of names.filter(hasContent)) {
+/** As `readContents`, without the lock. */
+export async function readChangingContents(disk: Disk, path: string, inUse: boolean): Promise<Contents> {
+  for (let tries = 1; ; tries++) {
     try {
-      sizes.set(name, await withFile(disk, join(path, name), { mode: "read" }, (file) => file.size()));
+      const contents = await readContents(disk, path);
+      const isSound = (contents.journalDamage ?? contents.intruder) === undefined;
+      if (isSound || tries >= (inUse ? MOST_TRIES : TRIES_WITHOUT_OWNER)) return contents;
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT" || tries >= MOST_TRIES) throw error;
+    }
+  }
+}
+
+/** The size of each file that is named as a queue's are, but for the lock. */
+export async function readSizes(disk: Disk, path: string): Promise<Map<string, number>> {
+  const sizes = new Map<string, number>();
+  for (const name of (await queueNames(disk, path)).filter(hasContent)) {
+    try {
+      sizes.set(name, await withFile(disk.open(join(path, name), { mode: "read" }), (file) => file.size()));
     } catch (error) {
       // The owner of a queue in use may have just deleted it.
       if (codeOf(error) !== "ENOENT") throw error;
     }
   }
-  return { files: parseNames([...sizes.keys()]), sizes, hasSetAside: names.includes(SET_ASIDE_NAME) };
+  return sizes;
 }
 
 function hasContent(name: string): boolean {

@@ -1,15 +1,8 @@
 import { addRange, IdRanges } from "../format/id-ranges.js";
-import type { IndexFile } from "../store/index/index-file.js";
+import type { IndexFile } from "../store/indexing/index-file.js";
+import type { LostIds } from "../types.js";
 import { rangesOf, union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
-
-/** Both ends are included. No id in the range can be delivered. */
-export interface LostIds {
-  readonly first: number;
-  readonly last: number;
-  /** Whether each id was a persistent message. If not, some may have been transient, or never given out. */
-  readonly exact: boolean;
-}
 
 /** What the index files say: the ids that they answer for, and the persistent messages among those. */
 export interface Indexed {
@@ -18,13 +11,13 @@ export interface Indexed {
   readonly damaged: IndexFile[];
 }
 
-/** `files` are in id order. If they are `unbroken`, no persistent message lies between two of them. */
-export async function verifyIndexes(files: readonly IndexFile[], unbroken: boolean): Promise<Indexed> {
+/** `files` are in id order. */
+export async function verifyIndexes(files: readonly IndexFile[]): Promise<Indexed> {
   const covered: number[] = [];
   const ids: number[] = [];
   const damaged: IndexFile[] = [];
-  for (const [position, file] of files.entries()) {
-    const firstId = (unbroken ? files[position - 1]?.endId : undefined) ?? file.firstId;
+  for (const file of files) {
+    const { firstId } = file;
     while (file.messages > 0) {
       // As one endless page, since a damaged journal may not give the page size.
       const runs = await file.readPage(Number.MAX_SAFE_INTEGER);

@@ -3,12 +3,15 @@ import { addRange, IdRanges } from "../format/id-ranges.js";
 export type Range = readonly [firstId: number, endId: number];
 
 export function rangesOf(ids: IdRanges): Range[] {
-  const bounds = ids.toBounds();
-  return Array.from({ length: ids.count }, (_, range) => bounds.slice(2 * range, 2 * range + 2) as [number, number]);
+  const { bounds } = ids;
+  return Array.from({ length: ids.count }, (_, range) => [
+    bounds[2 * range] as number,
+    bounds[2 * range + 1] as number,
+  ]);
 }
 
 export function union(sets: readonly IdRanges[]): IdRanges {
-  return new IdRanges(sets.flatMap((ids) => ids.toBounds()));
+  return new IdRanges(sets.flatMap((ids) => [...ids.bounds]));
 }
 
 export function without(ids: IdRanges, others: IdRanges): IdRanges {

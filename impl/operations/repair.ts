@@ -4,22 +4,22 @@
  * it, the replaced files are leftovers like those of a compaction, and their copies are already set aside.
  */
 import { join } from "node:path";
-import { toPath } from "../queue/arguments.js";
 import { asQueueError, ignore } from "../errors.js";
+import { claim } from "../files/claim.js";
+import type { Directory } from "../files/directory.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
-import { claim, journalsAmong } from "../files/claim.js";
-import { DEFAULTS } from "../queue/settings.js";
-import { Directory } from "../files/directory.js";
-import { Health } from "../files/failures.js";
-import { JournalFile } from "../store/journal/journal-file.js";
-import type { Counters, FileRecord } from "../format/journal.js";
+import type { Counters, FileRecord } from "../format/change.js";
+import { FORMAT_VERSION } from "../format/journal.js";
 import { formatName, LOCK_NAME } from "../format/names.js";
+import { checkCallback, toPath } from "../queue/arguments.js";
+import { DEFAULTS } from "../queue/settings.js";
+import { JournalFile } from "../store/journal/journal-file.js";
+import type { Finding, LostIds } from "../types.js";
 import { copyPart, setAside } from "./copy.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
-import type { LostIds } from "./losses.js";
 import { type Part, planParts, standingParts } from "./plan.js";
-import { type Finding, type Survey, survey } from "./survey.js";
+import { type Survey, survey } from "./survey.js";
 
 // Damage can pass for a torn write and so hide the journal's last reservations of ids.
 const SKIPPED_IDS = 2 ** 32;
@@ -41,29 +41,29 @@ export interface Repair {
 /** Makes a damaged queue open again, with every intact message. Throws `LOCKED` if the queue is in use. */
 export async function repairQueue(directory: string, disk: Disk = realDisk): Promise<Repair> {
   const path = toPath(directory);
+  checkCallback("disk.open", disk?.open);
   try {
     // Locking would add a file to a healthy queue.
     if (!(await queueNames(disk, path)).includes(LOCK_NAME)) {
       const unlocked = await survey(disk, path);
       if (unlocked.damage.length === 0) return reportOf(path, unlocked, planParts(unlocked), []);
     }
-    const lock = await claim(disk, path);
-    return await repairLocked(disk, path).finally(() => lock.release().catch(ignore));
+    const claimed = await claim(disk, path);
+    return await repairLocked(claimed.directory).finally(() => claimed.ownership.release().catch(ignore));
   } catch (error) {
     throw asQueueError(error);
   }
 }
 
-async function repairLocked(disk: Disk, path: string): Promise<Repair> {
+async function repairLocked(directory: Directory): Promise<Repair> {
+  const { disk, path, queue } = directory;
   const surveyed = await survey(disk, path);
-  const { state, listing, damage } = surveyed;
+  const { state, contents, damage } = surveyed;
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
-  const present = listing.files;
-  const lastNumber = Math.max(state.lastLog, present.at(-1)?.number ?? 0);
-  const directory = new Directory(disk, path, new Health(), lastNumber);
-  const journal = new JournalFile(directory, DEFAULTS.segmentBytes, journalsAmong(present));
+  const journal = new JournalFile(directory, DEFAULTS.segmentBytes, contents.journals);
+  journal.isWide = true;
   const standing = standingParts(parts, surveyed);
   try {
     const put: FileRecord[] = [];
@@ -71,35 +71,42 @@ async function repairLocked(disk: Disk, path: string): Promise<Repair> {
       put.push(standing.has(part) ? recordOf(part) : await copyPart(directory, part, state.dead));
 
     const damaged = filesToSetAside(surveyed);
-    const name = `repair-${lastNumber}.json`;
+    const name = `repair-${contents.lastNumber}.json`;
     const report = reportOf(path, surveyed, parts, [...damaged, name]);
     await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
     await directory.sync();
     // An open appends to the file with this number. None has it, so every listed file stays as long as it is.
     const lastLog = directory.newName("log").number;
-    await journal.checkpoint({ ...countersAfter(surveyed), lastLog, put, dead: state.dead });
+    await journal.checkpoint({
+      format: FORMAT_VERSION,
+      queue,
+      ...countersAfter(surveyed),
+      lastLog,
+      put,
+      dead: state.dead,
+    });
 
     // Index files go too, since they point into the old files. The next open writes new ones.
     const listed = new Set(put.map(([file]) => file));
-    for (const old of present) if (old.kind !== "journal" && !listed.has(formatName(old))) await directory.remove(old);
+    for (const old of contents.files) if (!listed.has(formatName(old))) await directory.remove(old);
     return report;
   } finally {
     await directory.close();
   }
 }
 
-function filesToSetAside({ damage, segments, journalIsWhole, listing }: Survey): string[] {
+function filesToSetAside({ damage, segments, journalIsWhole, sizes }: Survey): string[] {
   // Without the journal, what follows a file's last intact block may be more than a torn write.
   const doubtful = journalIsWhole ? [] : segments.filter(({ file, endOffset }) => endOffset < file.bytes);
   const names = new Set([...damage.map(({ file }) => file), ...doubtful.map(({ file }) => formatName(file.name))]);
-  return [...names].filter((name) => listing.sizes.has(name));
+  return [...names].filter((name) => sizes.has(name));
 }
 
 function recordOf({ segment: { file, firstId, intact, endOffset } }: Part): FileRecord {
   return [formatName(file.name), firstId, intact.endId, endOffset];
 }
 
-function countersAfter({ state, segments, journalIsWhole }: Survey): Omit<Counters, "lastLog"> {
+function countersAfter({ state, segments, journalIsWhole }: Survey): Partial<Counters> {
   const { pageEntries, deliveredBelow, dead } = state;
   const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, dead.endId));
   if (journalIsWhole) return { nextId: seen + SKIPPED_IDS, deliveredBelow, pageEntries };

@@ -1,6 +1,6 @@
+import { addRange, IdRanges } from "../format/id-ranges.js";
 import { eachRecordOfFrame } from "../format/records.js";
 import type { BlockFile } from "../store/blocks/block-file.js";
-import { addRange, IdRanges } from "../format/id-ranges.js";
 import { walkBlocks } from "./walk.js";
 
 /** What is known of a file of messages before it is read. */

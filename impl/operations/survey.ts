@@ -1,28 +1,26 @@
 /** Reads a whole queue directory and changes nothing. `inspect` reports the result, and `repair` acts on it. */
 
 import { codeOf } from "../errors.js";
-import type { Disk } from "../files/disk.js";
-import { isSegment } from "../store/recovery/recover.js";
-import { findTail } from "../store/recovery/tail.js";
-import { BlockFile } from "../store/blocks/block-file.js";
+import type { Contents } from "../files/contents.js";
 import { Directory } from "../files/directory.js";
-import { Health } from "../files/failures.js";
-import { IndexFile } from "../store/index/index-file.js";
-import type { FileRecord, JournalState } from "../format/journal.js";
+import type { Disk } from "../files/disk.js";
+import { Failures } from "../files/failures.js";
+import { type FileRecord, listsMessages } from "../format/change.js";
+import type { JournalState } from "../format/journal.js";
 import { type FileName, formatName, holdsMessages } from "../format/names.js";
-import { readOrSalvageJournal } from "./journal.js";
-import { type Listing, listQueue } from "./listing.js";
-import { type LostIds, lostIds, verifyIndexes } from "./losses.js";
+import { BlockFile } from "../store/blocks/block-file.js";
+import { IndexFile } from "../store/indexing/index-file.js";
+import { findTail } from "../store/recovery/tail.js";
+import type { Finding, LostIds } from "../types.js";
+import { readChangingContents, readSizes } from "./listing.js";
+import { lostIds, verifyIndexes } from "./losses.js";
 import { union } from "./ranges.js";
 import { type Segment, verifySegment } from "./segment.js";
 
-export interface Finding {
-  readonly file: string;
-  readonly problem: string;
-}
-
 export interface Survey {
-  readonly listing: Listing;
+  readonly contents: Contents;
+  /** Of the files, by name. */
+  readonly sizes: ReadonlyMap<string, number>;
   readonly state: JournalState;
   /** If not, `state` is what could be salvaged. */
   readonly journalIsWhole: boolean;
@@ -38,21 +36,22 @@ export interface Survey {
 }
 
 export async function survey(disk: Disk, path: string, inUse = false): Promise<Survey> {
-  const directory = new Directory(disk, path, new Health(), 0, true);
+  // Sizes first: a log is listed before it is written to, so the journal then knows each log that has content.
+  const sizes = await readSizes(disk, path);
+  const contents = await readChangingContents(disk, path, inUse);
+  const directory = new Directory({
+    disk,
+    path,
+    failures: new Failures(),
+    ownership: undefined,
+    queue: 0,
+    lastNumber: 0,
+  });
   try {
-    const journal = await readOrSalvageJournal(directory, inUse);
-    const listing = await listQueue(disk, path);
-    // A log is listed before it is written to. But an owner may have done both since the journal was read.
-    const hasLostEnd = !inUse && hasLogAfter(journal.state.lastLog, listing);
-    const problem = journal.problem ?? (hasLostEnd ? "has lost its end" : undefined);
-    return await new Surveyor(directory, listing, journal.state).run(journal.name, problem);
+    return await new Surveyor(directory, contents, sizes, contents.state).run();
   } finally {
     await directory.close();
   }
-}
-
-function hasLogAfter(lastLog: number, { files, sizes }: Listing): boolean {
-  return files.some((name) => name.kind === "log" && name.number > lastLog && sizes.get(formatName(name)) !== 0);
 }
 
 class Surveyor {
@@ -60,19 +59,27 @@ class Surveyor {
 
   constructor(
     private readonly directory: Directory,
-    private readonly listing: Listing,
+    private readonly contents: Contents,
+    private readonly sizes: ReadonlyMap<string, number>,
     private readonly state: JournalState,
   ) {}
 
-  async run(journal: FileName | undefined, journalProblem: string | undefined): Promise<Survey> {
-    const { directory, listing, state, mendedOnOpen } = this;
-    const journalIsWhole = journalProblem === undefined;
-    const file = journal === undefined ? "the journal" : formatName(journal);
-    const damage = journalIsWhole ? [] : [{ file, problem: `${journalProblem}, which hides what was acked` }];
+  async run(): Promise<Survey> {
+    const { directory, contents, sizes, state, mendedOnOpen } = this;
+    const { journals, files, intruder } = contents;
+    const journalDamage = contents.journalDamage ?? this.findLostEnd();
+    const journalIsWhole = journalDamage === undefined;
+    const damage = journalIsWhole
+      ? []
+      : [{ ...journalDamage, problem: `${journalDamage.problem}, which hides what was acked` }];
+    if (intruder !== undefined) damage.push(intruder);
+    mendedOnOpen.push(...contents.mended);
     const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
-    const indexes = records.filter((record) => !isSegment(record)).map((record) => IndexFile.listed(directory, record));
-    const unlisted = listing.files.filter((name) => !state.files.has(formatName(name)));
-    const listed = records.filter(isSegment).map((record) => BlockFile.listed(directory, record));
+    const indexes = records
+      .filter((record) => !listsMessages(record))
+      .map((record) => IndexFile.listed(directory, record));
+    const unlisted = files.filter((name) => !state.files.has(formatName(name)));
+    const listed = records.filter(listsMessages).map((record) => BlockFile.listed(directory, record));
     const others = unlisted.filter(holdsMessages).map((name) => BlockFile.listed(directory, unvouched(name)));
 
     const segments = journalIsWhole
@@ -80,15 +87,23 @@ class Surveyor {
       : await this.verifyAll([...listed, ...others]);
     for (const segment of segments) damage.push(...this.describeHarms(segment, journalIsWhole));
     const spares = journalIsWhole && damage.length > 0 ? await this.verifyAll(others) : [];
-    const indexed = await verifyIndexes(indexes, journalIsWhole);
+    const indexed = await verifyIndexes(indexes);
     for (const { name } of indexed.damaged) this.note(name, "is damaged or missing, and is rebuilt from the log");
-    for (const name of journalIsWhole ? unlisted : []) {
-      if (name.number !== journal?.number) this.note(name, "was left by an unclean stop, and is removed");
+    for (const name of journalIsWhole && intruder === undefined ? [...journals.slice(0, -1), ...unlisted] : []) {
+      this.note(name, "was left by an unclean stop, and is removed");
     }
 
     const spared = union([state.dead, ...[...segments, ...spares].map(({ intact }) => intact)]);
     const lost = lostIds(segments, indexed, spared);
-    return { listing, state, journalIsWhole, segments, spares, lost, damage, mendedOnOpen };
+    return { contents, sizes, state, journalIsWhole, segments, spares, lost, damage, mendedOnOpen };
+  }
+
+  private findLostEnd(): Finding | undefined {
+    const { journals, files } = this.contents;
+    const isUnheardOf = (name: FileName): boolean =>
+      name.kind === "log" && name.number > this.state.lastLog && this.sizeOf(name) > 0;
+    if (!files.some(isUnheardOf)) return undefined;
+    return { file: formatName(journals.at(-1) as FileName), problem: "has lost its end" };
   }
 
   private async verifyListed(files: readonly BlockFile[], indexedEndId: number): Promise<Segment[]> {
@@ -109,19 +124,17 @@ class Surveyor {
   private async verifyNewest(file: BlockFile, indexedEndId: number): Promise<Segment> {
     const { dead, nextId: endId } = this.state;
     const vouchedBytes = file.bytes;
-    const hasTail = await findTail(file).then(
-      () => true,
-      (error) => {
-        if (codeOf(error) === "CORRUPT" || codeOf(error) === "ENOENT") return false;
-        throw error;
-      },
-    );
+    const tail = await findTail(file).catch((error) => {
+      if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
+    });
+    const hasTail = tail !== undefined;
     if (!hasTail) file.found(Math.max(vouchedBytes, this.sizeOf(file.name)));
     const provenBytes = hasTail ? file.bytes : vouchedBytes;
     const segment = await verifySegment(file, { provenBytes, firstId: file.firstId, endId }, dead);
     // An index is listed only once its messages are durable.
     const hasLostEnd = hasTail ? file.endId < indexedEndId : segment.harms.length === 0;
     if (hasLostEnd) segment.harms.push({ offset: file.bytes, firstId: file.endId, endId, exact: false });
+    else if (hasTail && tail.torn.length > 0) this.mendedOnOpen.push(...tail.torn);
     else if (hasTail && file.sizeBytes > file.bytes) {
       this.note(file.name, `ends in ${file.sizeBytes - file.bytes} bytes of padding or of a torn write, which are cut`);
     }
@@ -148,7 +161,7 @@ class Surveyor {
 
   private describeHarms({ file: { name }, harms }: Segment, isListed: boolean): Finding[] {
     const file = formatName(name);
-    const size = this.listing.sizes.get(file);
+    const size = this.sizes.get(file);
     if (size === undefined) return harms.length > 0 || isListed ? [{ file, problem: "is missing" }] : [];
     return harms.map(({ offset }) => ({
       file,
@@ -161,7 +174,7 @@ class Surveyor {
   }
 
   private sizeOf(name: FileName): number {
-    return this.listing.sizes.get(formatName(name)) ?? 0;
+    return this.sizes.get(formatName(name)) ?? 0;
   }
 }
 

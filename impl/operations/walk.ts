@@ -1,22 +1,22 @@
-import { recordsFit } from "../format/records.js";
-import type { Header } from "../format/frame.js";
 import { type FrameSource, findHeader, walkFrames } from "../files/scan.js";
+import type { Header } from "../format/frame.js";
+import { recordsFit } from "../format/records.js";
 
 export interface DamagedWalk {
   readonly from: number;
   readonly to: number;
-  /** `frame` is given if its content is intact; it is only valid during the call. */
+  /** `frame` is given if its content is intact, and its records fit it; it is only valid during the call. */
   visit(header: Header, frame: Buffer | undefined): void;
   /** No header is to be found from `offset` up to `next`, or up to the end. */
   skipped?(offset: number, next: Header | undefined): void;
   pause?(): Promise<void>;
 }
 
-/** Visits every frame whose header is intact. A header is salted and names its own offset, so no body passes for one. */
-export async function walkPastDamage(source: FrameSource, walk: DamagedWalk): Promise<void> {
+/** Visits every block whose header is intact. A header is salted and names its own offset, so no body passes for one. */
+export async function walkBlocks(source: FrameSource, walk: DamagedWalk): Promise<void> {
   const { to, pause } = walk;
   const visit = (header: Header, frame: Buffer | undefined): boolean => {
-    walk.visit(header, frame);
+    walk.visit(header, frame && recordsFit(frame, 0, header) ? frame : undefined);
     return true;
   };
   for (let from = walk.from; from < to; ) {
@@ -26,12 +26,4 @@ export async function walkPastDamage(source: FrameSource, walk: DamagedWalk): Pr
     walk.skipped?.(stop, next);
     from = next?.offset ?? to;
   }
-}
-
-/** As `walkPastDamage`, for a file of blocks: one whose records do not fit it counts as damaged. */
-export function walkBlocks(source: FrameSource, walk: DamagedWalk): Promise<void> {
-  return walkPastDamage(source, {
-    ...walk,
-    visit: (header, frame) => walk.visit(header, frame && recordsFit(frame, 0, header) ? frame : undefined),
-  });
 }

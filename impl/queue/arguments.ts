@@ -27,6 +27,14 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
   }
 }
 
+/** For a call that has no options. Other extra arguments are let be, as when the call is passed to `forEach`. */
+export function checkNoOptions(call: string, [options]: readonly unknown[]): void {
+  if (Object.prototype.toString.call(options) !== "[object Object]") return;
+  const [name] = Object.keys(options as object);
+  if (name !== undefined)
+    throw new QueueError("BAD_ARGUMENT", `${call} has no options, but was given ${inspect(name)}.`);
+}
+
 export function toPath(directory: unknown): string {
   if (typeof directory === "string" && directory !== "" && !directory.includes("\0")) return resolve(directory);
   throw badArgument("The directory", "a path", directory);

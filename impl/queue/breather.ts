@@ -5,7 +5,7 @@ const COST_PER_BREATH = 4 * 2 ** 20;
 // The caller's own work counts too: without a turn, no ack would start for the disk.
 const MS_PER_BREATH = 10;
 
-/** A loop of calls that need no disk would never leave the promise queue. Now and then, its result waits a turn. */
+/** A loop of calls that need no disk would never leave the promise queue. Now and then, a result waits a turn. */
 export class Breather {
   private cost = 0;
   private lastBreathMs = 0;
@@ -13,8 +13,8 @@ export class Breather {
 
   constructor(private readonly disk: Disk) {}
 
-  pass<T>(result: T, messages: number, bytes: number): T | Promise<T> {
-    this.cost += messages * MESSAGE_COST + bytes;
+  pass<T>(result: T, messages = 0, bytes = 0): T | Promise<T> {
+    this.cost += (messages || 1) * MESSAGE_COST + bytes;
     const isDue = this.cost >= COST_PER_BREATH || this.disk.now() - this.lastBreathMs >= MS_PER_BREATH;
     if (!isDue) return result;
     this.breath ??= new Promise((resolve) =>
@@ -26,5 +26,19 @@ export class Breather {
       }),
     );
     return this.breath.then(() => result);
+  }
+
+  /** Failures wait too, or a loop that tries again would keep out whoever could end the cause. */
+  async fail(error: unknown): Promise<never> {
+    throw await this.pass(error);
+  }
+
+  /** For a call that does not pass its own result. */
+  async after<T>(call: () => T | Promise<T>): Promise<T> {
+    try {
+      return this.pass(await call());
+    } catch (error) {
+      return this.fail(error);
+    }
   }
 }

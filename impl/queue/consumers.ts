@@ -1,10 +1,12 @@
 import { ignore } from "../errors.js";
-import type { Parts } from "./engine.js";
+import type { Disk } from "../files/disk.js";
 import type { Delivery } from "../types.js";
 import { onAbort } from "./abort.js";
-import type { Breather } from "./breather.js";
-import type { Executor, Task } from "./executor.js";
+import type { Calls } from "./calls.js";
+import type { Engine } from "./engine.js";
+import type { Task } from "./executor.js";
 import { Fetch, isAborted, type Want } from "./fetch.js";
+import { WaitingLine } from "./waiting-line.js";
 
 // `setTimeout` fires at once past this, about 25 days.
 const MOST_TIMER_MS = 2 ** 31 - 1;
@@ -21,39 +23,42 @@ interface Waiter {
 
 /** Runs fetches, and keeps those that found nothing waiting in the order that they came. */
 export class Consumers {
-  private readonly waiters = new Set<Waiter>();
+  private readonly waiters = new WaitingLine<Waiter>();
 
   constructor(
-    private readonly parts: Parts,
-    private readonly executor: Executor,
-    private readonly breather: Breather,
+    private readonly engine: Engine,
+    private readonly calls: Calls,
+    private readonly disk: Disk,
   ) {}
 
   fetch<T>(want: Want, present: Present<T>): Promise<T> {
-    return this.executor.run(this.task(want, present));
+    return this.calls.executor.run(this.task(want, present));
   }
 
   /** Gives ready messages to the first waiter, ahead of any later call. */
   serve(): void {
-    if (this.waiters.size === 0 || this.parts.ready === 0) return;
-    const waiter = this.waiters.values().next().value as Waiter;
-    this.waiters.delete(waiter);
-    waiter.end(this.executor.runNext(this.task(waiter.want, all)));
+    const waiter = this.waiters.first;
+    if (waiter !== undefined && this.engine.ready > 0)
+      waiter.end(this.calls.executor.runNext(this.task(waiter.want, all)));
   }
 
   endWaits(): void {
-    for (const waiter of this.waiters) waiter.end([]);
+    while (this.waiters.first !== undefined) this.waiters.first.end([]);
   }
 
   private task<T>(want: Want, present: Present<T>): Task<T> {
-    const fetch = new Fetch(this.parts, want);
+    const fetch = new Fetch(this.engine, want);
+    const { breather, upkeep } = this.calls;
     return {
       prepare: () => fetch.fill(),
       act: () => {
         try {
           const deliveries = fetch.finish();
-          if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want)) return this.wait(want).then(present);
-          return this.breather.pass(present(deliveries), deliveries.length + 1, fetch.bytes);
+          if (deliveries.length > 0) upkeep.noteUse();
+          else if (want.waitMs > 0 && !isAborted(want)) return this.wait(want).then(present);
+          return breather.pass(present(deliveries), deliveries.length, fetch.bytes);
+        } catch (error) {
+          return breather.fail(error);
         } finally {
           this.serve();
         }
@@ -63,25 +68,25 @@ export class Consumers {
 
   private wait(want: Want): Promise<Delivery[]> {
     return new Promise((resolve) => {
-      const giveUp = (): void => waiter.end([]);
+      const giveUp = (): void => waiter.end(this.calls.breather.pass([]));
       let cancelTimer = ignore;
       const arm = (ms: number): void => {
         const onTime = ms > MOST_TIMER_MS ? (): void => arm(ms - MOST_TIMER_MS) : giveUp;
-        cancelTimer = this.parts.settings.disk.after(Math.min(ms, MOST_TIMER_MS), onTime);
+        cancelTimer = this.disk.after(Math.min(ms, MOST_TIMER_MS), onTime);
       };
       // The timer of `AbortSignal.timeout` does not keep the process alive, so a wait that it can end must.
       if (want.waitMs !== Infinity || want.hasCallersSignal) arm(want.waitMs);
       const waiter: Waiter = {
         want,
         end: (result) => {
-          this.waiters.delete(waiter);
+          this.waiters.leave(place);
           cancelTimer();
           for (const stop of stopListening) stop();
           resolve(result);
         },
       };
       const stopListening = want.signals.map((signal) => onAbort(signal, giveUp));
-      this.waiters.add(waiter);
+      const place = this.waiters.join(waiter);
     });
   }
 }

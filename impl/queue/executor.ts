@@ -1,4 +1,5 @@
-import { asQueueError } from "../errors.js";
+import { asQueueError, ignore } from "../errors.js";
+import { WaitingLine } from "./waiting-line.js";
 
 export interface Task<T> {
   /** Asked again after each wait that it gives, until it gives none. Later tasks wait with it. */
@@ -11,14 +12,12 @@ interface Turn {
   readonly task: Task<unknown>;
   resolve(result: unknown): void;
   reject(error: unknown): void;
-  next: Turn | undefined;
 }
 
 /** Makes calls take effect in the order that they were made, awaited or not. */
 export class Executor {
   busy = false;
-  private first: Turn | undefined;
-  private last: Turn | undefined;
+  private readonly turns = new WaitingLine<Turn>();
 
   run<T>(task: Task<T>): Promise<T> {
     if (this.busy) return this.enqueue(task, false);
@@ -30,6 +29,12 @@ export class Executor {
     }
   }
 
+  /** Runs `work` in its turn, and holds later tasks up until it is over. */
+  runAlone(work: () => Promise<void>): Promise<void> {
+    const waits = [work];
+    return this.run({ prepare: () => waits.pop()?.(), act: ignore });
+  }
+
   /** Runs a task ahead of all that wait. Only the `act` of another task may ask. */
   runNext<T>(task: Task<T>): Promise<T> {
     return this.enqueue(task, true);
@@ -37,26 +42,22 @@ export class Executor {
 
   private enqueue<T>(task: Task<T>, atFront: boolean, wait?: Promise<void>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      const turn: Turn = { task, resolve, reject, next: atFront ? this.first : undefined };
-      if (atFront || this.last === undefined) this.first = turn;
-      else this.last.next = turn;
-      if (turn.next === undefined) this.last = turn;
+      if (atFront) this.turns.joinAtFront({ task, resolve, reject });
+      else this.turns.join({ task, resolve, reject });
       if (!this.busy) void this.drain(wait);
     });
   }
 
   private async drain(firstWait: Promise<void> | undefined): Promise<void> {
     this.busy = true;
-    for (let turn = this.first, wait = firstWait; turn !== undefined; turn = this.first, wait = undefined) {
-      this.first = turn.next;
-      if (this.first === undefined) this.last = undefined;
-      turn.next = undefined;
+    for (let turn = this.turns.takeFirst(), wait = firstWait; turn !== undefined; turn = this.turns.takeFirst()) {
       try {
         for (wait ??= turn.task.prepare?.(); wait !== undefined; wait = turn.task.prepare?.()) await wait;
         turn.resolve(turn.task.act());
       } catch (error) {
         turn.reject(asQueueError(error));
       }
+      wait = undefined;
     }
     this.busy = false;
   }

@@ -1,12 +1,11 @@
 import { asQueueError, QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
-import { Held } from "../lanes/held.js";
-import { type Run, UNKNOWN_SIZE } from "../store/blocks/run.js";
-import type { Parts } from "./engine.js";
-import { type Block, PREFIX_BYTES } from "../format/records.js";
 import { formatName } from "../format/names.js";
-import { RecordCursor } from "../store/reading/record-cursor.js";
+import { PREFIX_BYTES } from "../format/records.js";
+import { Held } from "../lanes/held.js";
+import { type Block, RecordCursor, type Run, UNKNOWN_SIZE } from "../store/index.js";
 import type { Delivery } from "../types.js";
+import type { Engine } from "./engine.js";
 
 export interface Want {
   readonly max: number;
@@ -31,7 +30,7 @@ export class Fetch {
   private failure: QueueError | undefined;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly engine: Engine,
     private readonly want: Want,
   ) {}
 
@@ -51,17 +50,13 @@ export class Fetch {
 
   /** A failure after the first message ends the batch early, and is met again by the next fetch. */
   finish(): Delivery[] {
-    const { held, reader, pager } = this.parts;
-    reader.ahead.budgetBytes = pager.readAheadBudget;
-    reader.settle(held.returned.all.length > 0);
-    if (held.borrowedBytes > pager.loanBudget) held.endLoans();
-    pager.enforce();
+    this.engine.balanceAfterFetch();
     if (this.failure !== undefined && this.deliveries.length === 0) throw this.failure;
     return this.deliveries;
   }
 
   private takeNext(): Progress {
-    const { lanes, held } = this.parts;
+    const { lanes, held } = this.engine;
     const returned = held.returned.head();
     if (returned !== undefined) return this.fits(returned.size) && this.takeReturned(returned);
     const run = lanes.head();
@@ -78,19 +73,19 @@ export class Fetch {
   }
 
   private takeReturned(message: Held): Progress {
-    const { held, reader } = this.parts;
+    const { held, reader } = this.engine;
     let body: Buffer;
     if (message.body !== undefined) body = message.copyBody();
     else if (message.size === 0) body = Buffer.alloc(0);
     else {
-      const found = reader.findReturned(message);
-      if (found === "unread") return reader.readReturned(message);
+      const found = reader.findTaken(message);
+      if (found === "unread") return reader.readTaken(message, held.returned.all.length > 1);
       if (found === "damaged") {
         if (this.deliveries.length > 0) return false;
         held.redeliver(message);
         return this.meetDamage(message.block as Block, [message.id]);
       }
-      body = Buffer.from(found.take());
+      body = found.takeCopy();
       reader.ahead.credit++;
     }
     held.redeliver(message);
@@ -101,17 +96,17 @@ export class Fetch {
     const wanted = this.wantedOf(run);
     const bytesBefore = this.bytes;
     const count = this.takeBodies(run, RecordCursor.overCopy(chunk.bytes, run.start, run.id, wanted), wanted);
-    this.parts.lanes.takeAlphas(count, this.bytes - bytesBefore);
+    this.engine.lanes.takeAlphas(count, this.bytes - bytesBefore);
     return true;
   }
 
   private takePaged(run: Run): Progress {
-    const { lanes, reader } = this.parts;
+    const { lanes, reader } = this.engine;
     const found = run.headSize === 0 ? undefined : reader.find(run);
     if (found === "unread") return reader.ahead.demand();
     if (found === "damaged") return this.deliveries.length === 0 && this.takeDamaged(run);
     if (found !== undefined && run.headSize === UNKNOWN_SIZE && !this.fits(found.size)) return false;
-    if (this.needsPage(1)) return lanes.delta.readPage();
+    if (this.needsPage(1)) return this.engine.store.delta.readPage();
     const wanted = this.wantedOf(run);
     const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted);
     if (found !== undefined) reader.ahead.took(run, count);
@@ -128,15 +123,15 @@ export class Fetch {
       const body = cursor?.take() ?? Buffer.alloc(0);
       const message = new Held(id + count, body.length, persistent, indexed, block);
       this.deliver(message, body, this.hold(message));
-      if (chunk !== undefined) this.parts.held.borrow(message, chunk, start);
+      if (chunk !== undefined) this.engine.held.borrow(message, chunk, start);
       start += body.length + PREFIX_BYTES;
     } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));
     return count;
   }
 
   private takeDamaged(run: Run): Progress {
-    const { lanes } = this.parts;
-    if (this.needsPage(run.count)) return lanes.delta.readPage();
+    const { lanes } = this.engine;
+    if (this.needsPage(run.count)) return this.engine.store.delta.readPage();
     const block = run.block as Block;
     const ids = Array.from({ length: run.count }, (_, index) => run.id + index);
     for (const id of ids)
@@ -147,8 +142,8 @@ export class Fetch {
 
   /** Whether taking this many messages empties q3 with delta's next page still on disk. */
   private needsPage(taken: number): boolean {
-    const { q3, delta } = this.parts.lanes;
-    return q3.messages === taken && delta.messages > 0 && !delta.hasPageReady;
+    const { delta } = this.engine.store;
+    return this.engine.lanes.q3.messages === taken && delta.messages > 0 && !delta.hasPageReady;
   }
 
   private meetDamage(block: Block, ids: readonly number[]): false {
@@ -161,10 +156,10 @@ export class Fetch {
 
   /** Gives whether the message may have been delivered before the open. */
   private hold(message: Held): boolean {
-    const { held, ledger } = this.parts;
-    held.add(message);
-    if (message.id < ledger.deliveredBelow) return true;
-    ledger.deliveredBelow = message.id + 1;
+    const { liveness, ids } = this.engine.store;
+    liveness.take(message);
+    if (message.id < ids.deliveredBelow) return true;
+    ids.deliveredBelow = message.id + 1;
     return false;
   }
 

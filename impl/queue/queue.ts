@@ -1,11 +1,21 @@
 import type { Writable } from "node:stream";
 import { asQueueError, ignore, QueueError } from "../errors.js";
+import type { Arena } from "../files/chunks.js";
 import type { DiskLock } from "../files/disk.js";
-import type { Parts } from "./engine.js";
-import type { Body, ConsumeOptions, Delivery, FetchBatchOptions, PublishOptions, Queue, QueueStats } from "../types.js";
+import type {
+  Body,
+  ConsumeOptions,
+  Delivery,
+  FetchBatchOptions,
+  PublishOptions,
+  Queue,
+  QueueStats,
+  Recovery,
+} from "../types.js";
 import {
   badArgument,
   checkCount,
+  checkNoOptions,
   checkOptions,
   toBodies,
   toBytes,
@@ -14,11 +24,16 @@ import {
   toSignals,
 } from "./arguments.js";
 import { Breather } from "./breather.js";
+import type { Calls } from "./calls.js";
 import { consumer } from "./consume.js";
 import { all, Consumers } from "./consumers.js";
+import type { Engine } from "./engine.js";
 import { Executor } from "./executor.js";
 import type { Want } from "./fetch.js";
 import { Publisher, type Series } from "./publisher.js";
+import type { Settings } from "./settings.js";
+import { statsOf } from "./stats.js";
+import type { Upkeep } from "./upkeep.js";
 import { writableOf } from "./writable.js";
 
 const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [], hasCallersSignal: false };
@@ -26,19 +41,26 @@ const FETCH_OPTIONS = ["maxBytes", "waitMs", "signal"];
 
 /** Checks each call's arguments and hands it on. `Queue` says what the calls mean. */
 export class OpenQueue implements Queue {
-  readonly #parts: Parts;
+  readonly #engine: Engine;
   readonly #lock: DiskLock;
-  readonly #executor = new Executor();
+  readonly #calls: Calls;
   readonly #consumers: Consumers;
   readonly #publisher: Publisher;
   #closing: Promise<void> | undefined;
 
-  constructor(parts: Parts, lock: DiskLock) {
-    const breather = new Breather(parts.settings.disk);
-    this.#parts = parts;
+  constructor(
+    engine: Engine,
+    upkeep: Upkeep,
+    transients: Arena,
+    lock: DiskLock,
+    settings: Settings,
+    readonly recovery: Recovery,
+  ) {
+    this.#engine = engine;
     this.#lock = lock;
-    this.#consumers = new Consumers(parts, this.#executor, breather);
-    this.#publisher = new Publisher(parts, this.#executor, this.#consumers, breather);
+    this.#calls = { executor: new Executor(), breather: new Breather(settings.disk), upkeep };
+    this.#consumers = new Consumers(engine, this.#calls, settings.disk);
+    this.#publisher = new Publisher(engine, this.#calls, this.#consumers, transients, settings);
   }
 
   publish(body: Body, options?: PublishOptions): Promise<number> {
@@ -46,16 +68,19 @@ export class OpenQueue implements Queue {
       this.#checkOpen();
       return this.#publisher.publish([toBytes(body)], toPersistent(options));
     } catch (error) {
-      return Promise.reject(error);
+      return this.#calls.breather.fail(error);
     }
   }
 
-  async publishBatch(bodies: readonly Body[], options?: PublishOptions): Promise<number[]> {
-    this.#checkOpen();
-    if (!Array.isArray(bodies)) throw badArgument("bodies", "an array", bodies);
-    const count = bodies.length;
-    const firstId = await this.#publisher.publish(toBodies(bodies), toPersistent(options));
-    return idsFrom(firstId, count);
+  publishBatch(bodies: readonly Body[], options?: PublishOptions): Promise<number[]> {
+    try {
+      this.#checkOpen();
+      if (!Array.isArray(bodies)) throw badArgument("bodies", "an array", bodies);
+      const count = bodies.length;
+      return this.#publisher.publish(toBodies(bodies), toPersistent(options)).then((id) => idsFrom(id, count));
+    } catch (error) {
+      return this.#calls.breather.fail(error);
+    }
   }
 
   writable(options?: PublishOptions): Writable {
@@ -68,23 +93,23 @@ export class OpenQueue implements Queue {
     });
   }
 
-  fetch(): Promise<Delivery | undefined> {
-    return this.#closing === undefined ? this.#consumers.fetch(ONE, first) : Promise.reject(closed());
+  fetch(...extra: unknown[]): Promise<Delivery | undefined> {
+    try {
+      this.#checkOpen();
+      if (extra.length > 0) checkNoOptions("fetch", extra);
+      return this.#consumers.fetch(ONE, first);
+    } catch (error) {
+      return this.#calls.breather.fail(error);
+    }
   }
 
-  async fetchBatch(max: number, options: FetchBatchOptions = {}): Promise<Delivery[]> {
-    this.#checkOpen();
-    checkOptions(options, FETCH_OPTIONS);
-    const { maxBytes = Infinity, waitMs = 0 } = options;
-    if (typeof waitMs !== "number" || !(waitMs >= 0)) throw badArgument("waitMs", "0 or more", waitMs);
-    const want = {
-      max: checkCount("max", max, 1),
-      maxBytes: checkCount("maxBytes", maxBytes, 0),
-      waitMs,
-      signals: toSignals(options),
-      hasCallersSignal: options.signal !== undefined,
-    };
-    return this.#consumers.fetch(want, all);
+  fetchBatch(max: number, options: FetchBatchOptions = {}): Promise<Delivery[]> {
+    try {
+      this.#checkOpen();
+      return this.#consumers.fetch(toWant(max, options), all);
+    } catch (error) {
+      return this.#calls.breather.fail(error);
+    }
   }
 
   consume(options: ConsumeOptions = {}): AsyncIterableIterator<Delivery> {
@@ -92,83 +117,67 @@ export class OpenQueue implements Queue {
     checkOptions(options, ["signal"]);
     return consumer(
       (want, present) =>
-        this.#closing === undefined ? this.#consumers.fetch(want, present) : Promise.resolve(present([])),
+        this.#closing === undefined
+          ? this.#consumers.fetch(want, present)
+          : this.#calls.breather.after(() => present([])),
       toSignals(options),
     );
   }
 
-  ack(ids: number | readonly number[]): void {
+  ack(ids: number | readonly number[], ...extra: unknown[]): void {
     this.#checkOpen();
-    const { held, ledger, upkeep } = this.#parts;
-    ledger.ack(held.ack(toIds(ids)));
-    upkeep.acked();
+    if (extra.length > 0) checkNoOptions("ack", extra);
+    this.#engine.held.ack(toIds(ids));
+    this.#calls.upkeep.noteUse();
   }
 
-  async requeue(ids: number | readonly number[]): Promise<void> {
-    const list = [...toIds(ids)];
-    return this.#inTurn(() => {
-      this.#parts.held.requeue(list);
-      this.#consumers.serve();
+  requeue(ids: number | readonly number[], ...extra: unknown[]): Promise<void> {
+    return this.#inTurn("requeue", extra, () => {
+      const list = [...toIds(ids)];
+      return () => {
+        this.#engine.held.requeue(list);
+        this.#consumers.serve();
+      };
     });
   }
 
-  async purge(): Promise<number> {
-    return this.#inTurn(() => {
-      const { ready, lanes, held, reader, ledger, journal, upkeep } = this.#parts;
-      lanes.purge();
-      held.purgeReturned();
-      reader.dropAll();
-      ledger.allButHeldDied();
-      upkeep.schedule();
-      return journal.commit().then(() => ready);
+  purge(...extra: unknown[]): Promise<number> {
+    return this.#inTurn("purge", extra, () => () => {
+      const { ready } = this.#engine;
+      const { upkeep } = this.#calls;
+      this.#engine.purge();
+      upkeep.noteUse();
+      return upkeep.commit().then(() => ready);
     });
   }
 
-  async setMemoryLimit(bytes: number): Promise<void> {
-    checkCount("The memory limit", bytes, 0);
-    return this.#inTurn(() => {
-      this.#parts.setMemoryLimit(bytes);
-      return this.#parts.upkeep.finishPaging();
+  setMemoryLimit(bytes: number, ...extra: unknown[]): Promise<void> {
+    return this.#inTurn("setMemoryLimit", extra, () => {
+      checkCount("The memory limit", bytes, 0);
+      return () => {
+        this.#engine.setMemoryLimit(bytes);
+        this.#calls.upkeep.noteUse();
+        return this.#calls.upkeep.finishPaging();
+      };
     });
   }
 
-  async flush(): Promise<void> {
-    return this.#inTurn(() => this.#parts.upkeep.flush());
+  flush(...extra: unknown[]): Promise<void> {
+    return this.#inTurn("flush", extra, () => () => this.#calls.upkeep.flush());
   }
 
-  stats(): QueueStats {
-    const { lanes, held, pager, directory, ready, pendingBytes, diskBytes } = this.#parts;
-    const { q1, q2, delta, q3, q4, alphas, betas } = lanes;
-    const returned = held.returnedStates;
-    return {
-      ready,
-      unacked: held.unacked,
-      heldInRam: held.inRam,
-      memoryBytes: pager.memoryBytes,
-      pendingBytes: pendingBytes + this.#publisher.queuedBytes,
-      diskBytes,
-      files: directory.files.size,
-      states: {
-        alpha: alphas + returned.alpha,
-        beta: betas + returned.beta,
-        gamma: q2.messages + q3.messages - betas + returned.gamma,
-        delta: delta.messages,
-      },
-      lanes: {
-        q1: q1.messages,
-        q2: q2.messages,
-        delta: delta.messages,
-        q3: q3.messages,
-        q4: q4.messages,
-        returned: held.returned.all.length,
-      },
-    };
+  stats(...extra: unknown[]): QueueStats {
+    checkNoOptions("stats", extra);
+    return statsOf(this.#engine, this.#publisher.queuedBytes);
   }
 
-  close(): Promise<void> {
-    if (this.#closing !== undefined) return this.#closing.catch(ignore);
-    this.#closing = this.#executor.run({ act: () => this.#shutDown() });
-    return this.#closing;
+  close(...extra: unknown[]): Promise<void> {
+    return this.#calls.breather.after(() => {
+      checkNoOptions("close", extra);
+      if (this.#closing !== undefined) return this.#closing.catch(ignore);
+      this.#closing = this.#calls.executor.run({ act: () => this.#shutDown() });
+      return this.#closing;
+    });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -178,20 +187,38 @@ export class OpenQueue implements Queue {
   async #shutDown(): Promise<void> {
     this.#consumers.endWaits();
     try {
-      await this.#parts.upkeep.close().finally(() => this.#lock.release());
+      await this.#calls.upkeep.close().finally(() => this.#lock.release());
     } catch (error) {
       throw asQueueError(error);
     }
   }
 
-  #inTurn<T>(act: () => T | Promise<T>): Promise<T> {
-    this.#checkOpen();
-    return this.#executor.run({ act });
+  /** `check` runs at once, and gives what the call does in its turn. */
+  #inTurn<T>(call: string, extra: readonly unknown[], check: () => () => T | Promise<T>): Promise<T> {
+    return this.#calls.breather.after(() => {
+      const act = check();
+      checkNoOptions(call, extra);
+      this.#checkOpen();
+      return this.#calls.executor.run({ act });
+    });
   }
 
   #checkOpen(): void {
     if (this.#closing !== undefined) throw closed();
   }
+}
+
+function toWant(max: number, options: FetchBatchOptions): Want {
+  checkOptions(options, FETCH_OPTIONS);
+  const { maxBytes = Infinity, waitMs = 0 } = options;
+  if (typeof waitMs !== "number" || !(waitMs >= 0)) throw badArgument("waitMs", "0 or more", waitMs);
+  return {
+    max: checkCount("max", max, 1),
+    maxBytes: checkCount("maxBytes", maxBytes, 0),
+    waitMs,
+    signals: toSignals(options),
+    hasCallersSignal: options.signal !== undefined,
+  };
 }
 
 function idsFrom(firstId: number, count: number): number[] {

@@ -1,8 +1,8 @@
-import { checkCallback, checkCount, checkOptions } from "./arguments.js";
 import { QueueError } from "../errors.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
 import type { QueueOptions } from "../types.js";
+import { checkCallback, checkCount, checkOptions } from "./arguments.js";
 
 export interface Sizes {
   readonly memoryLimit: number;

@@ -1,220 +1,129 @@
-import { asQueueError, ignore } from "../errors.js";
-import type { Parts } from "./engine.js";
-import { isScratch } from "../format/names.js";
-import type { Liveness } from "../store/reclaiming/reclaimer.js";
+import { ignore } from "../errors.js";
+import type { Disk } from "../files/disk.js";
+import { Alarm } from "./alarm.js";
+import type { Engine } from "./engine.js";
 
 // Half of the 100 ms that is promised for acks.
-const DELAY_MS = 50;
-const RETRY_MS = 100;
+const TICK_MS = 50;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 1000;
+// A queue is idle once it has gone unused from one look to the next.
+const IDLE_LOOK_MS = 750;
 
-/**
- * The waste that a pass lets be, in files' worth. In the background most sparse files are about to die
- * anyway; a flush must meet the disk promise; and a full disk wants every byte.
- */
-export const TOLERANCE = { background: 3, flush: 0.5, full: 0 } as const;
-type Occasion = keyof typeof TOLERANCE;
-
-/** The work that no one call owns: making acks durable, finishing writes, and giving disk back. */
+/** The work that no one call owns: making acks durable, finishing writes, and giving disk and memory back. */
 export class Upkeep {
-  private cancelTimer: (() => void) | undefined;
-  private cancelRetry: (() => void) | undefined;
-  private passes: Promise<void> = Promise.resolve();
-  private backgroundPassWaits = false;
+  private readonly tick: Alarm;
+  private readonly retry: Alarm;
+  private readonly idleLook: Alarm;
+  private retryMs = FIRST_RETRY_MS;
+  private wasUsed = false;
+  private nextIdAtTick = -1;
   private isFailing = false;
-  private stopped = true;
-  private nextIdAtTimer = 0;
 
-  constructor(private readonly parts: Parts) {}
-
-  start(): void {
-    this.stopped = false;
+  constructor(
+    private readonly engine: Engine,
+    disk: Disk,
+  ) {
+    this.tick = new Alarm(disk, true, () => this.onTick());
+    // A shortage may never pass, and must not keep the process from ending.
+    this.retry = new Alarm(disk, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
+    this.idleLook = new Alarm(disk, false, () => this.onIdleLook());
   }
 
-  acked(): void {
-    if (this.cancelTimer === undefined && (this.parts.ledger.changed || this.parts.spill.files.length > 0))
-      this.schedule();
+  /** For each call that moves a message. */
+  noteUse(): void {
+    this.tick.set(TICK_MS);
+    if (this.wasUsed) return;
+    this.wasUsed = true;
+    this.idleLook.set(IDLE_LOOK_MS);
   }
 
-  schedule(): void {
-    if (this.cancelTimer !== undefined || this.stopped) return;
-    this.cancelTimer = this.parts.settings.disk.after(DELAY_MS, () => {
-      this.cancelTimer = undefined;
-      // Apart from the pass, which may be behind a long compaction.
-      this.commitAcks();
-      this.trimIfIdle();
-      if (this.backgroundPassWaits) return;
-      this.backgroundPassWaits = true;
-      void this.backgroundPass();
-    });
+  /** Makes the acks so far durable. If it fails for a shortage, it is tried again until it succeeds. */
+  commit(): Promise<void> {
+    return this.engine.store.commit().then(
+      () => {
+        this.retryMs = FIRST_RETRY_MS;
+      },
+      (error) => {
+        this.retryLater();
+        throw error;
+      },
+    );
   }
 
   async flush(): Promise<void> {
-    const { log, journal, reader, health } = this.parts;
-    this.disarm();
-    const [confirming] = await Promise.allSettled([log.inFlight, journal.commit()]);
-    await this.pass(this.isStalled ? "full" : "flush");
-    await this.retryLog();
+    const { store, reader } = this.engine;
+    const [confirming] = await Promise.allSettled([store.confirming, this.commit()]);
+    await store.reclaim("flush");
     await reader.ahead.idle();
-    this.parts.trimMemory();
+    this.engine.trimMemory(false);
     if (confirming.status === "rejected") throw confirming.reason;
-    health.check();
+    store.failures.requireNone();
   }
 
   async finishPaging(): Promise<void> {
-    const { spill, indexOutput } = this.parts;
-    await Promise.all([spill.drain(), indexOutput.drain()]);
-    this.parts.trimMemory();
-    if (spill.output.stalled !== undefined) throw spill.output.stalled;
+    const { store } = this.engine;
+    await store.finishWriting();
+    this.engine.trimMemory(false);
+    if (store.spillRefusal !== undefined) throw store.spillRefusal;
   }
 
-  /** Does all that might let a refused publish of `count` messages through. Never rejects. */
-  async makeRoom(count: number): Promise<void> {
-    const { ledger, log } = this.parts;
-    await log.inFlight?.catch(ignore);
-    await this.reclaimAll();
-    await this.retryLog();
-    if (ledger.nextId + count > ledger.reservedBelow) await this.reserveIds(count).catch(ignore);
-  }
-
-  /** Never rejects: whoever asks is about to find out whether it helped. */
-  reclaimAll(): Promise<void> {
-    return this.pass("full").catch(ignore);
-  }
-
-  async reserveIds(count: number): Promise<void> {
-    const reserved = this.parts.ledger.reserve(count);
-    await this.parts.journal.commit();
-    reserved();
-  }
-
-  reserveIdsAhead(): void {
-    this.reserveIds(0).catch((error) => this.parts.health.report(error));
-  }
-
+  /** Lets go of every file, even if it fails. No call may follow. */
   async close(): Promise<void> {
-    const { log, ledger, journal, health } = this.parts;
-    this.stopped = true;
+    const { engine } = this;
+    this.stop();
     const [flushed] = await Promise.allSettled([this.flush()]);
     try {
-      if (health.fatal !== undefined) throw health.fatal;
-      await log.finishOpenFile();
-      ledger.release();
-      await journal.checkpoint();
+      await engine.withdraw().catch(ignore);
+      await engine.store.close();
     } finally {
       await this.abandon();
     }
     if (flushed.status === "rejected") throw flushed.reason;
   }
 
-  /** Deletes what only this process could use, and lets go of every file. */
   async abandon(): Promise<void> {
-    const { directory, journal, spill, indexOutput, reader } = this.parts;
-    this.stopped = true;
-    this.disarm();
-    this.cancelRetry?.();
-    await this.passes;
-    for (const file of directory.files.values()) {
-      if (isScratch(file.name) || (file.name.kind === "index" && !journal.lists(file.name))) directory.discard(file);
-    }
-    await Promise.all([spill.output.drain(), indexOutput.drain(), reader.ahead.idle()]);
-    await Promise.all([journal.close(), directory.close()]);
+    this.stop();
+    await this.engine.reader.ahead.idle();
+    await this.engine.store.release();
   }
 
-  private get isStalled(): boolean {
-    const { log, spill, indexOutput } = this.parts;
-    return (log.stalled ?? spill.output.stalled ?? indexOutput.stalled) !== undefined;
+  private stop(): void {
+    for (const alarm of [this.tick, this.retry, this.idleLook]) alarm.stop();
   }
 
-  /** The publishes in question were rejected already, so failing again is news to no one. */
-  private async retryLog(): Promise<void> {
-    const { log, health } = this.parts;
-    if (log.stalled !== undefined && health.fatal === undefined) await log.confirm().catch(ignore);
+  private onTick(): void {
+    const { store } = this.engine;
+    // While publishes go on, each write proves the one before it at no cost.
+    if (store.ids.next === this.nextIdAtTick) store.prove();
+    this.nextIdAtTick = store.ids.next;
+    if (store.isUnproven || store.confirming !== undefined) this.tick.set(TICK_MS);
+    // The commit is apart from the pass, which may be behind a long compaction.
+    void this.inBackground(Promise.all([this.commit(), store.reclaim("background")]));
   }
 
-  /** Slowly and apart from the passes, so that a shortage that lasts does not keep the disk busy. */
+  private onIdleLook(): void {
+    const { engine } = this;
+    if (this.wasUsed || engine.store.confirming !== undefined) {
+      this.wasUsed = false;
+      this.idleLook.set(IDLE_LOOK_MS);
+    } else void this.inBackground(engine.store.rest().finally(() => engine.trimMemory(true)));
+  }
+
   private retryLater(): void {
-    if (this.cancelRetry !== undefined || this.stopped) return;
-    this.cancelRetry = this.parts.settings.disk.after(RETRY_MS, () => {
-      this.cancelRetry = undefined;
-      this.commitAcks();
-    });
-  }
-
-  private commitAcks(): void {
-    this.parts.journal.commit().catch(() => {
-      if (this.parts.health.fatal === undefined) this.retryLater();
-    });
+    if (this.engine.store.failures.fatal !== undefined || this.retry.isSet) return;
+    this.retry.set(this.retryMs);
+    this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);
   }
 
   /** A failure that lasts is reported once, not at each try. */
-  private async backgroundPass(): Promise<void> {
+  private async inBackground(work: Promise<unknown>): Promise<void> {
     try {
-      await this.pass("background");
+      await work;
       this.isFailing = false;
     } catch (error) {
-      if (!this.isFailing) this.parts.health.report(error);
+      if (!this.isFailing) this.engine.store.failures.report(error);
       this.isFailing = true;
     }
-  }
-
-  /** Spare chunks are worth keeping only while publishes go on. */
-  private trimIfIdle(): void {
-    const { pool, ledger } = this.parts;
-    if (ledger.nextId === this.nextIdAtTimer) pool.trim();
-    else if (pool.hasSurplus) this.schedule();
-    this.nextIdAtTimer = ledger.nextId;
-  }
-
-  private disarm(): void {
-    this.cancelTimer?.();
-    this.cancelTimer = undefined;
-  }
-
-  private pass(occasion: Occasion): Promise<void> {
-    const pass = this.passes
-      .then(() => this.tidy(occasion))
-      .catch((error) => {
-        throw asQueueError(error);
-      });
-    this.passes = pass.catch(ignore);
-    return pass;
-  }
-
-  private async tidy(occasion: Occasion): Promise<void> {
-    const { ledger, catalog, reclaimer, log, spill, indexOutput, directory, settings } = this.parts;
-    if (occasion === "background") this.backgroundPassWaits = false;
-    // First, so that no listed index points into a file that is about to move.
-    catalog.dropReached();
-    ledger.forgetPassedGaps();
-    const liveness = this.liveness();
-    const tolerance = TOLERANCE[occasion];
-    await reclaimer.reclaim(
-      { files: spill.files, fileBytes: spill.fileBytes, tolerance, endsSparse: true, isIdle: () => true },
-      liveness,
-    );
-    await reclaimer.reclaim(
-      {
-        files: log.segments,
-        fileBytes: settings.segmentBytes,
-        tolerance,
-        endsSparse: occasion === "full",
-        isIdle: () => log.inFlight === undefined,
-      },
-      liveness,
-    );
-    await directory.settled();
-    await Promise.all([spill.drain(), indexOutput.drain()]);
-    await catalog.listFinished(log.confirmedBelow);
-    await catalog.commit();
-    await directory.settled();
-  }
-
-  private liveness(): Liveness {
-    const { held, ledger } = this.parts;
-    return {
-      passedId: ledger.headId(),
-      isLive: (id, file) => held.find(id)?.block?.file === file,
-      moved: (id, block) => held.find(id)?.moveTo(block),
-    };
   }
 }

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { HEADER_BYTES } from "../../impl/format/frame.js";
-import { ENTRY_BYTES } from "../../impl/store/index/index-file.js";
+import { ENTRY_BYTES } from "../../impl/format/index-entry.js";
 import { PREAMBLE } from "../../impl/format/journal.js";
 import { parseName } from "../../impl/format/names.js";
 import { forgeEntry, framesOf, reseal } from "./support/forgery.js";

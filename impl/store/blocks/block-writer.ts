@@ -1,8 +1,9 @@
 import type { Arena, Chunk } from "../../files/chunks.js";
-import { pageEnd } from "./run.js";
-import { Block, blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "../../format/records.js";
-import type { BlockFile } from "./block-file.js";
 import { type FrameFields, HEADER_BYTES, sealFrame } from "../../format/frame.js";
+import { pageEnd } from "../../format/index-entry.js";
+import { blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "../../format/records.js";
+import { Block } from "./block.js";
+import type { BlockFile, Filler } from "./block-file.js";
 
 export interface BlockWriterSettings {
   readonly arena: Arena;
@@ -14,7 +15,7 @@ export interface BlockWriterSettings {
 }
 
 /** Packs messages into blocks, and blocks into one file after another. It only stages them. */
-export class BlockWriter {
+export class BlockWriter implements Filler {
   file: BlockFile | undefined;
   /** Holds the open block, whose last record ends at its `used`. */
   chunk!: Chunk;
@@ -61,7 +62,7 @@ export class BlockWriter {
       count: this.nextId - firstId,
     };
     sealFrame(chunk.bytes, start, block.file.name.salt, fields);
-    block.sealed(fields.length);
+    block.length = fields.length;
     block.file.stage(chunk, start, chunk.used);
     chunk.release();
     // A sealed block needs no chunk, and a large one must not stay reachable from here.

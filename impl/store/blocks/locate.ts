@@ -1,10 +1,11 @@
 import { corrupt } from "../../errors.js";
-import { pageEnd, Run, UNKNOWN_SIZE } from "./run.js";
-import { Block } from "../../format/records.js";
-import type { BlockFile } from "./block-file.js";
-import type { IdRanges } from "../../format/id-ranges.js";
-import { formatName } from "../../format/names.js";
 import { walkFrames } from "../../files/scan.js";
+import type { IdRanges } from "../../format/id-ranges.js";
+import { pageEnd } from "../../format/index-entry.js";
+import { formatName } from "../../format/names.js";
+import { Block } from "./block.js";
+import type { BlockFile } from "./block-file.js";
+import { Run, UNKNOWN_SIZE } from "./run.js";
 
 export interface Search {
   readonly firstId: number;

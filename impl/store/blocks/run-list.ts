@@ -3,7 +3,7 @@ import type { Run } from "./run.js";
 const LEAST_SLOTS = 16;
 
 /** A double-ended queue of runs, in id order. */
-export class Lane {
+export class RunList {
   messages = 0;
   runs = 0;
   private slots: (Run | undefined)[] = new Array(LEAST_SLOTS).fill(undefined);

@@ -1,6 +1,7 @@
 import { COSTS } from "../../costs.js";
-import { type Block, PREFIX_BYTES } from "../../format/records.js";
 import type { Chunk } from "../../files/chunks.js";
+import { PREFIX_BYTES } from "../../format/records.js";
+import type { Block } from "./block.js";
 
 export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 
@@ -32,9 +33,4 @@ export class Run {
   get endId(): number {
     return this.id + this.count;
   }
-}
-
-/** The first id of the index page after the one that holds `id`. */
-export function pageEnd(id: number, pageEntries: number): number {
-  return id - (id % pageEntries) + pageEntries;
 }

@@ -1,12 +1,14 @@
 import { codeOf, ignore, isShortage } from "../../errors.js";
-import type { DiskFile } from "../../files/disk.js";
 import type { Directory } from "../../files/directory.js";
-import { type Change, encodeChange, PREAMBLE } from "../../format/journal.js";
-import { type FileName, RESERVE_NAME } from "../../format/names.js";
+import type { DiskFile } from "../../files/disk.js";
 import { withFile, writeFully, zeros } from "../../files/transfer.js";
+import type { Change } from "../../format/change.js";
+import { encodeFrame, PREAMBLE } from "../../format/journal.js";
+import { type FileName, RESERVE_NAME } from "../../format/names.js";
 
 const LEAST_BYTES = 512;
-const USUAL_BYTES = 128 * 2 ** 10;
+const NARROW_BYTES = 4 * 2 ** 10;
+const WIDE_BYTES = 128 * 2 ** 10;
 const ROOM_PER_STATE_BYTE = 1.5;
 // An open adds no more to the state than a few longer numbers.
 const OPENING_BYTES = 96;
@@ -16,22 +18,28 @@ const OPENING_BYTES = 96;
  * could not hold too. So a full disk can still open the queue, record acks, and win space back.
  */
 export class JournalFile {
-  readonly leastBytes: number;
+  /** Whether the files are to have room for the acks of a backlog, from the next checkpoint on. */
+  isWide = false;
   sizeBytes = 0;
   /** Set while a full disk keeps the files from growing ahead of the state. */
   isCramped = false;
   private reserveBytes = 0;
   private usedBytes = 0;
   private keptBytes = 0;
+  /** Oldest first. The newest is the journal; any other was left by an unfinished checkpoint. */
+  private readonly names: FileName[];
   private handle: DiskFile | undefined;
 
   constructor(
     private readonly directory: Directory,
-    segmentBytes: number,
-    /** Oldest first. The newest is the journal; any other was left by an unfinished checkpoint. */
-    private readonly names: FileName[],
+    private readonly segmentBytes: number,
+    journals: readonly FileName[],
   ) {
-    this.leastBytes = Math.min(Math.max(Math.floor(segmentBytes / 4), LEAST_BYTES), USUAL_BYTES);
+    this.names = [...journals];
+  }
+
+  get leastBytes(): number {
+    return Math.min(Math.max(Math.floor(this.segmentBytes / 4), LEAST_BYTES), this.isWide ? WIDE_BYTES : NARROW_BYTES);
   }
 
   get diskBytes(): number {
@@ -45,21 +53,26 @@ export class JournalFile {
   /** Gives false, and writes nothing, if the change does not fit. */
   async append(change: Change): Promise<boolean> {
     const name = this.names.at(-1) as FileName;
-    const frame = encodeChange(change, name.salt, this.usedBytes);
+    const frame = encodeFrame(change, name.salt, this.usedBytes);
     if (this.usedBytes + frame.length + this.keptBytes > this.roomBytes) return false;
     const { directory } = this;
-    this.handle ??= await directory.disk.open(directory.pathOf(name), { mode: "update", writeThrough: true });
+    if (this.handle === undefined) {
+      this.handle = await this.open(name);
+      directory.journal = directory.sight(name);
+    }
+    directory.requireOwned();
     await writeFully(this.handle, [frame], this.usedBytes);
+    directory.requireIntact();
     this.usedBytes += frame.length;
     return true;
   }
 
   async checkpoint(state: Change): Promise<void> {
     const { directory, names } = this;
-    await this.close();
+    await this.closeHandle();
     await this.retireOld();
     const name = directory.newName("journal");
-    const content = Buffer.concat([PREAMBLE, encodeChange(state, name.salt, PREAMBLE.length)]);
+    const content = Buffer.concat([PREAMBLE, encodeFrame(state, name.salt, PREAMBLE.length)]);
     const roomy = Math.ceil(ROOM_PER_STATE_BYTE * content.length);
     const wanted = Math.max(this.leastBytes, roomy);
     const needed = content.length + this.keptBytes;
@@ -74,22 +87,24 @@ export class JournalFile {
       await writeFully(reserve, [content], 0);
       return bytes;
     });
-    await directory.disk.rename(directory.pathOf(RESERVE_NAME), directory.pathOf(name));
+    await directory.rename(RESERVE_NAME, name);
     names.push(name);
+    directory.journal = directory.sight(name);
     this.usedBytes = content.length;
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
     await this.retireOld();
     await this.growReserve(modest);
-    // The rest is a comfort, taken whole or not at all: a disk that is almost full needs it for messages.
+    // More room is kept only if both files can have all of it, since an almost full disk needs it for messages.
     if (this.roomBytes >= modest) await this.growJournal(0, wanted);
     if (this.sizeBytes >= wanted) await this.growReserve(wanted);
     this.isCramped = this.roomBytes < roomy;
     // Only now: until the new journal was durable, an open might have needed room for the old state.
     const kept = this.roomBytes >= wanted ? wanted : modest;
     if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
+    directory.requireIntact();
   }
 
-  async close(): Promise<void> {
+  async closeHandle(): Promise<void> {
     const { handle } = this;
     this.handle = undefined;
     await handle?.close().catch(ignore);
@@ -124,25 +139,26 @@ export class JournalFile {
     if (names.length < 2) return;
     await directory.sync();
     while (names.length > 1) {
-      await directory.disk.rename(directory.pathOf(names[0] as FileName), directory.pathOf(RESERVE_NAME));
+      await directory.rename(names[0] as FileName, RESERVE_NAME);
       names.shift();
     }
     await directory.sync();
   }
 
-  private use<T>(name: FileName | string, action: (file: DiskFile) => Promise<T>, isNew = false): Promise<T> {
-    const { directory } = this;
-    return withFile(
-      directory.disk,
-      directory.pathOf(name),
-      { mode: isNew ? "create" : "update", writeThrough: true },
-      action,
-    );
+  private open(name: FileName | string, isNew = false): Promise<DiskFile> {
+    // A journal that was deleted is named as the cause, rather than ENOENT.
+    this.directory.requireIntact();
+    return this.directory.open(name, { mode: isNew ? "create" : "update", writeThrough: true });
+  }
+
+  private async use<T>(name: FileName | string, action: (file: DiskFile) => Promise<T>, isNew = false): Promise<T> {
+    return withFile(this.open(name, isNew), action);
   }
 
   private useReserve<T>(action: (reserve: DiskFile) => Promise<T>): Promise<T> {
     return this.use(RESERVE_NAME, action).catch(async (error) => {
       if (codeOf(error) !== "ENOENT") throw error;
+      this.reserveBytes = 0;
       const result = await this.use(RESERVE_NAME, action, true);
       // Power loss must not take it, since a full disk could not make it again. This also makes a first journal's name last.
       await this.directory.sync();

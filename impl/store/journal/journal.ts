@@ -1,14 +1,17 @@
 import { asQueueError, ignore, QueueError } from "../../errors.js";
-import type { Health } from "../../files/failures.js";
-import type { JournalFile } from "./journal-file.js";
-import type { Counters, FileRecord, JournalState } from "../../format/journal.js";
-import type { Ledger } from "./liveness.js";
+import type { Directory } from "../../files/directory.js";
+import type { FileRecord } from "../../format/change.js";
+import { FORMAT_VERSION, type JournalState } from "../../format/journal.js";
 import { type FileName, formatName, parseName } from "../../format/names.js";
+import type { Ids } from "./ids.js";
+import type { JournalFile } from "./journal-file.js";
+import type { Liveness } from "./liveness.js";
 
 /** The durable list of the queue's files and dead messages. All that is noted before a commit lands as one. */
 export class Journal {
   private readonly files: Map<string, FileRecord>;
   private lastLog: number;
+  private closed = 0;
   private puts: FileRecord[] = [];
   private drops: string[] = [];
   /** After opening or a failed write, the file's end is not to be trusted. */
@@ -18,18 +21,41 @@ export class Journal {
   private next: Promise<void> | undefined;
 
   constructor(
-    readonly file: JournalFile,
+    private readonly directory: Directory,
+    private readonly file: JournalFile,
     state: JournalState,
-    private readonly ledger: Ledger,
+    private readonly ids: Ids,
+    private readonly liveness: Liveness,
     private readonly pageEntries: number,
-    private readonly health: Health,
   ) {
-    this.files = state.files;
+    this.files = new Map(state.files);
     this.lastLog = state.lastLog;
+  }
+
+  get diskBytes(): number {
+    return this.file.diskBytes;
+  }
+
+  get isWide(): boolean {
+    return this.file.isWide;
+  }
+
+  /** If so, the rest of its room is for acks, and no more files may be listed. */
+  get isCramped(): boolean {
+    return this.file.isCramped;
+  }
+
+  get hasNewListing(): boolean {
+    return this.puts.length + this.drops.length > 0;
   }
 
   lists(name: FileName): boolean {
     return this.files.has(formatName(name));
+  }
+
+  /** Whether an open would look for messages in this file past the length in its record. */
+  isOpenEnded(name: FileName): boolean {
+    return name.number === this.lastLog;
   }
 
   put(record: FileRecord): void {
@@ -37,10 +63,15 @@ export class Journal {
     this.puts.push(record);
   }
 
-  /** Refuses before the journal is full, since the rest of its room is for acks. */
+  /** For a file whose later messages have moved. An open must not find them in it again. */
+  putShortened(name: FileName, record: FileRecord): void {
+    if (this.isOpenEnded(name)) this.lastLog = this.directory.newName("log").number;
+    this.put(record);
+  }
+
   async listNewLog(name: FileName, firstId: number): Promise<void> {
-    if (this.file.isCramped) await this.checkpoint();
-    if (this.file.isCramped) {
+    if (this.isCramped) await this.checkpoint();
+    if (this.isCramped) {
       throw new QueueError("FULL", "The disk has no room for a longer journal. Ack messages or free some space.");
     }
     this.lastLog = name.number;
@@ -53,7 +84,7 @@ export class Journal {
     if (this.files.delete(text)) this.drops.push(text);
   }
 
-  /** Resolves when all that has been noted here and in the ledger is durable. Callers share a write. */
+  /** Resolves when all that has been noted here, in the ids and in the liveness is durable. Callers share a write. */
   commit(): Promise<void> {
     this.next ??= this.writing.then(() => {
       this.next = undefined;
@@ -64,34 +95,50 @@ export class Journal {
     return this.next;
   }
 
+  /** Takes room for the acks of a backlog, or gives it back. */
+  async setWide(isWide: boolean): Promise<void> {
+    const before = this.file.leastBytes;
+    this.file.isWide = isWide;
+    if (this.file.leastBytes !== before) await this.checkpoint();
+  }
+
+  /** `isTidy` says that no file of messages is on disk but those listed. */
+  commitClosing(isTidy: boolean): Promise<void> {
+    this.closed = Number(isTidy);
+    this.ids.release();
+    return this.checkpoint();
+  }
+
+  /** The next commit opens the file again. */
+  async closeHandle(): Promise<void> {
+    await this.next?.catch(ignore);
+    this.writing = this.writing.then(() => this.file.closeHandle());
+    await this.writing;
+  }
+
+  private get items(): number {
+    return this.files.size + this.liveness.mostRanges;
+  }
+
   /** Commits as a checkpoint, whose damage cannot pass for a torn write. */
-  checkpoint(): Promise<void> {
+  private checkpoint(): Promise<void> {
     this.needsCheckpoint = true;
     return this.commit();
   }
 
-  async close(): Promise<void> {
-    await this.next?.catch(ignore);
-    await this.writing;
-    await this.file.close();
-  }
-
-  private get items(): number {
-    return this.files.size + this.ledger.mostRanges;
-  }
-
   private async write(): Promise<void> {
-    const { file, ledger, health } = this;
-    if (health.fatal !== undefined) throw health.fatal;
+    const { file, ids, liveness } = this;
+    const { failures } = this.directory;
+    failures.requireNoFatal();
     const hasShrunk = file.sizeBytes > file.leastBytes && this.items < this.itemsAtCheckpoint / 2;
     const whole = this.needsCheckpoint || hasShrunk;
-    if (!whole && !ledger.changed && this.puts.length === 0 && this.drops.length === 0) return;
+    if (!whole && !ids.hasChanged && !liveness.hasChanged && !this.hasNewListing) return;
     this.needsCheckpoint = false;
     try {
       if (whole || !(await this.writeChange())) await this.writeCheckpoint().catch((error) => this.retryLean(error));
     } catch (error) {
       this.needsCheckpoint = true;
-      throw health.failedToPersist(error);
+      throw failures.failedToPersist(error);
     }
   }
 
@@ -104,18 +151,31 @@ export class Journal {
   }
 
   private writeChange(): Promise<boolean> {
-    const { puts: put, drops: drop } = this;
-    const files = put.length + drop.length > 0 ? { put, drop, lastLog: this.lastLog } : {};
+    const { puts: put, drops: drop, ids } = this;
+    const files = put.length + drop.length > 0 && { put, drop, lastLog: this.lastLog };
     this.puts = [];
     this.drops = [];
-    return this.file.append({ ...files, ...this.ledger.takeChange() });
+    return this.file.append({
+      ...files,
+      ...(ids.hasChanged && ids.takeCounters()),
+      dead: this.liveness.takeNewlyDead(),
+    });
   }
 
   private writeCheckpoint(): Promise<void> {
-    const counters: Partial<Counters> = { lastLog: this.lastLog, pageEntries: this.pageEntries };
+    const { lastLog, pageEntries, closed } = this;
     this.puts = [];
     this.drops = [];
     this.itemsAtCheckpoint = this.items;
-    return this.file.checkpoint({ ...counters, put: [...this.files.values()], ...this.ledger.takeWhole() });
+    return this.file.checkpoint({
+      format: FORMAT_VERSION,
+      queue: this.directory.queue,
+      lastLog,
+      pageEntries,
+      closed,
+      ...this.ids.takeCounters(),
+      put: [...this.files.values()],
+      dead: this.liveness.takeAllDead(),
+    });
   }
 }

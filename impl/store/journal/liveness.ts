@@ -1,115 +1,114 @@
-import type { Held } from "../../lanes/held.js";
-import type { HeldSet } from "../../lanes/held-set.js";
 import { addRange, IdRanges } from "../../format/id-ranges.js";
-import type { Change, JournalState } from "../../format/journal.js";
+import type { Taken } from "./taken.js";
 
-// Ids are reserved far ahead, so that a transient publish almost never waits for the disk.
-const RESERVED_IDS = 2 ** 24;
-
-/** Which ids have been given out, delivered and acked, and how much of that the journal has yet to hear. */
-export class Ledger {
-  nextId: number;
-  deliveredBelow: number;
-  /** Ids below this are durably reserved, and safe to give out. */
-  reservedBelow: number;
-  /** What was dead at the open. It matters until the head of the queue has passed it. */
-  recovered: IdRanges;
-  /** The first id in the lanes. Below it, only held messages are alive. */
-  headId: () => number = () => 0;
-  private wantedBelow: number;
-  private reserving = false;
-  private reservationChanged = false;
-  private acked: number[] = [];
-  /** Set when saying what is alive has become shorter than saying what died. */
-  private manyDied = false;
+/** Which messages are alive: those from the head on, less those dead at the open, and those taken but not gone. */
+export class Liveness<Message extends Taken = Taken> {
+  /** Below this id, only taken messages are alive. */
+  headId = 0;
+  /** How many are taken and not gone. */
+  count = 0;
+  /** In id order, as they were taken. Those that are gone stay until enough have gathered to pay for a sweep. */
+  private taken: Message[] = [];
+  private lastFound = -1;
+  /** The bounds of the ranges that died since the journal last heard. */
+  private died: number[] = [];
 
   constructor(
-    state: JournalState,
-    private readonly held: HeldSet,
-  ) {
-    this.nextId = state.nextId;
-    this.deliveredBelow = state.deliveredBelow;
-    this.reservedBelow = state.nextId;
-    this.wantedBelow = state.nextId;
-    this.recovered = state.dead;
-  }
+    /** It matters until the head has passed it. */
+    public deadAtOpen: IdRanges,
+  ) {}
 
-  get changed(): boolean {
-    return this.acked.length > 0 || this.manyDied || this.reservationChanged;
+  get hasChanged(): boolean {
+    return this.died.length > 0;
   }
 
   /** Messages below this id may have died or moved. */
   get reachedId(): number {
-    return Math.max(this.headId(), this.recovered.endId);
-  }
-
-  get isRunningLow(): boolean {
-    return this.wantedBelow - this.nextId < RESERVED_IDS / 2;
+    return Math.max(this.headId, this.deadAtOpen.endId);
   }
 
   get mostRanges(): number {
-    return this.held.count + this.recovered.count;
+    return this.count + this.deadAtOpen.count;
   }
 
-  /** Asks for `count` ids and a margin. Call the result once the journal has committed. */
-  reserve(count: number): () => void {
-    const wanted = Math.max(this.wantedBelow, this.nextId + count + RESERVED_IDS);
-    this.wantedBelow = wanted;
-    this.reserving = true;
-    this.reservationChanged = true;
-    return () => {
-      this.reservedBelow = wanted;
-    };
+  /** For the message at the head. */
+  take(message: Message): void {
+    this.taken.push(message);
+    this.count++;
+    this.headId = message.id + 1;
   }
 
-  /** A clean close gives the unused ids back, and says exactly what was delivered. */
-  release(): void {
-    this.wantedBelow = this.nextId;
-    this.reserving = false;
-  }
-
-  ack(messages: readonly Held[]): void {
-    if (this.manyDied) return;
-    for (let first = 0, next = 1; first < messages.length; first = next++) {
-      const { id, persistent } = messages[first] as Held;
-      if (!persistent) continue;
-      while (next < messages.length && isPersistent(messages[next] as Held, id + next - first)) next++;
-      addRange(this.acked, id, id + next - first);
+  find(id: number): Message | undefined {
+    const all = this.taken;
+    let low = this.lastFound + 1;
+    if (low >= all.length || (all[low] as Message).id !== id) {
+      low = 0;
+      for (let high = all.length; low < high; ) {
+        const middle = (low + high) >>> 1;
+        if ((all[middle] as Message).id < id) low = middle + 1;
+        else high = middle;
+      }
     }
-    if (this.acked.length > 2 * this.mostRanges + 2) this.allButHeldDied();
+    const message = all[low];
+    if (message?.id !== id || message.state === "gone") return undefined;
+    this.lastFound = low;
+    return message;
   }
 
-  allButHeldDied(): void {
-    this.manyDied = true;
-    this.acked = [];
+  markDead(messages: readonly Message[]): void {
+    let firstId = 0;
+    let endId = 0;
+    for (let index = 0; index < messages.length; index++) {
+      const message = messages[index] as Message;
+      message.state = "gone";
+      message.moveTo(undefined);
+      if (!message.persistent) continue;
+      if (message.id !== endId) {
+        addRange(this.died, firstId, endId);
+        firstId = message.id;
+      }
+      endId = message.id + 1;
+    }
+    addRange(this.died, firstId, endId);
+    this.count -= messages.length;
+    if (this.taken.length > 1.5 * this.count) {
+      this.taken = this.count === 0 ? [] : this.taken.filter((message) => message.state !== "gone");
+      this.lastFound = -1;
+    }
+  }
+
+  /** For every message from the head up to `endId`. */
+  markDeadUpTo(endId: number): void {
+    addRange(this.died, this.headId, endId);
+    this.headId = endId;
   }
 
   forgetPassedGaps(): void {
-    if (this.recovered.count > 0 && this.headId() >= this.recovered.endId) this.recovered = new IdRanges();
+    if (this.deadAtOpen.count > 0 && this.headId >= this.deadAtOpen.endId) this.deadAtOpen = new IdRanges();
   }
 
-  takeChange(): Change {
-    if (this.manyDied || this.reservationChanged) return this.takeWhole();
-    return { dead: new IdRanges(this.acked.splice(0)) };
+  takeNewlyDead(): IdRanges {
+    return new IdRanges(this.died.splice(0));
   }
 
-  takeWhole(): Change {
-    const dead = this.recovered.toBounds();
+  takeAllDead(): IdRanges {
+    this.died = [];
+    const ahead = this.deadAtOpen.boundsFrom(this.headId);
+    const bounds = new Float64Array(2 * this.count + 2 + ahead.length);
+    let filled = 0;
     let from = 0;
-    for (const id of this.held.persistentIds()) {
-      addRange(dead, from, id);
+    const addUpTo = (endId: number): void => {
+      if (from >= endId) return;
+      bounds[filled++] = from;
+      bounds[filled++] = endId;
+    };
+    for (const { id, persistent, state } of this.taken) {
+      if (!persistent || state === "gone") continue;
+      addUpTo(id);
       from = id + 1;
     }
-    addRange(dead, from, this.headId());
-    this.acked = [];
-    this.manyDied = false;
-    this.reservationChanged = false;
-    // While ids are reserved, any message may be delivered without the journal hearing of it.
-    const deliveredBelow = this.reserving ? this.wantedBelow : this.deliveredBelow;
-    return { nextId: this.wantedBelow, deliveredBelow, dead: new IdRanges(dead) };
+    addUpTo(this.headId);
+    bounds.set(ahead, filled);
+    return new IdRanges(bounds.subarray(0, filled + ahead.length));
   }
-}
-
-function isPersistent(message: Held, id: number): boolean {
-  return message.id === id && message.persistent;
 }

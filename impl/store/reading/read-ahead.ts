@@ -1,9 +1,10 @@
 import { ignore } from "../../errors.js";
-import type { Lane } from "../blocks/run-list.js";
+import { MOST_BLOCK_BYTES, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import type { Block, Load } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
-import { type Block, USUAL_BLOCK_BYTES } from "../../format/records.js";
-import { share } from "../../format/bytes.js";
-import type { Delta } from "../index/delta.js";
+import type { RunList } from "../blocks/run-list.js";
+import type { Delta } from "../indexing/delta.js";
+import { allocate } from "./body-memory.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
@@ -11,28 +12,12 @@ const MOST_LOAD_BYTES = 2 ** 20;
 const MOST_READS_IN_FLIGHT = 3;
 const CACHED_BLOCK_BYTES = 64;
 
-/** One read of neighbouring blocks. */
-export interface Load {
-  readonly blocks: readonly Block[];
-  readonly bytes: number;
-  /** One above the last message that needs it. */
-  readonly endId: number;
-  done: Promise<void>;
-  /** Where the bytes that were found end in the file, once the read is over. */
-  foundEnd: number | undefined;
-}
-
-export interface Cached {
-  readonly load: Load;
-  readonly slab: Buffer;
-  readonly start: number;
-}
-
 /** Reads the blocks of q3 and then of delta's first page, several at a time and before they are needed. */
 export class ReadAhead {
   budgetBytes = 0;
   /** Reads saved so far. A guess spends one, so guessing never costs more than reading on demand. */
   credit = 0;
+  /** In the order that they are needed. */
   private loads: Load[] = [];
   private loadedBytes = 0;
   /** Every run below this id has its block, or needs none. */
@@ -42,7 +27,7 @@ export class ReadAhead {
   private cautious = false;
 
   constructor(
-    private readonly q3: Lane,
+    private readonly q3: RunList,
     private readonly delta: Delta,
   ) {}
 
@@ -76,7 +61,7 @@ export class ReadAhead {
   }
 
   /** Gives whether every run of the lane has its block, with room to spare for another guess. */
-  private cover(lane: Lane): boolean {
+  private cover(lane: RunList): boolean {
     while (this.mayGuess) {
       if (this.coveredId >= (lane.tail()?.endId ?? 0)) return true;
       let position = lane.positionOf(this.coveredId);
@@ -91,11 +76,11 @@ export class ReadAhead {
   }
 
   private dropBelow(id: number): void {
-    for (const load of this.loads) if (load.endId <= id) this.drop(load);
+    while (this.loads.length > 0 && (this.loads[0] as Load).endId <= id) this.forget(this.loads.shift() as Load);
   }
 
   dropAll(): void {
-    for (const load of this.loads) this.drop(load);
+    this.dropBelow(Number.POSITIVE_INFINITY);
     this.delta.forgetPage();
     this.coveredId = 0;
   }
@@ -113,14 +98,14 @@ export class ReadAhead {
     return Math.min(this.budgetBytes / 2, MOST_LOAD_BYTES);
   }
 
-  private load(lane: Lane, position: number): Load {
+  private load(lane: RunList, position: number): Load {
     const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
     const { blocks, bytes, endId } = neighbours(lane, position, room);
     const { file, offset } = blocks[0] as Block;
     const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
-    this.loads.push(load);
+    this.loads.splice(this.loads.findLastIndex((other) => other.endId <= endId) + 1, 0, load);
     this.loadedBytes += bytes;
-    load.done = file.read(allocate(load), offset).then(
+    load.done = file.read(slabsFor(load), offset).then(
       (found) => {
         load.foundEnd = offset + found;
         this.cautious = false;
@@ -128,7 +113,8 @@ export class ReadAhead {
       (error) => {
         this.cautious = true;
         this.coveredId = 0;
-        if (this.loads.includes(load)) this.drop(load);
+        const at = this.loads.indexOf(load);
+        if (at !== -1) this.forget(this.loads.splice(at, 1)[0] as Load);
         throw error;
       },
     );
@@ -142,8 +128,7 @@ export class ReadAhead {
     this.reads.add(over);
   }
 
-  private drop(load: Load): void {
-    this.loads = this.loads.filter((other) => other !== load);
+  private forget(load: Load): void {
     this.loadedBytes -= load.bytes;
     for (const block of load.blocks) block.cached = undefined;
   }
@@ -154,12 +139,12 @@ function needsLoad(run: Run): boolean {
 }
 
 function cost(block: Block): number {
-  return block.length + CACHED_BLOCK_BYTES;
+  return block.seal().length + CACHED_BLOCK_BYTES;
 }
 
 /** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
-function neighbours(lane: Lane, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
-  const first = lane.at(position).block as Block;
+function neighbours(lane: RunList, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
+  const first = (lane.at(position).block as Block).seal();
   const blocks = [first];
   let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
   for (let next = position, skipped = 0; next < lane.runs && skipped <= 8 * blocks.length; next++) {
@@ -184,7 +169,7 @@ function neighbours(lane: Lane, position: number, room: number): Pick<Load, "blo
 }
 
 /** Bodies are delivered as views, so only small blocks share a slab. */
-function allocate(load: Load): Buffer[] {
+function slabsFor(load: Load): Buffer[] {
   const { blocks } = load;
   const slabs: Buffer[] = [];
   for (let first = 0, next = 0; first < blocks.length; first = next) {
@@ -192,8 +177,7 @@ function allocate(load: Load): Buffer[] {
     while (next < blocks.length && bytes + (blocks[next] as Block).length <= USUAL_BLOCK_BYTES) {
       bytes += (blocks[next++] as Block).length;
     }
-    const slab = Buffer.allocUnsafeSlow(bytes);
-    share(slab);
+    const slab = allocate(bytes, bytes <= MOST_BLOCK_BYTES);
     const base = (blocks[first] as Block).offset;
     for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
     slabs.push(slab);

@@ -1,30 +1,27 @@
-import type { Held } from "../../lanes/held.js";
-import type { Lane } from "../blocks/run-list.js";
+import type { Block } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
-import type { Block } from "../../format/records.js";
-import type { Delta } from "../index/delta.js";
+import type { RunList } from "../blocks/run-list.js";
+import type { Delta } from "../indexing/delta.js";
+import type { Taken } from "../journal/taken.js";
 import { ReadAhead } from "./read-ahead.js";
-import { RecordCursor } from "./record-cursor.js";
-
-/** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
-export type Found = RecordCursor | "unread" | "damaged";
+import { type Found, RecordCursor } from "./record-cursor.js";
+import { TakenReader } from "./taken-reader.js";
 
 /** Brings bodies back from disk, checked. */
 export class Reader {
   readonly ahead: ReadAhead;
+  private readonly taken = new TakenReader();
   private cursor: RecordCursor | undefined;
-  /** Returned messages have their own copy of a block, since consumers may write to what read-ahead holds. */
-  private returned: { readonly block: Block; readonly found: Found } | undefined;
 
   constructor(
-    private readonly q3: Lane,
+    private readonly q3: RunList,
     delta: Delta,
   ) {
     this.ahead = new ReadAhead(q3, delta);
   }
 
   get bytes(): number {
-    return this.ahead.bytes + (this.returned?.block.length ?? 0);
+    return this.ahead.bytes + this.taken.bytes;
   }
 
   /** For q3's head. If it is unread, wait for `ahead.demand()`. */
@@ -40,35 +37,33 @@ export class Reader {
     return this.cursor.seek(run.id) ? this.cursor : "damaged";
   }
 
-  /** If it is unread, wait for `readReturned`. */
-  findReturned(message: Held): Found {
-    const { returned } = this;
-    if (returned === undefined || returned.block !== message.block) return "unread";
-    return returned.found instanceof RecordCursor && !returned.found.seek(message.id) ? "damaged" : returned.found;
+  /** If it is unread, wait for `readTaken`. */
+  findTaken(message: Taken): Found {
+    return this.taken.find(message);
   }
 
-  async readReturned(message: Held): Promise<void> {
-    const block = message.block as Block;
-    const bytes = Buffer.allocUnsafeSlow(block.length);
-    this.ahead.credit--;
-    const whole = (await block.file.read([bytes], block.offset)) === bytes.length;
-    this.returned = { block, found: (whole && RecordCursor.check(block, bytes, 0)) || "damaged" };
+  /** `hasOthers` says whether more taken messages are about to be read. */
+  readTaken(message: Taken, hasOthers: boolean): Promise<void> {
+    const { ahead } = this;
+    ahead.credit--;
+    if (hasOthers && ahead.bytes > ahead.budgetBytes / 2) ahead.dropAll();
+    return this.taken.read(message.block as Block, hasOthers ? ahead.budgetBytes : 0);
   }
 
   /** After a fetch: keeps only what later ones will need and the budget has room for. */
   settle(anyReturned: boolean): void {
     const head = this.q3.head();
-    if (!anyReturned || this.returned?.found === "damaged") this.returned = undefined;
+    if (!anyReturned) this.taken.drop();
     if (head === undefined) this.ahead.dropAll();
-    else this.ahead.advance(head.id);
-    if (this.bytes > this.ahead.budgetBytes) this.returned = undefined;
+    else if (this.taken.bytes === 0) this.ahead.advance(head.id);
+    if (this.bytes > this.ahead.budgetBytes) this.taken.drop();
     if (this.bytes > this.ahead.budgetBytes) this.ahead.dropAll();
     if (this.cursor?.block?.cached === undefined) this.cursor = undefined;
   }
 
   dropAll(): void {
     this.ahead.dropAll();
+    this.taken.drop();
     this.cursor = undefined;
-    this.returned = undefined;
   }
 }

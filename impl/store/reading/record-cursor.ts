@@ -1,6 +1,11 @@
-import { type Block, PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
-import { BufferView, share } from "../../format/bytes.js";
+import { BufferView } from "../../format/bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
+import { PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import type { Block } from "../blocks/block.js";
+import { copyOf } from "./body-memory.js";
+
+/** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
+export type Found = RecordCursor | "unread" | "damaged";
 
 /** Steps through records whose bytes are for consumers to keep. */
 export class RecordCursor {
@@ -22,8 +27,9 @@ export class RecordCursor {
     this.at = start;
     this.memory = bytes.buffer;
     this.memoryOffset = bytes.byteOffset;
-    // Up to the usual block, a view pins no more than a copy in Node's own pool would.
-    this.leastViewBytes = bytes.length > USUAL_BLOCK_BYTES ? bytes.length / 32 : 0;
+    // Up to the usual block, a view pins no more than a copy would.
+    const pinned = this.memory.byteLength;
+    this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / 32 : 0;
   }
 
   /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
@@ -38,10 +44,7 @@ export class RecordCursor {
   static overCopy(bytes: Buffer, start: number, firstId: number, count: number): RecordCursor {
     let end = start;
     for (let left = count; left > 0; left--) end += PREFIX_BYTES + sizeAt(bytes, end);
-    const copy = Buffer.allocUnsafe(end - start);
-    if (count > 1) share(copy);
-    bytes.copy(copy, 0, start, end);
-    return new RecordCursor(undefined, copy, 0, firstId, firstId + count);
+    return new RecordCursor(undefined, copyOf(bytes, start, end, count > 1), 0, firstId, firstId + count);
   }
 
   get isAtEnd(): boolean {
@@ -65,12 +68,16 @@ export class RecordCursor {
   }
 
   /** Gives the body and moves on. It is a view, unless keeping it would pin far more than itself. */
-  take(): Buffer {
+  take(leastViewBytes: number = this.leastViewBytes): Buffer {
     const size = sizeAt(this.bytes, this.at);
     const start = this.at + PREFIX_BYTES;
     this.at = start + size;
     this.id++;
-    const body = new BufferView(this.memory, this.memoryOffset + start, size);
-    return size < this.leastViewBytes ? Buffer.from(body) : body;
+    if (size < leastViewBytes) return copyOf(this.bytes, start, start + size);
+    return new BufferView(this.memory, this.memoryOffset + start, size);
+  }
+
+  takeCopy(): Buffer {
+    return this.take(Number.POSITIVE_INFINITY);
   }
 }

@@ -1,8 +1,9 @@
-import { type Block, eachRecordOfFrame, recordsFit, type VisitRecord } from "../../format/records.js";
-import { BlockFile } from "../blocks/block-file.js";
-import { BlockWriter, type BlockWriterSettings } from "../blocks/block-writer.js";
 import type { Directory } from "../../files/directory.js";
 import { walkFrames } from "../../files/scan.js";
+import { eachRecordOfFrame, recordsFit, type VisitRecord } from "../../format/records.js";
+import type { Block } from "../blocks/block.js";
+import { BlockFile } from "../blocks/block-file.js";
+import { BlockWriter, type BlockWriterSettings } from "../blocks/block-writer.js";
 
 export interface Packed {
   readonly file: BlockFile;
@@ -11,15 +12,19 @@ export interface Packed {
 
 export type IsLive = (id: number, file: BlockFile) => boolean;
 
-/** Visits a file's live records. Gives false, and marks the file, if damage hides any. */
+/** Hands messages to `append`, in id order, and awaits `pause` now and then. Gives false to abandon the file. */
+export type Fill = (append: VisitRecord, pause: () => Promise<void>) => Promise<boolean>;
+
+/** Visits a file's live records, from the block at `from` on. Gives false, and marks the file, if damage hides any. */
 export async function eachLiveRecord(
   file: BlockFile,
+  from: number,
   isLive: IsLive,
   visit: VisitRecord,
   pause?: () => Promise<void>,
 ): Promise<boolean> {
   const end = await walkFrames(file.asCopySource(), {
-    from: 0,
+    from,
     to: file.bytes,
     content: true,
     pause,
@@ -33,18 +38,18 @@ export async function eachLiveRecord(
       return true;
     },
   });
-  file.damaged = end < file.bytes;
-  return !file.damaged;
+  file.damaged ||= end < file.bytes;
+  return end >= file.bytes;
 }
 
-/** Copies the live messages of `sources` into one new file, not yet synced. Gives `undefined` if one is damaged. */
+/** Writes one new file of messages, not yet synced. If it is given none, the file is not created. */
 export async function pack(
   directory: Directory,
-  sources: readonly BlockFile[],
-  isLive: IsLive,
+  kind: "packed" | "spill",
   layout: Pick<BlockWriterSettings, "arena" | "pageEntries">,
+  fill: Fill,
 ): Promise<Packed | undefined> {
-  const file = new BlockFile(directory, directory.newName(sources[0]?.name.kind === "spill" ? "spill" : "packed"));
+  const file = new BlockFile(directory, directory.newName(kind));
   const blocks: Packed["blocks"][number][] = [];
   const writer = new BlockWriter({
     ...layout,
@@ -57,9 +62,7 @@ export async function pack(
   };
   let whole = false;
   try {
-    for (const source of sources) {
-      if (!(await eachLiveRecord(source, isLive, (id, body) => writer.append(id, body), write))) return undefined;
-    }
+    if (!(await fill((id, body) => writer.append(id, body), write))) return undefined;
     writer.seal();
     await write();
     whole = true;

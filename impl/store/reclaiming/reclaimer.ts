@@ -1,79 +1,176 @@
-import { isShortage } from "../../errors.js";
+import { asQueueError, isShortage } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
-import type { Settings } from "../../queue/settings.js";
-import type { Block } from "../../format/records.js";
-import type { BlockFile } from "../blocks/block-file.js";
-import { type IsLive, type Packed, pack } from "./pack.js";
 import type { Directory } from "../../files/directory.js";
+import { walkFrames } from "../../files/scan.js";
+import type { Block } from "../blocks/block.js";
+import type { BlockFile } from "../blocks/block-file.js";
+import type { Shelf } from "../blocks/shelf.js";
 import type { Journal } from "../journal/journal.js";
+import { eachLiveRecord, type Fill, type IsLive, type Packed, pack } from "./pack.js";
+import { isSparse, sparseGroups, wastedBytes } from "./waste.js";
 
-/** A file with less than this share of live bytes is sparse. */
-const DENSE_SHARE = 0.6;
+// A file may end in a live message too large for the room. But each try reads a whole file, so they are few.
+const MOST_FRUITLESS_FILES = 3;
 
-export interface Liveness {
+export interface Survivors {
   /** A file that ends at or below this id has no live bytes but its `heldBytes`. */
   readonly passedId: number;
   readonly isLive: IsLive;
   moved(id: number, block: Block): void;
 }
 
-/** Files of one kind, and how much waste among them is let be. */
-export interface Shelf {
-  readonly files: BlockFile[];
-  readonly fileBytes: number;
-  /** In files' worth. */
+export interface Thrift {
+  /** The waste that is let be, in files' worth. */
   readonly tolerance: number;
-  /** Whether a file that is still being filled is ended early for being sparse. */
-  readonly endsSparse: boolean;
-  /** Whether no caller waits for these files' pending bytes. */
-  isIdle(): boolean;
+  /** A sparse file of this size is ended, even if it is still being filled. */
+  readonly endsSparseAtBytes: number;
 }
 
-/** Gives disk back: deletes dead files, and packs the survivors of sparse neighbours into one. */
+/** Where a file can be cut: the offset of a block, and one above the highest id before it. */
+interface Cut {
+  readonly offset: number;
+  readonly endId: number;
+}
+
+const WHOLE: Cut = { offset: 0, endId: 0 };
+
+/** Gives disk back: deletes dead files, and packs the survivors of sparse ones into new files. */
 export class Reclaimer {
-  /** Out of the queue, but on disk until the journal durably says so. */
-  private unlisted: BlockFile[] = [];
+  /** Out of the queue, whole or from their `bytes` on, but on disk until the journal durably says so. */
+  private readonly unlisted: BlockFile[] = [];
+  private readonly shortened = new Set<BlockFile>();
 
   constructor(
     private readonly directory: Directory,
     private readonly journal: Journal,
     private readonly arena: Arena,
-    private readonly settings: Settings,
+    private readonly pageEntries: number,
   ) {}
 
-  async reclaim(shelf: Shelf, liveness: Liveness): Promise<void> {
-    const passed = (): BlockFile[] => shelf.files.filter((file) => file.endId <= liveness.passedId);
-    for (const file of shelf.isIdle() ? passed() : []) {
-      const isSparse = file.heldBytes === 0 || wastedBytes(file) > 0;
-      if (file.bytes >= shelf.fileBytes || (shelf.endsSparse && isSparse)) file.writer?.leaveFile();
-    }
-    const isDead = (file: BlockFile): boolean =>
-      file.heldBytes === 0 && file.writer === undefined && (file.pendingBytes === 0 || shelf.isIdle());
-    await this.replace(shelf.files, passed().filter(isDead));
-
-    const candidates = passed();
-    const waste = candidates.reduce((sum, file) => sum + (isSettled(file) ? wastedBytes(file) : 0), 0);
-    if (waste <= shelf.tolerance * shelf.fileBytes) return;
-    for (const group of groups(candidates, shelf.fileBytes)) await this.compact(shelf.files, group, liveness);
+  get hasLeftovers(): boolean {
+    return this.unlisted.length > 0;
   }
 
-  private async compact(files: BlockFile[], group: BlockFile[], liveness: Liveness): Promise<void> {
-    const { directory, arena, settings } = this;
+  async reclaim(shelf: Shelf, survivors: Survivors, { tolerance, endsSparseAtBytes }: Thrift): Promise<void> {
+    const passed = (): BlockFile[] => shelf.below(survivors.passedId);
+    for (const file of shelf.isAwaited ? [] : passed()) {
+      if (file.bytes >= shelf.fileBytes || (file.bytes >= endsSparseAtBytes && isSparse(file)))
+        file.writer?.leaveFile();
+    }
+    const isDead = (file: BlockFile): boolean =>
+      file.heldBytes === 0 && file.writer === undefined && (file.pendingBytes === 0 || !shelf.isAwaited);
+    this.unlist(shelf, passed().filter(isDead));
+    await this.free();
+
+    if (passed().reduce((sum, file) => sum + wastedBytes(file), 0) <= tolerance * shelf.fileBytes) return;
+    try {
+      for (const group of sparseGroups(passed(), shelf.fileBytes)) {
+        if (!(await this.compact(shelf, group, WHOLE, survivors))) return await this.compactInPieces(shelf, survivors);
+      }
+    } catch (error) {
+      if (!isShortage(error)) throw error;
+    }
+  }
+
+  /** Takes files out of the queue. They are deleted by the next pass. */
+  unlist(shelf: Shelf, files: readonly BlockFile[], successors: readonly BlockFile[] = []): void {
+    shelf.replace(files, successors);
+    for (const file of files) {
+      file.discarded = true;
+      this.shortened.delete(file);
+      if (file.name.kind === "spill") this.directory.discard(file);
+      else {
+        this.journal.drop(file.name);
+        this.unlisted.push(file);
+      }
+    }
+  }
+
+  /** For a file that has bytes on disk past its content. They are cut off by the next pass. */
+  noteShortened(file: BlockFile): void {
+    this.shortened.add(file);
+  }
+
+  /** The journal's change carries the acks that emptied the old files, so deleting them revives nothing. */
+  async free(): Promise<void> {
+    const { directory, journal } = this;
+    if (this.unlisted.length + this.shortened.size === 0) return;
+    await journal.commit();
+    for (const file of this.unlisted.splice(0)) directory.discard(file);
+    for (const file of this.shortened) {
+      await file.idle();
+      await file.cutPadding();
+      directory.releases++;
+      this.shortened.delete(file);
+      if (journal.lists(file.name)) journal.put(file.record());
+    }
+    await directory.settled();
+  }
+
+  /** With too little room for a group, the sparsest files go one by one, and each makes room for the next. */
+  private async compactInPieces(shelf: Shelf, survivors: Survivors): Promise<void> {
+    const sparse = shelf.below(survivors.passedId).filter((file) => wastedBytes(file) > 0);
+    let fruitless = 0;
+    for (const file of sparse.sort((a, b) => a.heldBytes - b.heldBytes)) {
+      const isDone = (await this.compact(shelf, [file], WHOLE, survivors)) || (await this.peel(shelf, file, survivors));
+      if (!isDone && ++fruitless === MOST_FRUITLESS_FILES) return;
+    }
+  }
+
+  /** Packs the end of a file and cuts that off, again and again. It needs room for the live part of one block. */
+  private async peel(shelf: Shelf, file: BlockFile, survivors: Survivors): Promise<boolean> {
+    const cuts = await cutsOf(file);
+    for (let blocks = Math.ceil(cuts.length / 8); cuts.length > 0 && !file.damaged; ) {
+      const cut = cuts.at(-blocks) as Cut;
+      if (cut.offset > 0 && this.journal.isCramped) return false;
+      if (await this.compact(shelf, [file], cut, survivors)) {
+        cuts.length -= blocks;
+        blocks = Math.min(2 * blocks, cuts.length);
+      } else if (blocks === 1) return false;
+      else blocks = Math.ceil(blocks / 8);
+    }
+    return true;
+  }
+
+  /** Moves the survivors of `sources` into one file: all of them, or those of one file from a cut on. False if no room. */
+  private async compact(shelf: Shelf, sources: BlockFile[], cut: Cut, survivors: Survivors): Promise<boolean> {
+    const { directory, journal, arena, pageEntries } = this;
+    const first = sources[0] as BlockFile;
+    const kind = first.name.kind === "spill" ? "spill" : "packed";
+    const fill: Fill = async (append, pause) => {
+      for (const source of sources) {
+        if (!(await eachLiveRecord(source, cut.offset, survivors.isLive, append, pause))) return false;
+      }
+      return true;
+    };
     let packed: Packed | undefined;
     try {
-      packed = await pack(directory, group, liveness.isLive, { arena, pageEntries: settings.pageEntries });
-      if (packed?.file.created && packed.file.name.kind === "packed") await this.persist(packed.file);
+      packed = await pack(directory, kind, { arena, pageEntries }, fill);
+      if (packed?.file.created && kind === "packed") await this.persist(packed.file);
     } catch (error) {
       if (packed !== undefined) directory.discard(packed.file);
-      if (isShortage(error)) return;
-      throw error;
+      if (asQueueError(error).code !== "FULL") throw error;
+      await directory.settled();
+      return false;
     }
-    if (packed === undefined) return;
-    for (const { block, firstId, count } of packed.blocks) {
-      for (let id = firstId; id < firstId + count; id++) liveness.moved(id, block);
+    if (packed === undefined) return true;
+
+    const { file, blocks } = packed;
+    for (const { block, firstId, count } of blocks) {
+      for (let id = firstId; id < firstId + count; id++) survivors.moved(id, block);
     }
-    if (!packed.file.created) directory.discard(packed.file);
-    await this.replace(files, group, packed.file.created ? packed.file : undefined);
+    if (!file.created) directory.discard(file);
+    else if (kind === "packed") journal.put(file.record());
+    const successors = file.created ? [file] : [];
+    if (cut.offset === 0) this.unlist(shelf, sources, successors);
+    else {
+      first.endAt(cut.offset, cut.endId);
+      shelf.replace([first], [first, ...successors]);
+      if (kind === "packed") journal.putShortened(first.name, first.recordWithSize());
+      this.shortened.add(first);
+    }
+    await this.free();
+    return true;
   }
 
   private async persist(file: BlockFile): Promise<void> {
@@ -81,55 +178,22 @@ export class Reclaimer {
       await file.use((handle) => handle.sync());
       await this.directory.sync();
     } catch (error) {
-      throw isShortage(error) ? error : this.directory.health.failedToPersist(error);
+      throw isShortage(error) ? error : this.directory.failures.failedToPersist(error);
     }
-  }
-
-  /** The journal's change carries the acks that emptied the old files, so deleting them revives nothing. */
-  private async replace(files: BlockFile[], old: readonly BlockFile[], successor?: BlockFile): Promise<void> {
-    const leaving = new Set(old);
-    const kept = old.length === 0 ? [] : files.splice(0);
-    for (const file of kept) {
-      if (file === old[0] && successor !== undefined) files.push(successor);
-      if (!leaving.has(file)) files.push(file);
-    }
-    if (successor?.name.kind === "packed") this.journal.put(successor.record());
-    for (const file of old) {
-      file.discarded = true;
-      if (file.name.kind === "spill") this.directory.discard(file);
-      else {
-        this.journal.drop(file.name);
-        this.unlisted.push(file);
-      }
-    }
-    if (this.unlisted.length === 0) return;
-    await this.journal.commit();
-    for (const file of this.unlisted.splice(0)) this.directory.discard(file);
-    await this.directory.settled();
   }
 }
 
-function isSettled(file: BlockFile): boolean {
-  return file.writer === undefined && file.pendingBytes === 0 && !file.damaged;
-}
-
-function wastedBytes(file: BlockFile): number {
-  return Math.max(0, file.sizeBytes - file.heldBytes / DENSE_SHARE);
-}
-
-/** Stretches of neighbours worth packing. Small files join in, or each stuck message would end with its own. */
-function groups(files: readonly BlockFile[], fileBytes: number): BlockFile[][] {
-  const all: BlockFile[][] = [[]];
-  let liveBytes = 0;
-  for (const file of files) {
-    const joins = isSettled(file) && (wastedBytes(file) > 0 || file.sizeBytes < fileBytes / 4);
-    if (!joins || liveBytes + file.heldBytes > fileBytes) {
-      all.push([]);
-      liveBytes = 0;
-    }
-    if (!joins) continue;
-    all.at(-1)?.push(file);
-    liveBytes += file.heldBytes;
-  }
-  return all.filter((group) => group.some((file) => wastedBytes(file) > 0));
+async function cutsOf(file: BlockFile): Promise<Cut[]> {
+  const cuts: Cut[] = [];
+  let endId = 0;
+  await walkFrames(file.asCopySource(), {
+    from: 0,
+    to: file.bytes,
+    visit({ offset, firstId, count }): boolean {
+      cuts.push({ offset, endId });
+      endId = Math.max(endId, firstId + count);
+      return true;
+    },
+  });
+  return cuts;
 }

@@ -1,112 +1,121 @@
 import { corrupt, ignore } from "../../errors.js";
-import type { Parts } from "../../queue/engine.js";
-import { recordBytes } from "../../format/records.js";
-import { BlockFile } from "../blocks/block-file.js";
-import { eachLiveRecord } from "../reclaiming/pack.js";
+import type { ChunkPool } from "../../files/chunks.js";
+import { syncNames } from "../../files/claim.js";
+import type { Contents } from "../../files/contents.js";
 import type { Directory } from "../../files/directory.js";
-import type { FileRecord, JournalState } from "../../format/journal.js";
-import { type FileName, formatName, holdsMessages, isScratch, parseName } from "../../format/names.js";
 import { withFile } from "../../files/transfer.js";
-import { TOLERANCE } from "../../queue/upkeep.js";
+import { type FileRecord, listsMessages } from "../../format/change.js";
+import type { JournalState } from "../../format/journal.js";
+import { type FileName, formatName, isScratch, parseName } from "../../format/names.js";
+import { recordBytes } from "../../format/records.js";
+import type { Recovery } from "../../types.js";
+import { BlockFile } from "../blocks/block-file.js";
+import { JournalFile } from "../journal/journal-file.js";
+import type { Taken } from "../journal/taken.js";
+import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
+import { eachLiveRecord } from "../reclaiming/pack.js";
+import { type Recovered, Store, THRIFT } from "../store.js";
+import { assemble } from "./assemble.js";
 import { rebuildDelta, usableIndexes } from "./rebuild-delta.js";
-import { findTail, secureTail } from "./tail.js";
+import { findTail, secureTail, type Tail } from "./tail.js";
 
-/** Brings empty parts to the state that the directory holds, and makes that state durable. */
-export async function recover(parts: Parts, state: JournalState, present: readonly FileName[]): Promise<void> {
-  const { directory, journal, log, lanes, ledger, upkeep } = parts;
-  unlistDead(parts, state);
+/** Gives the store that a claimed directory holds, made durable, with every message in delta and its first page read. */
+export async function recover<Message extends Taken>(
+  directory: Directory,
+  contents: Contents,
+  layout: Layout,
+  pool: ChunkPool,
+): Promise<{ store: Store<Message>; recovery: Recovery }> {
+  const { state, journals, journalDamage, mended } = contents;
+  if (journalDamage !== undefined) {
+    const what = journals.length === 0 ? `The journal in ${directory.path}` : directory.pathOf(journalDamage.file);
+    throw corrupt(`${what} ${journalDamage.problem}, which hides what was acked`);
+  }
+  await syncNames(directory, journals.length === 0);
+  const journalFile = new JournalFile(directory, layout.segmentBytes, journals);
+  const recovered = assemble<Message>(directory, journalFile, state, layout, pool);
+  const store = new Store(recovered);
+  try {
+    const tail = await load(recovered, journalFile, contents, layout);
+    await store.reclaim("flush");
+    journalFile.keepRoomForNextOpen();
+    const wasClosed = state.closed === 1 || journals.length === 0;
+    return { store, recovery: { wasClosed, mended: [...mended, ...(tail?.torn ?? [])], cutOff: tail?.cutOff ?? [] } };
+  } catch (error) {
+    await store.release();
+    throw error;
+  }
+}
+
+async function load(
+  recovered: Recovered<Taken>,
+  journalFile: JournalFile,
+  { state, files: present }: Contents,
+  { pageEntries }: Layout,
+): Promise<Tail | undefined> {
+  const { directory, journal, segments, log, delta, ids, liveness, reclaimer } = recovered;
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
   const presentNames = new Set(present.map(formatName));
-  await checkNothingIsHidden(directory, state, present, presentNames);
-  for (const record of records.filter(isSegment)) log.segments.push(BlockFile.listed(directory, record));
+  for (const record of records.filter(listsMessages)) {
+    // A file with nothing alive hides nothing, so it need not be intact, or there at all.
+    if (!hasLiveIds(record, state)) journal.drop(parseName(record[0]) as FileName);
+    else if (presentNames.has(record[0])) segments.add(BlockFile.listed(directory, record));
+    else throw corrupt(`${directory.pathOf(record[0])} is missing`);
+  }
+  await requireJournalEnd(directory, present, state.lastLog);
 
   // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
-  const newest = log.segments.find(({ name }) => name.number === state.lastLog);
-  if (newest !== undefined) {
-    await secureTail(newest, await findTail(newest));
+  const newest = segments.files.find(({ name }) => name.number === state.lastLog);
+  const tail = newest && (await findTail(newest));
+  if (newest !== undefined && tail !== undefined) {
+    await secureTail(newest, tail);
     journal.put(newest.record());
   }
   for (const name of present.filter(isScratch)) await directory.remove(name);
-  const indexes = usableIndexes(
-    parts,
-    state,
-    records.filter((record) => !isSegment(record)),
-    presentNames,
-  );
-  await reclaimDead(parts);
-  if (newest?.discarded === false) log.resume(newest);
-  log.confirmedBelow = ledger.nextId;
-  await rebuildDelta(parts, indexes);
+  const indexRecords = records.filter((record) => !listsMessages(record));
+  const indexes = usableIndexes(recovered, state, pageEntries, indexRecords, presentNames);
+  for (const file of segments.files) if (file.sizeBytes > file.bytes) reclaimer.noteShortened(file);
+  journalFile.isWide = segments.bytes > SMALL_QUEUE_BYTES;
+  await reclaimDead(recovered);
+  if (newest?.discarded === false && journal.isOpenEnded(newest.name)) log.resume(newest);
+  await rebuildDelta(recovered, pageEntries, indexes);
 
-  await upkeep.reserveIds(0);
+  await ids.reserve(0, () => journal.commit());
   // Only now is it certain that the journal which unlisted them is on disk.
-  for (const name of present) {
-    if (name.kind !== "journal" && !isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
-  }
-  if (lanes.delta.messages > 0) {
-    await lanes.delta.readPage();
-    lanes.refill();
-  }
-  ledger.headId = () => lanes.head()?.id ?? ledger.nextId;
-  upkeep.start();
-  await upkeep.flush();
-  journal.file.keepRoomForNextOpen();
+  for (const name of present) if (!isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
+  if (delta.messages > 0) await delta.readPage();
+  liveness.headId = delta.page.head()?.id ?? ids.next;
+  return tail;
 }
 
-export function isSegment([name]: FileRecord): boolean {
-  return holdsMessages(parseName(name) as FileName);
+function hasLiveIds([name, firstId, endId]: FileRecord, { dead, lastLog, nextId }: JournalState): boolean {
+  // The newest log may hold more than the journal has heard of.
+  return dead.countOutside(firstId, parseName(name)?.number === lastLog ? nextId : endId) > 0;
 }
 
-/** A file with nothing alive hides nothing, so it need not be intact, or there at all. */
-function unlistDead({ journal }: Parts, { files, dead, lastLog, nextId }: JournalState): void {
-  for (const [text, firstId, endId] of [...files.values()].filter(isSegment)) {
-    const name = parseName(text) as FileName;
-    // The newest log may hold more than the journal has heard of.
-    if (dead.countOutside(firstId, name.number === lastLog ? nextId : endId) === 0) journal.drop(name);
-  }
-}
-
-async function checkNothingIsHidden(
-  directory: Directory,
-  state: JournalState,
-  present: readonly FileName[],
-  presentNames: ReadonlySet<string>,
-): Promise<void> {
-  for (const record of state.files.values()) {
-    if (isSegment(record) && !presentNames.has(record[0])) throw corrupt(`${directory.pathOf(record[0])} is missing`);
-  }
-  // A log is listed before it is written to, so one with content proves that the journal lost its end.
-  for (const name of present.filter(({ kind, number }) => kind === "log" && number > state.lastLog)) {
-    const path = directory.pathOf(name);
-    if ((await withFile(directory.disk, path, { mode: "read" }, (file) => file.size())) > 0) {
-      throw corrupt(`The journal does not list ${path}, so it has lost its end`);
+/** A log is listed before it is written to, so a later one with content proves that the journal lost its end. */
+async function requireJournalEnd(directory: Directory, present: readonly FileName[], lastLog: number): Promise<void> {
+  for (const name of present.filter(({ kind, number }) => kind === "log" && number > lastLog)) {
+    if ((await withFile(directory.open(name, { mode: "read" }), (file) => file.size())) > 0) {
+      throw corrupt(`The journal does not list ${directory.pathOf(name)}, so it has lost its end`);
     }
   }
 }
 
 /** Once the queue is open, files that hold ready messages cannot move. So those that acks left sparse do now. */
-async function reclaimDead({ log, ledger, reclaimer, settings }: Parts): Promise<void> {
-  const dead = ledger.recovered;
+async function reclaimDead({ segments, liveness, reclaimer }: Recovered<Taken>): Promise<void> {
+  const dead = liveness.deadAtOpen;
   const isLive = (id: number): boolean => !dead.has(id);
-  for (const file of log.segments.filter(({ endId }) => endId <= dead.endId)) {
+  for (const file of segments.below(dead.endId)) {
     const undead = dead.countOutside(file.firstId, file.endId);
     if (undead === file.endId - file.firstId) file.heldBytes = file.bytes;
     else if (undead > 0) {
-      const whole = await eachLiveRecord(file, isLive, (_, body) => {
+      const whole = await eachLiveRecord(file, 0, isLive, (_, body) => {
         file.heldBytes += recordBytes(body.length);
       });
       if (!whole) file.heldBytes = file.bytes;
     }
   }
-  await reclaimer.reclaim(
-    {
-      files: log.segments,
-      fileBytes: settings.segmentBytes,
-      tolerance: TOLERANCE.flush,
-      endsSparse: false,
-      isIdle: () => true,
-    },
-    { passedId: dead.endId, isLive, moved: ignore },
-  );
-  for (const file of log.segments) file.heldBytes = 0;
+  await reclaimer.reclaim(segments, { passedId: dead.endId, isLive, moved: ignore }, THRIFT.flush);
+  for (const file of segments.files) file.heldBytes = 0;
 }

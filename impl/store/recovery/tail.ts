@@ -1,17 +1,27 @@
 import { corrupt } from "../../errors.js";
-import type { BlockFile } from "../blocks/block-file.js";
-import { HEADER_BYTES } from "../../format/frame.js";
-import { formatName } from "../../format/names.js";
 import { findHeader, isProvenAfter, walkFrames } from "../../files/scan.js";
 import { writeFully } from "../../files/transfer.js";
+import { HEADER_BYTES, type Header, readHeader, unflipHeader } from "../../format/frame.js";
+import { formatName } from "../../format/names.js";
+import type { Finding, LostIds } from "../../types.js";
+import type { BlockFile } from "../blocks/block-file.js";
 
 const REWRITE_BYTES = 2 ** 20;
 
+export interface Tail {
+  /** The offset from which the file may not be durable. */
+  readonly proven: number;
+  /** Empty unless a write after the end was torn, or looks so. */
+  readonly torn: Finding[];
+  /** The messages that can still be made out in it. */
+  readonly cutOff: LostIds[];
+}
+
 /**
  * Finds where the newest log file really ends, past the length that the journal vouches for, and sets its
- * `bytes` and `endId`. Gives the offset from which it may not be durable. Changes nothing on disk.
+ * `bytes` and `endId`. Changes nothing on disk.
  */
-export async function findTail(file: BlockFile): Promise<number> {
+export async function findTail(file: BlockFile): Promise<Tail> {
   const size = await file.use((handle) => handle.size());
   const name = formatName(file.name);
   let proven = file.bytes;
@@ -46,12 +56,32 @@ export async function findTail(file: BlockFile): Promise<number> {
       return frame !== undefined;
     },
   });
+  const cutOff = await idsPast(file, end, size);
   file.found(end, size);
-  return proven;
+  const ids = `${cutOff[0]?.first} to ${cutOff.at(-1)?.last}`;
+  const problem = `ends in a torn write at byte ${end}, which is cut off with its messages, from about ${ids}`;
+  return { proven, torn: cutOff.length > 0 ? [{ file: name, problem }] : [], cutOff };
+}
+
+async function idsPast(file: BlockFile, offset: number, size: number): Promise<LostIds[]> {
+  const start = Buffer.alloc(HEADER_BYTES);
+  await file.read([start], offset);
+  unflipHeader(start, 0, file.name.salt);
+  const ranges: { first: number; last: number; exact: true }[] = [];
+  const note = ({ firstId, count }: Header): false => {
+    const previous = ranges.at(-1);
+    if (previous?.last === firstId - 1) previous.last += count;
+    else if (firstId > (previous?.last ?? -1)) ranges.push({ first: firstId, last: firstId + count - 1, exact: true });
+    return false;
+  };
+  const first = readHeader(start, 0, file.name.salt, offset);
+  if (first !== undefined) note(first);
+  await findHeader(file, offset + 1, size, note);
+  return ranges;
 }
 
 /** Makes the tail that was found durable, and removes what lies beyond it. */
-export async function secureTail(file: BlockFile, proven: number): Promise<void> {
+export async function secureTail(file: BlockFile, { proven }: Tail): Promise<void> {
   // After a kill or a failed sync the cache can hold what the disk does not, and a sync alone may write nothing.
   for (let offset = proven; offset < file.bytes; offset += REWRITE_BYTES) {
     const bytes = Buffer.allocUnsafe(Math.min(REWRITE_BYTES, file.bytes - offset));

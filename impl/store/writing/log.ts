@@ -1,51 +1,58 @@
 import { asQueueError, ignore, type QueueError } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
-import { Run } from "../blocks/run.js";
-import type { Settings } from "../../queue/settings.js";
+import type { Directory } from "../../files/directory.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { BlockWriter } from "../blocks/block-writer.js";
-import type { Catalog } from "../index/catalog.js";
-import type { Directory } from "../../files/directory.js";
+import { Run } from "../blocks/run.js";
+import type { Shelf } from "../blocks/shelf.js";
+import type { Catalog } from "../indexing/catalog.js";
 import type { Journal } from "../journal/journal.js";
+import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
+import { GroupCommit } from "./group-commit.js";
+import { Padding } from "./padding.js";
 
-// Overwriting needs no sync of the file's length, so small writes lay zeros ahead of themselves.
-const LEAST_PADDING_BYTES = 256 * 2 ** 10;
-const PADDED_WRITES = 12;
-const MOST_PADDED_WRITE_BYTES = 96 * 2 ** 10;
 const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
 
-/** The persistent messages, in id order, and the group commit that confirms them. */
+/** The persistent messages, in id order. */
 export class Log {
-  /** Oldest first. */
-  readonly segments: BlockFile[] = [];
   readonly writer: BlockWriter;
-  /** Every message below this id is durable. */
-  confirmedBelow = 0;
-  /** Why the last write failed. Its bytes stay pending, so that a retry keeps the log a prefix. */
+  /** Why the last write failed. Its bytes stay pending, and nothing may follow them until they are withdrawn. */
   stalled: QueueError | undefined;
-  /** The last group that was asked for, until it is over. */
-  inFlight: Promise<void> | undefined;
-  private gathering: Promise<void> | undefined;
+  /** From a failed write until one succeeds. */
+  isShortOfRoom = false;
+  private readonly groups: GroupCommit;
+  private readonly padding: Padding;
   private unwritten: BlockFile[] = [];
   /** The newest file that the journal lists: the only one that may be longer than the journal says. */
   private open: BlockFile | undefined;
   private resumed: BlockFile | undefined;
+  private provenBelow: number;
+  /** Set while `open` may end in a part of a write that was withdrawn. */
+  private needsCut = false;
+  private cutting: Promise<void> | undefined;
 
   constructor(
     private readonly directory: Directory,
     private readonly journal: Journal,
+    private readonly shelf: Shelf,
     catalog: Catalog,
     arena: Arena,
-    private readonly settings: Settings,
-    private readonly reclaim: () => Promise<void>,
+    layout: Layout,
+    /** Every message below this id is durable, or withdrawn. */
+    public confirmedBelow: number,
   ) {
+    this.provenBelow = confirmedBelow;
+    this.groups = new GroupCommit(directory.disk, (isAwaited) => {
+      shelf.isAwaited = isAwaited;
+    });
+    this.padding = new Padding(layout);
     this.writer = new BlockWriter({
       arena,
-      fileBytes: settings.segmentBytes,
-      pageEntries: settings.pageEntries,
+      fileBytes: layout.segmentBytes,
+      pageEntries: layout.pageEntries,
       newFile: () => {
         const file = new BlockFile(directory, directory.newName("log"));
-        this.segments.push(file);
+        shelf.add(file);
         this.unwritten.push(file);
         return file;
       },
@@ -53,6 +60,16 @@ export class Log {
       sealed: (block, { firstId, count, headSize }) =>
         catalog.add(new Run(firstId, count, headSize, true, true, block)),
     });
+  }
+
+  /** The last group that was asked for, until it is over. */
+  get inFlight(): Promise<void> | undefined {
+    return this.groups.last;
+  }
+
+  /** Whether damage to the last confirmed messages would pass for a torn write. */
+  get isUnproven(): boolean {
+    return this.provenBelow < this.confirmedBelow;
   }
 
   /** Goes on appending to a recovered file. */
@@ -72,51 +89,77 @@ export class Log {
   }
 
   /** Resolves when everything appended so far is durable. All who ask before a write starts share it. */
-  confirm(): Promise<void> {
-    if (this.gathering === undefined) {
-      const previous = this.inFlight;
-      const group = new Promise<void>((resolve, reject) => {
-        const start = (): void => this.directory.disk.defer(() => this.commit(group).then(resolve, reject));
-        // A failed write rejects every unconfirmed publish, not only those that it carried.
-        if (previous === undefined) start();
-        else previous.then(start, (error) => reject(this.abandon(group, error)));
-      });
-      group.catch(ignore);
-      this.gathering = group;
-      this.inFlight = group;
+  confirm(makeRoom: () => Promise<void>): Promise<void> {
+    return this.groups.gathering ?? this.groups.begin(() => this.commit(makeRoom));
+  }
+
+  /** Tells the journal how long the newest file is, unless a write is on its way. */
+  prove(): void {
+    const { open, journal } = this;
+    if (open !== undefined && !open.discarded && journal.isOpenEnded(open.name)) {
+      if (open.endId > this.confirmedBelow) return;
+      journal.put(open.record());
     }
-    return this.gathering;
+    this.provenBelow = this.confirmedBelow;
   }
 
-  /** Tells the journal how long the newest file is, which makes all of it proven. */
-  async finishOpenFile(): Promise<void> {
+  /** Cuts the newest file to its content. No write may be in flight; one that starts waits. */
+  async trim(): Promise<void> {
     const { open } = this;
-    if (open === undefined || open.discarded) return;
-    if (open.sizeBytes > open.bytes) await open.cutPadding();
-    if (!open.discarded) this.journal.put(open.record());
+    this.padding.reset();
+    if (open === undefined || open.discarded || !this.journal.isOpenEnded(open.name)) return;
+    if (open.sizeBytes === open.bytes && !this.needsCut) return;
+    const cut = open.cutPadding();
+    this.cutting = cut.catch(ignore);
+    await cut.catch((error) => {
+      throw this.directory.failures.failedToPersist(error);
+    });
+    this.needsCut = false;
   }
 
-  private abandon(group: Promise<void>, error: unknown): unknown {
-    if (this.gathering === group) this.gathering = undefined;
-    if (this.inFlight === group) this.inFlight = undefined;
-    return error;
+  /** The files with bytes that a failed write left pending. */
+  stalledFiles(): BlockFile[] {
+    this.writer.seal();
+    return this.unwritten.filter((file) => !file.discarded);
   }
 
-  private async commit(group: Promise<void>): Promise<void> {
-    this.gathering = undefined;
-    const { removals } = this.directory;
+  /** Forgets the messages that a failed write left pending. Gives the files that are not needed without them. */
+  withdraw(): BlockFile[] {
+    const files = this.stalledFiles();
+    for (const file of files) file.endAt(file.writtenBytes, this.confirmedBelow);
+    const needless = files.filter((file) => file !== this.open);
+    if (needless.length > 0) this.writer.leaveFile();
+    this.unwritten = this.writer.file === undefined ? [] : [this.writer.file];
+    this.needsCut = true;
+    this.stalled = undefined;
+    return needless;
+  }
+
+  private async commit(makeRoom: () => Promise<void>): Promise<void> {
+    const { directory } = this;
+    const { releases } = directory;
     try {
-      await this.writeUnwritten().catch((error) => this.retryWithRoom(error, removals));
-      this.stalled = undefined;
+      if (this.cutting !== undefined) await this.cutting;
+      this.cutting = undefined;
+      await this.writeUnwritten().catch(async (cause) => {
+        // A publish must not fail for want of space that acks have already earned back.
+        if (asQueueError(cause).code !== "FULL") throw cause;
+        await makeRoom();
+        if (directory.releases === releases) throw cause;
+        await this.writeUnwritten();
+      });
+      this.isShortOfRoom = false;
     } catch (error) {
-      this.stalled = this.directory.health.failedToPersist(error);
+      this.isShortOfRoom = true;
+      this.stalled = directory.failures.failedToPersist(error);
       throw this.stalled;
-    } finally {
-      if (this.inFlight === group) this.inFlight = undefined;
     }
   }
 
   private async writeUnwritten(): Promise<void> {
+    const { directory, journal } = this;
+    if (!journal.isWide && this.shelf.bytes + this.writer.openBytes > SMALL_QUEUE_BYTES) await journal.setWide(true);
+    if (this.needsCut) await this.trim();
     for (let files = this.unwritten.length; files > 0; files--) {
       const file = this.unwritten[0] as BlockFile;
       if (!file.discarded) {
@@ -125,34 +168,27 @@ export class Log {
       }
       if (file.discarded || (file.writer === undefined && file.pendingBytes === 0)) this.unwritten.shift();
     }
-    const { fatal } = this.directory.health;
-    if (fatal !== undefined) throw fatal;
-  }
-
-  /** A publish must not fail for want of space that acks have already earned back. */
-  private async retryWithRoom(cause: unknown, removals: number): Promise<void> {
-    if (asQueueError(cause).code !== "FULL") throw cause;
-    await this.reclaim();
-    if (this.directory.removals === removals) throw cause;
-    await this.writeUnwritten();
+    directory.failures.requireNoFatal();
   }
 
   /** A file is listed before it holds anything, so that its loss cannot go unnoticed. */
   private async announce(file: BlockFile): Promise<void> {
     await file.use(() => this.directory.sync());
-    await this.finishOpenFile();
+    await this.trim();
+    this.prove();
     await this.journal.listNewLog(file.name, file.firstId);
     this.open = file;
+    this.needsCut = false;
   }
 
   private async write(file: BlockFile): Promise<void> {
-    const { fatal } = this.directory.health;
-    if (fatal !== undefined) throw fatal;
+    const { directory, journal } = this;
+    directory.failures.requireNoFatal();
     file.writer?.seal();
     if (file.pendingBytes === 0) return;
     const { endId } = file;
     file.proveWritten();
-    const padding = this.padding(file);
+    const padding = this.isShortOfRoom ? 0 : this.padding.for(file, directory.diskBytes + journal.diskBytes);
     try {
       await file.writePending(padding);
     } catch (error) {
@@ -161,16 +197,5 @@ export class Log {
       await file.writePending();
     }
     this.confirmedBelow = endId;
-  }
-
-  private padding(file: BlockFile): number {
-    const { segmentBytes, diskLimit } = this.settings;
-    const grows = file.bytes === file.sizeBytes;
-    if (!grows || file.writer === undefined || this.stalled || file.pendingBytes > MOST_PADDED_WRITE_BYTES) return 0;
-    const free = diskLimit - this.directory.diskBytes - this.journal.file.diskBytes;
-    const room = Math.min(segmentBytes - file.bytes, Math.max(free, 0) / 2);
-    return Math.floor(
-      Math.min(Math.max(LEAST_PADDING_BYTES, PADDED_WRITES * file.pendingBytes), segmentBytes / 8, room),
-    );
   }
 }

@@ -1,38 +1,37 @@
 import type { Chunk, ChunkPool } from "../../files/chunks.js";
-import type { Held } from "../../lanes/held.js";
-import { Run } from "../blocks/run.js";
-import type { Settings } from "../../queue/settings.js";
-import { eachRecord } from "../../format/records.js";
-import { BlockFile } from "../blocks/block-file.js";
-import { BlockWriter } from "../blocks/block-writer.js";
 import type { Directory } from "../../files/directory.js";
 import { WriteBehind } from "../../files/write-behind.js";
+import { eachRecord } from "../../format/records.js";
+import type { Block } from "../blocks/block.js";
+import { BlockFile } from "../blocks/block-file.js";
+import { BlockWriter } from "../blocks/block-writer.js";
+import { Run } from "../blocks/run.js";
+import { Shelf } from "../blocks/shelf.js";
+import type { Layout } from "../layout.js";
 
 /** Bodies from each source die in an order of their own. Apart, their files empty as a whole. */
 type Source = "q1" | "q4" | "held";
 
-/** The bodies of transient messages that were paged out. */
+/** The bodies of transient messages that were paged out. They are only staged here, until `output` writes them. */
 export class Spill {
-  readonly files: BlockFile[] = [];
-  readonly fileBytes: number;
+  readonly shelf: Shelf;
   readonly output: WriteBehind;
   private readonly writers: Record<Source, BlockWriter>;
 
-  constructor(directory: Directory, pool: ChunkPool, settings: Settings, onDirty: () => void) {
-    this.fileBytes = settings.segmentBytes / 4;
-    this.output = new WriteBehind({ dirty: onDirty, stall: (error) => directory.health.report(error) });
+  constructor(directory: Directory, pool: ChunkPool, { segmentBytes, pageEntries }: Layout) {
+    this.shelf = new Shelf(segmentBytes / 4, false);
+    this.output = new WriteBehind((error) => directory.failures.report(error));
     const writer = (): BlockWriter =>
       new BlockWriter({
         arena: pool.arena(),
-        fileBytes: this.fileBytes,
-        pageEntries: settings.pageEntries,
+        fileBytes: this.shelf.fileBytes,
+        pageEntries,
         newFile: () => {
           const file = new BlockFile(directory, directory.newName("spill"));
-          this.files.push(file);
+          this.shelf.add(file);
           return file;
         },
-        began: onDirty,
-        sealed: (block, { length }) => this.output.staged(block.file, length),
+        sealed: (block) => this.output.staged(block.file, block.length),
       });
     this.writers = { q1: writer(), q4: writer(), held: writer() };
   }
@@ -43,7 +42,7 @@ export class Spill {
   }
 
   /** Gives the betas that stand for these alphas. */
-  writeRun(source: "q1" | "q4", alphas: Run): Run[] {
+  addRun(source: "q1" | "q4", alphas: Run): Run[] {
     const writer = this.writers[source];
     const betas: Run[] = [];
     eachRecord((alphas.chunk as Chunk).bytes, alphas.start, alphas.id, alphas.count, (id, body) => {
@@ -52,14 +51,11 @@ export class Spill {
       if (last?.block === block) last.count++;
       else betas.push(new Run(id, 1, body.length, false, false, block));
     });
-    this.output.nudge();
     return betas;
   }
 
-  writeHeld(message: Held): void {
-    if (message.block !== undefined) return;
-    message.moveTo(this.writers.held.append(message.id, message.copyBody()));
-    this.output.nudge();
+  addHeld(id: number, body: Uint8Array): Block {
+    return this.writers.held.append(id, body);
   }
 
   drain(): Promise<void> {

@@ -1,7 +1,7 @@
 // Changes to a file's bytes that its checksums do not give away.
 import { crc32 } from "node:zlib";
 import { HEADER_BYTES, readHeader } from "../../../impl/format/frame.js";
-import { ENTRY_BYTES } from "../../../impl/store/index/index-file.js";
+import { ENTRY_BYTES } from "../../../impl/format/index-entry.js";
 
 export function framesOf(content, salt, from) {
   const header = from + HEADER_BYTES <= content.length && readHeader(content, from, salt, from);

@@ -1,21 +1,25 @@
 import { corrupt, ignore } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
-import { Lane } from "../blocks/run-list.js";
-import { RUN_BYTES, type Run } from "../blocks/run.js";
-import type { Settings } from "../../queue/settings.js";
 import type { Directory } from "../../files/directory.js";
-import { ENTRY_BYTES, IndexFile, indexFileBytes } from "./index-file.js";
-import { formatName } from "../../format/names.js";
 import type { WriteBehind } from "../../files/write-behind.js";
+import { ENTRY_BYTES } from "../../format/index-entry.js";
+import { formatName } from "../../format/names.js";
+import { RUN_BYTES, type Run } from "../blocks/run.js";
+import { RunList } from "../blocks/run-list.js";
+import type { Layout } from "../layout.js";
+import { IndexFile, indexFileBytes } from "./index-file.js";
 
 /** Finds the live runs in a range of ids from the blocks themselves, in order. */
 export type Relocate = (firstId: number, endId: number) => Promise<Run[]>;
 
-/** The delta lane: a count, and a row of index files. It holds no RAM for any message, but for a page read ahead. */
+/**
+ * The delta lane: a count, and a row of index files. It holds no RAM for any message, but for a page read ahead.
+ * Adding to it only stages entries.
+ */
 export class Delta {
   messages = 0;
   /** The first page, once it has been read. Its messages are still delta's. */
-  page = new Lane();
+  page = new RunList();
   /** The RAM of that page, from when its read begins. */
   pageBytes = 0;
   private files: IndexFile[] = [];
@@ -25,7 +29,7 @@ export class Delta {
     private readonly directory: Directory,
     private readonly arena: Arena,
     private readonly output: WriteBehind,
-    private readonly settings: Settings,
+    private readonly layout: Layout,
     private readonly relocate: Relocate,
   ) {}
 
@@ -36,15 +40,15 @@ export class Delta {
   /** The last page may still grow, so it is never read ahead. */
   mayGuess(roomBytes: number): boolean {
     const isUnread = this.pageBytes === 0 && this.guess === undefined;
-    return isUnread && this.messages > this.settings.pageEntries && this.mostPageBytes <= roomBytes;
+    return isUnread && this.messages > this.layout.pageEntries && this.mostPageBytes <= roomBytes;
   }
 
   mostFilesFor(runs: number): number {
-    return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.settings.segmentBytes));
+    return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.layout.segmentBytes));
   }
 
   append(run: Run): void {
-    if (this.messages <= this.settings.pageEntries) this.forgetPage();
+    if (this.messages <= this.layout.pageEntries) this.forgetPage();
     this.addTo(this.files, run);
   }
 
@@ -68,7 +72,7 @@ export class Delta {
     const { page } = this;
     this.pageBytes = this.mostPageBytes;
     this.guess = (this.files[0] as IndexFile)
-      .readPage(this.settings.pageEntries)
+      .readPage(this.layout.pageEntries)
       .catch(ignore)
       .then((runs) => {
         this.guess = undefined;
@@ -82,7 +86,7 @@ export class Delta {
     if (this.guess !== undefined) await this.guess;
     if (this.hasPageReady) return;
     const file = this.files[0] as IndexFile;
-    const page = await file.readPage(this.settings.pageEntries);
+    const page = await file.readPage(this.layout.pageEntries);
     if (page !== undefined) return this.keepPage(page);
 
     const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
@@ -109,13 +113,24 @@ export class Delta {
 
   /** Also disowns a guess in flight. */
   forgetPage(): void {
-    if (this.pageBytes > 0) this.page = new Lane();
+    if (this.pageBytes > 0) this.page = new RunList();
     this.pageBytes = 0;
   }
 
-  clear(): void {
-    for (const file of this.files.splice(0)) file.release();
-    this.messages = 0;
+  /** The runs that `dropFrom` would drop. */
+  async readFrom(id: number): Promise<Run[]> {
+    const first = this.files.find(({ endId }) => endId > id);
+    return first === undefined ? [] : this.relocate(first.firstId, (this.files.at(-1) as IndexFile).endId);
+  }
+
+  /** Drops every file with a message from `id` on, whole. */
+  dropFrom(id: number): void {
+    this.forgetPage();
+    while ((this.files.at(-1)?.endId ?? id) > id) {
+      const file = this.files.pop() as IndexFile;
+      this.messages -= file.messages;
+      file.release();
+    }
   }
 
   private get mostPageBytes(): number {
@@ -128,18 +143,17 @@ export class Delta {
   }
 
   private addTo(files: IndexFile[], run: Run): void {
-    const { pageEntries, segmentBytes } = this.settings;
+    const { pageEntries, segmentBytes } = this.layout;
     let file = files.at(-1);
     if (
       file?.name.kind !== "pages" ||
       (file.bytes >= indexFileBytes(segmentBytes) && file.startsPage(run.id, pageEntries))
     ) {
-      file = new IndexFile(this.directory, this.directory.newName("pages"));
+      file = IndexFile.create(this.directory, "pages", run.id);
       files.push(file);
     }
     file.add(run, this.arena, pageEntries);
     this.messages += run.count;
     this.output.staged(file, ENTRY_BYTES);
-    this.output.nudge();
   }
 }

@@ -1,23 +1,23 @@
 import { isShortage } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
-import { pageEnd, type Run } from "../blocks/run.js";
-import type { Settings } from "../../queue/settings.js";
 import type { Directory } from "../../files/directory.js";
-import { ENTRY_BYTES, IndexFile, indexFileBytes } from "./index-file.js";
-import type { Journal } from "../journal/journal.js";
-import type { Ledger } from "../journal/liveness.js";
 import type { WriteBehind } from "../../files/write-behind.js";
+import { ENTRY_BYTES, pageEnd } from "../../format/index-entry.js";
+import type { Run } from "../blocks/run.js";
+import type { Journal } from "../journal/journal.js";
+import type { Liveness } from "../journal/liveness.js";
+import type { Layout } from "../layout.js";
+import { IndexFile, indexFileBytes } from "./index-file.js";
 
 // What no index file covers yet, an open must scan.
 const MOST_COVERED_BYTES = 6 * 2 ** 20;
 
 /**
  * The durable index of the log, which lets an open take a backlog of any length as delta without reading it.
- * Its files cover one unbroken stretch of whole pages that no consumer has reached; an open scans the rest.
+ * Each of its files answers for a range of ids that no consumer has reached; an open scans the log for the rest.
  */
 export class Catalog {
   private readonly listed: { readonly file: IndexFile; readonly firstId: number }[] = [];
-  private readonly unlisted: IndexFile[] = [];
   private readonly finished: IndexFile[] = [];
   private current: IndexFile | undefined;
   private coveredBytes = 0;
@@ -28,8 +28,8 @@ export class Catalog {
     private readonly journal: Journal,
     private readonly arena: Arena,
     private readonly output: WriteBehind,
-    private readonly settings: Settings,
-    private readonly ledger: Ledger,
+    private readonly layout: Layout,
+    private readonly liveness: Liveness,
   ) {}
 
   adopt(file: IndexFile): void {
@@ -39,50 +39,42 @@ export class Catalog {
   /** Comes before the `add` of a run that starts at `id`. */
   begin(id: number): void {
     if (id < this.pageEndId) return;
-    const { pageEntries, segmentBytes } = this.settings;
+    const { pageEntries, segmentBytes } = this.layout;
     this.pageEndId = pageEnd(id, pageEntries);
     this.dropReached();
     const { current } = this;
     if (current !== undefined) {
-      if (
-        this.coveredBytes < Math.min(segmentBytes, MOST_COVERED_BYTES) &&
-        current.bytes < indexFileBytes(segmentBytes)
-      )
-        return;
+      const mayCoverMore = this.coveredBytes < Math.min(segmentBytes, MOST_COVERED_BYTES);
+      if (mayCoverMore && current.bytes < indexFileBytes(segmentBytes)) return;
       this.finished.push(current);
     }
-    this.current = new IndexFile(this.directory, this.directory.newName("index"));
-    this.current.firstId = id;
+    this.current = IndexFile.create(this.directory, "index", current?.endId ?? id);
     this.coveredBytes = 0;
   }
 
   add(run: Run): void {
     if (this.current === undefined) return;
-    this.current.add(run, this.arena, this.settings.pageEntries);
+    this.current.add(run, this.arena, this.layout.pageEntries);
     this.coveredBytes += run.block?.length ?? 0;
     this.output.staged(this.current, ENTRY_BYTES);
-    this.output.nudge();
   }
 
-  /** Gives up every file that consumers have reached, all at once, so that those left have no gap between them. */
+  /** Gives up every file that consumers have reached. An open does without one that is listed but gone. */
   dropReached(): void {
-    const { reachedId } = this.ledger;
+    const { reachedId } = this.liveness;
     while ((this.listed[0]?.firstId ?? reachedId) < reachedId) {
       const file = this.listed.shift()?.file as IndexFile;
       this.journal.drop(file.name);
-      this.unlisted.push(file);
+      file.release();
     }
     while ((this.finished[0]?.firstId ?? reachedId) < reachedId) this.finished.shift()?.release();
-    if (this.current === undefined || this.current.firstId >= reachedId) return;
-    this.current.release();
-    this.current = undefined;
+    if (this.current !== undefined && this.current.firstId < reachedId) this.dropCurrent();
   }
 
-  /** Commits the journal, and then deletes the files that it has stopped listing. */
-  async commit(): Promise<void> {
-    const count = this.unlisted.length;
-    await this.journal.commit();
-    for (const file of this.unlisted.splice(0, count)) file.release();
+  /** Gives up every file with a message from `id` on. None of those messages is confirmed, so none is listed. */
+  dropFrom(id: number): void {
+    while ((this.finished.at(-1)?.endId ?? id) > id) this.finished.pop()?.release();
+    if (this.current !== undefined && this.current.endId > id) this.dropCurrent();
   }
 
   /** Lists the finished files whose messages are all durable. Without room for them, an open just scans more. */
@@ -95,12 +87,17 @@ export class Catalog {
       await this.directory.sync();
     } catch (error) {
       if (isShortage(error)) return;
-      throw this.directory.health.failedToPersist(error);
+      throw this.directory.failures.failedToPersist(error);
     }
     for (const file of ready.filter((file) => !file.discarded)) {
       this.finished.shift();
       this.adopt(file);
       this.journal.put(file.record());
     }
+  }
+
+  private dropCurrent(): void {
+    this.current?.release();
+    this.current = undefined;
   }
 }

@@ -1,29 +1,15 @@
-/**
- * An index file is entries in id order, one for each run, and holds whole pages. Little-endian:
- *
- *   0  u32  CRC-32 of bytes 4 to 36, seeded with the file's salt and the entry's offset
- *   4  f64  first id
- *  12  f64  number of the file that holds the block
- *  20  u32  offset of the block
- *  24  u32  length of the block
- *  28  i32  size of the first body, or -1 if it is only known not to be empty
- *  32  u32  number of messages
- *
- * It says nothing that the blocks do not, so damage costs only the time to scan them.
- */
 import { codeOf } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
-import { pageEnd, Run } from "../blocks/run.js";
-import { Block } from "../../format/records.js";
-import { BlockFile } from "../blocks/block-file.js";
-import { checksum } from "../../format/bytes.js";
 import { DataFile } from "../../files/data-file.js";
 import type { Directory } from "../../files/directory.js";
+import type { FileRecord } from "../../format/change.js";
 import { HEADER_BYTES } from "../../format/frame.js";
-import type { FileRecord } from "../../format/journal.js";
+import { ENTRY_BYTES, pageEnd, readEntry, writeEntry } from "../../format/index-entry.js";
 import { type FileName, formatName, parseName } from "../../format/names.js";
+import { Block } from "../blocks/block.js";
+import { BlockFile } from "../blocks/block-file.js";
+import { Run } from "../blocks/run.js";
 
-export const ENTRY_BYTES = 36;
 const MOST_FILE_BYTES = 256 * 2 ** 10;
 
 /** The size past which an index file ends at the next page. */
@@ -31,6 +17,7 @@ export function indexFileBytes(segmentBytes: number): number {
   return Math.min(segmentBytes / 4, MOST_FILE_BYTES);
 }
 
+/** Says where each message in a range of ids is. It is filled at one end, and taken page by page from the other. */
 export class IndexFile extends DataFile {
   /** `firstId` and `messages` describe the part that has not been taken. */
   firstId = 0;
@@ -41,6 +28,10 @@ export class IndexFile extends DataFile {
   private owners = 1;
   private takenBytes = 0;
   private lastPageEntries = 0;
+
+  static create(directory: Directory, kind: "index" | "pages", firstId: number): IndexFile {
+    return Object.assign(new IndexFile(directory, directory.newName(kind)), { firstId, endId: firstId });
+  }
 
   static listed(directory: Directory, [name, firstId, endId, bytes, messages, most]: FileRecord): IndexFile {
     const file = new IndexFile(directory, parseName(name) as FileName, bytes);
@@ -56,22 +47,21 @@ export class IndexFile extends DataFile {
   }
 
   add(run: Run, arena: Arena, pageEntries: number): void {
-    const block = run.block as Block;
-    // First, since asking can seal the block, which adds an entry of its own elsewhere.
-    const { length } = block;
+    // First, since sealing adds an entry of its own elsewhere.
+    const block = (run.block as Block).seal();
     const chunk = arena.reserve(ENTRY_BYTES);
-    const { bytes, used: at } = chunk;
-    bytes.writeDoubleLE(run.id, at + 4);
-    bytes.writeDoubleLE(block.file.name.number, at + 12);
-    bytes.writeUInt32LE(block.offset, at + 20);
-    bytes.writeUInt32LE(length, at + 24);
-    bytes.writeInt32LE(run.headSize, at + 28);
-    bytes.writeUInt32LE(run.count, at + 32);
-    bytes.writeUInt32LE(this.checksum(bytes, at, this.bytes), at);
+    const at = chunk.used;
+    writeEntry(chunk.bytes, at, this.name.salt, this.bytes, {
+      id: run.id,
+      fileNumber: block.file.name.number,
+      blockOffset: block.offset,
+      blockLength: block.length,
+      headSize: run.headSize,
+      count: run.count,
+    });
 
     this.lastPageEntries = this.startsPage(run.id, pageEntries) ? 1 : this.lastPageEntries + 1;
     this.mostPageEntries = Math.max(this.mostPageEntries, this.lastPageEntries);
-    if (this.bytes === 0) this.firstId = run.id;
     this.endId = run.endId;
     this.messages += run.count;
     chunk.used += ENTRY_BYTES;
@@ -130,21 +120,14 @@ export class IndexFile extends DataFile {
   }
 
   private decode(bytes: Buffer, at: number, offset: number, previous: Block | undefined): Run | undefined {
-    if (at + ENTRY_BYTES > bytes.length || bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset))
-      return undefined;
-    const file = this.directory.files.get(bytes.readDoubleLE(at + 12));
-    if (!(file instanceof BlockFile)) return undefined;
-    const blockOffset = bytes.readUInt32LE(at + 20);
+    const entry = readEntry(bytes, at, this.name.salt, offset);
+    const file = entry && this.directory.files.get(entry.fileNumber);
+    if (entry === undefined || !(file instanceof BlockFile)) return undefined;
+    const { id, count, headSize, blockOffset, blockLength } = entry;
     const sameBlock = previous?.file === file && previous.offset === blockOffset;
     // A length that the file cannot hold is never allocated. Such a block is found damaged when it is read.
-    const length = Math.max(HEADER_BYTES, Math.min(bytes.readUInt32LE(at + 24), file.bytes));
+    const length = Math.max(HEADER_BYTES, Math.min(blockLength, file.bytes));
     const block = sameBlock ? previous : new Block(file, blockOffset, length);
-    const [id, count, headSize] = [bytes.readDoubleLE(at + 4), bytes.readUInt32LE(at + 32), bytes.readInt32LE(at + 28)];
-    if (!Number.isSafeInteger(id) || count === 0) return undefined;
     return new Run(id, count, headSize, file.name.kind !== "spill", true, block);
-  }
-
-  private checksum(bytes: Buffer, at: number, offset: number): number {
-    return checksum(bytes, at + 4, at + ENTRY_BYTES, (this.name.salt ^ offset) >>> 0);
   }
 }

@@ -1,0 +1,66 @@
+import { dirname, join } from "node:path";
+import { QueueError } from "../errors.js";
+import { LOCK_NAME } from "../format/names.js";
+import type { Disk, DiskLock } from "./disk.js";
+import type { Failures } from "./failures.js";
+
+/** What a path led to when the file there was opened. */
+export interface Sighting {
+  readonly path: string;
+  readonly identity: string | undefined;
+}
+
+/**
+ * The lock on a queue's directory. A lock keeps others out only while its file is at its path, and a descriptor goes
+ * on working after its file is deleted. So the owner looks at the paths before it writes and before it confirms.
+ */
+export class Ownership {
+  private readonly lockFile: Sighting;
+  private readonly directory: Sighting;
+
+  private constructor(
+    private readonly disk: Disk,
+    path: string,
+    private readonly lock: DiskLock,
+    private readonly failures: Failures,
+  ) {
+    this.directory = this.sight(path);
+    this.lockFile = this.sight(join(path, LOCK_NAME));
+  }
+
+  static async take(disk: Disk, path: string, failures: Failures): Promise<Ownership> {
+    const lock = await disk.lock(join(path, LOCK_NAME));
+    if (lock !== undefined) return new Ownership(disk, path, lock, failures);
+    throw new QueueError("LOCKED", `The queue in ${path} is open already, here or in another process. Close it first.`);
+  }
+
+  sight(path: string): Sighting {
+    return { path, identity: this.disk.identify?.(path) };
+  }
+
+  /** The lock file stands for the directory too, and for every step of the path to it. */
+  requireDirectory(): void {
+    this.requireInPlace(this.lockFile);
+  }
+
+  /** The file must be open, or another could have taken over its identity. */
+  requireInPlace({ path, identity }: Sighting): void {
+    if (this.disk.identify === undefined) return;
+    if (identity === undefined || this.disk.identify(path) !== identity) throw this.displaced(path);
+  }
+
+  requirePresent(path: string): void {
+    this.requireInPlace(this.sight(path));
+  }
+
+  release(): Promise<void> {
+    return this.lock.release();
+  }
+
+  private displaced(path: string): QueueError {
+    const isInPlace = this.sight(dirname(path)).identity === this.directory.identity;
+    const culprit = this.sight(isInPlace ? path : dirname(path));
+    const what = culprit.identity === undefined ? "was deleted or moved, or is out of reach," : "was replaced";
+    return this.failures.stopConfirming(`${culprit.path} ${what} while the queue was open`);
+  }
+}

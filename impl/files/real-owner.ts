@@ -1,0 +1,42 @@
+/** Files are private to their owner. So what root makes in a service's queue is given to the service. */
+import * as fs from "node:fs";
+import { lchown, lstat, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { codeOf, ignore } from "../errors.js";
+import { LOCK_NAME, RESERVE_NAME } from "../format/names.js";
+
+const { O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants;
+const PRIVATE_FILE = 0o600;
+const ROOT = 0;
+
+/** As `open`, for a file that may have to be created. */
+export async function openPrivate(path: string, flags: number): Promise<number> {
+  const open = (more: number): Promise<number> => promisify(fs.open)(path, flags | more, PRIVATE_FILE);
+  const owner = flags & O_CREAT ? await serviceOf(dirname(path)) : undefined;
+  if (owner === undefined) return open(0);
+  // Only a file made here is given away: the service could have put a link to any other under this name.
+  const fd = await open(O_EXCL).catch((error) => {
+    if (codeOf(error) !== "EEXIST") throw error;
+  });
+  if (fd === undefined) return open(O_NOFOLLOW);
+  // Some file systems have one owner for everything, and refuse.
+  await promisify(fs.fchown)(fd, owner.uid, owner.gid).catch(ignore);
+  return fd;
+}
+
+/** For a directory that was just made. It is given away only if it lies in a queue. */
+export async function giveToService(directory: string): Promise<void> {
+  const parent = dirname(directory);
+  const owner = await serviceOf(parent);
+  if (owner === undefined || !fs.existsSync(join(parent, LOCK_NAME))) return;
+  await lchown(directory, owner.uid, owner.gid).catch(ignore);
+}
+
+/** The user whose queue this is, if this process is root and that user is not. */
+async function serviceOf(directory: string): Promise<fs.Stats | undefined> {
+  if (process.geteuid?.() !== ROOT) return undefined;
+  const signs = [lstat(join(directory, LOCK_NAME)), lstat(join(directory, RESERVE_NAME)), stat(directory)];
+  const owners = await Promise.all(signs.map((sign) => sign.catch(() => undefined)));
+  return owners.find((owner) => owner !== undefined && owner.uid !== ROOT);
+}

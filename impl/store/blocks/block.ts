@@ -1,0 +1,37 @@
+import type { BlockFile } from "./block-file.js";
+
+/** One read of neighbouring blocks. */
+export interface Load {
+  readonly blocks: readonly Block[];
+  readonly bytes: number;
+  /** One above the last message that needs it. */
+  readonly endId: number;
+  done: Promise<void>;
+  /** Where the bytes that were found end in the file, once the read is over. */
+  foundEnd: number | undefined;
+}
+
+/** Where a block that is being read ahead lies in RAM. */
+export interface Cached {
+  readonly load: Load;
+  readonly slab: Buffer;
+  readonly start: number;
+}
+
+/** Where some neighbouring messages lie in a file. */
+export class Block {
+  cached: Cached | undefined = undefined;
+
+  constructor(
+    readonly file: BlockFile,
+    readonly offset: number,
+    /** 0 while the block still takes records. */
+    public length = 0,
+  ) {}
+
+  /** Closes the block to further records, so that it can be read or indexed. */
+  seal(): this {
+    if (this.length === 0) this.file.writer?.seal();
+    return this;
+  }
+}

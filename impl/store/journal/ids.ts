@@ -1,0 +1,55 @@
+import type { Counters } from "../../format/change.js";
+
+// Ids are reserved far ahead, so that a transient publish almost never waits for the disk.
+const RESERVED_IDS = 2 ** 24;
+
+type IdCounters = Pick<Counters, "nextId" | "deliveredBelow">;
+
+/** Which ids have been given out, reserved and delivered. */
+export class Ids {
+  next: number;
+  deliveredBelow: number;
+  /** Ids below this are durably reserved, and safe to give out. */
+  reservedBelow: number;
+  /** Whether the journal has yet to hear of a reservation. */
+  hasChanged = false;
+  private wantedBelow: number;
+  private isReserving = false;
+
+  constructor({ nextId, deliveredBelow }: IdCounters) {
+    this.next = nextId;
+    this.deliveredBelow = deliveredBelow;
+    this.reservedBelow = nextId;
+    this.wantedBelow = nextId;
+  }
+
+  get isRunningLow(): boolean {
+    return this.wantedBelow - this.next < RESERVED_IDS / 2;
+  }
+
+  canGive(count: number): boolean {
+    return this.next + count <= this.reservedBelow;
+  }
+
+  /** Asks for `count` ids and a margin. */
+  async reserve(count: number, commit: () => Promise<void>): Promise<void> {
+    const wanted = Math.max(this.wantedBelow, this.next + count + RESERVED_IDS);
+    this.wantedBelow = wanted;
+    this.isReserving = true;
+    this.hasChanged = true;
+    await commit();
+    this.reservedBelow = wanted;
+  }
+
+  /** A clean close gives the unused ids back, and says exactly what was delivered. */
+  release(): void {
+    this.wantedBelow = this.next;
+    this.isReserving = false;
+  }
+
+  takeCounters(): IdCounters {
+    this.hasChanged = false;
+    // While ids are reserved, any message may be delivered without the journal hearing of it.
+    return { nextId: this.wantedBelow, deliveredBelow: this.isReserving ? this.wantedBelow : this.deliveredBelow };
+  }
+}

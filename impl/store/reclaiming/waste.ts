@@ -1,0 +1,39 @@
+/** Which files are worth compacting. It holds only for files with no live bytes but their `heldBytes`. */
+import type { BlockFile } from "../blocks/block-file.js";
+
+/** A file with less than this share of live bytes is sparse. */
+const DENSE_SHARE = 0.6;
+
+export function isSparse(file: BlockFile): boolean {
+  return file.heldBytes === 0 || excessBytes(file) > 0;
+}
+
+/** What compacting the file is needed for. 0 if it is dense, or cannot be compacted now. */
+export function wastedBytes(file: BlockFile): number {
+  return isSettled(file) ? excessBytes(file) : 0;
+}
+
+/** Stretches of neighbours worth packing. Small files join in, or each stuck message would end with its own. */
+export function sparseGroups(files: readonly BlockFile[], fileBytes: number): BlockFile[][] {
+  const all: BlockFile[][] = [[]];
+  let liveBytes = 0;
+  for (const file of files) {
+    const joins = isSettled(file) && (excessBytes(file) > 0 || file.sizeBytes < fileBytes / 4);
+    if (!joins || liveBytes + file.heldBytes > fileBytes) {
+      all.push([]);
+      liveBytes = 0;
+    }
+    if (!joins) continue;
+    all.at(-1)?.push(file);
+    liveBytes += file.heldBytes;
+  }
+  return all.filter((group) => group.some((file) => excessBytes(file) > 0));
+}
+
+function isSettled(file: BlockFile): boolean {
+  return file.writer === undefined && file.pendingBytes === 0 && !file.damaged;
+}
+
+function excessBytes(file: BlockFile): number {
+  return Math.max(0, file.sizeBytes - file.heldBytes / DENSE_SHARE);
+}

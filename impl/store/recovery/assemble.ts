@@ -1,0 +1,49 @@
+import { ChunkPool } from "../../files/chunks.js";
+import type { Directory } from "../../files/directory.js";
+import { WriteBehind } from "../../files/write-behind.js";
+import type { JournalState } from "../../format/journal.js";
+import { locateRuns } from "../blocks/locate.js";
+import type { Run } from "../blocks/run.js";
+import { Shelf } from "../blocks/shelf.js";
+import { Catalog } from "../indexing/catalog.js";
+import { Delta } from "../indexing/delta.js";
+import { Ids } from "../journal/ids.js";
+import { Journal } from "../journal/journal.js";
+import type { JournalFile } from "../journal/journal-file.js";
+import { Liveness } from "../journal/liveness.js";
+import type { Taken } from "../journal/taken.js";
+import type { Layout } from "../layout.js";
+import { Reclaimer } from "../reclaiming/reclaimer.js";
+import type { Recovered } from "../store.js";
+import { Log } from "../writing/log.js";
+import { Spill } from "../writing/spill.js";
+
+/** Wires a store together. It knows what the journal says, and of no file yet. */
+export function assemble<Message extends Taken>(
+  directory: Directory,
+  journalFile: JournalFile,
+  state: JournalState,
+  layout: Layout,
+  pool: ChunkPool,
+): Recovered<Message> {
+  const { pageEntries } = layout;
+  const ids = new Ids(state);
+  const liveness = new Liveness<Message>(state.dead);
+  const journal = new Journal(directory, journalFile, state, ids, liveness, pageEntries);
+  const segments = new Shelf(layout.segmentBytes, true);
+  const spill = new Spill(directory, pool, layout);
+  // Index entries are tiny, so their chunks stay at the smallest size whatever the limit.
+  const indexPool = new ChunkPool();
+  // An index that finds no room waits in RAM: consumers of a full disk must not be failed for it.
+  const indexOutput = new WriteBehind((error) => error.code !== "FULL" && directory.failures.report(error));
+  const catalog = new Catalog(directory, journal, indexPool.arena(), indexOutput, layout, liveness);
+  const log = new Log(directory, journal, segments, catalog, pool.arena(), layout, ids.next);
+  const delta = new Delta(directory, indexPool.arena(), indexOutput, layout, async (firstId, endId) => {
+    const runs: Run[] = [];
+    const search = { firstId, endId, dead: liveness.deadAtOpen, pageEntries, found: (run: Run) => runs.push(run) };
+    await locateRuns([...segments.files, ...spill.shelf.files], search);
+    return runs.sort((a, b) => a.id - b.id);
+  });
+  const reclaimer = new Reclaimer(directory, journal, pool.arena(), pageEntries);
+  return { directory, ids, liveness, journal, segments, log, spill, indexPool, indexOutput, catalog, delta, reclaimer };
+}

@@ -1,0 +1,280 @@
+import { asQueueError, ignore, type QueueError } from "../errors.js";
+import type { Chunk, ChunkPool } from "../files/chunks.js";
+import type { Directory } from "../files/directory.js";
+import type { Failures } from "../files/failures.js";
+import type { WriteBehind } from "../files/write-behind.js";
+import { isScratch } from "../format/names.js";
+import { PREFIX_BYTES } from "../format/records.js";
+import type { Block } from "./blocks/block.js";
+import type { Run } from "./blocks/run.js";
+import type { Shelf } from "./blocks/shelf.js";
+import type { Catalog } from "./indexing/catalog.js";
+import type { Delta } from "./indexing/delta.js";
+import type { Ids } from "./journal/ids.js";
+import type { Journal } from "./journal/journal.js";
+import type { Liveness } from "./journal/liveness.js";
+import type { Taken } from "./journal/taken.js";
+import { SMALL_QUEUE_BYTES } from "./layout.js";
+import { eachLiveRecord } from "./reclaiming/pack.js";
+import type { Reclaimer, Survivors, Thrift } from "./reclaiming/reclaimer.js";
+import type { Log } from "./writing/log.js";
+import type { Spill } from "./writing/spill.js";
+
+/**
+ * How much waste a pass lets be. In the background most sparse files are about to die anyway; a flush must meet the
+ * disk promise; an idle queue has time; and a full disk wants every byte.
+ */
+export const THRIFT = {
+  background: { tolerance: 3, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  flush: { tolerance: 0.5, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  idle: { tolerance: 0, endsSparseAtBytes: SMALL_QUEUE_BYTES },
+  full: { tolerance: 0, endsSparseAtBytes: 0 },
+} as const satisfies Record<string, Thrift>;
+
+type Occasion = "background" | "flush" | "full";
+
+/** Is told where the records of `count` messages were put: in `chunk` from `start` to its end, and in `block`. */
+export interface Placement {
+  publish(id: number, count: number, chunk: Chunk, start: number, block: Block | undefined): void;
+}
+
+/** What recovery builds, and only the store may use afterwards. */
+export interface Recovered<Message extends Taken> {
+  readonly directory: Directory;
+  readonly ids: Ids;
+  readonly liveness: Liveness<Message>;
+  readonly journal: Journal;
+  readonly segments: Shelf;
+  readonly log: Log;
+  readonly spill: Spill;
+  readonly indexPool: ChunkPool;
+  readonly indexOutput: WriteBehind;
+  readonly catalog: Catalog;
+  readonly delta: Delta;
+  readonly reclaimer: Reclaimer;
+}
+
+/** The one owner of all that a queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
+export class Store<Message extends Taken> {
+  readonly ids: Ids;
+  readonly liveness: Liveness<Message>;
+  readonly delta: Delta;
+  readonly failures: Failures;
+  readonly #own: Recovered<Message>;
+  /** Passes run one at a time, since each moves and deletes files. */
+  #passes: Promise<void> = Promise.resolve();
+  readonly #waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
+
+  constructor(recovered: Recovered<Message>) {
+    this.#own = recovered;
+    this.ids = recovered.ids;
+    this.liveness = recovered.liveness;
+    this.delta = recovered.delta;
+    this.failures = recovered.directory.failures;
+  }
+
+  /** Those that hold bodies or index pages. */
+  get files(): number {
+    return this.#own.directory.files.size;
+  }
+
+  get pendingBytes(): number {
+    const { directory, log, spill } = this.#own;
+    return directory.pendingBytes + log.writer.openBytes + spill.openBytes;
+  }
+
+  get diskBytes(): number {
+    const { directory, journal, log, spill } = this.#own;
+    return directory.diskBytes + journal.diskBytes + log.writer.openBytes + spill.openBytes;
+  }
+
+  /** Why nothing can be appended, until `withdraw` or for good. */
+  get appendRefusal(): QueueError | undefined {
+    return this.failures.fatal ?? this.#own.log.stalled;
+  }
+
+  /** Why bodies that are paged out stay in RAM. */
+  get spillRefusal(): QueueError | undefined {
+    return this.#own.spill.output.stalled;
+  }
+
+  /** The write of paged-out bodies that is in flight. It never rejects. */
+  get spilling(): Promise<void> | undefined {
+    return this.#own.spill.output.writing;
+  }
+
+  /** The last `confirm`, until it is over. */
+  get confirming(): Promise<void> | undefined {
+    return this.#own.log.inFlight;
+  }
+
+  get isUnproven(): boolean {
+    return this.#own.log.isUnproven && this.appendRefusal === undefined;
+  }
+
+  /** Gives the bodies the next ids, and stages them in the log. */
+  append(bodies: readonly Uint8Array[], placement: Placement): void {
+    const { ids, liveness, log } = this.#own;
+    if (liveness.headId === ids.next) log.leaveFileIfDead();
+    const { writer } = log;
+    for (let next = 0; next < bodies.length; ) {
+      const id = ids.next;
+      const body = bodies[next] as Uint8Array;
+      const block = writer.append(id, body);
+      const start = writer.chunk.used - PREFIX_BYTES - body.length;
+      const count = 1 + writer.fillBlock(bodies, next + 1);
+      placement.publish(id, count, writer.chunk, start, block);
+      ids.next = id + count;
+      next += count;
+    }
+  }
+
+  /** Resolves when everything appended so far is durable. If it rejects, `withdraw` must come before any `append`. */
+  confirm(): Promise<void> {
+    return this.#own.log.confirm(this.makeRoom);
+  }
+
+  /** Stages the bodies of transient alphas. Gives the betas that stand for them. */
+  spillRun(source: "q1" | "q4", alphas: Run): Run[] {
+    return this.#own.spill.addRun(source, alphas);
+  }
+
+  spillTaken(message: Message, body: Uint8Array): void {
+    message.moveTo(this.#own.spill.addHeld(message.id, body));
+  }
+
+  /** Starts to write the staged bodies and index entries, if enough have gathered. */
+  writeBehind(): void {
+    this.#own.spill.output.nudge();
+    this.#own.indexOutput.nudge();
+  }
+
+  /** Resolves when they have all been written, or have failed to be. */
+  async finishWriting(): Promise<void> {
+    await Promise.all([this.#own.spill.drain(), this.#own.indexOutput.drain()]);
+  }
+
+  /** Makes the deaths in `liveness` durable. */
+  commit(): Promise<void> {
+    return this.#own.journal.commit();
+  }
+
+  /** With the next commit, damage to the last confirmed messages can no longer pass for a torn write. */
+  prove(): void {
+    if (this.isUnproven) this.#own.log.prove();
+  }
+
+  reserveIds(count: number): Promise<void> {
+    return this.ids.reserve(count, () => this.commit());
+  }
+
+  /** Gives disk back, and finishes the writes that no caller waits for. All who ask before a pass starts share it. */
+  reclaim(occasion: Occasion): Promise<void> {
+    const { log, spill, indexOutput } = this.#own;
+    this.#waiting[occasion] ??= this.#pass(() => {
+      this.#waiting[occasion] = undefined;
+      const isShort = log.isShortOfRoom || (spill.output.stalled ?? indexOutput.stalled) !== undefined;
+      return this.#tidy(THRIFT[isShort && occasion === "flush" ? "full" : occasion]);
+    });
+    return this.#waiting[occasion];
+  }
+
+  /** Never rejects: whoever asks is about to find out whether it helped. */
+  readonly makeRoom = (): Promise<void> => this.reclaim("full").catch(ignore);
+
+  /**
+   * Takes back the messages that a shortage kept from being written, so that they hold up no others. `forget` is given
+   * the id from which all persistent messages are withdrawn, and the runs that had to leave delta to get at them.
+   */
+  withdraw(forget: (fromId: number, outOfDelta: Run[]) => void): Promise<void> {
+    const { log, liveness, delta, catalog, reclaimer, segments } = this.#own;
+    return this.#pass(async () => {
+      if (log.stalled === undefined || this.failures.fatal !== undefined) return;
+      const fromId = log.confirmedBelow;
+      const outOfDelta = await delta.readFrom(fromId);
+      for (const file of log.stalledFiles()) {
+        // A consumer has these already, and may requeue them. They go on as transient messages do.
+        await eachLiveRecord(file, file.writtenBytes, this.#survivors().isLive, (id, body) => {
+          const message = liveness.find(id) as Message;
+          if (message.isInRam) message.moveTo(undefined);
+          else this.spillTaken(message, body);
+        });
+      }
+      delta.dropFrom(fromId);
+      forget(fromId, outOfDelta);
+      catalog.dropFrom(fromId);
+      reclaimer.unlist(segments, log.withdraw());
+      await log.trim();
+      await reclaimer.free();
+    });
+  }
+
+  /** Gives back the disk, descriptors and buffers that only a busy queue needs. */
+  rest(): Promise<void> {
+    const { log, segments, journal, directory, indexPool } = this.#own;
+    return this.#pass(async () => {
+      if (this.failures.fatal === undefined) {
+        if (log.inFlight === undefined && log.stalled === undefined) await log.trim();
+        await this.#tidy(THRIFT.idle);
+        if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
+      }
+      indexPool.trim(0);
+      directory.closeIdleHandles(0);
+      await journal.closeHandle();
+    });
+  }
+
+  /** Records a clean stop. Nothing may be appended or taken afterwards. */
+  async close(): Promise<void> {
+    const { log, journal, directory, reclaimer } = this.#own;
+    await this.#passes;
+    this.failures.requireNoFatal();
+    await log.trim();
+    log.prove();
+    const isTidy = await directory.finishRemovals().catch(() => false);
+    await journal.commitClosing(isTidy && !reclaimer.hasLeftovers);
+  }
+
+  /** Deletes what only this process could use, and lets go of every file. */
+  async release(): Promise<void> {
+    const { directory, journal, spill, indexOutput } = this.#own;
+    await this.#passes;
+    for (const file of directory.files.values()) {
+      if (isScratch(file.name) || (file.name.kind === "index" && !journal.lists(file.name))) directory.discard(file);
+    }
+    await Promise.all([spill.output.drain(), indexOutput.drain()]);
+    await Promise.all([journal.closeHandle(), directory.close()]);
+  }
+
+  #pass(work: () => Promise<void>): Promise<void> {
+    const pass = this.#passes.then(work).catch((error) => {
+      throw asQueueError(error);
+    });
+    this.#passes = pass.catch(ignore);
+    return pass;
+  }
+
+  async #tidy(thrift: Thrift): Promise<void> {
+    const { liveness, catalog, reclaimer, segments, log, spill, journal, directory } = this.#own;
+    // First, so that no listed index points into a file that is about to move.
+    catalog.dropReached();
+    liveness.forgetPassedGaps();
+    const survivors = this.#survivors();
+    await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
+    await directory.settled();
+    await reclaimer.reclaim(segments, survivors, thrift);
+    await this.finishWriting();
+    await catalog.listFinished(log.confirmedBelow);
+    if (journal.hasNewListing) await journal.commit();
+    await directory.settled();
+  }
+
+  #survivors(): Survivors {
+    const { liveness } = this;
+    return {
+      passedId: liveness.headId,
+      isLive: (id, file) => liveness.find(id)?.block?.file === file,
+      moved: (id, block) => liveness.find(id)?.moveTo(block),
+    };
+  }
+}
