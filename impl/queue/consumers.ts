@@ -18,7 +18,8 @@ export const all: Present<Delivery[]> = (deliveries) => deliveries;
 
 interface Waiter {
   readonly want: Want;
-  end(result: Delivery[] | Promise<Delivery[]>): void;
+  leave(): void;
+  resolve(result: Delivery[] | Promise<Delivery[]>): void;
 }
 
 /** Runs fetches, and keeps those that found nothing waiting in the order that they came. */
@@ -38,12 +39,19 @@ export class Consumers {
   /** Gives ready messages to the first waiter, ahead of any later call. */
   serve(): void {
     const waiter = this.waiters.first;
-    if (waiter !== undefined && this.engine.ready > 0)
-      waiter.end(this.calls.executor.runNext(this.task(waiter.want, all)));
+    if (waiter === undefined || this.engine.ready === 0) return;
+    // It leaves the line first, since its task may run at once and serve the next.
+    waiter.leave();
+    waiter.resolve(this.calls.executor.runNext(this.task(waiter.want, all)));
   }
 
   endWaits(): void {
-    while (this.waiters.first !== undefined) this.waiters.first.end([]);
+    while (this.waiters.first !== undefined) this.giveUp(this.waiters.first);
+  }
+
+  private giveUp(waiter: Waiter): void {
+    waiter.leave();
+    waiter.resolve(this.calls.breather.pass([]));
   }
 
   private task<T>(want: Want, present: Present<T>): Task<T> {
@@ -68,7 +76,7 @@ export class Consumers {
 
   private wait(want: Want): Promise<Delivery[]> {
     return new Promise((resolve) => {
-      const giveUp = (): void => waiter.end(this.calls.breather.pass([]));
+      const giveUp = (): void => this.giveUp(waiter);
       let cancelTimer = ignore;
       const arm = (ms: number): void => {
         const onTime = ms > MOST_TIMER_MS ? (): void => arm(ms - MOST_TIMER_MS) : giveUp;
@@ -78,11 +86,11 @@ export class Consumers {
       if (want.waitMs !== Infinity || want.hasCallersSignal) arm(want.waitMs);
       const waiter: Waiter = {
         want,
-        end: (result) => {
+        resolve,
+        leave: () => {
           this.waiters.leave(place);
           cancelTimer();
           for (const stop of stopListening) stop();
-          resolve(result);
         },
       };
       const stopListening = want.signals.map((signal) => onAbort(signal, giveUp));

@@ -93,7 +93,7 @@ export class Publisher {
     if (!persistent && pager.memoryBytes + bytes + count * RUN_BYTES <= pager.limit) return undefined;
     if (!persistent && store.spillRefusal !== undefined) return store.spillRefusal;
     const { diskLimit } = this.settings;
-    if (diskLimit === Number.POSITIVE_INFINITY || store.diskBytes + bytes <= diskLimit) return undefined;
+    if (diskLimit === Number.POSITIVE_INFINITY || store.diskBytesWith(bytes) <= diskLimit) return undefined;
     // What a drained queue still has on disk cannot be acked away, so it must not count against a publish.
     if (ready + held.count === 0 && store.files === 0 && bytes <= diskLimit) return undefined;
     return new QueueError("FULL", `This publish would pass the diskLimit of ${diskLimit} bytes. Ack messages first.`);

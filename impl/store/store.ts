@@ -88,6 +88,13 @@ export class Store<Message extends Taken> {
     return directory.diskBytes + journal.diskBytes + log.writer.openBytes + spill.openBytes;
   }
 
+  /** The most that `diskBytes` can be once so many bytes are appended. */
+  diskBytesWith(bytes: number): number {
+    const { journal, segments } = this.#own;
+    const widens = !journal.isWide && segments.bytes + bytes > SMALL_QUEUE_BYTES;
+    return this.diskBytes + bytes + (widens ? journal.wideningBytes : 0);
+  }
+
   /** Why nothing can be appended, until `withdraw` or for good. */
   get appendRefusal(): QueueError | undefined {
     return this.failures.fatal ?? this.#own.log.stalled;

@@ -2,8 +2,7 @@ import { getEventListeners } from "node:events";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { Ledger } from "../../impl/store/journal/liveness.js";
+import { describe, expect, test, vi } from "vitest";
 import { failure, realQueue, simulatedQueue, texts } from "./support/queues.js";
 
 describe("fetchBatch", () => {
@@ -156,22 +155,13 @@ test.each([
   expect(hasTurned).toBe(true);
 });
 
-test.each([
-  ["in the background", 2 ** 20],
-  ["before a publish that would pass it", 1],
-])("the reservation of ids is renewed %s, so a crash reuses none", async (_, idsLeft) => {
-  // Skipping ids stands in for the millions of publishes that would use them up.
-  const reserve = vi.spyOn(Ledger.prototype, "reserve");
-  onTestFinished(() => reserve.mockRestore());
-  const { queue, machine, open } = await simulatedQueue();
-  const [ledger] = reserve.mock.contexts;
-  for (let round = 0; round < 3; round++) {
-    const { reservedBelow } = ledger;
-    ledger.nextId = reservedBelow - idsLeft;
-    const lastId = (await queue.publishBatch(["a", "b"], { persistent: false }))[1];
-    if (idsLeft > 1) await machine.idle();
-    expect(ledger.reservedBelow).toBeGreaterThan(reservedBelow);
+test("millions of transient publishes leave no id for a crash to give out again", async () => {
+  const { queue, machine, open } = await simulatedQueue({ memoryLimit: Infinity });
+  const batch = Array(2 ** 20).fill(Buffer.alloc(0));
+  for (let round = 0; round < 17; round++) {
+    const lastId = (await queue.publishBatch(batch, { persistent: false })).at(-1);
     const recovered = await open(machine.image({ by: "power", seed: round }));
     expect(await recovered.publish("c")).toBeGreaterThan(lastId);
+    await queue.purge();
   }
 });

@@ -44,6 +44,7 @@ test("the journal does not grow in vain into the room that a drain freed", async
 test("room laid ahead of a small publish stays within diskLimit", async () => {
   const diskLimit = MIB / 4;
   const { queue } = await simulatedQueue({ segmentBytes: diskLimit / 4, diskLimit });
+  await queue.publish(Buffer.alloc(diskLimit / 2));
   await queue.publish(Buffer.alloc(diskLimit - queue.stats().diskBytes - 4096));
   await queue.publish("a");
   expect(queue.stats().diskBytes).toBeLessThanOrEqual(diskLimit);

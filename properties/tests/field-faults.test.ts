@@ -7,10 +7,10 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { openQueue } from "../../impl/index.js";
 import { IdRanges } from "../../impl/format/id-ranges.js";
-import { encodeChange, PREAMBLE } from "../../impl/format/journal.js";
+import { encodeFrame, PREAMBLE } from "../../impl/format/journal.js";
 import { formatName } from "../../impl/format/names.js";
+import { openQueue, realDisk } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
 import { loadTrace } from "../trace/file.js";
@@ -34,7 +34,7 @@ test.each([
   ["later-sectors-without-the-first", [100, 40, 50], ""],
   ["data-ahead-of-its-metadata", [100, 300, 500, 77], ""],
   ["ack-outlives-its-message", [50_000, 2000], "publish gave FULL"],
-  ["full-disk-leaves-no-fragment", [100, 70, 40_000, 60], "publish gave FULL"],
+  ["full-disk-leaves-no-fragment", [100, 70, 60], "publish gave FULL"],
   ["failed-sync-is-not-forgotten", [100, 2000, 60], "flush gave IO"],
 ])("%s delivers bodies of %j bytes", async (name, sizes, note) => {
   expect(await run(await load(name))).toMatchObject({ sizes, notes: expect.stringContaining(note) });
@@ -71,7 +71,7 @@ test("segment-filled-exactly holds for every size near a segment's, so one is ex
 test.each([31, 32, 48])("ids and limits stay exact across 2^%i", async (power) => {
   const machine = new SimulatedMachine();
   const firstId = 2 ** power - 5;
-  const journal = encodeChange({ nextId: firstId, dead: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
+  const journal = encodeFrame({ nextId: firstId, dead: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
   machine.replaceFile(
     `/q/${formatName({ number: 2 ** power - 2, salt: 7, kind: "journal" })}`,
     Buffer.concat([PREAMBLE, journal]),
@@ -108,7 +108,8 @@ test("an opener in this process, and then one in another, is refused and changes
       statSync(join(directory, name)).mtimeMs,
       readFileSync(join(directory, name), "hex"),
     ]);
-  const queue = await openQueue(directory, { segmentBytes: 1024 });
+  // With no timers, the owner changes nothing by itself.
+  const queue = await openQueue(directory, { segmentBytes: 1024, disk: { ...realDisk, after: () => () => {} } });
   await queue.publish("A");
   await queue.flush();
   const before = snapshot();

@@ -26,11 +26,11 @@ test.each([
 
 test.each([true, false])("a newer format is refused untouched, if it has a lock file (%s)", async (hasLock) => {
   const { directory, pathsOf } = await fixtureCopy("killed");
-  await editFile(pathsOf("journal").at(-1), (bytes) => bytes.write("varq 2\n"));
+  await editFile(pathsOf("journal").at(-1), (bytes) => bytes.write("varq 12\n"));
   if (!hasLock) await rm(join(directory, "varq.lock"));
   const before = await fingerprint(directory);
   for (const use of [openQueue, inspectQueue, repairQueue]) {
-    await expect(use(directory)).rejects.toEqual(failure("UNSUPPORTED_FORMAT", "format 2", "Upgrade varq"));
+    await expect(use(directory)).rejects.toEqual(failure("UNSUPPORTED_FORMAT", "format 12", "Upgrade varq"));
   }
   expect(await fingerprint(directory)).toEqual(before);
 });

@@ -24,9 +24,10 @@ test("segments are listed in the order of their messages", async () => {
 });
 
 test("a log that was made but never listed is no sign of a lost journal", async () => {
-  const { machine } = await stopped("close");
-  machine.replaceFile(`${DIRECTORY}/99-00000000.log`, Buffer.alloc(0));
-  expect(await inspect(machine)).toMatchObject({ healthy: true, mendedOnOpen: [{ file: "99-00000000.log" }] });
+  const { machine, logs } = await stopped("close");
+  const file = basename(logs[0]).replace(/^\d+/, "99");
+  machine.replaceFile(`${DIRECTORY}/${file}`, Buffer.alloc(0));
+  expect(await inspect(machine)).toMatchObject({ healthy: true, mendedOnOpen: [{ file }] });
 });
 
 test("lasting damage to the journal of a queue in use is reported", async () => {
@@ -86,26 +87,23 @@ describe("while the owner replaces its journal", () => {
     return { machine, disk: machine.spawn() };
   }
 
-  test("a journal that vanishes after it is listed is looked for again", async () => {
-    const { disk } = await inUse();
-    const open = vi.spyOn(disk, "open");
-    for (const _ of [1, 2, 3]) open.mockRejectedValueOnce(Object.assign(new Error("gone"), { code: "ENOENT" }));
-    expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
-  });
-
-  test("one that looks damaged and then vanishes is looked for again, though no owner was seen", async () => {
-    const { machine, harm, journal } = await stopped("close");
-    const whole = machine.readFile(journal);
-    harm.journal("dead");
-    const disk = machine.spawn();
-    const openFile = disk.open.bind(disk);
-    vi.spyOn(disk, "open")
-      .mockImplementationOnce(openFile)
-      .mockImplementationOnce((...file) => {
-        machine.replaceFile(journal, undefined);
-        return openFile(...file).finally(() => machine.replaceFile(journal, whole));
-      });
-    expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
+  test.each(["vanishes", "looks damaged"])("one that %s at any one look is looked at again", async (mishap) => {
+    for (let moment = 0, looks = 1; moment < looks; moment++) {
+      const { machine, harm, journal } = await stopped("close");
+      const whole = machine.readFile(journal);
+      const disk = machine.spawn();
+      const openFile = disk.open.bind(disk);
+      looks = 0;
+      disk.open = (path, options) => {
+        machine.replaceFile(journal, whole);
+        if (path === journal && looks++ === moment) {
+          if (mishap === "vanishes") return Promise.reject(Object.assign(new Error("gone"), { code: "ENOENT" }));
+          harm.journal("put");
+        }
+        return openFile(path, options);
+      };
+      expect(await inspectQueue(DIRECTORY, disk)).toMatchObject({ healthy: true, messages: 7 });
+    }
   });
 
   test("a log that is newer than the journal is no damage, and a loss that passes is not listed", async () => {

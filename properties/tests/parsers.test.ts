@@ -73,7 +73,7 @@ test("a journal with a forged number", () => {
   return survives(["journal"], forgery, (content, [index, value], salt) => {
     const [{ offset, length }] = framesOf(content, salt, PREAMBLE.length);
     const json = content.toString("latin1", offset + HEADER_BYTES, offset + length);
-    const number = nth([...json.matchAll(/(?<=[:,[])\d+/g)], index);
+    const number = nth([...json.matchAll(/(?<=[:,[])(?<!"format":)\d+/g)], index);
     const text = json.slice(0, number.index) + value + json.slice(number.index + number[0].length);
     const forged = Buffer.concat([content.subarray(0, offset + HEADER_BYTES), Buffer.from(text)]);
     forged.writeUInt32LE(HEADER_BYTES + text.length, offset + 8);

@@ -39,7 +39,11 @@ export class JournalFile {
   }
 
   get leastBytes(): number {
-    return Math.min(Math.max(Math.floor(this.segmentBytes / 4), LEAST_BYTES), this.isWide ? WIDE_BYTES : NARROW_BYTES);
+    return this.leastBytesIf(this.isWide);
+  }
+
+  leastBytesIf(isWide: boolean): number {
+    return Math.min(Math.max(Math.floor(this.segmentBytes / 4), LEAST_BYTES), isWide ? WIDE_BYTES : NARROW_BYTES);
   }
 
   get diskBytes(): number {

@@ -40,6 +40,11 @@ export class Journal {
     return this.file.isWide;
   }
 
+  /** What `setWide` would add to `diskBytes`. */
+  get wideningBytes(): number {
+    return Math.max(0, 2 * this.file.leastBytesIf(true) - this.diskBytes);
+  }
+
   /** If so, the rest of its room is for acks, and no more files may be listed. */
   get isCramped(): boolean {
     return this.file.isCramped;

@@ -1,8 +1,8 @@
 // Walking and searching files of frames that are larger than the window they are read through.
 import { expect, test } from "vitest";
+import { findHeader, walkFrames } from "../../../impl/files/scan.js";
 import { HEADER_BYTES, markProof, readHeader, sealFrame } from "../../../impl/format/frame.js";
 import { formatName, parseName, parseNames } from "../../../impl/format/names.js";
-import { findHeader, walkFrames } from "../../../impl/files/scan.js";
 import { KIB, MIB } from "../support/economy.js";
 
 const SALT = 7;

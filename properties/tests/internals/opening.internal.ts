@@ -1,9 +1,9 @@
 // What an open makes of files that a stop, or damage, left in an unusual state.
 import { describe, expect, test, vi } from "vitest";
-import { openQueue } from "../../../impl/index.js";
 import { HEADER_BYTES } from "../../../impl/format/frame.js";
 import { IdRanges } from "../../../impl/format/id-ranges.js";
 import { encodeChange, PREAMBLE } from "../../../impl/format/journal.js";
+import { openQueue } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
 import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
 import { bodies, bytesOf, idsOf, KIB, operationsOf } from "../support/economy.js";

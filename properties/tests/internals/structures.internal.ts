@@ -2,9 +2,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ChunkPool } from "../../../impl/files/chunks.js";
-import { Lane } from "../../../impl/store/blocks/run-list.js";
-import { IdRanges } from "../../../impl/format/id-ranges.js";
 import { after, before, zeros } from "../../../impl/files/transfer.js";
+import { IdRanges } from "../../../impl/format/id-ranges.js";
+import { Lane } from "../../../impl/store/blocks/run-list.js";
 import { KIB, MIB } from "../support/economy.js";
 
 const holds = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 40, endOnFailure: true });

@@ -1,9 +1,9 @@
 // Random queues with random damage, and what a repair owes each of them.
 import { basename } from "node:path";
 import fc from "fast-check";
-import { openQueue } from "../../../impl/index.js";
-import { parseName } from "../../../impl/format/names.js";
 import { walkFrames } from "../../../impl/files/scan.js";
+import { parseName } from "../../../impl/format/names.js";
+import { openQueue } from "../../../impl/index.js";
 import { DAMAGE_KINDS, damageFile, SimulatedMachine } from "../../disk/index.js";
 import { bodyFor } from "../../drivers/kill/bodies.js";
 import { contentsOf, fetchEverything, KILL, kindOf, visit } from "./stocked-queue.js";
@@ -42,7 +42,7 @@ export const DUPLICATES = [0, 1].flatMap((seed) =>
       pageEntries: 4,
       rounds: Array(4).fill({ sizes: [20, 700, 700], persistent: true, fetched: 3, keptEvery: 3 }),
       stop: "mid-compaction",
-      damages: [{ of, nth: 0, kind: "flip", at: 40 }],
+      damages: [{ of, nth: 0, kind: "zero", at: 40, bytes: 8 }],
     },
   ]),
 );

@@ -1,7 +1,7 @@
 // A stopped queue that is small enough to say where each message is, and ways to harm it.
 import { basename, dirname } from "node:path";
-import { inspectQueue, repairQueue } from "../../../impl/index.js";
 import { parseName } from "../../../impl/format/names.js";
+import { inspectQueue, repairQueue } from "../../../impl/index.js";
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
 import { DIRECTORY } from "./damaged-queue.js";
 import { simulatedQueue } from "./queues.js";
@@ -31,7 +31,11 @@ export function harmsTo(machine) {
   return {
     body: (id, kind = "log") => flipNear(`<${id}>`, 0, kind),
     header: (id, kind = "log") => flipNear(`<${id}>`, -20, kind),
-    journal: (text) => flipNear(text, 0, "journal"),
+    // One flipped bit would be corrected.
+    journal: (text) => {
+      const [path] = pathsOf(machine, "journal");
+      damageFile(machine, path, { kind: "zero", at: machine.readFile(path).indexOf(text), bytes: 2 });
+    },
     cut: (path, bytes) => machine.replaceFile(path, machine.readFile(path).subarray(0, bytes)),
     /** `edit` gets the file's bytes and its salt, and changes them in place or gives others. */
     forge: (path, edit) => {
