@@ -1,8 +1,7 @@
 // Counts the goals of each promise, and the moves between lanes, as runs reach them.
 import { HANDOVERS, STATES, type State } from "../../../model/index.js";
 import { GOALS as PROMISE_GOALS } from "../../promises/index.js";
-import type { Observation } from "../../promises/observation.js";
-import { isTroubled } from "../../promises/observation.js";
+import { isTroubled, type Observation } from "../../promises/observation.js";
 import type { Effects } from "./effects.js";
 import type { Counts } from "./result.js";
 import type { Rig } from "./rig.js";

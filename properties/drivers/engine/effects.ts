@@ -1,4 +1,6 @@
+import { QueueError } from "../../../impl/index.js";
 import type * as model from "../../../model/index.js";
+import type { EngineCall } from "../../promises/calls.js";
 
 /** What a step came to, for its row in a replay and for the coverage counts. */
 export class Effects {
@@ -9,6 +11,24 @@ export class Effects {
   readonly published: number[] = [];
   readonly delivered: number[] = [];
   readonly errors: string[] = [];
+
+  /** For a call that has ended. The size of each body whose id it tells goes into `sizes`. */
+  note(call: EngineCall, sizes: Map<number, number>): void {
+    if (call.error instanceof QueueError && call.kind !== "take")
+      this.errors.push(`${call.kind} gave ${call.error.code}`);
+    if (call.kind === "publish") {
+      for (const [at, id] of call.value?.entries() ?? []) {
+        sizes.set(id, call.messages[at]?.body.length ?? 0);
+        this.published.push(id);
+      }
+    } else if (call.kind === "fetch" || call.kind === "take") {
+      for (const { id, body } of call.value ?? []) {
+        if (body === undefined) this.errors.push(`message ${id} is CORRUPT`);
+        else sizes.set(id, body.length);
+        this.delivered.push(id);
+      }
+    }
+  }
 
   add(step: model.Step): model.Queue {
     for (const handover of step.handovers) this.handovers.push(handover);

@@ -1,7 +1,6 @@
 import type { Disk, DiskFile, OpenOptions } from "../../../impl/index.js";
 import { FAULTS } from "../../promises/faults.js";
-import type { Io } from "../../promises/observation.js";
-import { NO_IO } from "../../promises/observation.js";
+import { type Io, NO_IO } from "../../promises/observation.js";
 import { requireAtMost } from "../../promises/violation.js";
 import { TRACE_LIMITS } from "../../trace/schema.js";
 import { TAG, TAGGED_BYTES } from "./bodies.js";

@@ -1,7 +1,14 @@
 import type { Queue, QueueErrorCode } from "../../../impl/index.js";
+import { spec } from "../../../model/index.js";
+import { isPending, record } from "../../promises/calls.js";
+import { describeError, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
+import { MEMORY } from "../../promises/memory.js";
+import { requireEqual, Violation } from "../../promises/violation.js";
+import type { Rig } from "./rig.js";
+import type { Session } from "./session.js";
 
 /** A call that must be refused whole, and change nothing. */
-export interface Misuse {
+interface Misuse {
   readonly text: string;
   readonly codes: readonly QueueErrorCode[];
   /** `held` is an unacked id if there is one, and `unknown` is not. */
@@ -16,7 +23,7 @@ const either = (text: string, call: Misuse["call"]): Misuse => ({
   call,
 });
 
-export const MISUSES: readonly Misuse[] = [
+const MISUSES: readonly Misuse[] = [
   unknown("ack(unknown)", (queue, ids) => queue.ack(ids.unknown)),
   unknown("ack([held, unknown])", (queue, ids) => queue.ack([ids.held, ids.unknown])),
   unknown("requeue(unknown)", (queue, ids) => queue.requeue(ids.unknown)),
@@ -43,7 +50,7 @@ const closed = (text: string, call: Misuse["call"]): Misuse => ({
   call,
 });
 
-export const CALLS_AFTER_CLOSE: readonly Misuse[] = [
+const CALLS_AFTER_CLOSE: readonly Misuse[] = [
   closed("publish", (queue) => queue.publish("a")),
   closed("publishBatch", (queue) => queue.publishBatch(["a"], { persistent: false })),
   closed("fetch", (queue) => queue.fetch()),
@@ -54,3 +61,28 @@ export const CALLS_AFTER_CLOSE: readonly Misuse[] = [
   closed("setMemoryLimit", (queue) => queue.setMemoryLimit(0)),
   closed("flush", (queue) => queue.flush()),
 ];
+
+async function refuse(rig: Rig, { client, state }: Session, misuse: Misuse): Promise<void> {
+  const unknown = spec.headId(state) ?? spec.highestId(state) + 2 ** 20;
+  const ids = { held: client.held.ids[0] ?? unknown, unknown };
+  const outcome = record({}, async () => (await misuse.call(client.queue, ids)) ?? true);
+  await rig.idle();
+  if (hasCode(outcome.error, ...misuse.codes)) return;
+  const actual = outcome.error ? describeError(outcome.error) : "no error";
+  throw new Violation(FAULTS.typedErrors, `${misuse.text} fails with ${misuse.codes.join(" or ")}`, actual);
+}
+
+export function misuse(rig: Rig, session: Session, nth: number): Promise<void> {
+  return refuse(rig, session, MISUSES[nth % MISUSES.length] as Misuse);
+}
+
+/** The `nth` kind of call is refused, and a second close does nothing. */
+export async function useAfterClose(rig: Rig, session: Session, nth: number): Promise<void> {
+  const { operations } = rig.meter.io;
+  await refuse(rig, session, CALLS_AFTER_CLOSE[nth % CALLS_AFTER_CLOSE.length] as Misuse);
+  const again = record({}, () => session.client.queue.close().then(() => true));
+  await rig.idle();
+  if (isPending(again)) throw new Violation(FAULTS.noHang, "a second close settles", "it is still pending");
+  if (again.error) requireCause("a second close", again.error, rig.trouble);
+  requireEqual(MEMORY.handles, "disk operations after close", 0, rig.meter.io.operations - operations);
+}

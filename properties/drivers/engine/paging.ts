@@ -1,8 +1,7 @@
 // Brings the model's lanes to the engine's shape. How much to page is the engine's choice, so the quota is read
 // off its stats; where each paged message must then be is the model's.
 import * as model from "../../../model/index.js";
-import type { Shape } from "../../promises/lanes.js";
-import { describeShape, LANES } from "../../promises/lanes.js";
+import { describeShape, LANES, type Shape } from "../../promises/lanes.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
 
 const MOST_SPLITS = 256;

@@ -1,14 +1,10 @@
 // Carries out each kind of step.
 
 import { spec } from "../../../model/index.js";
-import { isPending, record } from "../../promises/calls.js";
+import { isPending } from "../../promises/calls.js";
 import { PROOF_DELAY_MS } from "../../promises/durability.js";
-import { describeError, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
-import { MEMORY } from "../../promises/memory.js";
-import type { Io } from "../../promises/observation.js";
-import { NO_IO } from "../../promises/observation.js";
+import { type Io, NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
-import { requireEqual, Violation } from "../../promises/violation.js";
 import { stringOf } from "../../trace/arguments.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
@@ -17,7 +13,7 @@ import { Effects } from "./effects.js";
 import { Lifecycle } from "./lifecycle.js";
 import { MOST_FOLLOWED } from "./lockstep.js";
 import { ioSince } from "./meter.js";
-import { CALLS_AFTER_CLOSE, MISUSES, type Misuse } from "./misuse.js";
+import { misuse, useAfterClose } from "./misuse.js";
 import { poll } from "./poll.js";
 import { copyOf, readBack } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
@@ -116,7 +112,7 @@ export class Player {
         return this.openAgain(session);
       case "misuse":
         await this.settle(session);
-        await this.refuse(session, MISUSES[(step.nth ?? 0) % MISUSES.length] as Misuse);
+        await misuse(rig, session, step.nth ?? 0);
         return this.settle(session);
       default:
         this.call(session, step);
@@ -201,25 +197,8 @@ export class Player {
   }
 
   private async close(session: Session): Promise<void> {
-    const { rig } = this;
     await this.lifecycle.close(session, this.effects);
-    const { operations } = rig.meter.io;
-    await this.refuse(session, CALLS_AFTER_CLOSE[this.lifecycle.serial % CALLS_AFTER_CLOSE.length] as Misuse);
-    const again = record({}, () => session.client.queue.close().then(() => true));
-    await rig.idle();
-    if (isPending(again)) throw new Violation(FAULTS.noHang, "a second close settles", "it is still pending");
-    if (again.error) requireCause("a second close", again.error, rig.trouble);
-    requireEqual(MEMORY.handles, "disk operations after close", 0, rig.meter.io.operations - operations);
-  }
-
-  private async refuse({ client, state }: Session, misuse: Misuse): Promise<void> {
-    const unknown = spec.headId(state) ?? spec.highestId(state) + 2 ** 20;
-    const ids = { held: client.held.ids[0] ?? unknown, unknown };
-    const outcome = record({}, async () => (await misuse.call(client.queue, ids)) ?? true);
-    await this.rig.idle();
-    if (hasCode(outcome.error, ...misuse.codes)) return;
-    const actual = outcome.error ? describeError(outcome.error) : "no error";
-    throw new Violation(FAULTS.typedErrors, `${misuse.text} fails with ${misuse.codes.join(" or ")}`, actual);
+    await useAfterClose(this.rig, session, this.lifecycle.serial);
   }
 
   private async openAgain(session: Session): Promise<void> {

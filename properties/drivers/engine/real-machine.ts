@@ -2,8 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Disk, DiskFile } from "../../../impl/index.js";
-import { realDisk } from "../../../impl/index.js";
+import { type Disk, type DiskFile, realDisk } from "../../../impl/index.js";
 import { Draw } from "../../disk/draw.js";
 import { Hang, type SimulatedMachine } from "../../disk/index.js";
 

@@ -2,8 +2,7 @@
 import type { Disk } from "../../../impl/index.js";
 import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
 import { describeError, FAULTS } from "../../promises/faults.js";
-import type { Trouble } from "../../promises/observation.js";
-import { NO_TROUBLE } from "../../promises/observation.js";
+import { NO_TROUBLE, type Trouble } from "../../promises/observation.js";
 import { Violation } from "../../promises/violation.js";
 import type { StepOf, Trace } from "../../trace/schema.js";
 import { diskOf } from "../../trace/steps.js";

@@ -1,5 +1,5 @@
 // One open queue. Whenever the disk falls idle, it has the calls made since then judged, and checks every promise.
-import { type Queue, QueueError, type QueueStats } from "../../../impl/index.js";
+import type { Queue, QueueStats } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { Checker } from "../../history/index.js";
 import { acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
@@ -122,19 +122,8 @@ export class Session {
     const { trouble } = this.rig;
     for (const { call, isEnd } of this.client.log) {
       if (!isEnd) continue;
-      if (call.error instanceof QueueError && call.kind !== "take")
-        effects.errors.push(`${call.kind} gave ${call.error.code}`);
+      effects.note(call, this.sizes);
       checkOutcome(call, trouble);
-      if (call.kind === "publish" && call.value) {
-        for (const [at, id] of call.value.entries()) this.sizes.set(id, call.messages[at]?.body.length ?? 0);
-        for (const id of call.value) effects.published.push(id);
-      } else if ((call.kind === "fetch" || call.kind === "take") && call.value) {
-        for (const { id, body } of call.value) {
-          if (body === undefined) effects.errors.push(`message ${id} is CORRUPT`);
-          else this.sizes.set(id, body.length);
-          effects.delivered.push(id);
-        }
-      }
     }
   }
 
