@@ -1,6 +1,9 @@
 import { DiskError } from "../errors.js";
+import type { CachedFile } from "../file.js";
 import type { OpenFile } from "./processes.js";
 import { type Entry, type Origin, type Replica, shown } from "./replica.js";
+
+const PAGE_BYTES = 4096;
 
 /** An open file, and the name that it has now. */
 export interface NamedFile {
@@ -42,7 +45,11 @@ export class Effects {
     const at = file.appends || flags.includes("RWF_APPEND") ? this.sizeOf(file.inode) : (position ?? file.offset);
     if (position === undefined) file.offset = at + data.length;
     const text = `write of ${data.length} bytes at byte ${at} of ${shown(path)}`;
-    this.change({ kind: "write", path, text }, () => volume.write(file.inode, path, data, at, false));
+    this.change({ kind: "write", path, text }, () => {
+      const size = this.sizeOf(file.inode);
+      volume.write(file.inode, path, data, at, false);
+      addPageLengths(volume.file(file.inode), size, volume.time);
+    });
     if (!file.writesThrough && !/RWF_D?SYNC/.test(flags)) return;
     this.replica.commitJournal(file.inode, volume.time);
     volume.write(file.inode, path, data, at, true);
@@ -132,6 +139,13 @@ export class Effects {
     if (volume.time > before) this.onPoint(`the ${origin.text}`);
     return result;
   }
+}
+
+/** A real kernel writes back by pages, so a file that has just grown from `size` may be left ending at any of them. */
+function addPageLengths(file: CachedFile, size: number, time: number): void {
+  const first = size - (size % PAGE_BYTES) + PAGE_BYTES;
+  for (let end = first; end < file.cached.size; end += PAGE_BYTES) file.lengthChanges.push({ time, size: end });
+  if (first < file.cached.size) file.lengthChanges.sort((a, b) => a.time - b.time || a.size - b.size);
 }
 
 /** The call names a file that the replica lacks, such as a socket. Comparing the directories shows if it mattered. */

@@ -20,7 +20,7 @@ export interface SystemCall {
 
 const UNFINISHED = " <unfinished ...>";
 const HEAD = /^(\d+) +(?:<\.\.\. \w+ resumed>|(\w+)\()/;
-const TAIL = /^\) += (-?\d+|0x[\da-f]+)(.*)$/;
+const TAIL = /^\) += (0x[\da-f]+|-?\d+)(.*)$/;
 
 /** The calls that returned, in the order in which they did. */
 export function parseLog(log: string): SystemCall[] {

@@ -56,12 +56,12 @@ export class Recorder {
     const addPoint = (shape: string, isNeeded = false): void => {
       if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / ++this.#snapshots)) return;
       snapshot ??= { replica: replica.clone(), after: last };
-      this.points.push({ snapshot, seen: this.entries.length, shape: `${shapes.slice(-3)} ${shape}` });
+      this.points.push({ snapshot, seen: this.entries.length, shape: `${shapes} ${shape}` });
     };
     const feed = new Feed(replica, this.root, {
       onPoint(after) {
         [last, snapshot] = [after, undefined];
-        shapes = [...shapes.slice(-2), after.replace(/[\da-f]{4,}|\d+/g, "")];
+        shapes = [...shapes.slice(-1), after.replace(/[\da-f]{4,}|\d+/g, "")];
         if (!isOver) addPoint("");
       },
       onMark(word) {

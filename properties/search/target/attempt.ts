@@ -14,20 +14,19 @@ import { Recorder } from "../../drivers/target/recorder.js";
 import type { Entry } from "../../drivers/target/session.js";
 import { count, type Setup } from "../../drivers/target/stage.js";
 import type { Step, StepOf } from "../../trace/schema.js";
-import { type Crash, everyCrash, oneCrash } from "./crashes.js";
+import { type Clue, type Crash, everyCrash, oneCrash } from "./crashes.js";
 
 export interface Sweep {
   readonly images: number;
   /** It stops sooner, after a few images, once this has passed. */
   readonly ms: number;
   readonly seed?: number | undefined;
-  /** Looks for this promise, with this loss. */
+  /** Looks for this promise, with crashes like the one that broke it. */
   readonly seeking?: TargetFailure | undefined;
 }
 
 export interface TargetFailure extends Failure {
-  /** What the last power loss took, of all that was unsynced. */
-  readonly loss?: string | undefined;
+  readonly crash?: Clue | undefined;
 }
 
 /** A crash that was rebuilt. */
@@ -83,7 +82,7 @@ export class Attempt {
     if (whole.failure || !this.#isFaithful(recorder, clients)) return whole;
     const step = steps[stepIndex] as StepOf<"crash">;
     const isBetweenCalls = setup.terms.waives.includes("midCallKills");
-    const choosing = { step, stepIndex, isBetweenCalls, seed: this.sweep.seed, loss: this.sweep.seeking?.loss };
+    const choosing = { step, stepIndex, isBetweenCalls, seed: this.sweep.seed, like: this.sweep.seeking?.crash };
     const strike = (crash: Crash) => struck({ ...whole, entries: past.entries }, recorder, crash, stepIndex);
     if (steps.slice(stepIndex + 1).some(isRebuilt) || step.seed !== undefined || step.survival) {
       const story = strike(oneCrash(recorder, choosing));
@@ -96,7 +95,9 @@ export class Attempt {
   /** Gives a story that fails, or else the first one. */
   async #swept(crashes: Crash[], strike: (crash: Crash) => Story, clients: Clients): Promise<Story | undefined> {
     const { setup } = this;
-    const { images, ms, seeking } = this.sweep;
+    const { ms, seeking } = this.sweep;
+    // Most smaller traces hold, and those would otherwise cost a whole sweep each.
+    const images = Math.min(this.sweep.images, FEWEST_IMAGES + 2 * (seeking?.crash?.images ?? Infinity));
     const endMs = performance.now() + ms;
     const endings = new Map<string, Played>();
     const judged = new Set<string>();
@@ -116,7 +117,10 @@ export class Attempt {
         endings.set(digest, await new Player(setup, clients.fork()).play(stepIndex + 1));
       }
       const ended = await this.#judged(joined(story, endings.get(digest) as Played));
-      if (ended.failure && (!seeking || ended.failure.promise === seeking.promise)) return ended;
+      if (ended.failure && (!seeking || ended.failure.promise === seeking.promise)) {
+        const clue = { loss: crash.loss?.name, shape: crash.point.shape, images: seeking && endings.size };
+        return { ...ended, failure: { ...ended.failure, crash: clue } };
+      }
       if (!best || (ended.failure && !best.failure)) best = ended;
     }
     return best;
@@ -132,7 +136,7 @@ export class Attempt {
       this.#cannotSee("the target writes through a shared memory map", "Use `write` for it");
       return { ...story, failure: undefined };
     }
-    return { ...story, failure: { ...failure, loss: story.strikes.at(-1)?.loss?.name } };
+    return { ...story, failure };
   }
 
   #isFaithful({ unseen, hasDiverged, replica }: Recorder, { published }: Clients): boolean {

@@ -10,14 +10,21 @@ export interface Crash {
   readonly loss?: Loss | undefined;
 }
 
+/** What is known of a crash that broke a promise, so that its like is tried first in a smaller trace. */
+export interface Clue {
+  readonly loss: string | undefined;
+  readonly shape: string;
+  /** How many images it took to find again. */
+  readonly images: number | undefined;
+}
+
 export interface Choosing {
   readonly step: StepOf<"crash">;
   readonly stepIndex: number;
   readonly isBetweenCalls: boolean;
   /** Mixes the order, for a search that will stop early. Otherwise the last step's points come first. */
   readonly seed?: number | undefined;
-  /** Only the losses of this name. */
-  readonly loss?: string | undefined;
+  readonly like?: Clue | undefined;
 }
 
 /** The step that was under way. */
@@ -65,7 +72,7 @@ export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
 
 /** Every point, with each way to lose power there. Plain losses come first, and so do points unlike the others. */
 export function everyCrash(recorder: Recorder, choosing: Choosing): Crash[] {
-  const { step, seed, loss: only } = choosing;
+  const { step, seed, like } = choosing;
   const points = pointsOf(recorder, choosing);
   const near = new Set(latest(recorder, points));
   const draw = new Draw(seed ?? 0);
@@ -78,9 +85,11 @@ export function everyCrash(recorder: Recorder, choosing: Choosing): Crash[] {
       losses.set(snapshot, lossesOf(snapshot.replica, new Draw(losses.size)));
     const all = losses.get(snapshot) ?? [undefined];
     return all.flatMap((loss, rank) => {
-      if (only !== undefined && rank > 0 && loss?.name !== only) return [];
+      const isLike = like !== undefined && loss?.name === like.loss;
+      if (like && rank > 0 && !isLike) return [];
       const luck = seed === undefined ? (near.has(point) ? 1 : 1000) : 1 + draw.below(1000);
-      return [{ point, loss, weight: (rank + 1) * (alike.get(shape) as number) * luck }];
+      const weight = isLike && shape === like.shape ? 0 : (isLike ? 1 : rank + 2) * (alike.get(shape) as number) * luck;
+      return [{ point, loss, weight }];
     });
   });
   return weighed.sort((a, b) => a.weight - b.weight);

@@ -6,7 +6,7 @@ import { callsAt, stepAt } from "./crashes.js";
 
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {
-  const cause = strikes.map(causeOf).findLast(Boolean);
+  const cause = strikes.map(causeOf).findLast(Boolean) ?? strikes.map(interruption).findLast(Boolean);
   const events = [...notes]
     .sort(([a], [b]) => a - b)
     .flatMap(([index, note]) => {
@@ -39,4 +39,9 @@ function causeOf({ point, recorder, fates }: Strike): string | undefined {
       ({ call, event }) => (call === "publish" || call === "ack") && event?.kind === "end" && event.outcome === "done",
     );
   return likelyCause(fates, confirmed && { call: confirmed.call as string, time: confirmed.time });
+}
+
+function interruption({ point, recorder }: Strike): string | undefined {
+  const [call] = callsAt(recorder, point);
+  return call && `${call} is not atomic, and recovery does not cope with a stop after ${point.snapshot.after}`;
 }

@@ -21,7 +21,7 @@ import { explain } from "./explain.js";
 import { fitted, type Lacks } from "./terms.js";
 
 const SEARCH = { images: 40, ms: 1000 };
-const SHRINKING = { images: 30, ms: 1500 };
+const SHRINKING = { images: 100, ms: 3000 };
 const REPLAY = { images: 2000, ms: 60_000 };
 /** For the question whether ext4 allows a failure too. */
 const SECOND_OPINION = { images: 200, ms: 4000 };

@@ -20,6 +20,11 @@ export const SWEEPING_GUESSES: readonly ((steps: Step[]) => Step[])[] = [
   (steps) => steps.map(withoutCrash),
   (steps) => steps.map((step, index) => (index < steps.findLastIndex(isCrash) ? withoutCrash(step) : step)),
   (steps) => steps.map(withOrdinaryBody),
+  // A fault that counts operations keeps every step before it from being deleted, until it comes sooner.
+  ...[0, 1, 2].map(
+    (after) => (steps: Step[]) =>
+      steps.map((step) => (step.op === "fault" && (step.after ?? 0) > after ? { ...step, after } : step)),
+  ),
 ];
 
 /** The steps with an armed crash moved to between two of them, which reads better. */

@@ -36,6 +36,7 @@ const consume = (most: number): Steps =>
   ]);
 
 const call = weighted<Step[]>([5, publish], [4, inTurn(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
+const writing = weighted<Step[]>([2, publish], [1, inTurn(fetch, ack)]);
 const work = (most: number): Steps => inTurn(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
 /** Enough acks to set off a compaction, with messages left that it must keep. */
 const churn = fc.constantFrom(6, 12, 24, 40, 80).chain((scale) => {
@@ -63,7 +64,7 @@ const writeFault = weighted<Step[]>(
     step({
       op: "fault",
       kind: "full",
-      roomBytes: weighted<number>([2, between(0, 40)], [1, between(0, 1500)]),
+      roomBytes: weighted<number>([3, between(0, 14)], [1, between(15, 1500)]),
       seed: weighted<number>([2, 0], [1, between(0, 5)]),
     }),
   ],
@@ -71,7 +72,7 @@ const writeFault = weighted<Step[]>(
   [3, step({ op: "fault", kind: "shortWrite", after: between(0, 3) })],
 );
 const faulty = (before: Steps, during: Steps): Steps =>
-  inTurn(before, writeFault, during, step({ op: "heal" }), some(1, 3, call));
+  inTurn(before, writeFault, during, step({ op: "heal" }), publish, maybe(call));
 const syncFault = (most: number): Steps => step({ op: "fault", kind: "failedSync", after: between(0, most) });
 
 const anyBody = step({
@@ -106,8 +107,8 @@ const KINDS: readonly Steps[] = [
   inTurn(stocked, some(1, 4, overlap), restart),
   inTurn(churn, powerLoss, maybe(afterwards)),
   inTurn(maybe(stocked), some(1, 2, overlap), powerLoss),
-  inTurn(some(3, 4, inTurn(faulty(work(3), some(1, 3, call)), restart))),
-  inTurn(syncFault(7), work(6), maybe(overlap), powerLoss),
+  some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
+  inTurn(syncFault(4), some(3, 3, inTurn(publish, maybe(inTurn(fetch, ack)))), maybe(overlap), powerLoss),
   inTurn(
     work(3),
     step({ op: "crash", by: fc.constantFrom("power", "kill"), seed: seeds }),
@@ -118,7 +119,10 @@ const KINDS: readonly Steps[] = [
   weighted<Step[]>(
     [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
     [1, inTurn(faulty(stocked, inTurn(acks, acks, publish)), restart)],
-    [1, inTurn(syncFault(60), churn, powerLoss)],
+  ),
+  weighted<Step[]>(
+    [2, inTurn(syncFault(12), some(6, 6, inTurn(publish, fetch, ack)), powerLoss)],
+    [1, inTurn(syncFault(40), churn, powerLoss)],
   ),
 ];
 
