@@ -37,7 +37,7 @@ function checkLimit(seen: Observation): void {
   if (publishes.some((call) => hasCode(call.error, "FULL"))) {
     const needsNoDisk =
       calls.length === 1 && !isPersistent && before.memoryBytes + 2 * offered < seen.lowestMemoryLimit;
-    if (isNearLimit(seen) && !(isDrained && offered <= settings.segmentBytes)) return;
+    if (isNearLimit(seen) && !needsNoDisk && !(isDrained && offered <= settings.segmentBytes)) return;
     const why = needsNoDisk ? "it fits in memory, " : isDrained ? "drained, " : "";
     throw new Violation(DISK.limit, `the publish is accepted: ${why}${usage}`, "FULL");
   }

@@ -52,6 +52,7 @@ export const PROFILES: readonly Profile[] = [
   profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
   profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
+  profile("crash-damage", "a bit flipped in what a crash left", 150, MIXES.crashDamage),
   profile("aged", "crashes in a queue that has been killed hundreds of times", 2, MIXES.crashes, (trace) =>
     runOnce(aged(trace)),
   ),

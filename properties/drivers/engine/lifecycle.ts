@@ -1,5 +1,5 @@
 // Opens, closes and reopens the queue, and judges each open by how the process before it ended.
-import { DEFAULTS, openQueue, type Queue } from "../../../impl/index.js";
+import { DEFAULTS, openQueue, type Queue, repairQueue } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { SimulatedMachine } from "../../disk/index.js";
 import type { Checker } from "../../history/index.js";
@@ -10,7 +10,7 @@ import { describeError, FAULTS, hasCode, requireCause, requireSentences } from "
 import { checkNothingHeld } from "../../promises/memory.js";
 import type { Settings } from "../../promises/observation.js";
 import { isTroubled } from "../../promises/observation.js";
-import { Violation } from "../../promises/violation.js";
+import { listIds, Violation } from "../../promises/violation.js";
 import type { StepOf, TraceOptions } from "../../trace/schema.js";
 import type { Effects } from "./effects.js";
 import { Harm, Refused } from "./harm.js";
@@ -147,6 +147,7 @@ export class Lifecycle {
     if (trouble.isDamaged && hasCode(error, "CORRUPT", "UNSUPPORTED_FORMAT", "NOT_A_QUEUE")) {
       requireSentences(error);
       if (attempt >= SPOILED_OPENS) {
+        if (this.harm?.damage.kind === "flip" && !this.hasOlderHarm) await this.judgeRepair();
         this.undoHarm(error);
       }
     } else requireCause("the open", error, trouble);
@@ -163,6 +164,26 @@ export class Lifecycle {
     harm.undo();
     this.harm = undefined;
     this.rig.count("damage refused, then undone");
+  }
+
+  /** A repair of one flipped bit may lose messages, and says which. It may not bring any back. */
+  private async judgeRepair(): Promise<void> {
+    const copy = copyOf(this.rig.machine, this.rig.directory);
+    const repair = record({}, () => copy.settle(repairQueue(this.rig.directory, copy.spawn())));
+    await copy.idle();
+    if (!repair.value) return;
+    const state = afterStop(this.ended).states[0] as spec.Queue;
+    const ids = spec.readyEntries(state).map((entry) => spec.idOf(state, entry));
+    if (ids.includes(undefined) || this.ended.checker.states.some(({ purges }) => purges.length > 0)) return;
+    const possible = new Set(ids);
+    const found = await readBack(copy, { options: this.options, isDamaged: true });
+    const back = found.filter(({ id, body }) => body && !possible.has(id)).map(({ id }) => id);
+    if (back.length > 0)
+      throw new Violation(
+        FAULTS.oneBit,
+        `${listIds(back)} stay gone`,
+        "the open needs a repair, which brings them back",
+      );
   }
 
   private async judgeOpen(queue: Queue, copy: SimulatedMachine | undefined): Promise<Checker> {
