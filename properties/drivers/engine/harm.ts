@@ -24,9 +24,12 @@ export class Harm {
   }
 
   /** Once an open has refused it. */
-  undo(): void {
+  undo(wasTorn: boolean): void {
     const left = this.content();
     if (left && this.harmed && !left.equals(this.harmed)) {
+      // The open may have cut off what a crash tore. If it cut more, the messages are missed once the bit is back.
+      const at = (this.damage.at ?? 0) % this.intact.length;
+      if (wasTorn) return at < left.length ? damageFile(this.machine, this.path, { ...this.damage, at }) : undefined;
       throw new Violation(FAULTS.destroysNothing, `the damaged ${this.path} is left as it was`, "it is changed");
     }
     // If the open deleted the file, it must have had no need of it.

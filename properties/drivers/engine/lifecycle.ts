@@ -161,7 +161,7 @@ export class Lifecycle {
       if (this.hasOlderHarm) throw new Refused();
       throw new Violation(FAULTS.destroysNothing, "the queue opens once the damage is undone", describeError(refusal));
     }
-    harm.undo();
+    harm.undo(this.ended.provenThrough !== undefined);
     this.harm = undefined;
     this.rig.count("damage refused, then undone");
   }
