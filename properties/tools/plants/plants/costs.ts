@@ -18,7 +18,7 @@ export const COSTS: readonly Plant[] = [
     about: "an index page is read twice",
     edits: [
       [
-        "storage/delta.ts",
+        "store/indexing/delta.ts",
         "const page = await file.readPage(",
         "await file.readPage(this.settings.pageEntries);\nconst page = await file.readPage(",
       ],
@@ -27,12 +27,12 @@ export const COSTS: readonly Plant[] = [
   {
     name: "read-empty-body",
     about: "an empty body is read from disk",
-    edits: [["api/fetch.ts", "run.headSize === 0 ? undefined : reader.find(run)", "reader.find(run)"]],
+    edits: [["queue/fetch.ts", "run.headSize === 0 ? undefined : reader.find(run)", "reader.find(run)"]],
   },
   {
     name: "read-hidden-by-cache",
     about: "the last block that was read is kept uncounted, with read-ahead off",
-    edits: [["storage/reader.ts", "if (this.cursor?.block?.cached === undefined) this.cursor = undefined;", ""]],
+    edits: [["store/reading/reader.ts", "if (this.cursor?.block?.cached === undefined) this.cursor = undefined;", ""]],
   },
   {
     name: "write-body-twice",
@@ -50,7 +50,7 @@ export const COSTS: readonly Plant[] = [
     about: "each group of publishes is synced a second time",
     edits: [
       [
-        "storage/log.ts",
+        "store/writing/log.ts",
         "this.confirmedBelow = endId;",
         "await file.use((handle) => handle.sync());\nthis.confirmedBelow = endId;",
       ],
@@ -62,7 +62,7 @@ export const COSTS: readonly Plant[] = [
     fieldFault: "requeue-counts-ram-exactly",
     edits: [
       [
-        "memory/held-set.ts",
+        "lanes/held-set.ts",
         "if (returned) this.tally(message, 1);",
         "if (returned) { this.tally(message, 1); this.bodyBytes += message.size; }",
       ],
@@ -72,18 +72,18 @@ export const COSTS: readonly Plant[] = [
     name: "memory-handover-unchecked",
     about: "handing a message to a waiting consumer skips the paging check",
     fieldFault: "handover-respects-the-limit",
-    edits: [["api/fetch.ts", "pager.enforce();", "if (this.want.waitMs === 0) pager.enforce();"]],
+    edits: [["queue/engine.ts", "pager.enforce();", "if (this.want.waitMs === 0) pager.enforce();"]],
   },
   {
     name: "memory-pages-everything",
     about: "one byte over the limit pages out every alpha",
-    edits: [["memory/pager.ts", "if (bytes <= 0) break;", ""]],
+    edits: [["lanes/pager.ts", "if (bytes <= 0) break;", ""]],
   },
   {
     name: "leak-deleted-handle",
     about: "a deleted file's handle stays open",
     fieldFault: "no-handle-to-a-deleted-file",
-    edits: [["storage/directory.ts", "await file.closeHandle();", ""]],
+    edits: [["files/directory.ts", "await file.closeHandle();", ""]],
   },
   {
     name: "leak-idle-handles",
@@ -93,7 +93,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-timer",
     about: "a wait that has ended leaves its timer running",
-    edits: [["api/consumers.ts", "cancelTimer();", ""]],
+    edits: [["queue/consumers.ts", "cancelTimer();", ""]],
   },
   {
     name: "leak-oversize-file",
@@ -115,7 +115,9 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-scratch-files",
     about: "the spill files of a process that crashed are never deleted",
-    edits: [["recovery/recover.ts", "for (const name of present.filter(isScratch)) await directory.remove(name);", ""]],
+    edits: [
+      ["store/recovery/recover.ts", "for (const name of present.filter(isScratch)) await directory.remove(name);", ""],
+    ],
   },
   {
     name: "leak-acked-entries",
@@ -138,7 +140,7 @@ export const COSTS: readonly Plant[] = [
     about: "an unacked body is a view that pins the whole chunk around it",
     edits: [
       [
-        "memory/held.ts",
+        "lanes/held.ts",
         "this.body = Buffer.allocUnsafeSlow(size);",
         "this.body = Buffer.allocUnsafeSlow(bytes.length).subarray(0, size);",
       ],
@@ -147,6 +149,6 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-borrowed-chunks",
     about: "unacked bodies pin their chunks for as long as they are held",
-    edits: [["memory/held-set.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
+    edits: [["lanes/held-set.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
   },
 ];

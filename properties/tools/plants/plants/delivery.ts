@@ -8,7 +8,7 @@ export const DELIVERY: readonly Plant[] = [
     fieldFault: "requeue-keeps-its-place",
     edits: [
       [
-        "api/fetch.ts",
+        "queue/fetch.ts",
         "const returned = held.returned.head();",
         "const returned = lanes.head() ? undefined : held.returned.head();",
       ],
@@ -17,7 +17,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "requeue-in-call-order",
     about: "returned messages come back in the order of the requeues, not of their ids",
-    edits: [["memory/returned.ts", "if ((heap[parent] as Held).id < message.id) break;", "break;"]],
+    edits: [["lanes/returned.ts", "if ((heap[parent] as Held).id < message.id) break;", "break;"]],
   },
   {
     name: "call-overtakes-a-read",
@@ -25,7 +25,7 @@ export const DELIVERY: readonly Plant[] = [
     fieldFault: "disk-read-is-not-overtaken",
     edits: [
       [
-        "api/executor.ts",
+        "queue/executor.ts",
         "if (this.busy) return this.enqueue(task, false);",
         "if (this.busy && task.prepare) return this.enqueue(task, false);",
       ],
@@ -35,27 +35,27 @@ export const DELIVERY: readonly Plant[] = [
     name: "confirm-is-forgotten",
     about: "a publish made during a write is never confirmed",
     fieldFault: "lone-publish-is-confirmed",
-    edits: [["storage/log.ts", "else previous.then(start,", "else previous.then(ignore,"]],
+    edits: [["store/writing/group-commit.ts", "else previous.then(start,", "else previous.then(ignore,"]],
   },
   {
     name: "requeue-wakes-no-one",
     about: "a requeue does not wake a waiting consumer",
-    edits: [["api/queue.ts", "this.#consumers.serve();", ""]],
+    edits: [["queue/queue.ts", "this.#consumers.serve();", ""]],
   },
   {
     name: "abort-is-ignored",
     about: "an abort does not end a wait",
-    edits: [["api/consumers.ts", "onAbort(signal, giveUp)", "onAbort(signal, ignore)"]],
+    edits: [["queue/consumers.ts", "onAbort(signal, giveUp)", "onAbort(signal, ignore)"]],
   },
   {
     name: "batch-passes-max-bytes",
     about: "a batch takes the message that passes maxBytes",
-    edits: [["api/fetch.ts", "this.bytes + size <= this.want.maxBytes", "this.bytes <= this.want.maxBytes"]],
+    edits: [["queue/fetch.ts", "this.bytes + size <= this.want.maxBytes", "this.bytes <= this.want.maxBytes"]],
   },
   {
     name: "ack-is-partial",
     about: "an ack with one unknown id still claims those before it",
-    edits: [["memory/held-set.ts", 'for (const claimed of messages.slice(0, index)) claimed.state = "unacked";', ""]],
+    edits: [["lanes/held-set.ts", 'for (const claimed of messages.slice(0, index)) claimed.state = "unacked";', ""]],
   },
   {
     name: "redelivered-lost-on-restart",
@@ -65,7 +65,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "queued-publish-not-copied",
     about: "a publish that waits its turn keeps the caller's buffer",
-    edits: [["api/publisher.ts", "bodies.map((body) => Buffer.from(body))", "bodies.slice()"]],
+    edits: [["queue/publisher.ts", "bodies.map((body) => Buffer.from(body))", "bodies.slice()"]],
   },
   {
     name: "redelivery-shares-its-body",
@@ -80,7 +80,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "size-in-16-bits",
     about: "a record's size loses its upper bytes",
-    edits: [["storage/block.ts", "size >>> 16", "0"]],
+    edits: [["format/records.ts", "size >>> 16", "0"]],
   },
   {
     name: "exact-fill-reads-as-damage",
@@ -88,7 +88,7 @@ export const DELIVERY: readonly Plant[] = [
     fieldFault: "segment-filled-exactly",
     edits: [
       [
-        "api/fetch.ts",
+        "queue/fetch.ts",
         'if (found === "damaged") return this.deliveries',
         'if (found === "damaged" || (found && found.block.offset + found.block.length === this.parts.settings.segmentBytes)) return this.deliveries',
       ],
@@ -98,8 +98,8 @@ export const DELIVERY: readonly Plant[] = [
     name: "held-body-in-reused-chunk",
     about: "an unacked body stays in a chunk that is handed out again",
     edits: [
-      ["memory/held-set.ts", "      chunk.retain();\n", ""],
-      ["memory/held-set.ts", "    chunk.release();\n", ""],
+      ["lanes/held-set.ts", "      chunk.retain();\n", ""],
+      ["lanes/held-set.ts", "    chunk.release();\n", ""],
     ],
   },
   {

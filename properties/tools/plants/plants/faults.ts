@@ -6,7 +6,7 @@ export const FAULTS: readonly Plant[] = [
     name: "fault-failed-sync-retried",
     about: "a failed sync is tried again as if nothing were lost",
     fieldFault: "failed-sync-is-not-forgotten",
-    edits: [["storage/health.ts", "cause instanceof QueueError || isShortage(cause)", "true"]],
+    edits: [["files/failures.ts", "cause instanceof QueueError || isShortage(cause)", "true"]],
   },
   {
     name: "fault-fragment-stays",
@@ -14,7 +14,7 @@ export const FAULTS: readonly Plant[] = [
     fieldFault: "full-disk-leaves-no-fragment",
     edits: [
       [
-        "storage/data-file.ts",
+        "files/data-file.ts",
         "writtenBytes, bytes - writtenBytes));",
         "writtenBytes, bytes - writtenBytes).catch((error) => { this.retire(bytes); throw error; }));",
       ],
@@ -26,23 +26,27 @@ export const FAULTS: readonly Plant[] = [
     fieldFault: "full-disk-drains",
     edits: [
       [
-        "storage/journal-file.ts",
+        "store/journal/journal-file.ts",
         "await this.shrink(name, kept);",
         "await this.shrink(name, kept);\nawait directory.disk.remove(directory.pathOf(RESERVE_NAME));\nthis.reserveBytes = 0;",
       ],
-      ["storage/journal-file.ts", "return Math.min(this.sizeBytes, this.reserveBytes);", "return this.sizeBytes;"],
+      [
+        "store/journal/journal-file.ts",
+        "return Math.min(this.sizeBytes, this.reserveBytes);",
+        "return this.sizeBytes;",
+      ],
     ],
   },
   {
     name: "fault-short-write",
     about: "a short write is taken for a whole one",
-    edits: [["storage/transfer.ts", "rest.length > 0 && total < needed", "rest.length > 0 && total === 0"]],
+    edits: [["files/transfer.ts", "rest.length > 0 && total < needed", "rest.length > 0 && total === 0"]],
   },
   {
     name: "fault-short-read",
     about: "a short read is taken for the end of the file",
     edits: [
-      ["storage/transfer.ts", "if (bytes === 0) break;", "if (after(rest, bytes).length > 0) return total + bytes;"],
+      ["files/transfer.ts", "if (bytes === 0) break;", "if (after(rest, bytes).length > 0) return total + bytes;"],
     ],
   },
   {
@@ -59,7 +63,7 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-body-unchecked",
     about: "a body's checksum is not checked on delivery",
-    edits: [["storage/record-cursor.ts", " || !contentIsIntact(bytes, start, header)", ""]],
+    edits: [["store/reading/record-cursor.ts", " || !contentIsIntact(bytes, start, header)", ""]],
   },
   {
     name: "fault-index-unchecked",
@@ -71,7 +75,7 @@ export const FAULTS: readonly Plant[] = [
     about: "a log file that has gone missing is passed over in silence",
     edits: [
       [
-        "recovery/recover.ts",
+        "store/recovery/recover.ts",
         "const records = [",
         "for (const [name] of state.files) if (!present.map(formatName).includes(name)) state.files.delete(name);\nconst records = [",
       ],
@@ -88,6 +92,6 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "files-are-public",
     about: "files are created readable by everyone",
-    edits: [["real-disk.ts", "0o600", "0o644"]],
+    edits: [["files/real-owner.ts", "0o600", "0o644"]],
   },
 ];

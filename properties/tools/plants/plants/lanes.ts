@@ -5,39 +5,39 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-publish-to-q4",
     about: "a publish joins q4 whenever delta is empty, and so overtakes q3",
-    edits: [["memory/lanes.ts", "this.q3.runs === 0 ? this.q4", "this.delta.messages === 0 ? this.q4"]],
+    edits: [["lanes/lanes.ts", "this.q3.runs === 0 ? this.q4", "this.delta.messages === 0 ? this.q4"]],
   },
   {
     name: "lane-publish-to-q1",
     about: "a publish joins q1 whenever the queue holds anything",
-    edits: [["memory/lanes.ts", "this.q3.runs === 0 ? this.q4", "this.messages === 0 ? this.q4"]],
+    edits: [["lanes/lanes.ts", "this.q3.runs === 0 ? this.q4", "this.messages === 0 ? this.q4"]],
   },
   {
     name: "lane-q4-to-tail-of-q3",
     about: "q4's tail is paged to the tail of q3, not its head",
-    edits: [["memory/lanes.ts", "this.q3.unshift(paged)", "this.q3.push(paged)"]],
+    edits: [["lanes/lanes.ts", "this.q3.unshift(paged)", "this.q3.push(paged)"]],
   },
   {
     name: "lane-q1-overtakes-delta",
     about: "q1 is paged to q3 even while delta holds messages",
-    edits: [["memory/lanes.ts", "this.delta.messages > 0 ? this.q2 : this.q3", "this.q3"]],
+    edits: [["lanes/lanes.ts", "this.delta.messages > 0 ? this.q2 : this.q3", "this.q3"]],
   },
   {
     name: "lane-q1-always-to-q2",
     about: "q1 is paged to q2 even while delta is empty",
-    edits: [["memory/lanes.ts", "this.delta.messages > 0 ? this.q2 : this.q3", "this.q2"]],
+    edits: [["lanes/lanes.ts", "this.delta.messages > 0 ? this.q2 : this.q3", "this.q2"]],
   },
   {
     name: "lane-q3-to-tail-of-delta",
     about: "q3's tail rolls to the tail of delta, not its head",
-    edits: [["storage/delta.ts", "files.concat(this.files)", "this.files.concat(files)"]],
+    edits: [["store/indexing/delta.ts", "files.concat(this.files)", "this.files.concat(files)"]],
   },
   {
     name: "lane-q2-to-head-of-delta",
     about: "q2's head rolls to the head of delta, not its tail",
     edits: [
       [
-        "memory/lanes.ts",
+        "lanes/lanes.ts",
         "this.delta.append(this.forget(this.q2.shift()))",
         "this.delta.prepend([this.forget(this.q2.shift())])",
       ],
@@ -56,22 +56,22 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-q1-stranded",
     about: "q1 stays where it is when q3 empties",
-    edits: [["memory/lanes.ts", "while (this.q1.runs > 0) this.q4.push(this.q1.shift());", ""]],
+    edits: [["lanes/lanes.ts", "while (this.q1.runs > 0) this.q4.push(this.q1.shift());", ""]],
   },
   {
     name: "lane-q1-to-q3",
     about: "q1's alphas join q3, not q4, when q3 empties",
-    edits: [["memory/lanes.ts", "this.q4.push(this.q1.shift())", "this.q3.push(this.q1.shift())"]],
+    edits: [["lanes/lanes.ts", "this.q4.push(this.q1.shift())", "this.q3.push(this.q1.shift())"]],
   },
   {
     name: "lane-q4-paged-before-q1",
     about: "the oldest alphas are paged out before the newest",
-    edits: [["memory/pager.ts", "if (lanes.q1.runs > 0) lanes.pageOutQ1", "if (lanes.q4.runs === 0) lanes.pageOutQ1"]],
+    edits: [["lanes/pager.ts", "if (lanes.q1.runs > 0) lanes.pageOutQ1", "if (lanes.q4.runs === 0) lanes.pageOutQ1"]],
   },
   {
     name: "lane-alphas-before-held",
     about: "unacked bodies stay in RAM while alphas are paged out",
-    edits: [["memory/pager.ts", "while (held.inRam > 0 &&", "while (lanes.alphas === 0 && held.inRam > 0 &&"]],
+    edits: [["lanes/pager.ts", "while (held.inRam > 0 &&", "while (lanes.alphas === 0 && held.inRam > 0 &&"]],
   },
   {
     name: "lane-purge-spares-q2",
@@ -81,7 +81,7 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-page-ahead-goes-stale",
     about: "an index page that was read ahead is kept when older pages roll in front of it",
-    edits: [["storage/delta.ts", "this.forgetPage();\n    const files", "const files"]],
+    edits: [["store/indexing/delta.ts", "this.forgetPage();\n    const files", "const files"]],
   },
   {
     name: "lane-page-ahead-survives-purge",
@@ -91,6 +91,6 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-page-ahead-lands-late",
     about: "a read of an index page is believed though delta changed meanwhile",
-    edits: [["storage/delta.ts", " && page === this.page", ""]],
+    edits: [["store/indexing/delta.ts", " && page === this.page", ""]],
   },
 ];

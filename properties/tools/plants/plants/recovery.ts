@@ -31,8 +31,8 @@ export const RECOVERY: readonly Plant[] = [
     about: "recovery does not check the content of the last records, so zeros pass for a body",
     fieldFault: "zeros-are-not-records",
     edits: [
-      ["recovery/tail.ts", "if (frame !== undefined) file.endId", "file.endId"],
-      ["recovery/tail.ts", "return frame !== undefined;", "return true;"],
+      ["store/recovery/tail.ts", "if (frame !== undefined) file.endId", "file.endId"],
+      ["store/recovery/tail.ts", "return frame !== undefined;", "return true;"],
     ],
   },
   {
@@ -40,7 +40,7 @@ export const RECOVERY: readonly Plant[] = [
     about: "a header is believed wherever it is found, so a body can pose as one",
     fieldFault: "bodies-are-never-framing",
     edits: [
-      ["storage/frame.ts", "bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || ", ""],
+      ["format/frame.ts", "bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || ", ""],
       ["storage/scan.ts", "if (window[at + OFFSET_FIELD] !== ((start + at) & 0xff)) continue;", ""],
     ],
   },
@@ -80,12 +80,12 @@ export const RECOVERY: readonly Plant[] = [
     name: "recovery-dies-on-torn-write",
     about: "an intact record after a torn one is taken for proof of damage",
     fieldFault: "later-sectors-without-the-first",
-    edits: [["storage/scan.ts", "offset + 1, to, (header) => header.proof)", "offset + 1, to, () => true)"]],
+    edits: [["files/scan.ts", "offset + 1, to, (header) => header.proof)", "offset + 1, to, () => true)"]],
   },
   {
     name: "recovery-keeps-torn-tail",
     about: "what lies past a torn record is left in the file",
-    edits: [["recovery/tail.ts", "await file.cutPadding();", ""]],
+    edits: [["store/recovery/tail.ts", "await file.cutPadding();", ""]],
   },
   {
     name: "recovery-loses-requeued",
@@ -120,7 +120,7 @@ export const RECOVERY: readonly Plant[] = [
     about: "an index file that consumers have reached is dropped while an older one stays listed",
     edits: [
       [
-        "storage/catalog.ts",
+        "store/indexing/catalog.ts",
         "this.dropReached();",
         "const listed = this.listed.splice(0); this.dropReached(); this.listed.push(...listed);",
       ],
@@ -129,6 +129,6 @@ export const RECOVERY: readonly Plant[] = [
   {
     name: "ids-in-32-bits",
     about: "a block's first id is stored as a signed 32-bit number",
-    edits: [["storage/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],
+    edits: [["format/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],
   },
 ];

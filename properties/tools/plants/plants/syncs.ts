@@ -5,19 +5,19 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-log",
     about: "log files are written without a sync",
-    edits: [["storage/data-file.ts", 'writeThrough: name.kind === "log"', "writeThrough: false"]],
+    edits: [["files/data-file.ts", 'writeThrough: name.kind === "log"', "writeThrough: false"]],
   },
   {
     name: "sync-new-log-name",
     about: "the directory is not synced after a log file is created",
     fieldFault: "new-names-are-synced",
-    edits: [["storage/log.ts", "file.use(() => this.directory.sync())", "file.use(async () => {})"]],
+    edits: [["store/writing/log.ts", "file.use(() => this.directory.sync())", "file.use(async () => {})"]],
   },
   {
     name: "sync-parent-directory",
     about: "a new queue's own name is not synced",
     fieldFault: "new-names-are-synced",
-    edits: [["recovery/claim.ts", "await disk.syncDirectory(dirname(child))", "await Promise.resolve()"]],
+    edits: [["files/claim.ts", "await disk.syncDirectory(dirname(child))", "await Promise.resolve()"]],
   },
   {
     name: "sync-journal",
@@ -43,32 +43,32 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-new-journal-name",
     about: "the old journal is retired before the new one's name is synced",
-    edits: [["storage/journal-file.ts", "return;\n    await directory.sync();", "return;"]],
+    edits: [["store/journal/journal-file.ts", "return;\n    await directory.sync();", "return;"]],
   },
   {
     name: "sync-first-journal-name",
     about: "a new queue's first journal is not synced into the directory",
-    edits: [["storage/journal-file.ts", "await this.directory.sync();\n      return result;", "return result;"]],
+    edits: [["store/journal/journal-file.ts", "await this.directory.sync();\n      return result;", "return result;"]],
   },
   {
     name: "sync-truncation",
     about: "cutting a log's tail is not synced",
-    edits: [["storage/data-file.ts", "await handle.sync();", ""]],
+    edits: [["files/data-file.ts", "await handle.sync();", ""]],
   },
   {
     name: "sync-compacted-file",
     about: "compaction does not sync the file that it writes",
-    edits: [["storage/reclaimer.ts", "await file.use((handle) => handle.sync());", ""]],
+    edits: [["store/reclaiming/reclaimer.ts", "await file.use((handle) => handle.sync());", ""]],
   },
   {
     name: "sync-compacted-name",
     about: "compaction does not sync the new file's name",
-    edits: [["storage/reclaimer.ts", "await this.directory.sync();", ""]],
+    edits: [["store/reclaiming/reclaimer.ts", "await this.directory.sync();", ""]],
   },
   {
     name: "sync-recovered-tail",
     about: "recovery builds on a tail that may be only in the cache",
-    edits: [["recovery/tail.ts", "await file.use((handle) => writeFully(handle, [bytes], offset));", ""]],
+    edits: [["store/recovery/tail.ts", "await file.use((handle) => writeFully(handle, [bytes], offset));", ""]],
   },
   {
     name: "sync-purge",
