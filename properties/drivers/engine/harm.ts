@@ -27,10 +27,12 @@ export class Harm {
   undo(wasTorn: boolean): void {
     const left = this.content();
     if (left && this.harmed && !left.equals(this.harmed)) {
+      if (!wasTorn)
+        throw new Violation(FAULTS.destroysNothing, `the damaged ${this.path} is left as it was`, "it is changed");
       // The open may have cut off what a crash tore. If it cut more, the messages are missed once the bit is back.
       const at = (this.damage.at ?? 0) % this.intact.length;
-      if (wasTorn) return at < left.length ? damageFile(this.machine, this.path, { ...this.damage, at }) : undefined;
-      throw new Violation(FAULTS.destroysNothing, `the damaged ${this.path} is left as it was`, "it is changed");
+      if (at < left.length) damageFile(this.machine, this.path, { ...this.damage, at });
+      return;
     }
     // If the open deleted the file, it must have had no need of it.
     if (left || !this.harmed) this.machine.replaceFile(this.path, this.intact);
