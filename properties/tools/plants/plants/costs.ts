@@ -7,9 +7,9 @@ export const COSTS: readonly Plant[] = [
     about: "a body is read twice",
     edits: [
       [
-        "storage/read-ahead.ts",
-        "load.done = file.read(allocate(load), offset)",
-        "const slabs = allocate(load);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
+        "store/reading/read-ahead.ts",
+        "load.done = file.read(slabsFor(load), offset)",
+        "const slabs = slabsFor(load);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
       ],
     ],
   },
@@ -37,13 +37,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "write-body-twice",
     about: "paging writes an unacked body that is on disk already",
-    edits: [
-      [
-        "storage/spill.ts",
-        "if (message.block !== undefined) return;",
-        "if (message.block !== undefined) return void this.writers.held.append(message.id, message.copyBody());",
-      ],
-    ],
+    edits: [["lanes/pager.ts", "message.block ?? spiller", "spiller"]],
   },
   {
     name: "write-synced-twice",
@@ -88,7 +82,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-idle-handles",
     about: "handles are never closed for being idle",
-    edits: [["storage/directory.ts", "if (!other.busy) this.closeHandle(other);", ""]],
+    edits: [["files/directory.ts", "this.opened.size > kept && !file.busy", "kept === 0 && !file.busy"]],
   },
   {
     name: "leak-timer",
@@ -101,16 +95,16 @@ export const COSTS: readonly Plant[] = [
     fieldFault: "large-messages-leave-no-files",
     edits: [
       [
-        "storage/reclaimer.ts",
-        "file.endId <= liveness.passedId)",
-        "file.endId <= liveness.passedId && file.bytes <= shelf.fileBytes)",
+        "store/reclaiming/reclaimer.ts",
+        "=> shelf.below(survivors.passedId);",
+        "=> shelf.below(survivors.passedId).filter((file) => file.bytes <= shelf.fileBytes);",
       ],
     ],
   },
   {
     name: "leak-sparse-files",
     about: "files that a few unacked messages keep alive are never compacted",
-    edits: [["storage/reclaimer.ts", "if (waste <= shelf.tolerance * shelf.fileBytes) return;", "return;"]],
+    edits: [["store/reclaiming/reclaimer.ts", "<= tolerance * shelf.fileBytes) return;", ">= 0) return;"]],
   },
   {
     name: "leak-scratch-files",
@@ -122,16 +116,16 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-acked-entries",
     about: "acked messages stay in the list of held ones",
-    edits: [["memory/held-set.ts", "if (this.byId.length > 1.5 * this.count) {", "if (false) {"]],
+    edits: [["store/journal/liveness.ts", "if (this.taken.length > 1.5 * this.count) {", "if (false) {"]],
   },
   {
     name: "leak-paged-bodies",
     about: "a body that is paged out stays in RAM, uncounted",
     edits: [
       [
-        "memory/lanes.ts",
-        "alphas.chunk = undefined;",
-        "Object.assign(alphas.block ?? paged[0], { kept: alphas.chunk.bytes });\nalphas.chunk = undefined;",
+        "lanes/lanes.ts",
+        "this.leaveRam(alphas);",
+        "Object.assign(alphas.block ?? paged[0], { kept: alphas.chunk.bytes });\nthis.leaveRam(alphas);",
       ],
     ],
   },

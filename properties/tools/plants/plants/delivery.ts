@@ -60,7 +60,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "redelivered-lost-on-restart",
     about: "a clean close forgets which messages were delivered",
-    edits: [["api/fetch.ts", "ledger.deliveredBelow = message.id + 1;", ""]],
+    edits: [["queue/fetch.ts", "ids.deliveredBelow = message.id + 1;", ""]],
   },
   {
     name: "queued-publish-not-copied",
@@ -70,12 +70,12 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "redelivery-shares-its-body",
     about: "a redelivery hands out the queue's own copy of the body",
-    edits: [["memory/held.ts", "return Buffer.from(body instanceof Chunk", "return (body instanceof Chunk"]],
+    edits: [["lanes/held.ts", "copyOf(body as Buffer)", "(body as Buffer)"]],
   },
   {
     name: "chunk-recycled-too-soon",
     about: "an alpha does not hold on to the memory that its body is in",
-    edits: [["memory/lanes.ts", "chunk.retain();", ""]],
+    edits: [["lanes/runs.ts", "chunk.retain();", ""]],
   },
   {
     name: "size-in-16-bits",
@@ -105,6 +105,6 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "alphas-share-their-chunk",
     about: "a batch of alphas is delivered as views of the queue's own memory",
-    edits: [["storage/record-cursor.ts", "Buffer.allocUnsafe(end - start);", "bytes.subarray(start, end);"]],
+    edits: [["store/reading/record-cursor.ts", "copyOf(bytes, start, end, count > 1)", "bytes.subarray(start, end)"]],
   },
 ];

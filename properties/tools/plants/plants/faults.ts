@@ -54,9 +54,9 @@ export const FAULTS: readonly Plant[] = [
     about: "a failed commit of acks in the background is not handled",
     edits: [
       [
-        "upkeep.ts",
-        "if (this.parts.health.fatal === undefined) this.retryLater();",
-        "if (this.parts.health.fatal !== undefined) throw this.parts.health.fatal;\nthis.schedule();",
+        "queue/upkeep.ts",
+        'Promise.all([this.commit(), store.reclaim("background")]));',
+        'store.reclaim("background"));\nvoid this.commit();',
       ],
     ],
   },
@@ -68,7 +68,7 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-index-unchecked",
     about: "an index entry's checksum is not checked",
-    edits: [["storage/index-file.ts", "bytes.readUInt32LE(at) !== this.checksum(bytes, at, offset)", "false"]],
+    edits: [["format/index-entry.ts", "bytes.readUInt32LE(start) !== entryCrc(bytes, start, salt, offset)", "false"]],
   },
   {
     name: "fault-missing-file-skipped",
@@ -86,7 +86,11 @@ export const FAULTS: readonly Plant[] = [
     about: "a second opener goes ahead without the lock",
     fieldFault: "second-opener-is-refused",
     edits: [
-      ["recovery/claim.ts", "if (lock !== undefined) return lock;", "return lock ?? { release: async () => {} };"],
+      [
+        "files/ownership.ts",
+        "await disk.lock(join(path, LOCK_NAME));",
+        "(await disk.lock(join(path, LOCK_NAME))) ?? { release: async () => {} };",
+      ],
     ],
   },
   {

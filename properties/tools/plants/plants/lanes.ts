@@ -46,12 +46,24 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-q2-joins-early",
     about: "q2 joins q3 after any page of delta, not only the last",
-    edits: [["memory/lanes.ts", "if (this.delta.messages === 0) while (this.q2", "while (this.q2"]],
+    edits: [
+      [
+        "lanes/lanes.ts",
+        "this.q3.push(run);\n    if (this.delta.messages === 0) while (this.q2",
+        "this.q3.push(run);\n    while (this.q2",
+      ],
+    ],
   },
   {
     name: "lane-q2-stranded",
     about: "q2 stays where it is when delta empties",
-    edits: [["memory/lanes.ts", "if (this.delta.messages === 0) while (this.q2", "if (false) while (this.q2"]],
+    edits: [
+      [
+        "lanes/lanes.ts",
+        "this.q3.push(run);\n    if (this.delta.messages === 0) while (this.q2",
+        "this.q3.push(run);\n    if (false) while (this.q2",
+      ],
+    ],
   },
   {
     name: "lane-q1-stranded",
@@ -76,7 +88,7 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-purge-spares-q2",
     about: "a purge forgets q2",
-    edits: [["memory/lanes.ts", "[this.q4, this.q3, this.q2, this.q1]", "[this.q4, this.q3, this.q1]"]],
+    edits: [["lanes/lanes.ts", "this.q2, this.q1]) while", "this.q1]) while"]],
   },
   {
     name: "lane-page-ahead-goes-stale",
@@ -86,7 +98,9 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-page-ahead-survives-purge",
     about: "an index page that was read ahead outlives a purge",
-    edits: [["api/queue.ts", "reader.dropAll();", ""]],
+    edits: [
+      ["queue/engine.ts", "this.held.purgeReturned();\n    this.reader.dropAll();", "this.held.purgeReturned();"],
+    ],
   },
   {
     name: "lane-page-ahead-lands-late",

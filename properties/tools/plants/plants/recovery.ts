@@ -8,9 +8,9 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "delta-ends-at-the-last-message",
     edits: [
       [
-        "recovery/rebuild-delta.ts",
-        "newest?.endId ?? 0, Number.POSITIVE_INFINITY, true, await newest?.readLastBlock()",
-        "newest?.firstId ?? 0, Number.POSITIVE_INFINITY, true",
+        "store/recovery/rebuild-delta.ts",
+        "coveredBelow, Number.POSITIVE_INFINITY, await indexes.at(-1)?.readLastBlock()",
+        "indexes.at(-1)?.firstId ?? 0, Number.POSITIVE_INFINITY",
       ],
     ],
   },
@@ -20,9 +20,9 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "only-transients-then-restart",
     edits: [
       [
-        "recovery/recover.ts",
-        "if (lanes.delta.messages > 0) {",
-        "if (lanes.delta.messages > 0 || (state.deliveredBelow < state.nextId && records.length === 0)) {",
+        "store/recovery/recover.ts",
+        "if (delta.messages > 0) await",
+        "if (delta.messages > 0 || (state.deliveredBelow < state.nextId && records.length === 0)) await",
       ],
     ],
   },
@@ -41,7 +41,7 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "bodies-are-never-framing",
     edits: [
       ["format/frame.ts", "bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || ", ""],
-      ["storage/scan.ts", "if (window[at + OFFSET_FIELD] !== ((start + at) & 0xff)) continue;", ""],
+      ["format/frame.ts", "if (bytes[at + OFFSET_FIELD] !== ((base + at) & 0xff)) continue;", ""],
     ],
   },
   {
@@ -50,9 +50,9 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "ack-outlives-its-message",
     edits: [
       [
-        "recovery/recover.ts",
-        "log.confirmedBelow = ledger.nextId;",
-        "if (newest && state.deliveredBelow === state.nextId) ledger.nextId = newest.endId;\nlog.confirmedBelow = ledger.nextId;",
+        "store/recovery/recover.ts",
+        "await ids.reserve(0,",
+        "if (newest && state.deliveredBelow === state.nextId) ids.next = newest.endId;\nawait ids.reserve(0,",
       ],
     ],
   },
@@ -60,20 +60,24 @@ export const RECOVERY: readonly Plant[] = [
     name: "recovery-trusts-saved-length",
     about: "recovery takes the log's length from the journal, which lags behind it",
     fieldFault: "data-ahead-of-its-metadata",
-    edits: [["recovery/recover.ts", "await secureTail(newest, await findTail(newest));", ""]],
+    edits: [["store/recovery/recover.ts", "newest && (await findTail(newest))", "undefined as Tail | undefined"]],
   },
   {
     name: "recovery-misses-deleted-file",
     about: "a finished file is deleted before the journal says so",
     fieldFault: "crash-after-deleting-a-segment",
-    edits: [["storage/reclaimer.ts", "await this.journal.commit();", ""]],
+    edits: [["store/reclaiming/reclaimer.ts", "await journal.commit();", ""]],
   },
   {
     name: "recovery-restarts-ids",
     about: "with no log file left, ids start again from 0",
     fieldFault: "ids-outlive-the-last-segment",
     edits: [
-      ["storage/ledger.ts", "this.nextId = state.nextId;", "this.nextId = state.files.size > 0 ? state.nextId : 0;"],
+      [
+        "store/recovery/assemble.ts",
+        "new Ids(state)",
+        "new Ids(state.files.size > 0 ? state : { ...state, nextId: 0 })",
+      ],
     ],
   },
   {
@@ -93,9 +97,14 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "requeue-is-never-a-delete",
     edits: [
       [
-        "api/queue.ts",
-        "this.#parts.held.requeue(list);",
-        "this.#parts.held.requeue(list);\nfor (const id of list) this.#parts.ledger.ack([{ id, persistent: true }]);",
+        "lanes/held-set.ts",
+        "this.returned.add(message);",
+        "this.returned.add(message);\naddRange(this.liveness.died, message.id, message.id + 1);",
+      ],
+      [
+        "lanes/held-set.ts",
+        "export class HeldSet {",
+        'import { addRange } from "../format/id-ranges.js";\nexport class HeldSet {',
       ],
     ],
   },
@@ -103,17 +112,13 @@ export const RECOVERY: readonly Plant[] = [
     name: "recovery-purges-unacked",
     about: "a purge is recorded as covering unacked messages too",
     edits: [
-      [
-        "api/queue.ts",
-        "ledger.allButHeldDied();",
-        "ledger.allButHeldDied();\nvoid journal.commit().then(() => { for (const id of held.persistentIds()) ledger.ack([{ id, persistent: true }]); }, ignore);",
-      ],
+      ["store/journal/liveness.ts", "addRange(this.died, this.headId, endId);", "addRange(this.died, 0, endId);"],
     ],
   },
   {
     name: "recovery-keeps-old-pages",
     about: "index files are used though the page size has changed",
-    edits: [["recovery/rebuild-delta.ts", " || state.pageEntries !== settings.pageEntries", ""]],
+    edits: [["store/recovery/rebuild-delta.ts", " && state.pageEntries === pageEntries", ""]],
   },
   {
     name: "recovery-index-gap",

@@ -24,21 +24,27 @@ export const SYNCS: readonly Plant[] = [
     about: "changes to the journal are written without a sync",
     edits: [
       [
-        "storage/journal-file.ts",
-        'pathOf(name), { mode: "update", writeThrough: true }',
-        'pathOf(name), { mode: "update" }',
+        "store/journal/journal-file.ts",
+        "this.handle = await this.open(name);",
+        'this.handle = await directory.open(name, { mode: "update" });',
       ],
     ],
   },
   {
     name: "sync-checkpoint",
     about: "a checkpoint is renamed into place without a sync",
-    edits: [["storage/journal-file.ts", '"update", writeThrough: true },\n', '"update", writeThrough: isNew },\n']],
+    edits: [
+      [
+        "store/journal/journal-file.ts",
+        "withFile(this.open(name, isNew), action)",
+        'withFile(isNew ? this.open(name, true) : this.directory.open(name, { mode: "update" }), action)',
+      ],
+    ],
   },
   {
     name: "sync-first-checkpoint",
     about: "a new queue's first checkpoint is not synced",
-    edits: [["storage/journal-file.ts", '"update", writeThrough: true },\n', '"update", writeThrough: !isNew },\n']],
+    edits: [["store/journal/journal-file.ts", "writeThrough: true });", "writeThrough: !isNew });"]],
   },
   {
     name: "sync-new-journal-name",
@@ -73,22 +79,16 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-purge",
     about: "a purge resolves before it is durable",
-    edits: [["api/queue.ts", "return journal.commit().then(() => ready);", "return ready;"]],
+    edits: [["queue/queue.ts", "return upkeep.commit().then(() => ready);", "return ready;"]],
   },
   {
     name: "sync-acks-late",
     about: "acks wait 150 ms for the disk",
-    edits: [["upkeep.ts", "const DELAY_MS = 50;", "const DELAY_MS = 150;"]],
+    edits: [["queue/upkeep.ts", "const TICK_MS = 50;", "const TICK_MS = 150;"]],
   },
   {
     name: "sync-joins-write-in-flight",
     about: "a publish shares the confirm of a write that has already started",
-    edits: [
-      [
-        "storage/log.ts",
-        "Promise<void> {\n    if (this.gathering === undefined) {",
-        "Promise<void> {\n    if (this.inFlight) return this.inFlight;\n    if (this.gathering === undefined) {",
-      ],
-    ],
+    edits: [["store/writing/log.ts", "return this.groups.gathering ??", "return this.groups.last ??"]],
   },
 ];
