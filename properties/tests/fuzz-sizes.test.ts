@@ -1,6 +1,20 @@
 import { expect, test } from "vitest";
 import { fuzzProfile } from "./support/fuzz.js";
+import { simulatedQueue } from "./support/queues.js";
 
 test("every promise holds at real sizes, through crashes", async () => {
   expect((await fuzzProfile("sizes"))["crash: by kill"]).toBeGreaterThan(0);
+});
+
+// The model would take minutes over so many.
+test("ids still rise after a power loss, whenever it comes among 2^24 messages and more", async () => {
+  const { queue, machine, open } = await simulatedQueue();
+  const batch = Array(2 ** 14).fill(Buffer.alloc(0));
+  for (let round = 1; round <= 1100; round++) {
+    const ids = await queue.publishBatch(batch, { persistent: false });
+    expect(await queue.purge()).toBe(batch.length);
+    if (round % 25 > 0) continue;
+    const reopened = await open(machine.image({ by: "power", seed: round }));
+    expect(await reopened.publish("next")).toBeGreaterThan(ids.at(-1));
+  }
 });

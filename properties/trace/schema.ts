@@ -2,6 +2,7 @@ import { z } from "zod";
 import { DAMAGE_KINDS, FAULT_KINDS, FILLERS, PATTERNS } from "../disk/index.js";
 
 const GIB = 2 ** 30;
+const LONGEST_MS = 2 ** 40;
 
 /** What a trace may ask for. Far past anything generated, yet small enough that a typo cannot exhaust the machine. */
 export const TRACE_LIMITS = {
@@ -69,7 +70,7 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("publishBatch", { sizes: z.array(size).min(1), count: whole(0, TRACE_LIMITS.messages).optional(), ...message }),
   step("fetch", call),
   /** With `waitMs`, on an empty queue, it goes on waiting while later steps run. */
-  step("fetchBatch", { max: count, maxBytes: whole(0).optional(), waitMs: whole(0, GIB).optional(), ...call }),
+  step("fetchBatch", { max: count, maxBytes: whole(0).optional(), waitMs: whole(0, LONGEST_MS).optional(), ...call }),
   /** A consumer that takes `count` messages, waiting for them while later steps run, then leaves its loop. */
   step("consume", { count, ...call }),
   /** Aborts the `nth` waiting fetch or consumer. */
@@ -83,7 +84,7 @@ export const stepSchema = z.discriminatedUnion("op", [
   /** Fetches and acks until no message is ready. */
   step("drain", {}),
   /** Moves the engine's clock on. With `await: false`, the work of the timers that fall due is left in flight. */
-  step("wait", { ms: whole(0, GIB), ...call }),
+  step("wait", { ms: whole(0, LONGEST_MS), ...call }),
   /** Lets `after` more disk operations start, and holds the next back until a step is awaited and nothing else can move. */
   step("stall", { after: whole(0).optional() }),
   /** Awaits the `nth` kind of call that changes nothing, in a loop, until the event loop has had a turn. */

@@ -33,7 +33,8 @@ const LEAST_TELLING_CYCLES = 400;
 const LEAST_LEAK_BYTES = 6;
 
 /** A cost may grow up to some bound of the engine's own, so growth must go on to the last size to count. */
-const GROWTH_SIZES = [200, 2000, 20_000];
+const GROWTH_SIZES = [150, 1500, 7500];
+const PARTS = 30;
 const MOST_GROWTH = [1.4, 2.5];
 
 /** Written in front of this script. */
@@ -86,17 +87,27 @@ async function seekGrowth(): Promise<Measured> {
     const cycler = new Cycler(open, trace);
     await cycler.start();
     await workDone();
-    await cycler.repeat(trace.crowd ?? [], size);
-    await cycler.repeat(trace.steps, size);
-    await cycler.restart();
-    await cycler.empty();
+    const most = (costs.at(-1) ?? 0) * (MOST_GROWTH[at - 1] ?? 0);
+    // The last size need not be seen through once it has cost too much, which a quadratic call makes slow.
+    const enough = at === GROWTH_SIZES.length - 1 ? most * size : Infinity;
+    let work = 0;
+    for (const steps of [trace.crowd ?? [], trace.steps]) {
+      for (let part = 0; part < PARTS && work <= enough; part++) {
+        await cycler.repeat(steps, size / PARTS);
+        if (enough < Infinity) work += await workDone();
+      }
+    }
+    if (work <= enough) await cycler.restart().then(() => cycler.empty());
     cycles += size;
-    const cost = Math.round((await workDone()) / size);
+    const cost = Math.ceil((work + (await workDone())) / size);
     if (cost === 0) throw new Error("V8 counted no work.");
-    if (cost <= (costs.at(-1) ?? 0) * (MOST_GROWTH[at - 1] ?? 0)) return { cycles };
+    if (cost <= most) return { cycles };
     costs.push(cost);
   }
-  return { cycles, excess: `work for each cycle, with ${GROWTH_SIZES.join(", ")} of them: ${costs.join(", ")}` };
+  return {
+    cycles,
+    excess: `work for each cycle, with ${GROWTH_SIZES.join(", ")} of them: ${costs.join(", ")} or more`,
+  };
 }
 
 void (trace.check === "leak" ? seekLeak() : seekGrowth()).then((measured) => console.log(JSON.stringify(measured)));

@@ -1,17 +1,18 @@
 import { randomInt } from "node:crypto";
-import { fileURLToPath } from "node:url";
 import { addCounts } from "../../drivers/engine/result.js";
 import { describeFinding, saveFinding } from "../../search/campaign/report.js";
 import { PROFILES, shrinkFinding } from "../../search/profiles.js";
+import { FOUND } from "./saved-traces.js";
 
-const FOUND = fileURLToPath(new URL("../../../traces/found", import.meta.url));
 const FRESH_SHARE = 0.1;
+/** A profile with fewer has runs so long that a fresh one could cost more than all the rest. */
+const MANY_SEEDS = 40;
 
 /** Runs a profile's fixed seeds and, outside CI, some fresh ones. Gives the counts of the fixed seeds alone. */
 export async function fuzzProfile(name) {
   const profile = PROFILES.find((candidate) => candidate.name === name);
   const counts = await runSeeds(profile, 0, profile.fixedSeeds);
-  if (!process.env.CI) {
+  if (!process.env.CI && profile.fixedSeeds >= MANY_SEEDS) {
     const [first, runs] = [randomInt(2 ** 31), Math.ceil(profile.fixedSeeds * FRESH_SHARE)];
     console.log(`${name}: seeds 0 to ${profile.fixedSeeds - 1}, then ${runs} from the fresh seed ${first}`);
     await runSeeds(profile, first, runs);

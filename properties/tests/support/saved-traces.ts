@@ -6,6 +6,7 @@ import { describeFinding } from "../../search/campaign/report.js";
 import { loadTrace } from "../../trace/file.js";
 
 export const TRACES = fileURLToPath(new URL("../../../traces", import.meta.url));
+export const FOUND = join(TRACES, "found");
 
 /** Replays a file of `traces/`, which must hold. */
 export async function rowsOf(name) {

@@ -38,6 +38,7 @@ const LOCKSTEP = {
   waitForBatch: 1,
   consume: 0.5,
   waitThen: 3,
+  waitForWeeks: 0.3,
   redeliverTwice: 1.5,
   fillSegmentExactly: 0.3,
   squeezeUnderReadAhead: 0.5,
@@ -106,6 +107,7 @@ export const MIXES = {
       fullDisk: 3,
       heal: 3,
       failedSyncThenPower: 5,
+      faultInCompaction: 4,
       drainWhenFull: 1,
       ...SHORTCUTS,
       reopenWhenFull: 5,
@@ -128,7 +130,16 @@ export const MIXES = {
   damage: {
     disk: "simulated",
     phaseMoves: 10,
-    weights: { ...EVERYDAY, ackNewest: 0, damage: 14, damageBacklog: 8, ...SHORTCUTS, flippedRead: 6, consume: 1 },
+    weights: {
+      ...EVERYDAY,
+      ackNewest: 0,
+      damage: 14,
+      damageBacklog: 8,
+      ...SHORTCUTS,
+      flippedRead: 6,
+      misreadInCompaction: 3,
+      consume: 1,
+    },
   },
   /** For the race sweep: little but what gives upkeep work to do. */
   upkeep: {

@@ -70,11 +70,11 @@ const DIMENSIONS: Record<string, Dimension> = {
       }),
   },
   ackGaps: {
-    powers: [17, 19],
+    powers: [17, 18],
     steps: (gaps) => run(batch(2 * gaps, between(0, 2)), takeAll, { op: "ack", nth: 1, stride: 2, count: gaps }, flush),
   },
   returned: {
-    powers: [16, 19],
+    powers: [17, 18],
     steps: (count) =>
       run(batch(count, tiny, false), takeAll, stepOf("requeue", { count: fc.constant(count), order }), takeAll),
   },

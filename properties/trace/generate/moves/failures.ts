@@ -5,6 +5,7 @@ import { between, seeds, sometimes, weighted } from "../choices.js";
 import { tinyOptions } from "../style.js";
 import type { Calls } from "./calls.js";
 import {
+  ackAlternate,
   cause,
   crash,
   fault,
@@ -28,6 +29,28 @@ const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(10
 /** A batch that is persistent and awaited, whatever the trace's style. */
 const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
   stepOf("publishBatch", { sizes: fc.tuple(size), count });
+
+/** Arms a fault just as a compaction falls due, lets it be tried a few times, and then reads what it was to move. */
+const compactUnder = (armed: fc.Arbitrary<Step>): fc.Arbitrary<Step[]> =>
+  fc
+    .tuple(between(6, 12), sometimes(30, false))
+    .chain(([kept, persistent]) =>
+      run(
+        { op: "drain" },
+        { op: "restart", options: { segmentBytes: 1024, memoryLimit: 0 } },
+        { op: "publishBatch", sizes: [20, 800], count: 2 * kept, persistent },
+        flush,
+        fetchAll,
+        ackAlternate(kept),
+        armed,
+        flush,
+        flush,
+        sometimes(50, flush),
+        sometimes(70, { op: "heal" }),
+        { op: "requeue", count: kept },
+        fetchAll,
+      ),
+    );
 
 export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
   return {
@@ -107,6 +130,9 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         ...Array(4).fill(harm),
       );
     },
+    faultInCompaction: () =>
+      compactUnder(fault("failedWrite", "failedSync", "failedRead", "tooManyFiles", "failedCall", "shortWrite")),
+    misreadInCompaction: () => compactUnder(fault("flippedRead")),
     /** Acks that nothing but the clock sends to the disk. */
     lateAck: () =>
       run(

@@ -128,6 +128,13 @@ export function trafficMoves({
         weighted<Step>([1, consume], [1, waitForBatch], [1, { op: "fetchBatch", max: ALL, waitMs: 1000 }]),
         weighted<Step>([2, publish], [3, batchOf(between(2, 40))], [2, abort], [1, requeue], [1, wait], [1, restart]),
       ),
+    /** A wait longer than one timer can be, which must end neither early nor late. */
+    waitForWeeks: () =>
+      fc.tuple(between(31, 33), between(-1, 1)).chain(([power, more]) => {
+        const waitMs = 2 ** power + more;
+        const last = weighted<Step>([2, { op: "wait", ms: 1 }], [1, publish], [1, abort]);
+        return run({ op: "drain" }, { op: "fetchBatch", max: 1, waitMs }, { op: "wait", ms: waitMs - 1 }, last);
+      }),
     /** Sizes one byte apart, so that one of them fills a segment exactly, whatever the format's overhead. */
     fillSegmentExactly: () =>
       between(0, 3).chain((part) => {
