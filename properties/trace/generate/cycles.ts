@@ -58,7 +58,7 @@ const CROWDS: readonly (readonly [crowd: Step[], cycle: Step[]])[] = [
   ],
   [[{ ...publish, await: false }], [{ ...fetch, await: false }]],
   [
-    [transient, fetch],
+    [publish, fetch, transient, fetch],
     [transient, pageAll, lift, { op: "purge" }],
   ],
 ];
