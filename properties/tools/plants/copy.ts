@@ -1,6 +1,7 @@
 // A copy of the engine and the suite, as one bundle. The checkout is only read.
 import { readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
 import type { Edit } from "./plant.js";
@@ -25,11 +26,33 @@ export async function applyEdits(edits: readonly Edit[]): Promise<Map<string, st
   return sources;
 }
 
+/** It bundles these two itself, from beside its own URL, so it is given a URL among planted copies of them. */
+const REPEATER = "properties/drivers/repetition/repeat.ts";
+const REPEATED = ["properties/drivers/repetition/repeat.worker", "impl/index"];
+
 export async function writeCopy(outfile: string, edits: readonly Edit[]): Promise<void> {
   const sources = await applyEdits(edits);
+  const root = `${outfile}.root`;
+  const repeater = await readFile(join(PACKAGE_ROOT, REPEATER), "utf8");
+  const url = JSON.stringify(pathToFileURL(join(root, REPEATER)));
+  sources.set(join(PACKAGE_ROOT, REPEATER), repeater.replaceAll(/(?<!")import\.meta\.url/g, url));
   const unused = new Set(sources.keys());
+  await bundle("properties/tools/plants/hunter", outfile, sources, unused).catch((error: Error) => {
+    throw edits.length > 0 ? new Stale(`the edited engine does not build: ${error.message}`) : error;
+  });
+  if (unused.size > 0) throw new Stale(`the engine no longer imports ${[...unused].join(", ")}`);
+  for (const entry of REPEATED) await bundle(entry, join(root, `${entry}.js`), sources, unused);
+}
+
+/** Takes each of the `sources` that it loads out of `unused`. */
+async function bundle(
+  entry: string,
+  outfile: string,
+  sources: Map<string, string>,
+  unused: Set<string>,
+): Promise<void> {
   await build({
-    entryPoints: [join(PACKAGE_ROOT, "properties/tools/plants/hunter.ts")],
+    entryPoints: [join(PACKAGE_ROOT, `${entry}.ts`)],
     outfile,
     bundle: true,
     packages: "external",
@@ -41,13 +64,12 @@ export async function writeCopy(outfile: string, edits: readonly Edit[]): Promis
       {
         name: "plant",
         setup: ({ onLoad }) =>
-          onLoad({ filter: /\.ts$/ }, ({ path }) =>
-            unused.delete(path) ? { contents: sources.get(path) as string, loader: "ts" } : undefined,
-          ),
+          onLoad({ filter: /\.ts$/ }, ({ path }) => {
+            const contents = sources.get(path);
+            unused.delete(path);
+            return contents === undefined ? undefined : { contents, loader: "ts" };
+          }),
       },
     ],
-  }).catch((error: Error) => {
-    throw edits.length > 0 ? new Stale(`the edited engine does not build: ${error.message}`) : error;
   });
-  if (unused.size > 0) throw new Stale(`the engine no longer imports ${[...unused].join(", ")}`);
 }

@@ -13,6 +13,8 @@ export interface Attempt {
 
 /** Under 1, so that a profile with a few long runs does not wait for half of the others to end. */
 const HEAD_START = 0.25;
+/** One seed of these takes as long as a hundred of the others, so they come last. */
+const COSTLY = ["sizes", "repetition"];
 
 /** The fixed seeds of `npm test`, shifted by `firstSeed`, with the quick ones first. The rest advance evenly. */
 function suite(firstSeed: number): Attempt[] {
@@ -20,7 +22,7 @@ function suite(firstSeed: number): Attempt[] {
     Array.from({ length: fixedSeeds }, (_, index) => {
       const seed = firstSeed + index;
       return {
-        due: name === "quick" ? 0 : (index + HEAD_START) / fixedSeeds,
+        due: name === "quick" ? 0 : (index + HEAD_START) / fixedSeeds + (COSTLY.includes(name) ? 1 : 0),
         profile: name,
         seed,
         run: () => run(seed),
