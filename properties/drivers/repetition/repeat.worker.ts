@@ -35,7 +35,8 @@ const LEAST_LEAK_BYTES = 6;
 /** A cost may grow up to some bound of the engine's own, so growth must go on to the last size to count. */
 const GROWTH_SIZES = [150, 1500, 7500];
 const PARTS = 30;
-const MOST_GROWTH = [1.4, 2.5];
+/** Work that a cycle may add for each cycle more. One scan of the crowd, however plain, adds more than this. */
+const MOST_SLOPE = 0.4;
 
 /** Written in front of this script. */
 declare const order: Order;
@@ -87,7 +88,7 @@ async function seekGrowth(): Promise<Measured> {
     const cycler = new Cycler(open, trace);
     await cycler.start();
     await workDone();
-    const most = (costs.at(-1) ?? 0) * (MOST_GROWTH[at - 1] ?? 0);
+    const most = at === 0 ? 0 : (costs.at(-1) as number) + MOST_SLOPE * (size - (GROWTH_SIZES[at - 1] as number));
     // The last size need not be seen through once it has cost too much, which a quadratic call makes slow.
     const enough = at === GROWTH_SIZES.length - 1 ? most * size : Infinity;
     let work = 0;
