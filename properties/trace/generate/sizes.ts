@@ -1,4 +1,4 @@
-// Traces at the default options, which each take one dimension to real size and then stop, reopen and build on it.
+// Traces, most at the default options, which each take one dimension to real size and then stop, reopen and build on it.
 // Seeds take the dimensions in turn. The first round goes just past a high power of two, since what breaks at one
 // size nearly always breaks above it too. Later rounds land around any power, up to the stated limit.
 import fc from "fast-check";
@@ -34,7 +34,12 @@ function ladder(most: number): number[] {
   return powers.flatMap((power) => [power - 1, power, power + 1]);
 }
 
-const wideGroup = (count: number) => run(small, batch(count, between(8 * KIB, 9 * KIB)), small);
+/** An engine that is short of memory holds bodies in small pieces, so that one write has the most buffers. */
+const WIDE_GROUP: Dimension = {
+  powers: [11, 13],
+  options: { memoryLimit: 512 * KIB, segmentBytes: 2 ** 27 },
+  steps: (count) => run(small, batch(count, between(9 * KIB, 12 * KIB)), small),
+};
 
 const DIMENSIONS: Record<string, Dimension> = {
   bodyBytes: { powers: [24, 27], steps: (size) => run(small, { op: "publish", size }, small) },
@@ -59,8 +64,8 @@ const DIMENSIONS: Record<string, Dimension> = {
     powers: [12, 15],
     steps: (most) => run(...ladder(most).map((count) => batch(count, tiny))),
   },
-  buffersInOneWrite: { powers: [11, 13], steps: wideGroup },
-  buffersInOneRealWrite: { powers: [11, 13], disk: "real", steps: wideGroup },
+  buffersInOneWrite: WIDE_GROUP,
+  buffersInOneRealWrite: { ...WIDE_GROUP, disk: "real" },
   tailBytes: {
     powers: [21, 24],
     steps: (bytes) =>
