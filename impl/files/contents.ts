@@ -1,12 +1,11 @@
 /** Works out what a directory holds, and which of its files are provably the queue's. Changes nothing. */
 import { join } from "node:path";
 import { codeOf, QueueError } from "../errors.js";
-import { readHeader } from "../format/frame.js";
-import { ENTRY_BYTES, readEntry } from "../format/index-entry.js";
 import { emptyState, FORMAT_VERSION, type JournalState, type ParsedJournal, parseJournal } from "../format/journal.js";
 import { type FileName, formatName, holdsMessages, LOCK_NAME, parseNames, RESERVE_NAME } from "../format/names.js";
 import type { Finding } from "../types.js";
 import type { Disk } from "./disk.js";
+import { provenFiles, type ReadStart } from "./proven.js";
 import { readFully, withFile } from "./transfer.js";
 
 // What file systems, desktops and version control put in a directory that is otherwise empty.
@@ -43,11 +42,7 @@ export async function readContents(disk: Disk, path: string): Promise<Contents> 
   const journal = journals.at(-1);
   if (journal !== undefined && parsed !== undefined) requireSupported(parsed.state, join(path, formatName(journal)));
 
-  const files: FileName[] = [];
-  for (const name of numbered.filter(({ kind }) => kind !== "journal")) {
-    const isKnown = name.queue !== undefined || parsed?.state.files.has(formatName(name));
-    if (isKnown || beginsAsNamed(name, await startOf(name, ENTRY_BYTES).catch(ifGone))) files.push(name);
-  }
+  const files = await provenFiles(numbered, parsed, (name, mostBytes) => startOf(name, mostBytes).catch(ifGone));
   const isQueue = parsed?.isRecognised || files.length > 0 || (journal !== undefined && hasReserve);
   if (!isQueue) requireNothingElse(names, path);
 
@@ -77,11 +72,14 @@ export function requireNoIntruder({ intruder }: Contents, path: string): void {
 async function readJournals(
   numbered: readonly FileName[],
   hasReserve: boolean,
-  startOf: (name: FileName, mostBytes: number) => Promise<Buffer>,
+  startOf: ReadStart,
 ): Promise<{ journals: FileName[]; parsed: ParsedJournal | undefined }> {
   const all: { name: FileName; parsed: ParsedJournal }[] = [];
   for (const name of numbered.filter(({ kind }) => kind === "journal")) {
-    all.push({ name, parsed: parseJournal(await startOf(name, MOST_JOURNAL_BYTES), name.salt) });
+    const bytes = await startOf(name, MOST_JOURNAL_BYTES).catch((error) => {
+      if (codeOf(error) !== "EISDIR") throw error;
+    });
+    if (bytes !== undefined) all.push({ name, parsed: parseJournal(bytes, name.salt) });
   }
   const isOnlyChance = !hasReserve || all.every(({ parsed }) => !parsed.isRecognised);
   const kept = all.filter(({ parsed }, at) => parsed.isRecognised || (isOnlyChance && at === all.length - 1));
@@ -120,12 +118,6 @@ function requireNothingElse(names: readonly string[], path: string): void {
   if (foreign === undefined) return;
   const advice = "Give the queue a directory of its own.";
   throw new QueueError("NOT_A_QUEUE", `${path} is not a queue: it holds ${JSON.stringify(foreign)}. ${advice}`);
-}
-
-/** A name of format 1 could be a user's by chance, but not with a checksum seeded by the salt in it. */
-function beginsAsNamed({ kind, salt }: FileName, start: Buffer): boolean {
-  if (start.length < ENTRY_BYTES) return false;
-  return (kind === "index" || kind === "pages" ? readEntry : readHeader)(start, 0, salt, 0) !== undefined;
 }
 
 function describeDamage(

@@ -1,4 +1,4 @@
-import { codeOf, ignore } from "../errors.js";
+import { asQueueError, codeOf, ignore } from "../errors.js";
 import { view } from "../format/bytes.js";
 import type { FileName } from "../format/names.js";
 import type { Chunk } from "./chunks.js";
@@ -77,11 +77,24 @@ export class DataFile implements Member {
     const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => view(chunk.bytes, start, end));
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
-      this.directory.requireOwned();
+      const isLog = this.name.kind === "log";
+      // A write would hide that the file had been emptied, as by a log rotator.
+      this.directory.requireOwned(isLog && !this.discarded ? this.sighting : undefined, writtenBytes);
       const size = writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes));
       if (size > this.sizeBytes) this.resize(size);
-      if (this.name.kind === "log" && !this.discarded) this.directory.requireIntact(this.sighting);
+      if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, bytes);
       this.retire(bytes);
+    });
+  }
+
+  /** As `writePending`. The part of a write that fitted on a full disk is no use, and would keep out smaller ones. */
+  writeOrGiveBack(): Promise<void> {
+    return this.writePending().catch(async (error) => {
+      if (this.created && asQueueError(error).code === "FULL") {
+        await this.use((handle) => handle.truncate(this.writtenBytes)).catch(ignore);
+        this.directory.releases++;
+      }
+      throw error;
     });
   }
 

@@ -45,6 +45,8 @@ export class Directory {
   releases = 0;
   /** The journal, while it has a name that is not about to change. */
   journal: Sighting | undefined;
+  /** How much of the journal is in use. */
+  journalBytes = 0;
   private readonly ownership: Ownership | undefined;
   private lastNumber: number;
   private hasLeftovers = false;
@@ -77,18 +79,18 @@ export class Directory {
     return this.ownership?.sight(this.pathOf(name));
   }
 
-  /** Before a write: throws if the path no longer leads to the directory that was locked. */
-  requireOwned(): void {
+  /** Before a write: throws if the path no longer leads to the directory that was locked, or to all of `file`. */
+  requireOwned(file?: Sighting, leastBytes = 0): void {
     this.ownership?.requireDirectory();
+    if (file !== undefined) this.ownership?.requireInPlace(file, leastBytes);
   }
 
   /** After a write that must last: throws if the next open would not find it, or would miss another file. */
-  requireIntact(written?: Sighting): void {
+  requireIntact(written?: Sighting, leastBytes = 0): void {
     const { ownership, journal, disk } = this;
     if (ownership === undefined) return;
-    ownership.requireDirectory();
-    if (written !== undefined) ownership.requireInPlace(written);
-    if (journal !== undefined) ownership.requireInPlace(journal);
+    this.requireOwned(written, leastBytes);
+    if (journal !== undefined) ownership.requireInPlace(journal, this.journalBytes);
     if (disk.now() - this.patrolledAtMs < PATROL_MS) return;
     this.patrolledAtMs = disk.now();
     for (let left = Math.min(PATROLLED_FILES, this.files.size); left > 0; left--) {

@@ -15,10 +15,10 @@ export interface Disk {
   /** Creates the file if need be. Gives `undefined` if anyone holds its lock, perhaps after a short wait. A lock dies with its process. */
   lock(path: string, options?: LockOptions): Promise<DiskLock | undefined>;
   /**
-   * Tells apart the files and directories that a path may lead to over time; `undefined` if it leads to none.
-   * Without it, a queue cannot notice that its files were deleted or replaced.
+   * Tells apart the files and directories that a path may lead to over time; `undefined` if it leads to none, or to
+   * a file of less than `leastBytes`. Without it, a queue cannot notice that its files were deleted, cut or replaced.
    */
-  identify?(path: string): string | undefined;
+  identify?(path: string, leastBytes?: number): string | undefined;
   /** Calls back once the promise reactions that are due have run. */
   defer(callback: () => void): void;
   /** Calls back after a delay. Gives a function that cancels the call. */

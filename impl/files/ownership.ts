@@ -44,9 +44,11 @@ export class Ownership {
   }
 
   /** The file must be open, or another could have taken over its identity. */
-  requireInPlace({ path, identity }: Sighting): void {
-    if (this.disk.identify === undefined) return;
-    if (identity === undefined || this.disk.identify(path) !== identity) throw this.displaced(path);
+  requireInPlace({ path, identity }: Sighting, leastBytes = 0): void {
+    const { disk } = this;
+    if (disk.identify === undefined || (identity !== undefined && disk.identify(path, leastBytes) === identity)) return;
+    const isCut = identity !== undefined && disk.identify(path) === identity;
+    throw isCut ? this.failures.stopConfirming(`${path} was cut short while the queue was open`) : this.displaced(path);
   }
 
   requirePresent(path: string): void {

@@ -1,14 +1,16 @@
 /** Taken once, and not from the globals, so that a test's fake timers do not stop the queue. */
 import * as hooks from "node:perf_hooks";
 import * as timers from "node:timers";
+import { scheduler } from "node:timers/promises";
 import type { Disk, TimerOptions } from "./disk.js";
 
-const { setImmediate, setTimeout, clearTimeout } = timers;
+const { setTimeout, clearTimeout } = timers;
 const now = hooks.performance.now.bind(hooks.performance);
 
 export const realClock: Pick<Disk, "defer" | "after" | "now"> = {
   defer(callback: () => void): void {
-    setImmediate(callback);
+    // The same turn as `setImmediate`, which some fakes replace even in `node:timers`, before this file is loaded.
+    void scheduler.yield().then(callback);
   },
 
   after(delayMs: number, callback: () => void, options?: TimerOptions): () => void {

@@ -91,10 +91,10 @@ export const realDisk: Disk = {
 
   lock: lockFile,
 
-  identify(path: string): string | undefined {
+  identify(path: string, leastBytes = 0): string | undefined {
     try {
-      const { dev, ino } = fs.statSync(path);
-      return `${dev}:${ino}`;
+      const { dev, ino, size } = fs.statSync(path);
+      return size < leastBytes ? undefined : `${dev}:${ino}`;
     } catch {
       return undefined;
     }

@@ -1,10 +1,10 @@
 /** Files are private to their owner. So what root makes in a service's queue is given to the service. */
 import * as fs from "node:fs";
-import { lchown, lstat, stat } from "node:fs/promises";
+import { lchown, lstat, readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { codeOf, ignore } from "../errors.js";
-import { LOCK_NAME, RESERVE_NAME } from "../format/names.js";
+import { LOCK_NAME, parseName, RESERVE_NAME } from "../format/names.js";
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants;
 const PRIVATE_FILE = 0o600;
@@ -15,13 +15,23 @@ export async function openPrivate(path: string, flags: number): Promise<number> 
   const open = (more: number): Promise<number> => promisify(fs.open)(path, flags | more, PRIVATE_FILE);
   const owner = flags & O_CREAT ? await serviceOf(dirname(path)) : undefined;
   if (owner === undefined) return open(0);
-  // Only a file made here is given away: the service could have put a link to any other under this name.
-  const fd = await open(O_EXCL).catch((error) => {
+  try {
+    return createFor(owner, path, flags);
+  } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
-  });
-  if (fd === undefined) return open(O_NOFOLLOW);
-  // Some file systems have one owner for everything, and refuse.
-  await promisify(fs.fchown)(fd, owner.uid, owner.gid).catch(ignore);
+    // Only a file made here is given away: the service could have put a link to any other under this name.
+    return open(O_NOFOLLOW);
+  }
+}
+
+/** In one turn, so that a process which exits leaves no file that the service cannot open. */
+function createFor({ uid, gid }: fs.Stats, path: string, flags: number): number {
+  const fd = fs.openSync(path, flags | O_EXCL, PRIVATE_FILE);
+  try {
+    fs.fchownSync(fd, uid, gid);
+  } catch {
+    // Some file systems have one owner for everything, and refuse.
+  }
   return fd;
 }
 
@@ -36,7 +46,14 @@ export async function giveToService(directory: string): Promise<void> {
 /** The user whose queue this is, if this process is root and that user is not. */
 async function serviceOf(directory: string): Promise<fs.Stats | undefined> {
   if (process.geteuid?.() !== ROOT) return undefined;
-  const signs = [lstat(join(directory, LOCK_NAME)), lstat(join(directory, RESERVE_NAME)), stat(directory)];
-  const owners = await Promise.all(signs.map((sign) => sign.catch(() => undefined)));
-  return owners.find((owner) => owner !== undefined && owner.uid !== ROOT);
+  const lock = await lstat(join(directory, LOCK_NAME)).catch(ignore);
+  const owner = lock ?? (await ownerWithoutLock(directory).catch(ignore));
+  return owner && owner.uid !== ROOT ? owner : undefined;
+}
+
+/** The files come first, since a shared directory may be root's. */
+async function ownerWithoutLock(directory: string): Promise<fs.Stats> {
+  const name = (await readdir(directory)).find((name) => name === RESERVE_NAME || parseName(name) !== undefined);
+  const file = name === undefined ? undefined : await lstat(join(directory, name));
+  return file !== undefined && file.uid !== ROOT ? file : stat(directory);
 }

@@ -42,7 +42,7 @@ export class WriteBehind {
     this.stagedBytes = 0;
     try {
       for (const file of [...this.dirty]) {
-        if (!file.discarded && file.pendingBytes > 0) await file.writePending();
+        if (!file.discarded && file.pendingBytes > 0) await file.writeOrGiveBack();
         if (file.discarded || file.pendingBytes === 0) this.dirty.delete(file);
       }
       this.stalled = undefined;

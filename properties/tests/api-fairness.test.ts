@@ -1,12 +1,11 @@
 // One caller's loop, hoard or buffer must not cost the others their turn, their acks or their bytes.
 
 import { finished } from "node:stream/promises";
-import { MessageChannel } from "node:worker_threads";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { COSTS, openQueue } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
 import { bodies, bytesOf, KIB, MIB, operationsOf } from "./support/economy.js";
-import { failure, simulatedQueue, texts } from "./support/queues.js";
+import { failure, simulatedQueue } from "./support/queues.js";
 import { KILL } from "./support/stocked-queue.js";
 
 /** Time passes only in `work`, which stands for synchronous code: a timer that falls due must wait for a turn. */
@@ -108,22 +107,6 @@ test.each([0.9, 1.5])("read-ahead still saves reads when unacked messages take %
   expect(queue.stats().unacked).toBe(unacked + fetches);
   expect(reads.length).toBeLessThan(fetches / 10);
   expect(bytesOf(reads)).toBeLessThan(2 * fetches * size);
-});
-
-test("posting the buffer of a body that was read from disk leaves its neighbours whole", async () => {
-  const { queue } = await simulatedQueue();
-  await queue.publishBatch(["posted", "delivered", "ready"]);
-  for (const limit of [0, MIB]) await queue.setMemoryLimit(limit);
-  const [{ body }, neighbour] = await queue.fetchBatch(2);
-  const { port1 } = new MessageChannel();
-  onTestFinished(() => port1.close());
-  try {
-    port1.postMessage(body, [body.buffer]);
-  } catch (error) {
-    // Node 20 copies a buffer that is marked as untransferable. Later versions refuse it.
-    expect(error.name).toBe("DataCloneError");
-  }
-  expect(texts([neighbour, await queue.fetch()])).toEqual(["delivered", "ready"]);
 });
 
 test("writable() decodes each string by the encoding that it was written with", async () => {

@@ -64,10 +64,11 @@ export class JournalFile {
       this.handle = await this.open(name);
       directory.journal = directory.sight(name);
     }
-    directory.requireOwned();
+    directory.requireOwned(directory.journal, this.usedBytes);
     await writeFully(this.handle, [frame], this.usedBytes);
     directory.requireIntact();
     this.usedBytes += frame.length;
+    directory.journalBytes = this.usedBytes;
     return true;
   }
 
@@ -95,6 +96,7 @@ export class JournalFile {
     names.push(name);
     directory.journal = directory.sight(name);
     this.usedBytes = content.length;
+    directory.journalBytes = this.usedBytes;
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
     await this.retireOld();
     await this.growReserve(modest);

@@ -67,3 +67,18 @@ export async function editFile(path, edit) {
   edit(bytes);
   await writeFile(path, bytes);
 }
+
+/** A machine that holds a committed queue at `/data/queue`. */
+export async function fixtureMachine(stop) {
+  const machine = new SimulatedMachine();
+  for (const name of await readdir(join(FIXTURE, stop))) {
+    machine.replaceFile(`/data/queue/${name}`, await readFile(join(FIXTURE, stop, name)));
+  }
+  return machine;
+}
+
+/** The bodies that a closed queue delivers. It acks none. */
+export async function textsIn(directory, options) {
+  await using queue = await openQueue(directory, options);
+  return texts(await queue.fetchBatch(Infinity));
+}

@@ -2,7 +2,8 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inspectQueue, openQueue, repairQueue } from "../../impl/index.js";
-import { editFile, failure, fingerprint, fixtureCopy, fixtureMessages } from "./support/queues.js";
+import { DIRECTORY } from "./support/damaged-queue.js";
+import { editFile, failure, fingerprint, fixtureCopy, fixtureMachine, fixtureMessages } from "./support/queues.js";
 
 test.each([
   ["closed", { pageEntries: 4 }],
@@ -22,6 +23,30 @@ test.each([
   expect(deliveries.map(({ id, body }) => ({ id, body }))).toEqual([...messages, { id, body: Buffer.from("new") }]);
   expect(id).toBeGreaterThan(messages.at(-1).id);
   expect([deliveries[0].redelivered, deliveries.at(-2).redelivered]).toEqual([true, stop === "killed"]);
+});
+
+test.each([
+  ["closed", undefined],
+  ["killed", undefined],
+  ["closed", { kind: "full" }],
+  ["killed", { kind: "full", refusesWhole: true }],
+])("a %s queue in format 1 is whole wherever its upgrade is cut off, with the fault %j", async (stop, fault) => {
+  const [machine, messages, images] = [await fixtureMachine(stop), await fixtureMessages(), []];
+  if (fault) machine.arm(fault);
+  machine.watch(({ kind }) => {
+    if (/^(list|size|read|close)$/.test(kind)) return;
+    images.push(machine.image({ by: images.length % 3 ? "power" : "kill", seed: images.length }));
+  });
+  await (await openQueue(DIRECTORY, { disk: machine.spawn(), segmentBytes: 2048, pageEntries: 4 })).close();
+  expect(images.length).toBeGreaterThan(5);
+  for (const [nth, image] of [...images, machine].entries()) {
+    await using queue = await openQueue(DIRECTORY, { disk: image.spawn(), segmentBytes: 2048 });
+    const found = await queue.fetchBatch(Infinity);
+    expect(
+      found.map(({ id, body }) => `${id} ${body}`),
+      `image ${nth}`,
+    ).toEqual(messages.map(({ id, body }) => `${id} ${body}`));
+  }
 });
 
 test.each([true, false])("a newer format is refused untouched, if it has a lock file (%s)", async (hasLock) => {

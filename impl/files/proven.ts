@@ -1,0 +1,39 @@
+/** Any name could be a user's by chance, so a file counts as a queue's only if something proves it. */
+import { searchHeader } from "../format/frame.js";
+import { ENTRY_BYTES, readEntry } from "../format/index-entry.js";
+import type { ParsedJournal } from "../format/journal.js";
+import { type FileName, formatName, holdsMessages } from "../format/names.js";
+
+const MOST_SEARCHED_BYTES = 16 * 2 ** 20;
+
+export type ReadStart = (name: FileName, mostBytes: number) => Promise<Buffer>;
+
+/** Those that the journal lists, that hold a checksum seeded by the salt in their name, or that share a proven queue's id. */
+export async function provenFiles(
+  numbered: readonly FileName[],
+  journal: ParsedJournal | undefined,
+  startOf: ReadStart,
+): Promise<FileName[]> {
+  const candidates = numbered.filter(({ kind }) => kind !== "journal");
+  const queues = new Set([journal?.isRecognised ? journal.state.queue : undefined]);
+  const isOfKnownQueue = ({ queue }: FileName): boolean => queue !== undefined && queues.has(queue);
+  const isJournalWhole = journal !== undefined && journal.damagedAt === undefined;
+  const proven = new Set<FileName>();
+  for (const name of candidates) {
+    const isProven =
+      isOfKnownQueue(name) ||
+      journal?.state.files.has(formatName(name)) ||
+      hasChecksum(name, await startOf(name, ENTRY_BYTES)) ||
+      // The damage that took the journal may have taken a file's start too, and a repair must still find the rest.
+      (!isJournalWhole && holdsMessages(name) && hasChecksum(name, await startOf(name, MOST_SEARCHED_BYTES)));
+    if (!isProven) continue;
+    proven.add(name);
+    queues.add(name.queue);
+  }
+  return candidates.filter((name) => proven.has(name) || isOfKnownQueue(name));
+}
+
+function hasChecksum({ kind, salt }: FileName, start: Buffer): boolean {
+  const isIndex = kind === "index" || kind === "pages";
+  return (isIndex ? readEntry(start, 0, salt, 0) : searchHeader(start, 0, 0, salt, () => true)) !== undefined;
+}
