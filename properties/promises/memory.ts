@@ -16,8 +16,8 @@ export const MEMORY = {
 
 /** Keeping a tiny block costs a few times its bytes. */
 const READ_AHEAD_OVERHEAD = 4;
-/** How far to page is the engine's choice, short of leaving the limit almost unused. */
-const LEAST_SHARE_KEPT = 1 / 4;
+/** How far to page is the engine's choice, short of leaving half the limit unused. */
+const LEAST_SHARE_KEPT = 1 / 2;
 
 export function checkMemory(seen: Observation): void {
   const { stats, settings, lockstep } = seen;
