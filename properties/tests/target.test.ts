@@ -8,7 +8,7 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { UsageError } from "../common/exit.js";
 import { PROMISES } from "../drivers/target/broken.js";
 import { replay } from "../search/campaign/assertions.js";
-import { withTarget } from "./targets/harness.js";
+import { manualExample, withTarget } from "./targets/harness.js";
 
 const home = mkdtempSync(join(tmpdir(), "varq-target-test-"));
 afterAll(() => rmSync(home, { recursive: true }));
@@ -40,9 +40,11 @@ const restart = { op: "restart" };
 const run = (file, ...steps) => withTarget(file, (target) => target.run({ version: 1, steps }));
 
 describe("a correct queue", () => {
-  test("is unjudged without strace, and is told how to install it", async () => {
+  test("such as the manual's is unjudged without strace, and is told how to install it", async () => {
+    const file = join(home, "example.mjs");
+    writeFileSync(file, manualExample());
     vi.stubEnv("PATH", home);
-    const { finding, unjudged, counts } = await withTarget(flawed("none"), (target) => target.runSeed(1)).finally(() =>
+    const { finding, unjudged, counts } = await withTarget(file, (target) => target.runSeed(1)).finally(() =>
       vi.unstubAllEnvs(),
     );
     expect(finding).toBeUndefined();

@@ -53,7 +53,7 @@ export class Effects {
     if (!file.writesThrough && !/RWF_D?SYNC/.test(flags)) return;
     this.replica.commitJournal(file.inode, volume.time);
     volume.write(file.inode, path, data, at, true);
-    this.onPoint(`the ${text} reached the disk`);
+    this.onPoint(`the synchronous ${text}`);
   }
 
   /** Without `position` it reads at the file's offset and moves it. */

@@ -39,6 +39,8 @@ export function likelyCause(
     ({ outcome, time, kind }) => outcome === "kept" && time > first.time && kind !== "create",
   );
   if (overtaker) return `${neglect(first)} before the ${overtaker.text}, which reached the disk first`;
+  const next = fates.find(({ time, path }) => time > first.time && path !== first.path);
+  if (next && first.kind === "write") return `${neglect(first)} before the queue went on to ${shown(next.path)}`;
   return `recovery does not cope with an unfinished ${first.text}`;
 }
 

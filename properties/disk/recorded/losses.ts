@@ -22,6 +22,7 @@ export interface Loss {
 /** What became of one unsynced system call. */
 export interface Fate extends Origin {
   readonly time: number;
+  readonly inode: number | undefined;
   readonly outcome: "kept" | "lost" | "torn" | "zeros" | "garbage";
 }
 
@@ -107,8 +108,10 @@ function onExt4({ name, spares }: Loss, changes: readonly Change[]): Loss {
     filler: "zeros",
     spares(change) {
       const { time } = change.of;
-      if (journalled.has(time)) return time < lostFrom;
-      if (time > (frozenFrom.get(change.inode) ?? Infinity)) return false;
+      // What a truncation leaves of its last sector is data, which the journal does not hold.
+      const isData = change.part === "sectors" && change.of.run !== undefined;
+      if (journalled.has(time) && !isData) return time < lostFrom;
+      if (time >= (frozenFrom.get(change.inode) ?? Infinity)) return false;
       return time < (flushedUpTo.get(change.inode) ?? 0) || spares(change);
     },
   };
@@ -127,7 +130,7 @@ export function losePower(before: Replica, wanted: Loss, draw: Draw): { replica:
   const byCall = new Map<number, Change[]>();
   for (const change of changes) byCall.get(change.of.time)?.push(change) ?? byCall.set(change.of.time, [change]);
   const fates = [...before.origins].flatMap(([time, origin]): Fate[] => {
-    if (origin.missedBy === "a failed sync") return [{ ...origin, time, outcome: "lost" }];
+    if (origin.missedBy === "a failed sync") return [{ ...origin, time, inode: undefined, outcome: "lost" }];
     const own = byCall.get(time) ?? [];
     // A write to `O_DSYNC` leaves its lengths listed, though they are safe.
     if (own.length === 0 || (origin.kind === "write" && !own.some(({ part }) => part === "sectors"))) return [];
@@ -137,7 +140,7 @@ export function losePower(before: Replica, wanted: Loss, draw: Draw): { replica:
     const hole = filler === "zeros" ? "zeros" : "garbage";
     const partly = origin.kind === "write" && !hasData ? hole : "torn";
     const outcome = kept.length === own.length ? "kept" : kept.length === 0 || !hasLength ? "lost" : partly;
-    return [{ ...origin, time, outcome }];
+    return [{ ...origin, time, inode: own[0]?.inode, outcome }];
   });
   replica.origins.clear();
   return { replica, fates };

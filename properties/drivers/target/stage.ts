@@ -94,11 +94,19 @@ export class Stage {
     const { session } = this;
     if (!session) return;
     const length = this.entries.length;
+    this.#keepOutput(session.host);
+    const { output } = this;
     this.heal();
     Object.assign(session, { killAfter: undefined, isFaulty: true });
     const closed = await session.call(client, { name: "close" }).catch(ignore);
     await this.#end(closed !== undefined && closed !== FAILED, this.entries[length]);
     this.entries.length = length;
+    this.output = output;
+  }
+
+  #keepOutput(host: Host): void {
+    const printed = host.takeOutput();
+    if (printed.length > 0) this.output = printed;
   }
 
   async #end(hasClosed: boolean, cutAt?: Entry): Promise<void> {
@@ -108,8 +116,7 @@ export class Stage {
     if (hasClosed) this.heal();
     else await host.kill();
     [this.session, this.#isLimited] = [undefined, false];
-    const printed = host.takeOutput();
-    if (printed.length > 0) this.output = printed;
+    this.#keepOutput(host);
     const isSpent = !hasClosed || setup.isFresh || this.#hasSyncFault;
     try {
       this.recorder?.add(host.takeLog(), this.entries.slice(this.#firstEntry), !hasClosed, cutAt);

@@ -38,7 +38,8 @@ function causeOf({ point, recorder, fates }: Strike): string | undefined {
     .findLast(
       ({ call, event }) => (call === "publish" || call === "ack") && event?.kind === "end" && event.outcome === "done",
     );
-  return likelyCause(fates, confirmed && { call: confirmed.call as string, time: confirmed.time });
+  const relevant = fates.filter(({ inode = -1 }) => !recorder.mapped.has(inode));
+  return likelyCause(relevant, confirmed && { call: confirmed.call as string, time: confirmed.time });
 }
 
 function interruption({ point, recorder }: Strike): string | undefined {

@@ -5,7 +5,14 @@ import { z } from "zod";
 import { UsageError } from "../../common/exit.js";
 import { digestOf, writeImage } from "../../disk/recorded/image.js";
 import { type FileSystem, QUEUE } from "../../disk/recorded/replica.js";
-import { addCounts, type Counts, type Row, type RunResult, type RunSettings } from "../../drivers/engine/result.js";
+import {
+  addCounts,
+  type Counts,
+  type Failure,
+  type Row,
+  type RunResult,
+  type RunSettings,
+} from "../../drivers/engine/result.js";
 import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.js";
 import { PROMISES } from "../../drivers/target/broken.js";
 import { notesOn, type Terms, termsSchema } from "../../drivers/target/contract.js";
@@ -194,7 +201,8 @@ export class Target implements Subject {
     const last = strikes.at(-1);
     if (!failure || !last) return outcome;
     const lines = [outcome.explanation];
-    if (last.left.fileSystem === "posix" && strikes.some(({ loss }) => loss)) lines.push(await this.#tryOnExt4(trace));
+    if (last.left.fileSystem === "posix" && strikes.some(({ loss }) => loss))
+      lines.push(await this.#tryOnExt4(trace, failure));
     if (out !== undefined) {
       const place = join(out, `image-${digestOf(last.left).slice(0, 8)}`);
       if (this.#image !== undefined) rmSync(this.#image, { recursive: true, force: true });
@@ -208,13 +216,17 @@ export class Target implements Subject {
   /** The last one kept. A target that salts its files gives another at each replay. */
   #image: string | undefined;
 
-  async #tryOnExt4(trace: Trace): Promise<string> {
+  async #tryOnExt4(trace: Trace, failure: Failure): Promise<string> {
     const key = JSON.stringify(trace);
     if (!this.#onExt4.has(key)) {
-      const { story } = await this.#attempt(trace, SECOND_OPINION, this.#isFresh, "ext4");
+      const sweep = { ...SECOND_OPINION, seeking: { ...failure, crash: undefined } };
+      const { story } = await this.#attempt(trace, sweep, this.#isFresh, "ext4");
       const not =
-        "POSIX allows this. The trace did not fail with what ext4 can do (--fs ext4 searches with only that).";
-      this.#onExt4.set(key, story.failure ? "The trace also fails with only what ext4 can do." : not);
+        "POSIX allows this. The trace did not fail so with only what ext4 can do (--fs ext4 searches with that).";
+      this.#onExt4.set(
+        key,
+        story.failure?.promise === failure.promise ? "The trace also fails with only what ext4 can do." : not,
+      );
     }
     return this.#onExt4.get(key) as string;
   }

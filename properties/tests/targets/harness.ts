@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { openTarget } from "../../search/target/target.js";
 import { shrink } from "../../trace/generate/shrink.js";
 
@@ -18,4 +19,8 @@ export async function hunt(target, firstSeed, seeds) {
     });
     return { ...last, seeds: seed - firstSeed + 1 };
   }
+}
+
+export function manualExample() {
+  return /```js\n(.*?)```/s.exec(readFileSync(new URL("../../../docs/own-queue.md", import.meta.url), "utf8"))[1];
 }

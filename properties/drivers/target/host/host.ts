@@ -6,7 +6,7 @@ import type { Reply, Request } from "./protocol.js";
 /** A reply, or why there was none. */
 export type Answer = Reply | { readonly varq: "late" } | { readonly varq: "ended"; readonly how: string };
 
-const SHOWN_OUTPUT_LINES = 20;
+const SHOWN_OUTPUT_LINES = 12;
 
 /** The suite's end of one process that hosts a target. */
 export class Host {

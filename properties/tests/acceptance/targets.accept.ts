@@ -1,0 +1,161 @@
+// Needs strace and prlimit. Seeds are fixed, but where a race lands is not, so each hunt may take several.
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { afterAll, describe, expect, test } from "vitest";
+import { differences } from "../../disk/recorded/image.js";
+import { PROMISES } from "../../drivers/target/broken.js";
+import { fuzz, replay } from "../../search/campaign/assertions.js";
+import { FLAWS } from "../targets/file-queue.mjs";
+import { hunt, manualExample, withTarget } from "../targets/harness.js";
+import { LOG_FLAWS } from "../targets/log-queue.mjs";
+import { recordFileCalls, replicaOf } from "../targets/recording.js";
+
+const home = realpathSync(mkdtempSync(join(tmpdir(), "varq-flaws-")));
+afterAll(() => rmSync(home, { recursive: true }));
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const SEEDS = 40;
+let files = 0;
+
+function source(text) {
+  const file = join(home, `target-${files++}.mjs`);
+  writeFileSync(file, text);
+  return file;
+}
+
+const queueWith = (kind, flaw, declarations = "") =>
+  source(`import { ${kind}Queue } from "${here(`../targets/${kind}-queue.mjs`)}";
+    export default { ...${kind}Queue("${flaw}"), ${declarations} };`);
+
+/** varq as one plain file, with its source changed by `edit`. */
+async function varqWith(edit) {
+  const outfile = source("");
+  await build({
+    entryPoints: [here("../targets/varq.ts")],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    packages: "external",
+  });
+  if (!existsSync(join(home, "node_modules"))) symlinkSync(here("../../../node_modules"), join(home, "node_modules"));
+  return source(edit(readFileSync(outfile, "utf8")));
+}
+
+async function firstFailure(target) {
+  for (let seed = 0; seed < SEEDS; seed++) {
+    const outcome = await target.runSeed(seed);
+    if (outcome.finding) return outcome;
+  }
+}
+
+const publish = { op: "publish", size: 20 };
+const power = { op: "crash", by: "power" };
+const run = (file, steps, settings) => withTarget(file, (target) => target.run({ version: 1, steps }), settings);
+
+test("random calls are rebuilt byte for byte", () => {
+  for (let seed = 0; seed < 20; seed++) {
+    const root = join(home, `calls-${seed}`);
+    expect(differences(replicaOf(recordFileCalls(root, seed, join(home, "log")), root), root)).toEqual([]);
+  }
+});
+
+test.each([
+  ["the manual's example", () => source(manualExample())],
+  ["a log", () => queueWith("log", "none")],
+  ["varq", () => varqWith((text) => text)],
+])("%s holds", async (_, file) =>
+  withTarget(await file(), async (target) => {
+    for (const seed of [0, 1]) {
+      const { finding, explanation, unjudged, counts } = await target.runSeed(seed);
+      expect({ finding, explanation, unjudged }).toEqual({ unjudged: [] });
+      expect(counts["crash images"]).toBeGreaterThan(10);
+    }
+  }),
+);
+
+test("varq without O_DSYNC loses a confirmed message in a generated run", async () => {
+  const file = await varqWith((text) => text.replace(/\? O_DSYNC :/, "? 0 :"));
+  const { finding } = await withTarget(file, firstFailure);
+  expect([PROMISES.durability, PROMISES.acks]).toContain(finding.failure.promise);
+});
+
+test.each([...FLAWS.map((flaw) => ["file", flaw]), ...LOG_FLAWS.map((flaw) => ["log", flaw])])(
+  "a %s queue with the flaw %s is caught",
+  async (kind, flaw) => expect(await withTarget(queueWith(kind, flaw), firstFailure)).toBeDefined(),
+);
+
+describe("the report", () => {
+  test("is the manual's, keeps the image, and replays", async () => {
+    const [target, out] = [source(manualExample().replace("sync(dir);", "")), join(home, "out")];
+    const { message, failure } = await fuzz({ target, out, seed: 1, runs: SEEDS, jobs: 1 }).catch((error) => error);
+    const shown = /```text\n(.*?)```/s.exec(readFileSync(here("../../../docs/own-queue.md"), "utf8"))[1];
+    expect(message).toContain(shown);
+    expect(existsSync(/is in (.*)/.exec(message)[1])).toBe(true);
+    await expect(replay(failure.file, { target })).rejects.toThrow("its directory was not synced");
+    await expect(replay(failure.file)).rejects.toThrow("--target");
+  });
+
+  test.each([
+    ["noSync", 2, "`log` was written, but was not synced before the publish"],
+    ["keepsTornTail", 4, "recovery does not cope with an unfinished write"],
+    ["ignoresSyncError", 4, "a sync of `log` failed"],
+  ])("on %s has at most %i steps, and names the cause", async (flaw, steps, cause) => {
+    const { finding, explanation } = await withTarget(queueWith("log", flaw), (target) => hunt(target, 0, SEEDS));
+    expect(finding.trace.steps.length).toBeLessThanOrEqual(steps);
+    expect(explanation).toContain(cause);
+  });
+
+  test("tells a loss that ext4 rules out", async () => {
+    const file = queueWith("log", "noDirectorySync");
+    expect((await run(file, [publish, power])).explanation).toContain("did not fail so with only what ext4 can do");
+    expect((await run(file, [publish, power], { fs: "ext4" })).failure).toBeUndefined();
+  });
+});
+
+test.each([
+  ["noSync", "powerLoss"],
+  ["ignoresWriteError", "ioFaults"],
+  ["racingFetches", "overlap"],
+])("%s holds once %s is waived", async (flaw, waiver) => {
+  const outcome = await withTarget(queueWith("log", flaw, `waives: ["${waiver}"]`), (target) => target.runSeed(0));
+  expect([outcome.finding, outcome.unjudged]).toEqual([undefined, []]);
+});
+
+describe("a child process", () => {
+  const viaShell = (script) =>
+    source(`import { execFileSync } from "node:child_process";
+      ${manualExample().replace(/fs.writeFileSync.*\n.*\n/, `execFileSync("sh", ["-c", "${script}"], { cwd: dir, input: body });`)}`);
+
+  test("has its writes and its syncs recorded", async () => {
+    expect((await run(viaShell("cat > partial"), [publish, power])).failure).toBeDefined();
+    const { failure, unjudged } = await run(viaShell("cat > partial; sync partial"), [publish, power]);
+    expect([failure, unjudged]).toEqual([undefined, []]);
+  });
+
+  test("that is a server is started, recorded and stopped", async () => {
+    const server = source(`import fs from "node:fs"; import net from "node:net";
+      fs.writeFileSync(process.argv[4] + ".started", "");
+      net.createServer().listen(Number(process.argv[3]), process.argv[2]);`);
+    const file = source(`import { tsImport } from "${import.meta.resolve("tsx/esm/api")}";
+      import example from "${source(manualExample())}";
+      const { startServer } = await tsImport("${here("../../drivers/target/server.ts")}", import.meta.url);
+      export default { async open(dir) {
+        const { stop } = await startServer(({ host, port }) => [process.execPath, "${server}", host, port, dir]);
+        return { ...example.open(dir), publish() {}, close: stop };
+      } };`);
+    expect((await run(file, [publish, power])).failure.promise).toBe(PROMISES.durability);
+  });
+});
+
+test("a queue that keeps its files elsewhere is unjudged", async () => {
+  const elsewhere = mkdtempSync(join(home, "elsewhere-"));
+  const file = source(`import example from "${source(manualExample())}";
+    export default { open: () => example.open("${elsewhere}") };`);
+  const { failure, unjudged } = await run(file, [publish, power]);
+  expect(failure).toBeUndefined();
+  expect(unjudged[0].reason).toContain("wrote nothing in its directory");
+});
