@@ -30,6 +30,8 @@ export const EVERYTHING_LOST: Loss = { name: "everything", spares: () => false, 
 
 const RECENT_CALLS = 6;
 const RANDOM_LOSSES = 4;
+/** No list of losses is longer. */
+export const MOST_LOSSES: number = 9 + 4 * RECENT_CALLS + RANDOM_LOSSES;
 
 /** Oldest first. */
 function unsynced({ volume }: Replica): Change[] {
@@ -67,13 +69,12 @@ export function lossesOf(replica: Replica, draw: Draw): Loss[] {
       loss("all but one call", ({ of }) => of.time === time),
     ]),
     ...times.map((time) => loss("the last calls", ({ of }) => of.time < time)),
-    ...Array.from({ length: RANDOM_LOSSES }, () => drawLoss(replica, draw, {})),
+    ...Array.from({ length: RANDOM_LOSSES }, () => drawLoss(replica, draw, {}, changes)),
   ];
 }
 
-export function drawLoss(replica: Replica, draw: Draw, fixed: Survival): Loss {
+export function drawLoss(replica: Replica, draw: Draw, fixed: Survival, changes: Change[] = unsynced(replica)): Loss {
   const survival = drawSurvival(draw, fixed);
-  const changes = unsynced(replica);
   const spared = (["sectors", "lengths", "names"] as const).flatMap((part) =>
     survivors(
       changes.filter((change) => change.part === part),

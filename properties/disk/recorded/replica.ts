@@ -52,6 +52,11 @@ export class Replica {
     return new Replica(this.fileSystem, this.volume.clone(), new Map(this.kinds), new Map(this.origins));
   }
 
+  get hasUnsynced(): boolean {
+    const { names, files } = this.volume;
+    return names.changes.length > 0 || [...files.values()].some(({ sectorChanges }) => sectorChanges.length > 0);
+  }
+
   /** Where the volume keeps a path. */
   placeOf(path: string): string {
     const slash = path.lastIndexOf("/");

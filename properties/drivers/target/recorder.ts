@@ -21,8 +21,8 @@ export interface Point {
   readonly shape: string;
 }
 
-/** Past this many, ever fewer snapshots are kept. */
-const SNAPSHOTS = 400;
+/** Past this many of one shape, ever fewer snapshots are kept. */
+const SNAPSHOTS = 60;
 
 /** Places a run's entries among its system calls, and keeps each point at which it could have crashed. */
 export class Recorder {
@@ -36,7 +36,7 @@ export class Recorder {
   /** Files that the target can change through a map. One that it never syncs is scratch: nothing is owed for it. */
   readonly mapped: Set<number> = new Set();
   readonly #draw = new Draw(0);
-  #snapshots = 0;
+  readonly #alike = new Map<string, number>();
 
   constructor(
     readonly replica: Replica,
@@ -53,10 +53,13 @@ export class Recorder {
     const place = (entry: Entry) => this.entries.push({ ...entry, time: replica.volume.time });
     let [last, shapes, isOver] = ["the start", [""], false];
     let snapshot: Snapshot | undefined;
-    const addPoint = (shape: string, isNeeded = false): void => {
-      if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / ++this.#snapshots)) return;
+    const addPoint = (returned: string, isNeeded = false): void => {
+      const shape = `${shapes} ${returned}`;
+      const alike = (this.#alike.get(shape) ?? 0) + 1;
+      this.#alike.set(shape, alike);
+      if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / alike)) return;
       snapshot ??= { replica: replica.clone(), after: last };
-      this.points.push({ snapshot, seen: this.entries.length, shape: `${shapes} ${shape}` });
+      this.points.push({ snapshot, seen: this.entries.length, shape });
     };
     const feed = new Feed(replica, this.root, {
       onPoint(after) {

@@ -93,7 +93,11 @@ export class Attempt {
   }
 
   /** Gives a story that fails, or else the first one. */
-  async #swept(crashes: Crash[], strike: (crash: Crash) => Story, clients: Clients): Promise<Story | undefined> {
+  async #swept(
+    crashes: Iterable<Crash>,
+    strike: (crash: Crash) => Story,
+    clients: Clients,
+  ): Promise<Story | undefined> {
     const { setup } = this;
     const { ms, seeking } = this.sweep;
     // Most smaller traces hold, and those would otherwise cost a whole sweep each.
@@ -102,8 +106,9 @@ export class Attempt {
     const endings = new Map<string, Played>();
     const judged = new Set<string>();
     let best: Story | undefined;
+    let tries = 0;
     for (const crash of crashes) {
-      if (endings.size >= FEWEST_IMAGES && performance.now() > endMs) break;
+      if (++tries > FEWEST_IMAGES && performance.now() > endMs) break;
       const story = strike(crash);
       const { left, stepIndex } = story.strikes.at(-1) as Strike;
       const digest = digestOf(left);

@@ -1,6 +1,6 @@
 // Which crashes to try, of all that a recorded run allows.
 import { Draw } from "../../disk/draw.js";
-import { drawLoss, EVERYTHING_LOST, type Loss, lossesOf } from "../../disk/recorded/losses.js";
+import { drawLoss, EVERYTHING_LOST, type Loss, lossesOf, MOST_LOSSES } from "../../disk/recorded/losses.js";
 import type { Point, Recorder, Snapshot } from "../../drivers/target/recorder.js";
 import type { StepOf } from "../../trace/schema.js";
 
@@ -62,7 +62,7 @@ export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
   const draw = new Draw(seed ?? 0);
   const points = pointsOf(recorder, choosing);
   const near = latest(recorder, points);
-  const unsafe = near.filter(({ snapshot }) => lossesOf(snapshot.replica, draw).length > 1);
+  const unsafe = near.filter(({ snapshot }) => snapshot.replica.hasUnsynced);
   const point = (seed === undefined ? undefined : draw.among(unsafe[0] ? unsafe : near)) ?? (points.at(-1) as Point);
   const { replica } = point.snapshot;
   if (by === "kill") return { point };
@@ -70,27 +70,34 @@ export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
   return { point, loss: seed === undefined ? EVERYTHING_LOST : draw.among(lossesOf(replica, draw)) };
 }
 
-/** Every point, with each way to lose power there. Plain losses come first, and so do points unlike the others. */
-export function everyCrash(recorder: Recorder, choosing: Choosing): Crash[] {
+/**
+ * Every point, with each way to lose power there. Plain losses come first, and so do points unlike the others. The
+ * losses at a point are listed only when its turn comes, since that takes a look at every unsynced sector.
+ */
+export function* everyCrash(recorder: Recorder, choosing: Choosing): Generator<Crash> {
   const { step, seed, like } = choosing;
   const points = pointsOf(recorder, choosing);
   const near = new Set(latest(recorder, points));
   const draw = new Draw(seed ?? 0);
   const alike = new Map<string, number>();
   for (const { shape } of points) alike.set(shape, (alike.get(shape) ?? 0) + 1);
-  const losses = new Map<Snapshot, Loss[]>();
-  const weighed = points.toReversed().flatMap((point) => {
-    const { snapshot, shape } = point;
-    if (step.by === "power" && !losses.has(snapshot))
-      losses.set(snapshot, lossesOf(snapshot.replica, new Draw(losses.size)));
-    const all = losses.get(snapshot) ?? [undefined];
-    return all.flatMap((loss, rank) => {
-      const isLike = like !== undefined && loss?.name === like.loss;
-      if (like && rank > 0 && !isLike) return [];
+  const ranks = step.by === "power" && !like ? MOST_LOSSES : 1;
+  const turns = points.toReversed().flatMap((point) =>
+    Array.from({ length: ranks }, (_, rank) => {
       const luck = seed === undefined ? (near.has(point) ? 1 : 1000) : 1 + draw.below(1000);
-      const weight = isLike && shape === like.shape ? 0 : (isLike ? 1 : rank + 2) * (alike.get(shape) as number) * luck;
-      return [{ point, loss, weight }];
-    });
-  });
-  return weighed.sort((a, b) => a.weight - b.weight);
+      const weight = point.shape === like?.shape ? 0 : (rank + 2) * (alike.get(point.shape) as number) * luck;
+      return { point, rank, weight };
+    }),
+  );
+  const listed = new Map<Snapshot, Loss[]>();
+  for (const { point, rank } of turns.sort((a, b) => a.weight - b.weight)) {
+    if (step.by !== "power") {
+      yield { point };
+      continue;
+    }
+    const losses = listed.get(point.snapshot) ?? lossesOf(point.snapshot.replica, new Draw(point.seen));
+    listed.set(point.snapshot, losses);
+    const named = losses.filter(({ name }) => name === like?.loss);
+    for (const loss of named.length > 0 ? named : losses.slice(rank, rank + 1)) yield { point, loss };
+  }
 }

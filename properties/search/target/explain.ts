@@ -25,7 +25,9 @@ export function explain({ strikes, output, notes }: Story, { steps }: Trace): st
 function describeStrike({ point, loss, recorder, fates }: Strike): string[] {
   const calls = callsAt(recorder, point);
   const step = `step ${stepAt(recorder, point) + 1}`;
-  const when = calls.length > 0 ? `in ${step}, inside ${calls.join(" and ")}` : `after ${step}`;
+  const isOpening = recorder.entries.slice(0, point.seen).every(({ call }) => call === "open");
+  const inside = `${isOpening ? "" : `in ${step}, `}inside ${calls.join(" and ")}`;
+  const when = calls.length > 0 ? inside : `after ${isOpening ? "open()" : step}`;
   const what = `${loss ? "Power was lost" : "The target was killed"} ${when}. Its last change was ${point.snapshot.after}.`;
   if (!loss) return [what];
   if (fates.length === 0) return [`${what} All was synced.`];

@@ -14,29 +14,19 @@ import {
   type RunSettings,
 } from "../../drivers/engine/result.js";
 import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.js";
-import { PROMISES } from "../../drivers/target/broken.js";
 import { notesOn, type Terms, termsSchema } from "../../drivers/target/contract.js";
-import { whyNoFileLimit } from "../../drivers/target/host/file-limit.js";
 import { Hosts } from "../../drivers/target/host/hosts.js";
-import { whyNoStrace } from "../../drivers/target/host/strace.js";
 import { describeHistory, historyOf } from "../../drivers/target/judge.js";
 import { targetTraces } from "../../trace/generate/target-traces.js";
 import type { Trace } from "../../trace/schema.js";
-import { Attempt, type Story, type Sweep } from "./attempt.js";
-import { stepAt } from "./crashes.js";
 import { explain } from "./explain.js";
-import { fitted, type Lacks } from "./terms.js";
+
+import { cutShort, SHRINKING, TRIES, Trials, type Tried } from "./trials.js";
 
 const SEARCH = { images: 40, ms: 1000 };
-const SHRINKING = { images: 100, ms: 3000 };
 const REPLAY = { images: 2000, ms: 60_000 };
 /** For the question whether ext4 allows a failure too. */
 const SECOND_OPINION = { images: 200, ms: 4000 };
-const TRIES = 3;
-/** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
-const HANG_FACTOR = 4;
-const SHORTEST_HANG_MS = 200;
-
 /** A target shows none of what a row says about the engine. */
 const UNSEEN: Omit<Row, "stepIndex" | "note"> = {
   handovers: [],
@@ -51,14 +41,6 @@ const DIVERGED: Unjudged = {
   reason: "A crash could not be rebuilt: calls that raced, or that a kill cut off, left the order of writes unknown.",
   wayOut: "Replay the trace again.",
 };
-
-interface Tried {
-  readonly story: Story;
-  readonly counts: Counts;
-  readonly unjudged: Unjudged[];
-  readonly hasShared: boolean;
-  readonly hasDiverged: boolean;
-}
 
 /** Loads someone's queue for checking. A file that is missing, will not load or is no target gives a `UsageError`. */
 export async function openTarget(file: string, { fs }: { fs?: FileSystem | undefined } = {}): Promise<Target> {
@@ -91,10 +73,10 @@ export function requireTarget(trace: Trace, file: string, target: string | undef
 export class Target implements Subject {
   /** What the reader of a report must be told. Runs may add to it. */
   readonly notes: string[];
-  readonly #lacks: Lacks = { strace: whyNoStrace(), fileLimit: whyNoFileLimit() };
+  readonly #trials: Trials;
+  /** The last crash image kept. A target that salts its files gives another at each replay. */
+  #image: string | undefined;
   readonly #onExt4 = new Map<string, string>();
-  #isFresh = false;
-  #slowestCallMs = 0;
 
   constructor(
     private readonly name: string,
@@ -103,6 +85,7 @@ export class Target implements Subject {
     private readonly fs: FileSystem | undefined,
   ) {
     this.notes = [...notesOn(terms), ...(fs === "ext4" ? ["Power loss did only what it can on ext4."] : [])];
+    this.#trials = new Trials(hosts, terms, fs, this.notes);
   }
 
   /** Runs a trace of each kind, so that a run that holds has tried all that is not waived. */
@@ -117,7 +100,7 @@ export class Target implements Subject {
         ...(this.fs && { fs: this.fs }),
         steps,
       };
-      const tried = await this.#confirmed(whole, { ...SEARCH, seed });
+      const tried = await this.#trials.confirmed(whole, { ...SEARCH, seed });
       addCounts(counts, tried.counts);
       unjudged.push(...tried.unjudged);
       if (tried.story.failure) return this.#outcome({ ...tried, counts }, whole, true);
@@ -126,14 +109,15 @@ export class Target implements Subject {
   }
 
   async replay(trace: Trace, { seeking, out }: Omit<Replay, "signal">): Promise<Outcome> {
-    const tried = await this.#attempt(trace, { ...SHRINKING, seeking }, this.#isFresh);
+    const tried = await this.#trials.attempt(trace, { ...SHRINKING, seeking });
     return out === undefined ? this.#outcome(tried, trace) : this.#explained(tried, trace, out);
   }
 
   /** A replay for a person, which tries every image. */
   async run(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult & Outcome> {
-    let tried = await this.#confirmed(trace, REPLAY);
-    for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++) tried = await this.#confirmed(trace, REPLAY);
+    let tried = await this.#trials.confirmed(trace, REPLAY);
+    for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++)
+      tried = await this.#trials.confirmed(trace, REPLAY);
     const { failure, notes } = tried.story;
     const rows = Math.min(trace.steps.length, (failure?.stepIndex ?? Infinity) + 1);
     for (let stepIndex = 0; stepIndex < rows; stepIndex++)
@@ -144,41 +128,6 @@ export class Target implements Subject {
 
   close(): Promise<void> {
     return this.hosts.close();
-  }
-
-  /**
-   * For speed, one process hosts queue after queue. A correct queue need not expect that, so a failure is let off if it
-   * comes each time in such processes and never in new ones. A race may do so by chance, and is never let off.
-   */
-  async #confirmed(trace: Trace, sweep: Sweep): Promise<Tried> {
-    const first = await this.#attempt(trace, sweep, this.#isFresh);
-    const { failure } = first.story;
-    if (!failure || !first.hasShared || trace.steps.some((step) => "await" in step && !step.await)) return first;
-    const [shorter, again] = [cutShort(trace, first.story), { ...SHRINKING, seeking: failure }];
-    for (let tries = 0; tries < TRIES; tries++) {
-      if ((await this.#attempt(shorter, again, true)).story.failure) return first;
-      if (!(await this.#attempt(shorter, again, false)).story.failure) return first;
-    }
-    this.#isFresh = true;
-    const problem = `${failure.promise}: ${failure.actual.split("\n")[0]}`;
-    this.notes.push(`The target fails only when one process opens it twice, so each open had a new one. ${problem}`);
-    return this.#attempt(trace, sweep, true);
-  }
-
-  async #attempt(given: Trace, sweep: Sweep, isFresh: boolean, fs = this.fs ?? given.fs): Promise<Tried> {
-    const { hosts, terms } = this;
-    const [counts, unjudged]: [Counts, Unjudged[]] = [{ steps: 0 }, []];
-    const trace = fitted(given, terms, this.#lacks, unjudged);
-    const hurried = Math.max(SHORTEST_HANG_MS, Math.ceil(HANG_FACTOR * this.#slowestCallMs));
-    const isHurried = sweep.seeking?.promise === PROMISES.hangs && !isFresh && this.#slowestCallMs > 0;
-    const timeoutMs = Math.min(terms.timeoutMs, isHurried ? hurried : Infinity);
-    const [root, seen] = [hosts.newPath("run"), { slowestCallMs: this.#slowestCallMs, hasShared: false }];
-    const attempt = new Attempt({ trace, hosts, terms, root, isFresh, timeoutMs, counts, seen }, fs ?? "posix", sweep);
-    const story = await attempt.run().finally(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
-    this.#slowestCallMs = seen.slowestCallMs;
-    const { hasDiverged } = attempt;
-    if (hasDiverged) counts["crashes not rebuilt, as racing writes had no known order"] = 1;
-    return { story, counts, unjudged: [...unjudged, ...attempt.unjudged], hasShared: seen.hasShared, hasDiverged };
   }
 
   #outcome({ story, counts, unjudged }: Tried, trace: Trace, cuts = false): Outcome {
@@ -213,14 +162,11 @@ export class Target implements Subject {
     return { ...outcome, explanation: lines.join("\n") };
   }
 
-  /** The last one kept. A target that salts its files gives another at each replay. */
-  #image: string | undefined;
-
   async #tryOnExt4(trace: Trace, failure: Failure): Promise<string> {
     const key = JSON.stringify(trace);
     if (!this.#onExt4.has(key)) {
       const sweep = { ...SECOND_OPINION, seeking: { ...failure, crash: undefined } };
-      const { story } = await this.#attempt(trace, sweep, this.#isFresh, "ext4");
+      const { story } = await this.#trials.attempt(trace, sweep, "ext4");
       const not =
         "POSIX allows this. The trace did not fail so with only what ext4 can do (--fs ext4 searches with that).";
       this.#onExt4.set(
@@ -230,15 +176,4 @@ export class Target implements Subject {
     }
     return this.#onExt4.get(key) as string;
   }
-}
-
-/** Without the steps that the last crash kept from running. */
-function cutShort(trace: Trace, { strikes }: Story): Trace {
-  const last = strikes.at(-1);
-  if (!last) return trace;
-  const firstUnrun = Math.min(
-    Math.max(stepAt(last.recorder, last.point), strikes.at(-2)?.stepIndex ?? 0) + 1,
-    last.stepIndex,
-  );
-  return { ...trace, steps: trace.steps.toSpliced(firstUnrun, last.stepIndex - firstUnrun) };
 }

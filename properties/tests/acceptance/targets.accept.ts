@@ -77,10 +77,10 @@ test.each([
   }),
 );
 
-test("varq without O_DSYNC loses a confirmed message in a generated run", async () => {
+test("varq without O_DSYNC fails a generated power loss", async () => {
   const file = await varqWith((text) => text.replace(/\? O_DSYNC :/, "? 0 :"));
-  const { finding } = await withTarget(file, firstFailure);
-  expect([PROMISES.durability, PROMISES.acks]).toContain(finding.failure.promise);
+  const { explanation } = await withTarget(file, firstFailure);
+  expect(explanation).toMatch(/Power was lost.*was written, but was not synced/s);
 });
 
 test.each([...FLAWS.map((flaw) => ["file", flaw]), ...LOG_FLAWS.map((flaw) => ["log", flaw])])(

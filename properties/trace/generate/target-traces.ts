@@ -48,8 +48,20 @@ const unawaited = (steps: Step[]): Step[] =>
   steps.map((one) => (one.op !== "advance" ? ({ ...one, await: false } as Step) : one));
 const later = maybe(step({ op: "advance", operations: between(1, 4) }));
 const acks = step({ op: "ack", count: between(1, 12) });
+const [fetchMany, ackMany] = [step({ op: "fetchBatch", max: 24 }), step({ op: "ack", count: 24 })];
 const client = weighted<Step[]>([5, publish], [3, batch(2, 4)], [2, fetch], [3, acks], [1, requeue]);
-const overlap = inTurn(some(1, 4, inTurn(client, later)).map(unawaited), client);
+const together = (first: Steps, last: Steps): Steps => inTurn(first.map(unawaited), last);
+const overlap = weighted<Step[]>(
+  [3, together(some(1, 4, inTurn(client, later)), client)],
+  [2, together(some(1, 4, inTurn(publish, later)), publish)],
+);
+const likeCalls = inTurn(
+  batch(2, 4),
+  together(inTurn(fetch, some(0, 2, inTurn(later, fetch))), fetch),
+  together(some(1, 3, ack), ack),
+);
+/** Acks against publishes, so that upkeep runs among calls. */
+const busy = inTurn(batch(6, 24), fetchMany, together(some(1, 3, inTurn(batch(4, 12), later)), ackMany));
 const stocked = between(0, 20).chain((count) =>
   inTurn(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
 );
@@ -104,7 +116,11 @@ const kill = weighted<Step[]>(
 const KINDS: readonly Steps[] = [
   inTurn(work(5), powerLoss, afterwards),
   inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), restart),
-  inTurn(stocked, some(1, 4, overlap), restart),
+  inTurn(
+    ...[likeCalls, some(1, 3, overlap), inTurn(stocked, some(1, 3, overlap)), busy].map((race) =>
+      inTurn(race, restart, drain),
+    ),
+  ),
   inTurn(churn, powerLoss, maybe(afterwards)),
   inTurn(maybe(stocked), some(1, 2, overlap), powerLoss),
   some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),

@@ -1,0 +1,92 @@
+import { rmSync } from "node:fs";
+import type { FileSystem } from "../../disk/recorded/replica.js";
+import type { Counts } from "../../drivers/engine/result.js";
+import type { Unjudged } from "../../drivers/subject.js";
+import { PROMISES } from "../../drivers/target/broken.js";
+import type { Terms } from "../../drivers/target/contract.js";
+import { whyNoFileLimit } from "../../drivers/target/host/file-limit.js";
+import type { Hosts } from "../../drivers/target/host/hosts.js";
+import { whyNoStrace } from "../../drivers/target/host/strace.js";
+import type { Trace } from "../../trace/schema.js";
+import { Attempt, type Story, type Sweep } from "./attempt.js";
+import { stepAt } from "./crashes.js";
+import { fitted, type Lacks } from "./terms.js";
+
+export const SHRINKING: Sweep = { images: 100, ms: 3000 };
+export const TRIES = 3;
+/** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
+const HANG_FACTOR = 4;
+const SHORTEST_HANG_MS = 200;
+
+export interface Tried {
+  readonly story: Story;
+  readonly counts: Counts;
+  readonly unjudged: Unjudged[];
+  readonly hasShared: boolean;
+  readonly hasDiverged: boolean;
+}
+
+/** Gives each attempt its directory, its kind of process and its patience. */
+export class Trials {
+  readonly #lacks: Lacks = { strace: whyNoStrace(), fileLimit: whyNoFileLimit() };
+  #isFresh = false;
+  #slowestCallMs = 0;
+
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly terms: Terms,
+    private readonly fs: FileSystem | undefined,
+    private readonly notes: string[],
+  ) {}
+
+  /**
+   * For speed, one process hosts queue after queue. A correct queue need not expect that, so a failure is let off if it
+   * comes each time in such processes and never in new ones. A race may do so by chance, and is never let off.
+   */
+  async confirmed(trace: Trace, sweep: Sweep): Promise<Tried> {
+    const first = await this.attempt(trace, sweep);
+    const { failure } = first.story;
+    if (!failure || !first.hasShared || trace.steps.some((step) => "await" in step && !step.await)) return first;
+    const [shorter, again] = [cutShort(trace, first.story), { ...SHRINKING, seeking: failure }];
+    for (let tries = 0; tries < TRIES; tries++) {
+      if ((await this.attempt(shorter, again, undefined, true)).story.failure) return first;
+      if (!(await this.attempt(shorter, again, undefined, false)).story.failure) return first;
+    }
+    this.#isFresh = true;
+    const problem = `${failure.promise}: ${failure.actual.split("\n")[0]}`;
+    this.notes.push(`The target fails only when one process opens it twice, so each open had a new one. ${problem}`);
+    return this.attempt(trace, sweep);
+  }
+
+  async attempt(
+    given: Trace,
+    sweep: Sweep,
+    fs: FileSystem | undefined = this.fs ?? given.fs,
+    isFresh: boolean = this.#isFresh,
+  ): Promise<Tried> {
+    const { hosts, terms } = this;
+    const [counts, unjudged]: [Counts, Unjudged[]] = [{ steps: 0 }, []];
+    const trace = fitted(given, terms, this.#lacks, unjudged);
+    const hurried = Math.max(SHORTEST_HANG_MS, Math.ceil(HANG_FACTOR * this.#slowestCallMs));
+    const isHurried = sweep.seeking?.promise === PROMISES.hangs && !isFresh && this.#slowestCallMs > 0;
+    const timeoutMs = Math.min(terms.timeoutMs, isHurried ? hurried : Infinity);
+    const [root, seen] = [hosts.newPath("run"), { slowestCallMs: this.#slowestCallMs, hasShared: false }];
+    const attempt = new Attempt({ trace, hosts, terms, root, isFresh, timeoutMs, counts, seen }, fs ?? "posix", sweep);
+    const story = await attempt.run().finally(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
+    this.#slowestCallMs = seen.slowestCallMs;
+    const { hasDiverged } = attempt;
+    if (hasDiverged) counts["crashes not rebuilt, as racing writes had no known order"] = 1;
+    return { story, counts, unjudged: [...unjudged, ...attempt.unjudged], hasShared: seen.hasShared, hasDiverged };
+  }
+}
+
+/** Without the steps that the last crash kept from running. */
+export function cutShort(trace: Trace, { strikes }: Story): Trace {
+  const last = strikes.at(-1);
+  if (!last) return trace;
+  const firstUnrun = Math.min(
+    Math.max(stepAt(last.recorder, last.point), strikes.at(-2)?.stepIndex ?? 0) + 1,
+    last.stepIndex,
+  );
+  return { ...trace, steps: trace.steps.toSpliced(firstUnrun, last.stepIndex - firstUnrun) };
+}
