@@ -165,7 +165,7 @@ export const MIXES = {
       purge: 4,
       drain: 4,
       thinOut: 0.5,
-      compactFew: 8,
+      compactFew: 30,
       churn: 0.2,
       window: 3,
       crashSoon: 2,
