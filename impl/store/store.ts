@@ -199,9 +199,10 @@ export class Store<Message extends Taken> {
       if (log.stalled === undefined || this.failures.fatal !== undefined) return;
       const fromId = log.confirmedBelow;
       const outOfDelta = await delta.readFrom(fromId);
-      for (const file of log.stalledFiles()) {
+      for (const { file, from } of log.rejectedParts()) {
+        if (file.heldBytes === 0) continue;
         // A consumer has these already, and may requeue them. They go on as transient messages do.
-        await eachLiveRecord(file, file.writtenBytes, this.#survivors().isLive, (id, body) => {
+        await eachLiveRecord(file, from, this.#survivors().isLive, (id, body) => {
           const message = liveness.find(id) as Message;
           if (message.isInRam) message.moveTo(undefined);
           else this.spillTaken(message, body);
@@ -210,7 +211,7 @@ export class Store<Message extends Taken> {
       delta.dropFrom(fromId);
       forget(fromId, outOfDelta);
       catalog.dropFrom(fromId);
-      reclaimer.unlist(segments, log.withdraw());
+      for (const { file, from } of log.withdraw()) reclaimer.cut(segments, [file], { offset: from, endId: fromId });
       await log.trim();
       await reclaimer.free();
     });

@@ -27,7 +27,7 @@ export interface Thrift {
 }
 
 /** Where a file can be cut: the offset of a block, and one above the highest id before it. */
-interface Cut {
+export interface Cut {
   readonly offset: number;
   readonly endId: number;
 }
@@ -72,8 +72,20 @@ export class Reclaimer {
     }
   }
 
-  /** Takes files out of the queue. They are deleted by the next pass. */
-  unlist(shelf: Shelf, files: readonly BlockFile[], successors: readonly BlockFile[] = []): void {
+  /** Takes files out of the queue, or one file from a cut on. `free` gives their disk back. */
+  cut(shelf: Shelf, files: readonly BlockFile[], { offset, endId }: Cut, successors: readonly BlockFile[] = []): void {
+    const first = files[0] as BlockFile;
+    if (offset === 0) {
+      this.unlist(shelf, files, successors);
+      return;
+    }
+    first.endAt(offset, endId);
+    shelf.replace([first], [first, ...successors]);
+    if (first.name.kind !== "spill") this.journal.putShortened(first.name, first.recordWithSize());
+    this.shortened.add(first);
+  }
+
+  private unlist(shelf: Shelf, files: readonly BlockFile[], successors: readonly BlockFile[] = []): void {
     shelf.replace(files, successors);
     for (const file of files) {
       file.discarded = true;
@@ -161,14 +173,7 @@ export class Reclaimer {
     }
     if (!file.created) directory.discard(file);
     else if (kind === "packed") journal.put(file.record());
-    const successors = file.created ? [file] : [];
-    if (cut.offset === 0) this.unlist(shelf, sources, successors);
-    else {
-      first.endAt(cut.offset, cut.endId);
-      shelf.replace([first], [first, ...successors]);
-      if (kind === "packed") journal.putShortened(first.name, first.recordWithSize());
-      this.shortened.add(first);
-    }
+    this.cut(shelf, sources, cut, file.created ? [file] : []);
     await this.free();
     return true;
   }

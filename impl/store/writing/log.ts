@@ -13,6 +13,12 @@ import { Padding } from "./padding.js";
 
 const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
 
+/** The bytes of a file from an offset on. */
+export interface FilePart {
+  readonly file: BlockFile;
+  readonly from: number;
+}
+
 /** The persistent messages, in id order. */
 export class Log {
   readonly writer: BlockWriter;
@@ -27,6 +33,10 @@ export class Log {
   private open: BlockFile | undefined;
   private resumed: BlockFile | undefined;
   private provenBelow: number;
+  /** Ahead of `confirmedBelow` while a group that spans files is being written. */
+  private writtenBelow: number;
+  /** What that group has written so far. */
+  private unconfirmed: FilePart[] = [];
   /** Set while `open` may end in a part of a write that was withdrawn. */
   private needsCut = false;
   private cutting: Promise<void> | undefined;
@@ -42,6 +52,7 @@ export class Log {
     public confirmedBelow: number,
   ) {
     this.provenBelow = confirmedBelow;
+    this.writtenBelow = confirmedBelow;
     this.groups = new GroupCommit(directory.disk, (isAwaited) => {
       shelf.isAwaited = isAwaited;
     });
@@ -97,7 +108,7 @@ export class Log {
   prove(): void {
     const { open, journal } = this;
     if (open !== undefined && !open.discarded && journal.isOpenEnded(open.name)) {
-      if (open.endId > this.confirmedBelow) return;
+      if (open.endId > this.writtenBelow) return;
       journal.put(open.record());
     }
     this.provenBelow = this.confirmedBelow;
@@ -117,22 +128,29 @@ export class Log {
     this.needsCut = false;
   }
 
-  /** The files with bytes that a failed write left pending. */
-  stalledFiles(): BlockFile[] {
+  /** Where the messages lie that a failed write rejected, written or not. */
+  rejectedParts(): FilePart[] {
     this.writer.seal();
-    return this.unwritten.filter((file) => !file.discarded);
+    const unstarted = this.unwritten.filter((file) => this.unconfirmed.every((part) => part.file !== file));
+    const parts = [...this.unconfirmed, ...unstarted.map((file) => ({ file, from: file.writtenBytes }))];
+    // Compaction may have moved the end of a file whose messages consumers already have.
+    return parts.flatMap(({ file, from }) => (file.discarded ? [] : { file, from: Math.min(from, file.bytes) }));
   }
 
-  /** Forgets the messages that a failed write left pending. Gives the files that are not needed without them. */
-  withdraw(): BlockFile[] {
-    const files = this.stalledFiles();
-    for (const file of files) file.endAt(file.writtenBytes, this.confirmedBelow);
-    const needless = files.filter((file) => file !== this.open);
-    if (needless.length > 0) this.writer.leaveFile();
+  /** Forgets the rejected messages. Gives the parts that the journal must be told are gone. */
+  withdraw(): FilePart[] {
+    const parts = this.rejectedParts();
+    const [first] = parts;
+    const goesOn = parts.length === 1 && first?.file === this.open && first?.from === first?.file.writtenBytes;
+    if (goesOn) first?.file.endAt(first.from, this.confirmedBelow);
+    else this.writer.leaveFile();
+    if (!goesOn && parts.some(({ file }) => file === this.open)) this.open = undefined;
     this.unwritten = this.writer.file === undefined ? [] : [this.writer.file];
+    this.unconfirmed = [];
+    this.writtenBelow = this.confirmedBelow;
     this.needsCut = true;
     this.stalled = undefined;
-    return needless;
+    return goesOn ? [] : parts;
   }
 
   private async commit(makeRoom: () => Promise<void>): Promise<void> {
@@ -149,6 +167,8 @@ export class Log {
         await this.writeUnwritten();
       });
       this.isShortOfRoom = false;
+      this.confirmedBelow = this.writtenBelow;
+      this.unconfirmed.length = 0;
     } catch (error) {
       this.isShortOfRoom = true;
       this.stalled = directory.failures.failedToPersist(error);
@@ -186,7 +206,7 @@ export class Log {
     directory.failures.requireNoFatal();
     file.writer?.seal();
     if (file.pendingBytes === 0) return;
-    const { endId } = file;
+    const { endId, writtenBytes: from } = file;
     file.proveWritten();
     const padding = this.isShortOfRoom ? 0 : this.padding.for(file, directory.diskBytes + journal.diskBytes);
     try {
@@ -196,6 +216,7 @@ export class Log {
       if (padding === 0 || asQueueError(error).code !== "FULL") throw error;
       await file.writePending();
     }
-    this.confirmedBelow = endId;
+    this.writtenBelow = endId;
+    if (this.unconfirmed.at(-1)?.file !== file) this.unconfirmed.push({ file, from });
   }
 }
