@@ -11,6 +11,10 @@ const PEER_VERSIONS = {
   "better-sqlite3": "12.11.1",
   bullmq: "6.9.0",
   "classic-level": "3.0.0",
+  "embedded-queue": "0.0.11",
+  "file-queue": "0.3.0",
+  ioredis: "6.2.0",
+  liteque: "0.8.0",
   lmdb: "3.5.9",
   plainjob: "0.0.14",
 } as const;
@@ -18,7 +22,10 @@ const PEER_VERSIONS = {
 export type Peer = keyof typeof PEER_VERSIONS;
 
 /** What a peer needs beside it, and does not install itself. */
-const COMPANIONS: Partial<Record<Peer, string[]>> = { bullmq: ["ioredis@6.2.0"] };
+const COMPANIONS: Partial<Record<Peer, string[]>> = {
+  bullmq: [`ioredis@${PEER_VERSIONS.ioredis}`],
+  liteque: [`better-sqlite3@${PEER_VERSIONS["better-sqlite3"]}`],
+};
 
 const CACHE = join(PACKAGE_ROOT, "node_modules", ".cache", "varq-peers");
 

@@ -1,0 +1,3 @@
+import { beanstalkd } from "./adapters/beanstalkd.js";
+
+export default beanstalkd("-F");

@@ -1,0 +1,26 @@
+// Starts beanstalkd -f0 on a socket in `dir`, for the scripts beside this. `wrapper` is a command to run it under.
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
+const { connect } = require("node:net");
+const { setTimeout: sleep } = require("node:timers/promises");
+
+module.exports = async function start(dir, wrapper = []) {
+  const [program, ...args] = [...wrapper, "beanstalkd", "-l", `unix:${dir}/socket`, "-b", dir, "-f0"];
+  const server = spawn(program, args, { stdio: "inherit", detached: true });
+  await sleep(2000);
+  const socket = connect(`${dir}/socket`).setEncoding("latin1");
+  async function ask(command) {
+    socket.write(`${command}\r\n`);
+    return (await once(socket, "data"))[0];
+  }
+  return {
+    put: async (body) =>
+      console.log(`put of ${body.length} bytes:`, (await ask(`put 0 0 60 ${body.length}\r\n${body}`)).trim()),
+    count: async () => console.log(/current-jobs-ready: \d+/.exec(await ask("stats"))[0]),
+    async stop() {
+      socket.destroy();
+      process.kill(-server.pid);
+      await once(server, "exit");
+    },
+  };
+};

@@ -1,0 +1,3 @@
+import { lmdb } from "./adapters/lmdb.js";
+
+export default lmdb({});

@@ -1,0 +1,3 @@
+import { redis } from "./adapters/redis.js";
+
+export default redis({ appendfsync: "no" });

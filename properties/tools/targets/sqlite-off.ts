@@ -1,0 +1,3 @@
+import { sqlite } from "./adapters/sqlite.js";
+
+export default sqlite("WAL", "OFF");
