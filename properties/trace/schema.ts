@@ -157,6 +157,8 @@ export const traceSchema = z.strictObject({
   target: z.string().max(1000).optional(),
   /** For a target: what the file system promises. Default "posix". */
   fs: z.enum(["posix", "ext4"]).optional(),
+  /** For a target: waivers beside its own. */
+  waives: z.array(z.string().max(100)).max(100).optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),
 });

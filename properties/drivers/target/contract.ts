@@ -31,6 +31,7 @@ const WAIVERS = {
   midCallKills: "kills and power losses come only between calls",
   kills: "each kill or power loss is replaced by a close",
   powerLoss: "each power loss is replaced by a kill",
+  creation: "all that the first open writes is safely on disk once it returns",
   ioFaults: "no write or sync fails",
   overlap: "calls are made one at a time",
   durability: "any message may be lost when the queue is reopened",
@@ -41,8 +42,10 @@ export type Waiver = keyof typeof WAIVERS;
 const OFFERS = ["transient", "redelivered"] as const;
 const LONGEST_TIMEOUT_MS = 3_600_000;
 
+export const waiversSchema = z.array(z.enum(Object.keys(WAIVERS) as Waiver[]));
+
 export const termsSchema = z.strictObject({
-  waives: z.array(z.enum(Object.keys(WAIVERS) as Waiver[])).default([]),
+  waives: waiversSchema.default([]),
   offers: z.array(z.enum(OFFERS)).default([]),
   maxBodyBytes: z.int().min(1).optional(),
   timeoutMs: z.int().min(1).max(LONGEST_TIMEOUT_MS).default(5000),

@@ -41,6 +41,8 @@ export class Recorder {
   constructor(
     readonly replica: Replica,
     private readonly root: string,
+    /** All is made safe as the next open returns, and no crash strikes before that. */
+    private isCreating = false,
   ) {}
 
   /**
@@ -62,17 +64,21 @@ export class Recorder {
       this.points.push({ snapshot, seen: this.entries.length, shape });
     };
     const feed = new Feed(replica, this.root, {
-      onPoint(after) {
+      onPoint: (after) => {
         [last, snapshot] = [after, undefined];
         shapes = [...shapes.slice(-1), after.replace(/[\da-f]{4,}|\d+/g, "")];
-        if (!isOver) addPoint("");
+        if (!isOver && !this.isCreating) addPoint("");
       },
-      onMark(word) {
+      onMark: (word) => {
         const entry = unplaced.get(word);
         if (!entry || isOver) return;
         isOver = entry === cutAt;
         unplaced.delete(word);
         if (!isOver) place(entry);
+        if (this.isCreating && entry.call === "open" && word.startsWith("end")) {
+          replica.syncAll(replica.volume.time);
+          [this.isCreating, snapshot] = [false, undefined];
+        }
         if (isOver || word.startsWith("end")) addPoint(isOver ? "" : `${entry.call}`, isOver);
       },
     });

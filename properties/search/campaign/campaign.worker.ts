@@ -3,6 +3,7 @@ import { UsageError } from "../../common/exit.js";
 import type { FileSystem } from "../../disk/recorded/replica.js";
 import type { Failure } from "../../drivers/engine/result.js";
 import type { Outcome, Subject } from "../../drivers/subject.js";
+import type { Waiver } from "../../drivers/target/contract.js";
 import { startWatchdog } from "../../drivers/watchdog.js";
 import type { Trace } from "../../trace/schema.js";
 import { openTarget } from "../target/target.js";
@@ -18,6 +19,7 @@ process.on("disconnect", () => process.exit());
 export interface Choice {
   readonly target?: string | undefined;
   readonly fs?: FileSystem | undefined;
+  readonly waive?: readonly Waiver[] | undefined;
   readonly profiles: readonly string[];
 }
 
@@ -39,8 +41,8 @@ export interface Answer {
   readonly badInput?: string;
 }
 
-async function openSubject({ target, profiles, fs }: Choice): Promise<Subject> {
-  return target === undefined ? engineSubject(profiles) : openTarget(target, { fs });
+async function openSubject({ target, profiles, fs, waive }: Choice): Promise<Subject> {
+  return target === undefined ? engineSubject(profiles) : openTarget(target, { fs, waive });
 }
 
 let opening: Promise<Subject> | undefined;

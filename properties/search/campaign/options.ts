@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { UsageError } from "../../common/exit.js";
 import { FILE_SYSTEMS, type FileSystem } from "../../disk/recorded/replica.js";
+import { type Waiver, waiversSchema } from "../../drivers/target/contract.js";
 import { PROFILE_NAMES } from "./profiles.js";
 import { MAX_SEED, type Shard } from "./seeds.js";
 
@@ -27,6 +28,8 @@ export interface FuzzOptions {
   readonly target?: string | undefined;
   /** For a target: what the file system promises. Default "posix". */
   readonly fs?: FileSystem | undefined;
+  /** For a target: waivers beside its own. A saved trace keeps them. */
+  readonly waive?: readonly Waiver[] | undefined;
   /** Where a failing trace is saved. Default `traces`. */
   readonly out?: string | undefined;
   /** Aborting ends the campaign at once, with what it has reached. */
@@ -54,6 +57,7 @@ const schema = z
     jobs: z.int().min(1).max(MAX_JOBS),
     target: z.string().min(1),
     fs: z.enum(FILE_SYSTEMS),
+    waive: waiversSchema,
     out: z.string().min(1),
     signal: z.instanceof(AbortSignal),
   })
@@ -68,6 +72,7 @@ export function planOf(options: FuzzOptions): Plan {
   const { seed = randomInt(MAX_SEED), time, runs, shard = { index: 1, count: 1 }, target, profiles, jobs } = options;
   if (target === undefined && options.fs !== undefined)
     throw new UsageError("fs: only a target has a choice of file system.");
+  if (target === undefined && options.waive !== undefined) throw new UsageError("waive: only a target has waivers.");
   if (target !== undefined && profiles !== undefined) {
     throw new UsageError("Profiles are for the engine. A target has its own traces.");
   }

@@ -21,7 +21,7 @@ export interface Pool {
 }
 
 /** A target that cannot be loaded gives a `UsageError`. */
-export async function openPool({ target, fs, profiles, jobs, signal }: Plan): Promise<Pool> {
+export async function openPool({ target, fs, waive, profiles, jobs, signal }: Plan): Promise<Pool> {
   // Workers are killed in mid-run, so all that they write goes where it can be removed for them.
   const scratch = await mkdtemp(join(tmpdir(), "varq-fuzz-"));
   const workers = new Tinypool({
@@ -54,7 +54,7 @@ export async function openPool({ target, fs, profiles, jobs, signal }: Plan): Pr
   async function run(work: Work | undefined, seconds: number): Promise<Outcome | undefined> {
     const cutOffMs = 1000 * Math.min(seconds, LONGEST_RUN_SECONDS);
     const hangFile = join(scratch, `hang-${tasks++}`);
-    const { outcome, badInput } = await ask({ choice: { target, profiles, fs }, work, cutOffMs, hangFile });
+    const { outcome, badInput } = await ask({ choice: { target, profiles, fs, waive }, work, cutOffMs, hangFile });
     // Ctrl-C also reaches the processes under test, so a run that it cut short proves nothing.
     if (signal?.aborted) return undefined;
     if (badInput !== undefined) throw new UsageError(badInput);

@@ -76,7 +76,7 @@ export class Attempt {
     writeImage(image, setup.root);
     if (stepIndex < 0) return this.#judged(joined(past, await new Player(setup, clients).play(from)));
 
-    const recorder = new Recorder(image.clone(), setup.root);
+    const recorder = new Recorder(image.clone(), setup.root, from === 0 && setup.terms.waives.includes("creation"));
     const played = await new Player(setup, clients, recorder).play(from, stepIndex);
     const whole = await this.#judged(joined(past, played));
     if (whole.failure || !this.#isFaithful(recorder, clients)) return whole;

@@ -14,13 +14,13 @@ import {
   type RunSettings,
 } from "../../drivers/engine/result.js";
 import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.js";
-import { notesOn, type Terms, termsSchema } from "../../drivers/target/contract.js";
+import { notesOn, type Terms, termsSchema, type Waiver } from "../../drivers/target/contract.js";
 import { Hosts } from "../../drivers/target/host/hosts.js";
 import { describeHistory, historyOf } from "../../drivers/target/judge.js";
 import { targetTraces } from "../../trace/generate/target-traces.js";
 import type { Trace } from "../../trace/schema.js";
 import { explain } from "./explain.js";
-
+import { termsFor } from "./terms.js";
 import { cutShort, SHRINKING, TRIES, Trials, type Tried } from "./trials.js";
 
 const SEARCH = { images: 40, ms: 1000 };
@@ -42,8 +42,14 @@ const DIVERGED: Unjudged = {
   wayOut: "Replay the trace again.",
 };
 
+export interface TargetOptions {
+  readonly fs?: FileSystem | undefined;
+  /** Waivers beside the target's own, for the traces that are generated. */
+  readonly waive?: readonly Waiver[] | undefined;
+}
+
 /** Loads someone's queue for checking. A file that is missing, will not load or is no target gives a `UsageError`. */
-export async function openTarget(file: string, { fs }: { fs?: FileSystem | undefined } = {}): Promise<Target> {
+export async function openTarget(file: string, { fs, waive = [] }: TargetOptions = {}): Promise<Target> {
   const found = await stat(file).catch((error: Error) => {
     throw new UsageError(`${file}: cannot be read: ${error.message}`);
   });
@@ -53,7 +59,7 @@ export async function openTarget(file: string, { fs }: { fs?: FileSystem | undef
   try {
     await hosts.giveBack(await hosts.take({ isRecorded: false, isNew: true }));
     const terms = termsSchema.safeParse(hosts.declared);
-    if (terms.success) return new Target(basename(file), hosts, terms.data, fs);
+    if (terms.success) return new Target(basename(file), hosts, terms.data, fs, [...waive]);
     const known = Object.keys(termsSchema.shape).join(", ");
     throw new UsageError(`a declaration is wrong:\n${z.prettifyError(terms.error)}\nBeside open may stand: ${known}.`);
   } catch (error) {
@@ -83,8 +89,12 @@ export class Target implements Subject {
     private readonly hosts: Hosts,
     private readonly terms: Terms,
     private readonly fs: FileSystem | undefined,
+    private readonly waives: Waiver[],
   ) {
-    this.notes = [...notesOn(terms), ...(fs === "ext4" ? ["Power loss did only what it can on ext4."] : [])];
+    this.notes = [
+      ...notesOn(termsFor({ waives }, terms)),
+      ...(fs === "ext4" ? ["Power loss did only what it can on ext4."] : []),
+    ];
     this.#trials = new Trials(hosts, terms, fs, this.notes);
   }
 
@@ -98,6 +108,7 @@ export class Target implements Subject {
         seed: seed % 10_000,
         target: this.name,
         ...(this.fs && { fs: this.fs }),
+        ...(this.waives.length > 0 && { waives: this.waives }),
         steps,
       };
       const tried = await this.#trials.confirmed(whole, { ...SEARCH, seed });
@@ -115,6 +126,7 @@ export class Target implements Subject {
 
   /** A replay for a person, which tries every image. */
   async run(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult & Outcome> {
+    this.notes.push(...notesOn(termsFor(trace, this.terms)).filter((note) => !this.notes.includes(note)));
     let tried = await this.#trials.confirmed(trace, REPLAY);
     for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++)
       tried = await this.#trials.confirmed(trace, REPLAY);

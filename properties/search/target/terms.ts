@@ -2,7 +2,7 @@
 
 import { UsageError } from "../../common/exit.js";
 import type { Unjudged } from "../../drivers/subject.js";
-import type { Terms, Waiver } from "../../drivers/target/contract.js";
+import { type Terms, type Waiver, waiversSchema } from "../../drivers/target/contract.js";
 import { failsSync, limitsFiles } from "../../drivers/target/faults.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
@@ -14,6 +14,13 @@ const NOTHING: Step = { op: "wait", ms: 0 };
 export interface Lacks {
   readonly strace: Unjudged | undefined;
   readonly fileLimit: Unjudged | undefined;
+}
+
+/** The target's own terms, with the waivers that a trace adds. */
+export function termsFor({ waives = [] }: Pick<Trace, "waives">, terms: Terms): Terms {
+  const { data, error } = waiversSchema.safeParse(waives);
+  if (error) throw new UsageError(`The trace's waives: ${error.issues[0]?.message}`);
+  return { ...terms, waives: [...new Set([...terms.waives, ...data])] };
 }
 
 /** Each step keeps its index. What is dropped with no waiver for it goes into `unjudged`. */

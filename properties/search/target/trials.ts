@@ -10,7 +10,7 @@ import { whyNoStrace } from "../../drivers/target/host/strace.js";
 import type { Trace } from "../../trace/schema.js";
 import { Attempt, type Story, type Sweep } from "./attempt.js";
 import { stepAt } from "./crashes.js";
-import { fitted, type Lacks } from "./terms.js";
+import { fitted, type Lacks, termsFor } from "./terms.js";
 
 export const SHRINKING: Sweep = { images: 100, ms: 3000 };
 export const TRIES = 3;
@@ -64,7 +64,7 @@ export class Trials {
     fs: FileSystem | undefined = this.fs ?? given.fs,
     isFresh: boolean = this.#isFresh,
   ): Promise<Tried> {
-    const { hosts, terms } = this;
+    const [hosts, terms] = [this.hosts, termsFor(given, this.terms)];
     const [counts, unjudged]: [Counts, Unjudged[]] = [{ steps: 0 }, []];
     const trace = fitted(given, terms, this.#lacks, unjudged);
     const hurried = Math.max(SHORTEST_HANG_MS, Math.ceil(HANG_FACTOR * this.#slowestCallMs));

@@ -125,6 +125,24 @@ test.each([
   expect([outcome.finding, outcome.unjudged]).toEqual([undefined, []]);
 });
 
+test("a waived creation is safe, and what follows it is not", async () => {
+  const failureOf = (flaw, waives) =>
+    withTarget(queueWith("log", flaw), (target) => target.run({ version: 1, waives, steps: [publish, power] })).then(
+      ({ failure }) => failure?.promise,
+    );
+  expect(await failureOf("noDirectorySync", [])).toBe(PROMISES.durability);
+  expect(await failureOf("noDirectorySync", ["creation"])).toBeUndefined();
+  expect(await failureOf("noSync", ["creation"])).toBe(PROMISES.durability);
+  await expect(failureOf("noSync", ["creaton"])).rejects.toThrow(/waives.*"creation"/);
+});
+
+test("a campaign's waivers stay in its shrunk trace", async () => {
+  const options = { target: queueWith("log", "noSync"), waive: ["creation"], out: join(home, "waived") };
+  const { message, failure } = await fuzz({ ...options, seed: 1, runs: SEEDS, jobs: 1 }).catch((error) => error);
+  expect(message).toContain("waives creation");
+  expect(JSON.parse(readFileSync(failure.file, "utf8")).waives).toEqual(["creation"]);
+});
+
 describe("a child process", () => {
   const viaShell = (script) =>
     source(`import { execFileSync } from "node:child_process";

@@ -51,10 +51,11 @@ export function simplerSteps(step: Step): Step[] {
 }
 
 /** The trace with fewer or smaller options, the plainest first. */
-export function simplerSettings({ steps, target, fs, ...head }: Trace): Trace[] {
+export function simplerSettings({ steps, target, fs, waives, ...head }: Trace): Trace[] {
+  const terms = { ...(target && { target }), ...(fs && { fs }), ...(waives && { waives }) };
   return smaller(head)
     .filter((data) => traceSchema.safeParse({ ...(data as object), steps: [] }).success)
-    .map((data) => ({ ...(data as Omit<Trace, "steps">), ...(target && { target }), ...(fs && { fs }), steps }));
+    .map((data) => ({ ...(data as Omit<Trace, "steps">), ...terms, steps }));
 }
 
 /** One step that does the work of two neighbours, if there is one. */
