@@ -11,10 +11,12 @@ const OUTCOMES: Record<Fate["outcome"], string> = {
   garbage: "length kept, data lost (garbage)",
 };
 
-/** A line for each of the last calls that were not yet safe. */
+/** A line for each call that was not yet safe. Of many, the last that were harmed are shown. */
 export function describeFates(fates: readonly Fate[]): string[] {
-  const earlier = fates.length > LISTED ? [`(${fates.length - LISTED} earlier changes)`] : [];
-  return [...earlier, ...fates.slice(-LISTED).map(({ outcome, text }) => `${OUTCOMES[outcome]}: ${text}`)];
+  const harmed = fates.filter(({ outcome }) => outcome !== "kept");
+  const listed = fates.length > LISTED ? harmed.slice(-LISTED) : fates;
+  const rest = `and ${harmed.length - listed.length} more lost or harmed, and ${fates.length - harmed.length} kept`;
+  return [...listed.map(({ outcome, text }) => `${OUTCOMES[outcome]}: ${text}`), ...(listed === fates ? [] : [rest])];
 }
 
 /**

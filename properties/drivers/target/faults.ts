@@ -16,10 +16,15 @@ export function syncFaultAhead(steps: readonly Step[], from: number): SyncFault 
 }
 
 /** Gives a note on what was armed, or nothing for a kind of fault that a target cannot be given. */
-export async function armFault(step: StepOf<"fault">, session: Session, root: string): Promise<string | undefined> {
+export async function armFault(
+  step: StepOf<"fault">,
+  session: Session | undefined,
+  root: string,
+): Promise<string | undefined> {
   const { kind, after = 0, roomBytes = 0, seed = 0 } = step;
   if (kind === "failedSync") return `sync ${after + 1} since the open fails`;
   if (kind !== "shortWrite" && !limitsFiles(step)) return undefined;
+  if (!session) return "the queue is not open";
   session.isFaulty = true;
   if (kind === "shortWrite") {
     await session.tell({ name: "shortenWrite", after });

@@ -70,7 +70,7 @@ export class Stage {
 
   async arm(step: StepOf<"fault">): Promise<string | undefined> {
     this.#isLimited ||= limitsFiles(step);
-    return this.session && armFault(step, this.session, this.setup.root);
+    return armFault(step, this.session, this.setup.root);
   }
 
   heal(): void {

@@ -7,10 +7,13 @@ import { callsAt, stepAt } from "./crashes.js";
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {
   const cause = strikes.map(causeOf).findLast(Boolean) ?? strikes.map(interruption).findLast(Boolean);
+  const wasCutOff = (index: number): boolean =>
+    strikes.some(({ recorder, point, stepIndex }) => index > stepAt(recorder, point) && index < stepIndex);
   const events = [...notes]
     .sort(([a], [b]) => a - b)
     .flatMap(([index, note]) => {
       const [step, kill] = [steps[index], /killed inside .*/.exec(note)?.[0]];
+      if (wasCutOff(index)) return [];
       if (kill) return [`In step ${index + 1} the target was ${kill}.`];
       return step?.op === "fault" ? [`Step ${index + 1}, ${describeStep(step)}: ${note}.`] : [];
     });
@@ -22,7 +25,11 @@ export function explain({ strikes, output, notes }: Story, { steps }: Trace): st
   ];
 }
 
-function describeStrike({ point, loss, recorder, fates }: Strike): string[] {
+/** Without those of scratch files. */
+const fatesOf = ({ recorder, fates }: Strike) => fates.filter(({ inode = -1 }) => !recorder.mapped.has(inode));
+
+function describeStrike(strike: Strike): string[] {
+  const [{ point, loss, recorder }, fates] = [strike, fatesOf(strike)];
   const calls = callsAt(recorder, point);
   const step = `step ${stepAt(recorder, point) + 1}`;
   const isOpening = recorder.entries.slice(0, point.seen).every(({ call }) => call === "open");
@@ -30,18 +37,19 @@ function describeStrike({ point, loss, recorder, fates }: Strike): string[] {
   const when = calls.length > 0 ? inside : `after ${isOpening ? "open()" : step}`;
   const what = `${loss ? "Power was lost" : "The target was killed"} ${when}. Its last change was ${point.snapshot.after}.`;
   if (!loss) return [what];
-  if (fates.length === 0) return [`${what} All was synced.`];
+  const maps = strike.fates.length > fates.length ? " What was stored through a memory map was never synced." : "";
+  if (fates.length === 0) return [what + (maps || " All was synced.")];
   return [what, "Of what was not synced:", ...describeFates(fates).map((line) => `  ${line}`)];
 }
 
-function causeOf({ point, recorder, fates }: Strike): string | undefined {
+function causeOf(strike: Strike): string | undefined {
+  const { point, recorder } = strike;
   const confirmed = recorder.entries
     .slice(0, point.seen)
     .findLast(
       ({ call, event }) => (call === "publish" || call === "ack") && event?.kind === "end" && event.outcome === "done",
     );
-  const relevant = fates.filter(({ inode = -1 }) => !recorder.mapped.has(inode));
-  return likelyCause(relevant, confirmed && { call: confirmed.call as string, time: confirmed.time });
+  return likelyCause(fatesOf(strike), confirmed && { call: confirmed.call as string, time: confirmed.time });
 }
 
 function interruption({ point, recorder }: Strike): string | undefined {
