@@ -8,6 +8,7 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { UsageError } from "../common/exit.js";
 import { PROMISES } from "../drivers/target/broken.js";
 import { replay } from "../search/campaign/assertions.js";
+import { targetTraces } from "../trace/generate/target-traces.js";
 import { manualExample, withTarget } from "./targets/harness.js";
 
 const home = mkdtempSync(join(tmpdir(), "varq-target-test-"));
@@ -50,6 +51,13 @@ describe("a correct queue", () => {
     expect(finding).toBeUndefined();
     expect(counts["real kills"]).toBeGreaterThan(0);
     expect(unjudged.map(({ wayOut }) => wayOut).join()).toContain("apt-get install strace");
+  });
+
+  test("is not reopened between a failed sync and a power loss, which no reader of the cache survives", () => {
+    const traces = Array.from({ length: 40 }, (_, seed) => targetTraces(seed, false)).flat();
+    const failing = traces.filter((steps) => steps.some(({ kind }) => kind === "failedSync"));
+    const firstStops = failing.map((steps) => steps.find(({ op }) => op === "restart" || op === "crash").by);
+    expect(new Set(firstStops)).toEqual(new Set(["power"]));
   });
 
   test("may be TypeScript with no requeue, print, message its parent and reuse one buffer", async () => {

@@ -15,7 +15,7 @@ const OUTCOMES: Record<Fate["outcome"], string> = {
 export function describeFates(fates: readonly Fate[]): string[] {
   const harmed = fates.filter(({ outcome }) => outcome !== "kept");
   const listed = fates.length > LISTED ? harmed.slice(-LISTED) : fates;
-  const rest = `and ${harmed.length - listed.length} more lost or harmed, and ${fates.length - harmed.length} kept`;
+  const rest = `not shown: ${harmed.length - listed.length} lost or harmed, ${fates.length - harmed.length} kept`;
   return [...listed.map(({ outcome, text }) => `${OUTCOMES[outcome]}: ${text}`), ...(listed === fates ? [] : [rest])];
 }
 

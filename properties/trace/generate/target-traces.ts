@@ -44,6 +44,7 @@ const churn = fc.constantFrom(6, 12, 24, 40, 80).chain((scale) => {
   return inTurn(batch(2, 4), some(1, 2, round), maybe(restart), some(1, 3, call));
 });
 
+const withoutRestarts = (steps: Step[]): Step[] => steps.filter(({ op }) => op !== "restart");
 const unawaited = (steps: Step[]): Step[] =>
   steps.map((one) => (one.op !== "advance" ? ({ ...one, await: false } as Step) : one));
 const later = maybe(step({ op: "advance", operations: between(1, 4) }));
@@ -85,6 +86,10 @@ const writeFault = weighted<Step[]>(
 );
 const faulty = (before: Steps, during: Steps): Steps =>
   inTurn(before, writeFault, during, step({ op: "heal" }), publish, maybe(call));
+/**
+ * The queue must not be reopened between this and a power loss. A new process reads the dropped data from the cache,
+ * and has no way to learn that it is not on the disk.
+ */
 const syncFault = (most: number): Steps => step({ op: "fault", kind: "failedSync", after: between(0, most) });
 
 const anyBody = step({
@@ -138,7 +143,7 @@ const KINDS: readonly Steps[] = [
   ),
   weighted<Step[]>(
     [2, inTurn(syncFault(12), some(6, 6, inTurn(publish, fetch, ack)), powerLoss)],
-    [1, inTurn(syncFault(40), churn, powerLoss)],
+    [1, inTurn(syncFault(40), churn.map(withoutRestarts), powerLoss)],
   ),
 ];
 
