@@ -57,10 +57,14 @@ export class DataFile implements Member {
     this.resize(sizeBytes);
   }
 
+  grewTo(sizeBytes: number): void {
+    if (sizeBytes > this.sizeBytes) this.resize(sizeBytes);
+  }
+
   stage(chunk: Chunk, start: number, end: number): void {
     this.bytes += end - start;
     this.directory.pendingBytes += end - start;
-    if (this.bytes > this.sizeBytes) this.resize(this.bytes);
+    this.grewTo(this.bytes);
     const last = this.pending.at(-1);
     if (last?.chunk === chunk && last.end === start) {
       last.end = end;
@@ -80,8 +84,7 @@ export class DataFile implements Member {
       const isLog = this.name.kind === "log";
       // A write would hide that the file had been emptied, as by a log rotator.
       this.directory.requireOwned(isLog && !this.discarded ? this.sighting : undefined, writtenBytes);
-      const size = writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes));
-      if (size > this.sizeBytes) this.resize(size);
+      this.grewTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
       if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, bytes);
       this.retire(bytes);
     });
@@ -138,7 +141,7 @@ export class DataFile implements Member {
       this.handle ??= this.open();
       return await action(await this.handle);
     } finally {
-      if (--this.users === 0) for (const resolve of this.onIdle.splice(0)) resolve();
+      if (--this.users === 0 && this.onIdle.length > 0) for (const resolve of this.onIdle.splice(0)) resolve();
     }
   }
 
@@ -164,6 +167,7 @@ export class DataFile implements Member {
     const opening = directory.open(name, {
       mode: this.created ? "update" : "create",
       writeThrough: name.kind === "log",
+      isSoleWriter: true,
     });
     const handle = await opening.catch((error) => {
       this.handle = undefined;

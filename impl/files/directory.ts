@@ -139,11 +139,15 @@ export class Directory {
 
   closeIdleHandles(kept: number): void {
     if (this.opened.size <= kept) return;
-    for (const file of this.opened) if (this.opened.size > kept && !file.busy) this.closeHandle(file);
+    for (const file of this.opened) if (this.opened.size > kept) this.closeIfIdle(file);
   }
 
-  /** Deletes a file in the background, once the reads and writes that it has in flight are over. */
-  discard(file: Member): void {
+  closeIfIdle(file: Member): void {
+    if (this.opened.has(file) && !file.busy) this.closeHandle(file);
+  }
+
+  /** Deletes a file in the background, or disposes of it otherwise, once its reads and writes in flight are over. */
+  discard(file: Member, dispose = (): Promise<void> => this.remove(file.name)): void {
     this.files.delete(file.name.number);
     file.discarded = true;
     this.later(async () => {
@@ -151,7 +155,7 @@ export class Directory {
       this.opened.delete(file);
       await file.closeHandle();
       try {
-        if (file.created) await this.remove(file.name);
+        if (file.created) await dispose();
       } finally {
         file.forget();
       }

@@ -44,7 +44,12 @@ export interface OpenOptions {
   readonly mode: "read" | "update" | "create";
   /** Each write is durable, with the file's new length, by the time that it resolves. */
   readonly writeThrough?: boolean;
+  /** A hint: while this handle is open, the file is changed only through it, by one call at a time. */
+  readonly isSoleWriter?: boolean;
 }
+
+/** Where it can, the engine ends a durable write at a multiple of this. */
+export const PAGE_BYTES = 4096;
 
 export interface DiskFile {
   /** Fills `buffers` in order. Gives the bytes read: possibly too few, and 0 only at the end of the file. */

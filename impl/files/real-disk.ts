@@ -2,61 +2,17 @@ import { randomInt } from "node:crypto";
 import * as fs from "node:fs";
 import { mkdir, open, readdir, rename, stat, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
 import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
+import { deviceOf } from "./real-device.js";
+import { HAS_DSYNC, RealFile } from "./real-file.js";
 import { lockFile } from "./real-lock.js";
 import { giveToService, openPrivate } from "./real-owner.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
 const PRIVATE_DIRECTORY = 0o700;
-// O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
-const HAS_DSYNC = process.platform === "linux";
-
-// Plain descriptors and callbacks cost less per call than `FileHandle`.
-class RealFile implements DiskFile {
-  constructor(
-    private readonly fd: number,
-    private readonly syncsAfterWrite: boolean,
-  ) {}
-
-  read(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    return this.transfer(fs.readv, buffers, position);
-  }
-
-  write(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    const written = this.transfer(fs.writev, buffers, position);
-    return this.syncsAfterWrite ? written.then((bytes) => this.sync().then(() => bytes)) : written;
-  }
-
-  sync(): Promise<void> {
-    return promisify(fs.fdatasync)(this.fd);
-  }
-
-  truncate(bytes: number): Promise<void> {
-    return promisify(fs.ftruncate)(this.fd, bytes);
-  }
-
-  async size(): Promise<number> {
-    return (await promisify(fs.fstat)(this.fd)).size;
-  }
-
-  close(): Promise<void> {
-    return promisify(fs.close)(this.fd);
-  }
-
-  private transfer(
-    call: (fd: number, buffers: readonly Uint8Array[], at: number, done: (e: Error | null, n: number) => void) => void,
-    buffers: readonly Uint8Array[],
-    position: number,
-  ): Promise<number> {
-    return new Promise((resolve, reject) => {
-      call(this.fd, buffers, position, (error, bytes) => (error ? reject(error) : resolve(bytes)));
-    });
-  }
-}
 
 /** Not Node's recursive `mkdir`, which reports ENOENT when the file system is full or read-only. */
 async function makeDirectory(path: string, hasParent = false): Promise<string | undefined> {
@@ -74,9 +30,9 @@ async function makeDirectory(path: string, hasParent = false): Promise<string | 
 }
 
 export const realDisk: Disk = {
-  async open(path: string, { mode, writeThrough = false }: OpenOptions): Promise<DiskFile> {
-    const flags = FLAGS[mode] | (writeThrough && HAS_DSYNC ? O_DSYNC : 0);
-    return new RealFile(await openPrivate(path, flags), writeThrough && !HAS_DSYNC);
+  async open(path: string, options: OpenOptions): Promise<DiskFile> {
+    const fd = await openPrivate(path, FLAGS[options.mode] | (options.writeThrough && HAS_DSYNC ? O_DSYNC : 0));
+    return new RealFile(fd, path, await deviceOf(fd, path), options);
   },
   rename: (from: string, to: string): Promise<void> => rename(from, to),
   remove: (path: string): Promise<void> => unlink(path),

@@ -1,5 +1,6 @@
 import { ignore } from "../errors.js";
-import type { DiskFile } from "./disk.js";
+import { view } from "../format/bytes.js";
+import { type DiskFile, PAGE_BYTES } from "./disk.js";
 
 const ZEROS = Buffer.alloc(256 * 2 ** 10);
 
@@ -33,8 +34,12 @@ export async function writeFully(
 
 export function zeros(bytes: number): Uint8Array[] {
   const buffers: Uint8Array[] = [];
-  for (let rest = bytes; rest > 0; rest -= ZEROS.length) buffers.push(ZEROS.subarray(0, rest));
+  for (let rest = bytes; rest > 0; rest -= ZEROS.length) buffers.push(view(ZEROS, 0, Math.min(rest, ZEROS.length)));
   return buffers;
+}
+
+export function bytesToPageEnd(offset: number): number {
+  return (PAGE_BYTES - (offset % PAGE_BYTES)) % PAGE_BYTES;
 }
 
 /** The first `bytes` of `buffers`. */

@@ -6,8 +6,9 @@ export const RESERVE_NAME = "varq.reserve";
  * - `log`: persistent messages as published; `packed`: those that outlived their neighbours
  * - `index`: where the log's messages are, page by page, so that opening need not read the log
  * - `spill` and `pages`: transient bodies and delta's index pages, which mean nothing after a stop
+ * - `spare`: a dead log that waits to be overwritten by a later one, and means nothing either
  */
-export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages";
+export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages" | "spare";
 
 /** `NUMBER-SALT-QUEUE.KIND`. The salt seeds the file's checksums, and is in the name so that damage cannot hide it. */
 export interface FileName {
@@ -21,7 +22,7 @@ export interface FileName {
   readonly kind: FileKind;
 }
 
-const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?\.(journal|log|packed|index|spill|pages)$/;
+const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?\.(journal|log|packed|index|spill|pages|spare)$/;
 
 export function formatName({ number, salt, queue, kind }: FileName): string {
   return `${number}-${hex(salt)}${queue === undefined ? "" : `-${hex(queue)}`}.${kind}`;
@@ -48,7 +49,7 @@ export function holdsMessages({ kind }: FileName): boolean {
 }
 
 export function isScratch({ kind }: FileName): boolean {
-  return kind === "spill" || kind === "pages";
+  return kind === "spill" || kind === "pages" || kind === "spare";
 }
 
 function hex(value: number): string {

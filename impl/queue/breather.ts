@@ -2,8 +2,8 @@ import type { Disk } from "../files/disk.js";
 
 const MESSAGE_COST = 1024;
 const COST_PER_BREATH = 4 * 2 ** 20;
-// The caller's own work counts too: without a turn, no ack would start for the disk.
-const MS_PER_BREATH = 10;
+// The caller's own work counts too: without a turn, no timer would fire and no ack would start for the disk.
+const MS_PER_BREATH = 0.5;
 
 /** A loop of calls that need no disk would never leave the promise queue. Now and then, a result waits a turn. */
 export class Breather {

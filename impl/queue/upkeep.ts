@@ -19,10 +19,11 @@ export class Upkeep {
   private wasUsed = false;
   private nextIdAtTick = -1;
   private isFailing = false;
+  private nextFlush: { readonly confirming: Promise<void> | undefined; readonly done: Promise<void> } | undefined;
 
   constructor(
     private readonly engine: Engine,
-    disk: Disk,
+    private readonly disk: Disk,
   ) {
     this.tick = new Alarm(disk, true, () => this.onTick());
     // A shortage may never pass, and must not keep the process from ending.
@@ -51,9 +52,21 @@ export class Upkeep {
     );
   }
 
-  async flush(): Promise<void> {
+  /** Those who ask in one turn of the event loop share the work, unless they have different publishes to wait for. */
+  flush(): Promise<void> {
+    const { confirming } = this.engine.store;
+    if (this.nextFlush !== undefined && this.nextFlush.confirming === confirming) return this.nextFlush.done;
+    const done = new Promise<void>((resolve) => this.disk.defer(resolve)).then(() => {
+      if (this.nextFlush?.done === done) this.nextFlush = undefined;
+      return this.flushNow(confirming);
+    });
+    this.nextFlush = { confirming, done };
+    return done;
+  }
+
+  private async flushNow(publishes: Promise<void> | undefined): Promise<void> {
     const { store, reader } = this.engine;
-    const [confirming] = await Promise.allSettled([store.confirming, this.commit()]);
+    const [confirming] = await Promise.allSettled([publishes, this.commit()]);
     await store.reclaim("flush");
     await reader.ahead.idle();
     this.engine.trimMemory(false);

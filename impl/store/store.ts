@@ -2,6 +2,7 @@ import { asQueueError, ignore, type QueueError } from "../errors.js";
 import type { Chunk, ChunkPool } from "../files/chunks.js";
 import type { Directory } from "../files/directory.js";
 import type { Failures } from "../files/failures.js";
+import type { Spares } from "../files/spares.js";
 import type { WriteBehind } from "../files/write-behind.js";
 import { isScratch } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
@@ -17,6 +18,7 @@ import type { Taken } from "./journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "./layout.js";
 import { eachLiveRecord } from "./reclaiming/pack.js";
 import type { Reclaimer, Survivors, Thrift } from "./reclaiming/reclaimer.js";
+import { isNearDiskBound } from "./reclaiming/waste.js";
 import type { Log } from "./writing/log.js";
 import type { Spill } from "./writing/spill.js";
 
@@ -25,10 +27,10 @@ import type { Spill } from "./writing/spill.js";
  * disk promise; an idle queue has time; and a full disk wants every byte.
  */
 export const THRIFT = {
-  background: { tolerance: 3, endsSparseAtBytes: Number.POSITIVE_INFINITY },
-  flush: { tolerance: 0.5, endsSparseAtBytes: Number.POSITIVE_INFINITY },
-  idle: { tolerance: 0, endsSparseAtBytes: SMALL_QUEUE_BYTES },
-  full: { tolerance: 0, endsSparseAtBytes: 0 },
+  background: { tolerance: 3, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  flush: { tolerance: 0.5, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  idle: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: SMALL_QUEUE_BYTES },
+  full: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: 0 },
 } as const satisfies Record<string, Thrift>;
 
 type Occasion = "background" | "flush" | "full";
@@ -52,6 +54,7 @@ export interface Recovered<Message extends Taken> {
   readonly catalog: Catalog;
   readonly delta: Delta;
   readonly reclaimer: Reclaimer;
+  readonly spares: Spares;
 }
 
 /** The one owner of all that a queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
@@ -163,7 +166,10 @@ export class Store<Message extends Taken> {
 
   /** Makes the deaths in `liveness` durable. */
   commit(): Promise<void> {
-    return this.#own.journal.commit();
+    return this.#own.journal.commit().catch((error) => {
+      this.#own.spares.dropAll();
+      throw error;
+    });
   }
 
   /** With the next commit, damage to the last confirmed messages can no longer pass for a torn write. */
@@ -181,6 +187,7 @@ export class Store<Message extends Taken> {
     this.#waiting[occasion] ??= this.#pass(() => {
       this.#waiting[occasion] = undefined;
       const isShort = log.isShortOfRoom || (spill.output.stalled ?? indexOutput.stalled) !== undefined;
+      if (isShort || this.#own.journal.isCramped) this.#own.spares.dropAll();
       return this.#tidy(THRIFT[isShort && occasion === "flush" ? "full" : occasion]);
     });
     return this.#waiting[occasion];
@@ -214,6 +221,7 @@ export class Store<Message extends Taken> {
       for (const { file, from } of log.withdraw()) reclaimer.cut(segments, [file], { offset: from, endId: fromId });
       await log.trim();
       await reclaimer.free();
+      await this.#giveBackSlack(THRIFT.full);
     });
   }
 
@@ -237,6 +245,7 @@ export class Store<Message extends Taken> {
     const { log, journal, directory, reclaimer } = this.#own;
     await this.#passes;
     this.failures.requireNoFatal();
+    this.#own.spares.dropAll();
     await log.trim();
     log.prove();
     const isTidy = await directory.finishRemovals().catch(() => false);
@@ -247,6 +256,7 @@ export class Store<Message extends Taken> {
   async release(): Promise<void> {
     const { directory, journal, spill, indexOutput } = this.#own;
     await this.#passes;
+    this.#own.spares.dropAll();
     for (const file of directory.files.values()) {
       if (isScratch(file.name) || (file.name.kind === "index" && !journal.lists(file.name))) directory.discard(file);
     }
@@ -263,18 +273,30 @@ export class Store<Message extends Taken> {
   }
 
   async #tidy(thrift: Thrift): Promise<void> {
-    const { liveness, catalog, reclaimer, segments, log, spill, journal, directory } = this.#own;
+    const { liveness, catalog, reclaimer, segments, log, spill, journal } = this.#own;
     // First, so that no listed index points into a file that is about to move.
     catalog.dropReached();
     liveness.forgetPassedGaps();
     const survivors = this.#survivors();
     await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
-    await directory.settled();
     await reclaimer.reclaim(segments, survivors, thrift);
+    await this.#giveBackSlack(thrift);
     await this.finishWriting();
     await catalog.listFinished(log.confirmedBelow);
     if (journal.hasNewListing) await journal.commit();
+  }
+
+  /** Spares, the tail of a reused log and deletions still under way are let be, as far as the disk promise allows. */
+  async #giveBackSlack({ keepsSlack }: Thrift): Promise<void> {
+    const { spares, log, directory, segments, liveness } = this.#own;
+    const isOver = (): boolean => !keepsSlack || isNearDiskBound(this.diskBytes, segments, liveness.reachedId);
+    if (!isOver()) return;
     await directory.settled();
+    while (!spares.isEmpty && isOver()) {
+      spares.dropOne();
+      await directory.settled();
+    }
+    if (log.hasLongTail && isOver() && this.failures.fatal === undefined) await log.trim();
   }
 
   #survivors(): Survivors {

@@ -1,7 +1,7 @@
 import { codeOf, ignore, isShortage } from "../../errors.js";
 import type { Directory } from "../../files/directory.js";
 import type { DiskFile } from "../../files/disk.js";
-import { withFile, writeFully, zeros } from "../../files/transfer.js";
+import { bytesToPageEnd, withFile, writeFully, zeros } from "../../files/transfer.js";
 import type { Change } from "../../format/change.js";
 import { encodeFrame, PREAMBLE } from "../../format/journal.js";
 import { type FileName, RESERVE_NAME } from "../../format/names.js";
@@ -65,10 +65,12 @@ export class JournalFile {
       directory.journal = directory.sight(name);
     }
     directory.requireOwned(directory.journal, this.usedBytes);
-    await writeFully(this.handle, [frame], this.usedBytes);
+    const end = this.usedBytes + frame.length;
+    const padding = zeros(Math.min(bytesToPageEnd(end), this.sizeBytes - end));
+    await writeFully(this.handle, [frame, ...padding], this.usedBytes, frame.length);
     directory.requireIntact();
-    this.usedBytes += frame.length;
-    directory.journalBytes = this.usedBytes;
+    this.usedBytes = end;
+    directory.journalBytes = end;
     return true;
   }
 
@@ -154,7 +156,7 @@ export class JournalFile {
   private open(name: FileName | string, isNew = false): Promise<DiskFile> {
     // A journal that was deleted is named as the cause, rather than ENOENT.
     this.directory.requireIntact();
-    return this.directory.open(name, { mode: isNew ? "create" : "update", writeThrough: true });
+    return this.directory.open(name, { mode: isNew ? "create" : "update", writeThrough: true, isSoleWriter: true });
   }
 
   private async use<T>(name: FileName | string, action: (file: DiskFile) => Promise<T>, isNew = false): Promise<T> {

@@ -2,6 +2,7 @@ import { asQueueError, isShortage } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import { walkFrames } from "../../files/scan.js";
+import type { Spares } from "../../files/spares.js";
 import type { Block } from "../blocks/block.js";
 import type { BlockFile } from "../blocks/block-file.js";
 import type { Shelf } from "../blocks/shelf.js";
@@ -24,6 +25,8 @@ export interface Thrift {
   readonly tolerance: number;
   /** A sparse file of this size is ended, even if it is still being filled. */
   readonly endsSparseAtBytes: number;
+  /** Whether space that is kept only for speed may stay. */
+  readonly keepsSlack: boolean;
 }
 
 /** Where a file can be cut: the offset of a block, and one above the highest id before it. */
@@ -43,6 +46,7 @@ export class Reclaimer {
   constructor(
     private readonly directory: Directory,
     private readonly journal: Journal,
+    private readonly spares: Spares,
     private readonly arena: Arena,
     private readonly pageEntries: number,
   ) {}
@@ -108,7 +112,7 @@ export class Reclaimer {
     const { directory, journal } = this;
     if (this.unlisted.length + this.shortened.size === 0) return;
     await journal.commit();
-    for (const file of this.unlisted.splice(0)) directory.discard(file);
+    for (const file of this.unlisted.splice(0)) this.spares.offer(file);
     for (const file of this.shortened) {
       await file.idle();
       await file.cutPadding();
@@ -116,7 +120,6 @@ export class Reclaimer {
       this.shortened.delete(file);
       if (journal.lists(file.name)) journal.put(file.record());
     }
-    await directory.settled();
   }
 
   /** With too little room for a group, the sparsest files go one by one, and each makes room for the next. */
@@ -156,6 +159,9 @@ export class Reclaimer {
       return true;
     };
     let packed: Packed | undefined;
+    // The room for the copy may have to come from files that are dead already.
+    this.spares.dropAll();
+    await directory.settled();
     try {
       packed = await pack(directory, kind, { arena, pageEntries }, fill);
       if (packed?.file.created && kind === "packed") await this.persist(packed.file);

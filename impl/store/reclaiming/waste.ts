@@ -1,8 +1,21 @@
 /** Which files are worth compacting. It holds only for files with no live bytes but their `heldBytes`. */
 import type { BlockFile } from "../blocks/block-file.js";
+import type { Shelf } from "../blocks/shelf.js";
 
 /** A file with less than this share of live bytes is sparse. */
 const DENSE_SHARE = 0.6;
+// The disk promise allows twice the live records, plus 4 segments. The rest is for what a flush has yet to write.
+const ALLOWED_SEGMENTS = 3.5;
+
+/** Whether files of this size might break the disk promise. No message from `reachedId` on has died. */
+export function isNearDiskBound(diskBytes: number, segments: Shelf, reachedId: number): boolean {
+  let allowed = ALLOWED_SEGMENTS * segments.fileBytes;
+  for (const file of segments.files) {
+    if (diskBytes <= allowed) break;
+    allowed += 2 * (file.firstId >= reachedId ? file.writtenBytes : file.heldBytes);
+  }
+  return diskBytes > allowed;
+}
 
 export function isSparse(file: BlockFile): boolean {
   return file.heldBytes === 0 || excessBytes(file) > 0;

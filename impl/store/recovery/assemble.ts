@@ -1,5 +1,6 @@
 import { ChunkPool } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
+import { Spares } from "../../files/spares.js";
 import { WriteBehind } from "../../files/write-behind.js";
 import type { JournalState } from "../../format/journal.js";
 import { locateRuns } from "../blocks/locate.js";
@@ -37,13 +38,28 @@ export function assemble<Message extends Taken>(
   // An index that finds no room waits in RAM: consumers of a full disk must not be failed for it.
   const indexOutput = new WriteBehind((error) => error.code !== "FULL" && directory.failures.report(error));
   const catalog = new Catalog(directory, journal, indexPool.arena(), indexOutput, layout, liveness);
-  const log = new Log(directory, journal, segments, catalog, pool.arena(), layout, ids.next);
+  const spares = new Spares(directory);
+  const log = new Log(directory, journal, segments, spares, catalog, pool.arena(), layout, ids.next);
   const delta = new Delta(directory, indexPool.arena(), indexOutput, layout, async (firstId, endId) => {
     const runs: Run[] = [];
     const search = { firstId, endId, dead: liveness.deadAtOpen, pageEntries, found: (run: Run) => runs.push(run) };
     await locateRuns([...segments.files, ...spill.shelf.files], search);
     return runs.sort((a, b) => a.id - b.id);
   });
-  const reclaimer = new Reclaimer(directory, journal, pool.arena(), pageEntries);
-  return { directory, ids, liveness, journal, segments, log, spill, indexPool, indexOutput, catalog, delta, reclaimer };
+  const reclaimer = new Reclaimer(directory, journal, spares, pool.arena(), pageEntries);
+  return {
+    directory,
+    ids,
+    liveness,
+    journal,
+    segments,
+    log,
+    spill,
+    indexPool,
+    indexOutput,
+    catalog,
+    delta,
+    reclaimer,
+    spares,
+  };
 }

@@ -1,6 +1,7 @@
 import { asQueueError, ignore, type QueueError } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
+import type { Spares } from "../../files/spares.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { BlockWriter } from "../blocks/block-writer.js";
 import { Run } from "../blocks/run.js";
@@ -9,7 +10,7 @@ import type { Catalog } from "../indexing/catalog.js";
 import type { Journal } from "../journal/journal.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { GroupCommit } from "./group-commit.js";
-import { Padding } from "./padding.js";
+import { PADDED_SHARE, Padding } from "./padding.js";
 
 const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
 
@@ -45,6 +46,7 @@ export class Log {
     private readonly directory: Directory,
     private readonly journal: Journal,
     private readonly shelf: Shelf,
+    private readonly spares: Spares,
     catalog: Catalog,
     arena: Arena,
     layout: Layout,
@@ -81,6 +83,13 @@ export class Log {
   /** Whether damage to the last confirmed messages would pass for a torn write. */
   get isUnproven(): boolean {
     return this.provenBelow < this.confirmedBelow;
+  }
+
+  /** Whether the newest file is a reused one with much still to overwrite, and may be trimmed now. */
+  get hasLongTail(): boolean {
+    const { open } = this;
+    if (open === undefined || this.inFlight !== undefined || this.stalled !== undefined) return false;
+    return open.sizeBytes - open.bytes > this.shelf.fileBytes * PADDED_SHARE;
   }
 
   /** Goes on appending to a recovered file. */
@@ -197,6 +206,9 @@ export class Log {
     await this.trim();
     this.prove();
     await this.journal.listNewLog(file.name, file.firstId);
+    await this.spares.reuseAs(file);
+    // A handle that has written may stand for two descriptors.
+    if (this.open !== undefined) this.directory.closeIfIdle(this.open);
     this.open = file;
     this.needsCut = false;
   }

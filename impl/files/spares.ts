@@ -1,0 +1,70 @@
+import { codeOf, ignore, isShortage } from "../errors.js";
+import { DataFile } from "./data-file.js";
+import type { Directory } from "./directory.js";
+
+const MOST_SPARES = 4;
+
+/** Dead logs, kept for later ones to overwrite. That spares a deletion, and each sync a change of the file's length. */
+export class Spares {
+  /** Their bytes count in the directory's `diskBytes`, but they are not among its files. */
+  private readonly kept: DataFile[] = [];
+  private arriving = 0;
+  /** Rises when all are dropped, so that those on their way are too. */
+  private round = 0;
+
+  constructor(private readonly directory: Directory) {}
+
+  get isEmpty(): boolean {
+    return this.kept.length === 0;
+  }
+
+  /** For a file that the journal durably no longer lists. It is deleted, unless it is worth keeping. */
+  offer(file: DataFile): void {
+    const { directory, round } = this;
+    const isWanted = file.name.kind === "log" && file.created && file.sizeBytes > 0 && file.pendingBytes === 0;
+    if (!isWanted || this.kept.length + this.arriving >= MOST_SPARES) {
+      directory.discard(file);
+      return;
+    }
+    this.arriving++;
+    directory.discard(file, async () => {
+      const name = directory.newName("spare");
+      const isRenamed = round === this.round && (await directory.rename(file.name, name).then(() => true, ignore));
+      this.arriving--;
+      if (!isRenamed) return directory.remove(file.name);
+      if (round !== this.round) return directory.remove(name);
+      this.kept.push(new DataFile(directory, name, file.sizeBytes));
+      directory.files.delete(name.number);
+    });
+  }
+
+  /** Puts a spare, if there is one, in the place of an empty file. Its old frames mean nothing under the new name's salt. */
+  async reuseAs(file: DataFile): Promise<void> {
+    const spare = file.sizeBytes === file.pendingBytes ? this.kept.pop() : undefined;
+    if (spare === undefined) return;
+    await file.idle();
+    await file.closeHandle();
+    try {
+      await this.directory.rename(spare.name, file.name);
+    } catch (error) {
+      this.directory.discard(spare);
+      if (isShortage(error) || codeOf(error) === "ENOENT") return;
+      throw error;
+    }
+    file.grewTo(spare.sizeBytes);
+    spare.forget();
+    await this.directory.sync();
+  }
+
+  /** Deletes one in the background. */
+  dropOne(): void {
+    const spare = this.kept.shift();
+    if (spare !== undefined) this.directory.discard(spare);
+  }
+
+  /** Deletes all in the background. */
+  dropAll(): void {
+    this.round++;
+    for (const spare of this.kept.splice(0)) this.directory.discard(spare);
+  }
+}
