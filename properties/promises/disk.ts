@@ -18,10 +18,11 @@ export function checkDisk(seen: Observation): void {
   checkLimit(seen);
   if (!endsFlushed(seen)) return;
   const measured = bytesOnDisk(seen);
-  if (measured > spareBytes(seen)) {
+  const most = Math.max(measured, seen.bytesWhenFlushed);
+  if (most > spareBytes(seen)) {
     const live = liveBytes(seen);
     const what = `bytes on disk, with ${live} in live records and segments of ${seen.largestSegmentBytes}`;
-    requireAtMost(DISK.bound, what, 2 * live + spareBytes(seen), measured);
+    requireAtMost(DISK.bound, what, 2 * live + spareBytes(seen), most);
   }
   requireEqual(DISK.count, "diskBytes", measured, seen.stats.diskBytes);
 }
@@ -49,7 +50,7 @@ function checkLimit(seen: Observation): void {
   }
 }
 
-export const bytesOnDisk = ({ machine }: Observation): number =>
+export const bytesOnDisk = ({ machine }: Pick<Observation, "machine">): number =>
   machine.files().reduce((sum, { bytes }) => sum + bytes, 0);
 
 export const spareBytes = (seen: Observation): number => SPARE_SEGMENTS * seen.largestSegmentBytes;
@@ -80,6 +81,7 @@ export const mayDoUpkeep = (seen: Observation): boolean =>
 
 export const DISK_GOALS: Goals = {
   "a file deleted": ({ before, stats }) => stats.files < before.files,
+  "a dead file overwritten": ({ io }) => io.staleOverwrites > 0,
   "live bodies moved by compaction": ({ io }) => io.rewrites > 0 && io.reads > 0,
   "a publish refused as FULL": (seen) => publishesIn(seen).some(({ error }) => hasCode(error, "FULL")),
 };

@@ -9,7 +9,7 @@ export const DURABILITY = {
   survives: "Durability: a restart or crash leaves an outcome that the model allows",
   opens: "Durability: a queue opens unaided after a restart or crash",
   sameRecovery: "Durability: two recoveries of the same bytes agree",
-  flush: "Durability: a flush leaves no I/O pending",
+  flush: "Durability: a flush leaves nothing to write",
 } as const;
 
 /** Once a queue has been idle this long, damage to what it confirmed can no longer pass for a torn write. */

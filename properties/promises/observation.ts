@@ -20,6 +20,8 @@ export const NO_IO = {
   fileChanges: 0,
   /** Bodies written that had already been written somewhere else. */
   rewrites: 0,
+  /** Files that were renamed with bodies in them, and then written over. */
+  staleOverwrites: 0,
   timersFired: 0,
 };
 export type Io = Readonly<typeof NO_IO>;
@@ -78,6 +80,8 @@ export interface Observation {
   /** What the queue's process holds now. */
   readonly live: { readonly mostFiles: number; readonly timersKeepingAlive: number };
   readonly machine: Inspected;
+  /** On disk at the moment that a lone flush resolved, when deletions may still have been under way. Otherwise 0. */
+  readonly bytesWhenFlushed: number;
   readonly trouble: Trouble;
   /** A fault struck, though perhaps a harmless one such as a short read. */
   readonly wasStruck: boolean;

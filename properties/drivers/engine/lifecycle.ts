@@ -66,6 +66,7 @@ export class Lifecycle {
     const { by = "power", options, realCopy = false, flip } = crash;
     rig.count(`crash: by ${by}`);
     if (session === undefined) rig.count("crash: during an open");
+    if (rig.machine.files().some(({ path }) => rig.meter.isReused(path))) rig.count("crash: with a reused file");
     this.ended = endedAgain(this.ending(), by);
     this.session = undefined;
     session?.checkOutcomes(effects);

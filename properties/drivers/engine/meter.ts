@@ -18,6 +18,7 @@ export function ioSince(before: Io, now: Io): Io {
     syncs: now.syncs - before.syncs,
     fileChanges: now.fileChanges - before.fileChanges,
     rewrites: now.rewrites - before.rewrites,
+    staleOverwrites: now.staleOverwrites - before.staleOverwrites,
     timersFired: now.timersFired - before.timersFired,
   };
 }
@@ -26,11 +27,11 @@ export function ioSince(before: Io, now: Io): Io {
 export class Meter {
   readonly io = { ...NO_IO };
   /** Of the queue's owner. */
-  live = { operations: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
+  live = { transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
   private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
-
+  private readonly bodiesAt = new Map<string, "own" | "stale" | "reused">();
   private timersInARow = 0;
 
   /** For each moment that the disk falls idle. */
@@ -44,37 +45,39 @@ export class Meter {
     this.placeOfBody = undefined;
   }
 
+  /** Whether the file was renamed with bodies in it, and has been written to since. */
+  readonly isReused = (path: string): boolean => this.bodiesAt.get(path) === "reused";
+
   /** Meters a new process. */
   watch(disk: Disk, isOwner = true): Disk {
-    const live = { operations: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
+    const live = { transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
     if (isOwner) this.live = live;
-    const succeeded = <T>(value: T): T => {
-      live.operations--;
-      return value;
-    };
-    const failed = (error: unknown): never => {
-      live.operations--;
-      throw error;
-    };
     const count = <T>(promise: Promise<T>, kind?: keyof Io): Promise<T> => {
       if (kind !== undefined) this.io[kind]++;
       this.io.operations++;
-      live.operations++;
       // A new promise, since watching the disk's own would hide a rejection that the engine leaves unhandled.
-      return promise.then(succeeded, failed);
+      return promise.then();
+    };
+    const transfer = <T>(promise: Promise<T>, kind: keyof Io): Promise<T> => {
+      live.transfers++;
+      return count(promise, kind).finally(() => live.transfers--);
     };
     const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
       read: (buffers, position) => {
         for (const { length } of buffers) this.io.bytesAsked += length;
-        return count(file.read(buffers, position), "reads");
+        return transfer(file.read(buffers, position), "reads");
       },
       write: (buffers, position) => {
+        if (this.bodiesAt.get(path) === "stale") {
+          this.bodiesAt.set(path, "reused");
+          this.io.staleOverwrites++;
+        }
         this.findBodies(buffers, path, position);
         if (writeThrough) this.io.syncs++;
-        return count(file.write(buffers, position), "writes");
+        return transfer(file.write(buffers, position), "writes");
       },
-      sync: () => count(file.sync(), "syncs"),
-      truncate: (bytes) => count(file.truncate(bytes), "fileChanges"),
+      sync: () => transfer(file.sync(), "syncs"),
+      truncate: (bytes) => transfer(file.truncate(bytes), "fileChanges"),
       size: () => count(file.size()),
       close: () => count(file.close().finally(() => live.files--)),
     });
@@ -86,11 +89,14 @@ export class Meter {
           return watchFile(file, path, options);
         });
       },
-      rename: (from, to) => count(disk.rename(from, to), "fileChanges"),
+      rename: (from, to) => {
+        if (this.bodiesAt.delete(from)) this.bodiesAt.set(to, "stale");
+        return count(disk.rename(from, to), "fileChanges");
+      },
       remove: (path) => count(disk.remove(path), "fileChanges"),
       list: (path) => count(disk.list(path)),
       makeDirectory: (path) => count(disk.makeDirectory(path)),
-      syncDirectory: (path) => count(disk.syncDirectory(path), "syncs"),
+      syncDirectory: (path) => transfer(disk.syncDirectory(path), "syncs"),
       lock: (path) => count(disk.lock(path)),
       ...(disk.identify && { identify: (path) => disk.identify?.(path) }),
       defer: (callback) => disk.defer(callback),
@@ -134,6 +140,7 @@ export class Meter {
       const { length } = buffer;
       const bytes = Buffer.isBuffer(buffer) ? buffer : Buffer.from(buffer.buffer, buffer.byteOffset, length);
       const first = bytes.indexOf(TAG);
+      if (first >= 0 && !this.bodiesAt.has(path)) this.bodiesAt.set(path, "own");
       if (first >= 0) this.sample = Buffer.from(bytes.subarray(0, SAMPLE_BYTES));
       for (let at = first; at >= 0 && at + TAGGED_BYTES <= length; at = bytes.indexOf(TAG, at + 1)) {
         const serial = bytes.readUInt32LE(at + TAG.length);

@@ -4,6 +4,7 @@ import { spec } from "../../../model/index.js";
 import type { Checker } from "../../history/index.js";
 import { acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
 import { type Delivered, isPending } from "../../promises/calls.js";
+import { bytesOnDisk } from "../../promises/disk.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { checkOutcome, FAULTS, requireCause } from "../../promises/faults.js";
 import { FIRST_CHECKS, laterChecks, requireHolds } from "../../promises/index.js";
@@ -40,6 +41,7 @@ export class Session {
   private acks: TimedAck[] = [];
   private readonly sizes = new Map<number, number>();
   private lowestMemoryLimit: number;
+  private bytesWhenFlushed = 0;
   private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
   /** Kept while nothing changes, since a sweep asks at every disk operation. */
@@ -86,7 +88,13 @@ export class Session {
       this.acks = this.acks.filter((ack) => !covered.has(ack));
       const isAlone = client.calls.length === 1 && client.waiters.length === 0;
       if (!isAlone || rig.meter.io.timersFired > this.before.io.timersFired || isTroubled(rig.trouble)) return;
-      requireEqual(DURABILITY.flush, "disk operations in flight when flush resolves", 0, rig.meter.live.operations);
+      requireEqual(
+        DURABILITY.flush,
+        "reads, writes and syncs in flight when flush resolves",
+        0,
+        rig.meter.live.transfers,
+      );
+      this.bytesWhenFlushed = bytesOnDisk(rig);
     };
     client.call("flush", () => client.queue.flush().then(onFlushed));
   }
@@ -174,6 +182,7 @@ export class Session {
       io: ioSince(before.io, rig.meter.io),
       live: rig.meter.live,
       machine: rig.machine,
+      bytesWhenFlushed: this.bytesWhenFlushed,
       trouble: rig.trouble,
       wasStruck: rig.struck > before.struck,
       fullDisk: rig.isOnlyFull ? { refusals: rig.refusals - before.refusals } : undefined,
@@ -191,6 +200,7 @@ export class Session {
     this.before = this.mark(seen.stats);
     this.lowestMemoryLimit = this.settings.memoryLimit;
     this.isOneTurn = true;
+    this.bytesWhenFlushed = 0;
   }
 
   private mark(stats: QueueStats): Session["before"] {
