@@ -54,8 +54,8 @@ export class Directory {
   private patrolledAtMs = Number.NEGATIVE_INFINITY;
   /** Least recently used first. */
   private readonly opened = new Set<Member>();
-  /** Deleting a large file is slow, so two go at once. More would crowd the log out of Node's thread pool. */
-  private readonly chores = [Promise.resolve(), Promise.resolve()];
+  /** Deleting a log is slow, so they have a line of their own, which not everyone need wait for. */
+  private readonly chores = { slow: Promise.resolve(), quick: Promise.resolve() };
 
   constructor(settings: DirectorySettings) {
     this.disk = settings.disk;
@@ -150,7 +150,7 @@ export class Directory {
   discard(file: Member, dispose = (): Promise<void> => this.remove(file.name)): void {
     this.files.delete(file.name.number);
     file.discarded = true;
-    this.later(async () => {
+    this.later(file.name.kind === "log" || file.name.kind === "spare" ? "slow" : "quick", async () => {
       await file.idle();
       this.opened.delete(file);
       await file.closeHandle();
@@ -164,7 +164,14 @@ export class Directory {
 
   /** Resolves when the deleting and closing asked for so far is done. */
   async settled(): Promise<void> {
-    for (const chore of [...this.chores]) await chore;
+    const { slow, quick } = this.chores;
+    await quick;
+    await slow;
+  }
+
+  /** As `settled`, but for the deleting of logs. */
+  mostlySettled(): Promise<void> {
+    return this.chores.quick;
   }
 
   /** Gives whether every file that was discarded is durably gone. */
@@ -199,11 +206,10 @@ export class Directory {
   private closeHandle(file: Member): void {
     this.opened.delete(file);
     const closed = file.closeHandle();
-    this.later(() => closed);
+    this.later("quick", () => closed);
   }
 
-  private later(chore: () => Promise<void>): void {
-    const earlier = this.chores.shift() as Promise<void>;
-    this.chores.push(earlier.then(chore).catch((error) => this.failures.report(error)));
+  private later(line: "slow" | "quick", chore: () => Promise<void>): void {
+    this.chores[line] = this.chores[line].then(chore).catch((error) => this.failures.report(error));
   }
 }

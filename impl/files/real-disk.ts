@@ -6,13 +6,15 @@ import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import { deviceOf } from "./real-device.js";
-import { HAS_DSYNC, RealFile } from "./real-file.js";
+import { RealFile } from "./real-file.js";
 import { lockFile } from "./real-lock.js";
 import { giveToService, openPrivate } from "./real-owner.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
 const PRIVATE_DIRECTORY = 0o700;
+// O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
+const HAS_DSYNC = process.platform === "linux";
 
 /** Not Node's recursive `mkdir`, which reports ENOENT when the file system is full or read-only. */
 async function makeDirectory(path: string, hasParent = false): Promise<string | undefined> {
@@ -32,7 +34,7 @@ async function makeDirectory(path: string, hasParent = false): Promise<string | 
 export const realDisk: Disk = {
   async open(path: string, options: OpenOptions): Promise<DiskFile> {
     const fd = await openPrivate(path, FLAGS[options.mode] | (options.writeThrough && HAS_DSYNC ? O_DSYNC : 0));
-    return new RealFile(fd, path, await deviceOf(fd, path), options);
+    return new RealFile(fd, path, await deviceOf(fd, path), options, HAS_DSYNC);
   },
   rename: (from: string, to: string): Promise<void> => rename(from, to),
   remove: (path: string): Promise<void> => unlink(path),

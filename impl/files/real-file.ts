@@ -5,9 +5,6 @@ import { realClock } from "./real-clock.js";
 import type { Device } from "./real-device.js";
 import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
 
-// O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
-export const HAS_DSYNC: boolean = process.platform === "linux";
-
 type Transfer = typeof fs.readv | typeof fs.writev;
 
 /**
@@ -24,6 +21,7 @@ export class RealFile implements DiskFile {
     private readonly path: string,
     private readonly device: Device,
     { writeThrough = false, isSoleWriter = false }: OpenOptions,
+    private readonly hasDsync: boolean,
   ) {
     this.writesThrough = writeThrough;
     this.mayOpenDirect = writeThrough && isSoleWriter && device.allowsDirect;
@@ -34,7 +32,7 @@ export class RealFile implements DiskFile {
   }
 
   write(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    if (this.writesThrough && !HAS_DSYNC) {
+    if (this.writesThrough && !this.hasDsync) {
       return this.onPool(fs.writev, buffers, position).then((written) => this.sync().then(() => written));
     }
     let bytes = 0;

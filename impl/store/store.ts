@@ -284,6 +284,7 @@ export class Store<Message extends Taken> {
     await this.finishWriting();
     await catalog.listFinished(log.confirmedBelow);
     if (journal.hasNewListing) await journal.commit();
+    await this.#own.directory.mostlySettled();
   }
 
   /** Spares, the tail of a reused log and deletions still under way are let be, as far as the disk promise allows. */

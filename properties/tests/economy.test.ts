@@ -50,13 +50,14 @@ test.each(["close", "kill"])("an open after a %s reads little of a long backlog,
 
 test("a flush writes the new acks and no more, however many gaps there are", async () => {
   const { queue, machine } = await simulatedQueue();
-  await queue.publishBatch(bodies(1000, 1));
-  const ids = idsOf(await queue.fetchBatch(1000));
+  await queue.publishBatch(bodies(10_000, 1));
+  const ids = idsOf(await queue.fetchBatch(10_000));
   queue.ack(ids.filter((id) => id % 2 === 1));
   await queue.flush();
   queue.ack(ids[0]);
   const { writes } = await operationsOf(machine, () => queue.flush());
-  expect(bytesOf(writes)).toBeLessThan(1000);
+  // The write may go on to the end of its page.
+  expect(bytesOf(writes)).toBeLessThan(5000);
   expect((await operationsOf(machine, () => queue.flush())).writes).toEqual([]);
   expect((await operationsOf(machine, () => queue.publishBatch([]))).writes).toEqual([]);
 });

@@ -74,6 +74,7 @@ export async function compacted() {
   });
   queue.ack(ids.filter((id) => id % 3 !== 1));
   await queue.flush();
+  await machine.idle();
   const listed = machine.image(KILL);
   for (const path of pathsOf(copied, "log")) listed.replaceFile(path, copied.readFile(path));
   return { copied, listed, finished: machine.image(KILL), ids, kept: ids.filter((id) => id % 3 === 1) };
