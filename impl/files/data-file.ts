@@ -174,7 +174,7 @@ export class DataFile implements Member {
       throw error;
     });
     this.created = true;
-    this.sighting = directory.sight(name);
+    this.sighting = directory.sight(name, handle);
     return handle;
   }
 

@@ -54,6 +54,7 @@ export class Directory {
   private patrolledAtMs = Number.NEGATIVE_INFINITY;
   /** Least recently used first. */
   private readonly opened = new Set<Member>();
+  private lastTouched: Member | undefined;
   /** Deleting a log is slow, so they have a line of their own, which not everyone need wait for. */
   private readonly chores = { slow: Promise.resolve(), quick: Promise.resolve() };
 
@@ -75,8 +76,8 @@ export class Directory {
     return join(this.path, typeof name === "string" ? name : formatName(name));
   }
 
-  sight(name: FileName): Sighting | undefined {
-    return this.ownership?.sight(this.pathOf(name));
+  sight(name: FileName, file?: DiskFile): Sighting | undefined {
+    return this.ownership?.sight(this.pathOf(name), file);
   }
 
   /** Before a write: throws if the path no longer leads to the directory that was locked, or to all of `file`. */
@@ -132,6 +133,8 @@ export class Directory {
 
   /** Notes that a file's handle is in use, and closes the idle ones that there is no room for. */
   touch(file: Member): void {
+    if (file === this.lastTouched) return;
+    this.lastTouched = file;
     this.opened.delete(file);
     this.opened.add(file);
     this.closeIdleHandles(MOST_IDLE_HANDLES);
@@ -152,8 +155,7 @@ export class Directory {
     file.discarded = true;
     this.later(file.name.kind === "log" || file.name.kind === "spare" ? "slow" : "quick", async () => {
       await file.idle();
-      this.opened.delete(file);
-      await file.closeHandle();
+      await this.letGo(file);
       try {
         if (file.created) await dispose();
       } finally {
@@ -203,9 +205,14 @@ export class Directory {
     return this.nextPatrolled();
   }
 
-  private closeHandle(file: Member): void {
+  private letGo(file: Member): Promise<void> {
     this.opened.delete(file);
-    const closed = file.closeHandle();
+    this.lastTouched = undefined;
+    return file.closeHandle();
+  }
+
+  private closeHandle(file: Member): void {
+    const closed = this.letGo(file);
     this.later("quick", () => closed);
   }
 

@@ -60,6 +60,11 @@ export interface DiskFile {
   sync(): Promise<void>;
   truncate(bytes: number): Promise<void>;
   size(): Promise<number>;
+  /**
+   * A shortcut past `Disk.identify`, and like it synchronous. True only if the file still has the name that it was opened
+   * by, in the same directory, and holds at least `leastBytes`. It may be false for no cause.
+   */
+  isSurelyInPlace?(leastBytes: number): boolean;
   close(): Promise<void>;
 }
 

@@ -1,13 +1,14 @@
 import { dirname, join } from "node:path";
 import { QueueError } from "../errors.js";
 import { LOCK_NAME } from "../format/names.js";
-import type { Disk, DiskLock } from "./disk.js";
+import type { Disk, DiskFile, DiskLock } from "./disk.js";
 import type { Failures } from "./failures.js";
 
 /** What a path led to when the file there was opened. */
 export interface Sighting {
   readonly path: string;
   readonly identity: string | undefined;
+  readonly file?: DiskFile | undefined;
 }
 
 /**
@@ -34,8 +35,8 @@ export class Ownership {
     throw new QueueError("LOCKED", `The queue in ${path} is open already, here or in another process. Close it first.`);
   }
 
-  sight(path: string): Sighting {
-    return { path, identity: this.disk.identify?.(path) };
+  sight(path: string, file?: DiskFile): Sighting {
+    return { path, identity: this.disk.identify?.(path), file };
   }
 
   /** The lock file stands for the directory too, and for every step of the path to it. */
@@ -44,8 +45,9 @@ export class Ownership {
   }
 
   /** The file must be open, or another could have taken over its identity. */
-  requireInPlace({ path, identity }: Sighting, leastBytes = 0): void {
+  requireInPlace({ path, identity, file }: Sighting, leastBytes = 0): void {
     const { disk } = this;
+    if (identity !== undefined && file?.isSurelyInPlace?.(leastBytes)) return;
     if (disk.identify === undefined || (identity !== undefined && disk.identify(path, leastBytes) === identity)) return;
     const isCut = identity !== undefined && disk.identify(path) === identity;
     throw isCut ? this.failures.stopConfirming(`${path} was cut short while the queue was open`) : this.displaced(path);

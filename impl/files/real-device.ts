@@ -19,9 +19,14 @@ export class Pace {
   private probationMs = LEAST_PROBATION_MS;
   private notedAtMs = 0;
 
+  get isQuick(): boolean {
+    return this.probationMs <= 0;
+  }
+
+  /** What was seen long before counts for nothing. */
   isQuickAt(nowMs: number): boolean {
     if (nowMs - this.notedAtMs > REMEMBERED_MS) this.probationMs = Math.max(this.probationMs, LEAST_PROBATION_MS);
-    return this.probationMs <= 0;
+    return this.isQuick;
   }
 
   /** For a write that has just ended. One that was not durable can only show the disk to be slow. */

@@ -4,6 +4,7 @@ import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import type { Device } from "./real-device.js";
 import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
+import { Place } from "./real-place.js";
 
 type Transfer = typeof fs.readv | typeof fs.writev;
 
@@ -15,6 +16,7 @@ export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
   private mayOpenDirect: boolean;
   private direct: DirectWriter | undefined;
+  private place: Place | undefined;
 
   constructor(
     private readonly fd: number,
@@ -25,6 +27,7 @@ export class RealFile implements DiskFile {
   ) {
     this.writesThrough = writeThrough;
     this.mayOpenDirect = writeThrough && isSoleWriter && device.allowsDirect;
+    if (this.mayOpenDirect) this.place = new Place(fd, path);
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
@@ -37,6 +40,7 @@ export class RealFile implements DiskFile {
     }
     let bytes = 0;
     for (const { length } of buffers) bytes += length;
+    this.place?.noteWrite(position + bytes);
     const isSmall = bytes <= MOST_SMALL_WRITE_BYTES;
     const pace = isSmall ? this.device.smallWrites : this.device.largeWrites;
     const startMs = realClock.now();
@@ -63,6 +67,7 @@ export class RealFile implements DiskFile {
 
   truncate(bytes: number): Promise<void> {
     this.direct?.forgetEdge();
+    this.place?.noteSize(bytes);
     return promisify(fs.ftruncate)(this.fd, bytes);
   }
 
@@ -70,9 +75,15 @@ export class RealFile implements DiskFile {
     return (await promisify(fs.fstat)(this.fd)).size;
   }
 
+  isSurelyInPlace(leastBytes: number): boolean {
+    // The look may read a page, on this thread.
+    return this.place !== undefined && this.device.smallWrites.isQuick && this.place.isSure(leastBytes);
+  }
+
   async close(): Promise<void> {
     const { direct } = this;
     this.direct = undefined;
+    this.place = undefined;
     this.mayOpenDirect = false;
     await Promise.all([promisify(fs.close)(this.fd), direct?.close()]);
   }

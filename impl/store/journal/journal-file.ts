@@ -62,7 +62,7 @@ export class JournalFile {
     const { directory } = this;
     if (this.handle === undefined) {
       this.handle = await this.open(name);
-      directory.journal = directory.sight(name);
+      directory.journal = directory.sight(name, this.handle);
     }
     directory.requireOwned(directory.journal, this.usedBytes);
     const end = this.usedBytes + frame.length;
