@@ -6,6 +6,10 @@ import type { Device } from "./real-device.js";
 import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
 import { Place } from "./real-place.js";
 
+// What skips the cache must later be read from the disk. That pays for a short write, most of whose cost is fixed, and
+// for a very long one, for which the cache is slow to find pages.
+const CACHED_BYTES = { least: 128 * 2 ** 10, most: 2 * 2 ** 20 };
+
 type Transfer = typeof fs.readv | typeof fs.writev;
 
 /**
@@ -16,6 +20,7 @@ export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
   private mayOpenDirect: boolean;
   private direct: DirectWriter | undefined;
+  private lastWriteBytes = Number.POSITIVE_INFINITY;
   private place: Place | undefined;
 
   constructor(
@@ -45,7 +50,7 @@ export class RealFile implements DiskFile {
     const pace = isSmall ? this.device.smallWrites : this.device.largeWrites;
     const startMs = realClock.now();
     const isQuick = pace.isQuickAt(startMs);
-    const direct = isQuick && (position + bytes) % PAGE_BYTES === 0 ? this.openDirect() : undefined;
+    const direct = this.skipsCache(bytes, position) && isQuick ? this.openDirect() : undefined;
     if (!isQuick || !isSmall) {
       return this.writeOnPool(buffers, position, direct).then((written) => {
         if (this.writesThrough) pace.note(startMs, written, true, false);
@@ -86,6 +91,13 @@ export class RealFile implements DiskFile {
     this.place = undefined;
     this.mayOpenDirect = false;
     await Promise.all([promisify(fs.close)(this.fd), direct?.close()]);
+  }
+
+  private skipsCache(bytes: number, position: number): boolean {
+    // One longer write among short ones is mostly padding, which nobody reads.
+    const isShort = Math.min(bytes, this.lastWriteBytes) < CACHED_BYTES.least;
+    this.lastWriteBytes = bytes;
+    return (isShort || bytes > CACHED_BYTES.most) && (position + bytes) % PAGE_BYTES === 0;
   }
 
   private openDirect(): DirectWriter | undefined {
