@@ -119,6 +119,7 @@ const kill = weighted<Step[]>(
 
 /** The likeliest to show a flaw, and the easiest to read, come first. */
 const KINDS: readonly Steps[] = [
+  inTurn(publish, powerLoss),
   inTurn(work(5), powerLoss, afterwards),
   inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), restart),
   inTurn(
