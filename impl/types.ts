@@ -4,7 +4,11 @@ import type { Disk } from "./files/disk.js";
 
 export type Body = Uint8Array | string;
 
+export type Headers = Readonly<Record<string, string>>;
+
 export interface QueueOptions {
+  /** With false, a path that holds no queue is refused. Default true. */
+  readonly create?: boolean | undefined;
   /** Bytes of RAM for bodies (ready and unacked), index entries and read-ahead. Default 64 MiB. */
   readonly memoryLimit?: number | undefined;
   /** Bytes of disk past which publishes are refused with `FULL`. At least 4 segments. Default: no limit. */
@@ -26,6 +30,45 @@ export interface QueueOptions {
 export interface PublishOptions {
   /** Default true. A transient message does not outlive the process. */
   readonly persistent?: boolean | undefined;
+  /** At most 64 KiB as JSON. */
+  readonly headers?: Headers | undefined;
+  /** The message is not ready until this long after the publish. Default 0. */
+  readonly delayMs?: number | undefined;
+  /** From this long after the publish, the message is never delivered. Default: no limit. */
+  readonly ttlMs?: number | undefined;
+}
+
+export interface RequeueOptions {
+  /** The messages are not ready until this long after the call. Default 0. */
+  readonly delayMs?: number | undefined;
+}
+
+export interface BuryOptions {
+  /** Its first 1,024 characters are kept. */
+  readonly reason?: string | undefined;
+}
+
+export type BrowseSource = "ready" | "delayed" | "dead";
+
+export interface BrowseOptions {
+  /** Default "ready". */
+  readonly from?: BrowseSource | undefined;
+}
+
+/** `signal` is aborted at the handler's time-out. */
+export type Handler = (delivery: Delivery, context: { readonly signal: AbortSignal }) => unknown;
+
+export interface WorkOptions {
+  /** How many handlers may run at once. Default 1. */
+  readonly concurrency?: number | undefined;
+  /** A handler that takes longer has failed. Default: no limit. */
+  readonly timeoutMs?: number | undefined;
+  /** A message is buried once it has failed at this many deliveries. Default 5. */
+  readonly maxAttempts?: number | undefined;
+  /** Gives the milliseconds before the next attempt. Default: 0.5 to 1 s, doubled each time, up to an hour. */
+  readonly backoff?: ((attempts: number) => number) | undefined;
+  /** Aborting stops the fetching. Handlers that are running finish. */
+  readonly signal?: AbortSignal | undefined;
 }
 
 export interface ConsumeOptions {
@@ -40,13 +83,43 @@ export interface FetchBatchOptions extends ConsumeOptions {
   readonly waitMs?: number | undefined;
 }
 
-export interface Delivery {
+export interface Message {
   readonly id: number;
   readonly body: Buffer;
+  readonly headers: Headers;
+  /** Epoch milliseconds. */
+  readonly publishedAt: number;
   readonly persistent: boolean;
-  readonly redelivered: boolean;
-  /** Deliveries of this message since the queue was opened, this one included. */
+  /** Its deliveries since it was published or last revived. A crash may miss one. */
   readonly attempts: number;
+}
+
+/** Its `attempts` include this one. */
+export interface Delivery extends Message {
+  /** If false, it has had no earlier delivery. */
+  readonly redelivered: boolean;
+}
+
+/** Times are epoch milliseconds. */
+export interface StoredMessage extends Message {
+  /** Set if it is delayed. */
+  readonly dueAt?: number;
+  /** Set if it was published with `ttlMs`. */
+  readonly expiresAt?: number;
+  /** Set if it is dead. */
+  readonly reason?: string;
+}
+
+/** Counts of messages since the open. They only rise. */
+export interface Totals {
+  readonly published: number;
+  readonly delivered: number;
+  readonly acked: number;
+  readonly requeued: number;
+  readonly buried: number;
+  readonly revived: number;
+  readonly purged: number;
+  readonly expired: number;
 }
 
 export interface Finding {
@@ -72,11 +145,15 @@ export interface Recovery {
   readonly cutOff: readonly LostIds[];
 }
 
-export interface QueueStats {
+export interface QueueStats extends Totals {
   /** Messages waiting to be fetched: the sum of `lanes`, and of `states`. */
   readonly ready: number;
   readonly unacked: number;
-  /** Unacked and returned messages whose body is in RAM. */
+  readonly delayed: number;
+  readonly dead: number;
+  /** Since the next message to be delivered was published, or fell due if it was published with a delay. 0 if none. */
+  readonly oldestAgeMs: number;
+  /** Unacked, returned, delayed and dead messages whose body is in RAM. */
   readonly heldInRam: number;
   /** What `memoryLimit` bounds. */
   readonly memoryBytes: number;
@@ -115,8 +192,19 @@ export interface Queue extends AsyncDisposable {
   /** Forgets unacked messages, all or none. Durable after `flush` or `close`, and soon without them. */
   ack(ids: number | readonly number[]): void;
   /** Makes unacked messages ready again, in their old places, all or none. */
-  requeue(ids: number | readonly number[]): Promise<void>;
-  /** Durably drops every ready message, and gives how many. Unacked ones stay. */
+  requeue(ids: number | readonly number[], options?: RequeueOptions): Promise<void>;
+  /** Makes unacked messages dead, all or none. They are kept, but not delivered. */
+  bury(ids: number | readonly number[], options?: BuryOptions): Promise<void>;
+  /** Makes dead messages ready, with no attempts, all or none; every one if no ids are given. Gives how many. */
+  revive(ids?: number | readonly number[]): Promise<number>;
+  /** The messages in one state, by id. It changes nothing. */
+  browse(options?: BrowseOptions): AsyncIterableIterator<StoredMessage>;
+  /**
+   * Calls `handler` for each message: acks on return, retries after a throw or a time-out, and at last buries.
+   * Resolves after an abort or a close, once the handlers have ended.
+   */
+  work(handler: Handler, options?: WorkOptions): Promise<void>;
+  /** Durably drops every ready message, and gives how many. Unacked, delayed and dead ones stay. */
   purge(): Promise<number>;
   /** Resolves when the new limit holds. */
   setMemoryLimit(bytes: number): Promise<void>;

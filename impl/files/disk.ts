@@ -25,6 +25,8 @@ export interface Disk {
   after(delayMs: number, callback: () => void, options?: TimerOptions): () => void;
   /** Milliseconds on the clock of `after`. */
   now(): number;
+  /** Whole milliseconds since the epoch, which may jump either way. Default: `Date.now()`. */
+  wallClock?(): number;
   /** An unsigned 32-bit integer that publishers cannot guess. */
   random(): number;
 }

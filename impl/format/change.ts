@@ -1,19 +1,32 @@
 /**
- * One change to the queue's state, as the content of a journal frame: JSON, a line feed, and then the bounds of the
- * dead ranges as varints, each the distance from the one before. Format 1 has no line feed, and keeps those
- * distances in the JSON, as `dead`.
+ * One change to the queue's state, as the content of a journal frame: JSON, a line feed, and then varints.
+ * First come the bounds of the dead ranges, each as the distance from the one before. Then come as many marks as the
+ * JSON's `marks` says, each as four numbers: the distance from the id before, the attempts, the due time or 0, and the
+ * place of its reason in the JSON's `reasons`, counted from 1, or 0.
+ * Format 1 has no line feed, and keeps the dead ranges' distances in the JSON, as `dead`.
  */
 import type { IdRanges } from "./id-ranges.js";
 import { holdsMessages, parseName } from "./names.js";
 import { MOST_VARINT_BYTES, putVarint, readVarints } from "./varints.js";
 
 const LINE_FEED = 10;
+const NUMBERS_PER_MARK = 4;
 
 /**
- * `bytes` of the file are durable. An index file adds its messages and the entries of its fullest page.
- * A file of messages adds its length, if more than `bytes` of it may be left on disk.
+ * `bytes` of the file are durable. An index file adds its messages, the entries of its fullest page, and its entries
+ * of delayed messages. A file of messages adds its length, if more than `bytes` of it may be left on disk.
  */
 export type FileRecord = readonly [name: string, firstId: number, endId: number, bytes: number, ...more: number[]];
+
+/** What has become of a live message, where that differs from what its id and its block imply. */
+export interface Mark {
+  readonly id: number;
+  readonly attempts: number;
+  /** 0 unless it was requeued with a delay. */
+  readonly dueAt: number;
+  /** Set if it is buried. */
+  readonly reason: string | undefined;
+}
 
 export interface Counters {
   readonly format: number;
@@ -21,8 +34,12 @@ export interface Counters {
   readonly queue: number;
   /** No id from here on has been given out. */
   readonly nextId: number;
-  /** Messages below this id may have been delivered. */
+  /** Messages below this id may have had a delivery that was not counted. */
   readonly deliveredBelow: number;
+  /** Messages below this id have had one delivery, unless a mark says otherwise or they were published with a delay. */
+  readonly takenBelow: number;
+  /** One above the id of the message that is being tried alone, or 0. */
+  readonly onTrial: number;
   /** Only the log with this number may be longer than its record says, and none with a higher one has been listed. */
   readonly lastLog: number;
   /** The page size that the index files were written for. */
@@ -37,13 +54,16 @@ interface Listing extends Partial<Counters> {
 }
 
 export interface Change extends Listing {
-  /** Acked and purged ids. */
+  /** Acked, purged and expired ids. */
   readonly dead: IdRanges;
+  /** Each replaces any earlier mark of its message. */
+  readonly marks?: readonly Mark[];
 }
 
 /** The bounds of the dead ranges are not yet merged with those of other changes. */
 export interface StoredChange extends Listing {
   readonly dead: Float64Array;
+  readonly marks: readonly Mark[];
 }
 
 export function listsMessages([name]: FileRecord): boolean {
@@ -52,13 +72,26 @@ export function listsMessages([name]: FileRecord): boolean {
 }
 
 /** Leaves `start` bytes free before the content. */
-export function encodeChange({ dead: { bounds }, ...listing }: Change, start: number): Buffer {
-  const json = JSON.stringify(listing);
-  const bytes = Buffer.allocUnsafe(start + json.length + 1 + MOST_VARINT_BYTES * bounds.length);
-  let end = start + bytes.write(json, start, "latin1");
+export function encodeChange({ dead: { bounds }, marks = [], ...listing }: Change, start: number): Buffer {
+  const places = new Map<string, number>();
+  for (const { reason } of marks) if (reason !== undefined && !places.has(reason)) places.set(reason, places.size + 1);
+  const json = JSON.stringify(
+    marks.length === 0 ? listing : { ...listing, marks: marks.length, reasons: [...places.keys()] },
+  );
+  const numbers = bounds.length + NUMBERS_PER_MARK * marks.length;
+  const bytes = Buffer.allocUnsafe(start + Buffer.byteLength(json) + 1 + MOST_VARINT_BYTES * numbers);
+  let end = start + bytes.write(json, start);
   bytes[end++] = LINE_FEED;
   for (let at = 0, last = 0; at < bounds.length; last = bounds[at++] as number) {
     end = putVarint(bytes, end, (bounds[at] as number) - last);
+  }
+  let lastId = 0;
+  for (const { id, attempts, dueAt, reason } of marks.length > 1 ? marks.toSorted((a, b) => a.id - b.id) : marks) {
+    end = putVarint(bytes, end, id - lastId);
+    end = putVarint(bytes, end, attempts);
+    end = putVarint(bytes, end, dueAt);
+    end = putVarint(bytes, end, reason === undefined ? 0 : (places.get(reason) as number));
+    lastId = id;
   }
   return bytes.subarray(0, end);
 }
@@ -67,16 +100,29 @@ export function encodeChange({ dead: { bounds }, ...listing }: Change, start: nu
 export function decodeChange(content: Buffer): StoredChange | undefined {
   const lineEnd = content.indexOf(LINE_FEED);
   try {
-    const { dead: inJson = [], ...listing } = JSON.parse(
-      content.toString("latin1", 0, lineEnd === -1 ? undefined : lineEnd),
-    );
-    const dead = lineEnd === -1 ? Float64Array.from(inJson) : readVarints(content.subarray(lineEnd + 1));
-    if (dead === undefined || dead.length % 2 !== 0 || !inJson.every(isWhole) || !isListing(listing)) return undefined;
-    for (let at = 1; at < dead.length; at++) dead[at] = (dead[at] as number) + (dead[at - 1] as number);
-    return { ...listing, dead };
+    const json = JSON.parse(content.toString("utf8", 0, lineEnd === -1 ? undefined : lineEnd));
+    const { dead: inJson = [], marks = 0, reasons = [], ...listing } = json;
+    const numbers = lineEnd === -1 ? Float64Array.from(inJson) : readVarints(content.subarray(lineEnd + 1));
+    if (numbers === undefined || !isWhole(marks) || !inJson.every(isWhole) || !isListing(listing)) return undefined;
+    const bounds = numbers.length - NUMBERS_PER_MARK * marks;
+    if (bounds < 0 || bounds % 2 !== 0) return undefined;
+    const dead = numbers.subarray(0, bounds);
+    for (let at = 1; at < bounds; at++) dead[at] = (dead[at] as number) + (dead[at - 1] as number);
+    return { ...listing, dead, marks: decodeMarks(numbers.subarray(bounds), reasons) };
   } catch {
     return undefined;
   }
+}
+
+function decodeMarks(numbers: Float64Array, reasons: readonly string[]): Mark[] {
+  const marks: Mark[] = [];
+  for (let at = 0, id = 0; at < numbers.length; at += NUMBERS_PER_MARK) {
+    id += numbers[at] as number;
+    const place = numbers[at + 3] as number;
+    const reason = place === 0 ? undefined : String(reasons[place - 1]);
+    marks.push({ id, attempts: numbers[at + 1] as number, dueAt: numbers[at + 2] as number, reason });
+  }
+  return marks;
 }
 
 function isListing({ put = [], drop = [], ...counters }: Listing): boolean {

@@ -6,23 +6,36 @@
  *   8  u32  length, header included
  *  12  u32  CRC-32 of the content
  *  16  f64  id of the first message; the others follow without gaps
- *  24  u32  size of the first body
+ *  24  u32  the low bits of the messages' stamp
  *  28  u16  number of messages
- *  30  u16  1 if every earlier byte of the file was durable before this frame was written: a proof
+ *  30  u16  bit 0: a proof, set if every earlier byte of the file was durable before this frame was written;
+ *           bit 1: always set; bit 2: set if the bodies are empty; the rest: the high bits of the stamp
  *  32       content
  *
+ * In format 1, bit 1 is not set, there is no stamp, and the size of the first body is at 24.
  * A crash can leave any sectors of the last write missing. Damage before a proof is not from a crash.
  */
+
 import { checksum, unflipBit } from "./bytes.js";
+import type { Stamp } from "./stamp.js";
 
 export const HEADER_BYTES = 32;
+/** Stands for the size of a body that is not empty, and has not been read yet. */
+export const UNKNOWN_SIZE = -1;
 const OFFSET_FIELD = 4;
+const PROOF = 1;
+const STAMPED = 2;
+const EMPTY = 4;
+const FLAG_BITS = 3;
+const SIZE_PREFIX_BYTES = 4;
 
 export interface FrameFields {
   readonly offset: number;
   readonly length: number;
   readonly firstId: number;
+  /** When a header is read, it may be `UNKNOWN_SIZE`. */
   readonly headSize: number;
+  readonly stamp: Stamp;
   readonly count: number;
 }
 
@@ -36,13 +49,15 @@ export function sealFrame(bytes: Buffer, start: number, salt: number, fields: Fr
   bytes.writeUInt32LE(fields.length, start + 8);
   bytes.writeUInt32LE(contentCrc(bytes, start, fields.length), start + 12);
   bytes.writeDoubleLE(fields.firstId, start + 16);
-  bytes.writeUInt32LE(fields.headSize, start + 24);
-  bytes.writeUInt32LE(fields.count, start + 28);
+  bytes.writeUInt32LE(fields.stamp >>> 0, start + 24);
+  bytes.writeUInt16LE(fields.count, start + 28);
+  const flags = STAMPED | (fields.headSize === 0 ? EMPTY : 0);
+  bytes.writeUInt16LE((Math.floor(fields.stamp / 2 ** 32) << FLAG_BITS) | flags, start + 30);
   bytes.writeUInt32LE(headerCrc(bytes, start, salt), start);
 }
 
 export function markProof(bytes: Buffer, start: number, salt: number): void {
-  bytes.writeUInt16LE(1, start + 30);
+  bytes.writeUInt16LE(bytes.readUInt16LE(start + 30) | PROOF, start + 30);
   bytes.writeUInt32LE(headerCrc(bytes, start, salt), start);
 }
 
@@ -52,17 +67,14 @@ export function readHeader(bytes: Buffer, start: number, salt: number, offset: n
   if (bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || length <= HEADER_BYTES) return undefined;
   if (bytes.readUInt32LE(start) !== headerCrc(bytes, start, salt)) return undefined;
   const firstId = bytes.readDoubleLE(start + 16);
-  const headSize = bytes.readUInt32LE(start + 24);
+  const word = bytes.readUInt32LE(start + 24);
   const count = bytes.readUInt16LE(start + 28);
+  const flags = bytes.readUInt16LE(start + 30);
+  const sizeIfAlone = count === 1 ? length - HEADER_BYTES - SIZE_PREFIX_BYTES : UNKNOWN_SIZE;
+  const headSize = flags & STAMPED ? (flags & EMPTY ? 0 : sizeIfAlone) : word;
+  const stamp = flags & STAMPED ? (flags >>> FLAG_BITS) * 2 ** 32 + word : 0;
   if (!Number.isSafeInteger(firstId) || firstId < 0 || headSize > length || count > length) return undefined;
-  return {
-    offset,
-    length,
-    firstId,
-    headSize,
-    count,
-    proof: bytes.readUInt16LE(start + 30) === 1,
-  };
+  return { offset, length, firstId, headSize, stamp, count, proof: (flags & PROOF) !== 0 };
 }
 
 export function contentIsIntact(bytes: Buffer, start: number, header: Header): boolean {

@@ -11,6 +11,7 @@ import {
   decodeChange,
   encodeChange,
   type FileRecord,
+  type Mark,
   type StoredChange,
 } from "./change.js";
 import {
@@ -32,6 +33,8 @@ export const PREAMBLE: Buffer = firstLine(FORMAT_VERSION);
 export interface JournalState extends Counters {
   readonly files: Map<string, FileRecord>;
   readonly dead: IdRanges;
+  /** By id, for live messages. */
+  readonly marks: Map<number, Mark>;
 }
 
 export interface ParsedJournal {
@@ -49,13 +52,21 @@ export interface ParsedJournal {
 
 export function emptyState(queue: number): JournalState {
   const counters = { format: FORMAT_VERSION, queue, nextId: 0, deliveredBelow: 0, lastLog: 0, pageEntries: 0 };
-  return { ...counters, closed: 0, files: new Map(), dead: new IdRanges() };
+  return {
+    ...counters,
+    takenBelow: 0,
+    onTrial: 0,
+    closed: 0,
+    files: new Map(),
+    dead: new IdRanges(),
+    marks: new Map(),
+  };
 }
 
 export function encodeFrame(change: Change, salt: number, offset: number): Buffer {
   const frame = encodeChange(change, HEADER_BYTES);
   const firstId = secondChecksum(frame.subarray(HEADER_BYTES));
-  sealFrame(frame, 0, salt, { offset, length: frame.length, firstId, headSize: 0, count: 0 });
+  sealFrame(frame, 0, salt, { offset, length: frame.length, firstId, headSize: 0, stamp: 0, count: 0 });
   markProof(frame, 0, salt);
   return frame;
 }
@@ -120,14 +131,16 @@ function readFrame(bytes: Buffer, at: number, salt: number): Frame | undefined {
 function applied(state: JournalState, changes: readonly StoredChange[]): JournalState {
   const bounds = new Float64Array(changes.reduce((sum, { dead }) => sum + dead.length, 0));
   let filled = 0;
-  for (const { put = [], drop = [], dead, ...counters } of changes) {
+  for (const { put = [], drop = [], dead, marks: _, ...counters } of changes) {
     Object.assign(state, counters);
     for (const record of put) state.files.set(record[0], record);
     for (const name of drop) state.files.delete(name);
     bounds.set(dead, filled);
     filled += dead.length;
   }
-  return { ...state, dead: new IdRanges(bounds) };
+  const dead = new IdRanges(bounds);
+  for (const { marks } of changes) for (const mark of marks) if (!dead.has(mark.id)) state.marks.set(mark.id, mark);
+  return { ...state, dead };
 }
 
 function firstLine(version: number): Buffer {

@@ -1,6 +1,8 @@
 /** A block is a frame whose content is records: a u32 size, then the body. */
+
 import { view } from "./bytes.js";
 import { HEADER_BYTES, type Header } from "./frame.js";
+import type { Stamp } from "./stamp.js";
 
 export const PREFIX_BYTES = 4;
 // Large enough to make a checksum's fixed cost small, and small enough to read for one message.
@@ -48,16 +50,23 @@ export function recordsFit(bytes: Buffer, start: number, { length, count }: Head
   return at === end;
 }
 
-export type VisitRecord = (id: number, body: Buffer) => void;
+export type VisitRecord = (id: number, body: Buffer, stamp: Stamp) => void;
 
-export function eachRecord(bytes: Buffer, start: number, firstId: number, count: number, visit: VisitRecord): void {
+export function eachRecord(
+  bytes: Buffer,
+  start: number,
+  firstId: number,
+  count: number,
+  stamp: Stamp,
+  visit: VisitRecord,
+): void {
   for (let id = firstId, at = start; id < firstId + count; id++) {
     const end = at + PREFIX_BYTES + sizeAt(bytes, at);
-    visit(id, view(bytes, at + PREFIX_BYTES, end));
+    visit(id, view(bytes, at + PREFIX_BYTES, end), stamp);
     at = end;
   }
 }
 
 export function eachRecordOfFrame(frame: Buffer, header: Header, visit: VisitRecord): void {
-  eachRecord(frame, HEADER_BYTES, header.firstId, header.count, visit);
+  eachRecord(frame, HEADER_BYTES, header.firstId, header.count, header.stamp, visit);
 }

@@ -1,135 +1,175 @@
+import { COSTS } from "../costs.js";
 import { QueueError } from "../errors.js";
-import { Chunk } from "../files/chunks.js";
-import type { Liveness } from "../store/index.js";
+import type { Liveness, Marks, TakenState } from "../store/index.js";
+import { Heap } from "./heap.js";
 import type { Held } from "./held.js";
-import { Returned } from "./returned.js";
+import { HeldBodies } from "./held-bodies.js";
 
-/** Every unacked and returned message. The store knows which they are; this knows their states and bodies. */
+const NOT_IN_STATE = {
+  unacked: "is not unacked, so nothing was changed. Ack, requeue or bury each fetched message once, before closing.",
+  buried: "is not dead, so nothing was changed. Only a buried message can be revived.",
+};
+
+/** The messages outside the five lanes, and their moves between unacked, returned, delayed and buried. */
 export class HeldSet {
-  readonly returned = new Returned();
+  readonly bodies = new HeldBodies();
+  /** The `returned` lane, which gives its messages back oldest first. */
+  readonly returned = new Heap<Held>(({ id }) => id);
   /** The states of the returned messages. */
   readonly returnedStates = { alpha: 0, beta: 0, gamma: 0 };
-  inRam = 0;
-  bodyBytes = 0;
-  /** The whole of the chunks that bodies are still in. Most are acked before they need a copy of their own. */
-  borrowedBytes = 0;
-  /** It keeps acked messages until enough have gathered to pay for a sweep. */
-  private withBodies: Held[] = [];
+  readonly delayed = new Heap<Held>(({ dueAt }) => dueAt);
+  readonly buried = new Set<Held>();
+  private reasonBytes = 0;
 
-  constructor(private readonly liveness: Liveness<Held>) {}
+  constructor(
+    private readonly liveness: Liveness<Held>,
+    private readonly marks: Marks,
+  ) {
+    liveness.each(0, (message) => this.enter(message));
+  }
 
   get count(): number {
     return this.liveness.count;
   }
 
   get unacked(): number {
-    return this.count - this.returned.all.length;
+    return this.count - this.returned.size - this.delayed.size - this.buried.size;
   }
 
-  /** Keeps the body of a message that was just taken in RAM, where it lies. */
-  borrow(message: Held, chunk: Chunk, start: number): void {
-    message.body = chunk;
-    message.start = start;
-    if (chunk.borrowers++ === 0) {
-      chunk.retain();
-      this.borrowedBytes += chunk.bytes.length;
-    }
-    this.withBodies.push(message);
-    this.inRam++;
-    this.bodyBytes += message.size;
+  /** What they take beside their bodies, which no paging can free. */
+  get entryBytes(): number {
+    const parked = this.delayed.size + this.buried.size;
+    return (this.count - parked) * COSTS.heldBytes + parked * COSTS.parkedBytes + this.reasonBytes;
   }
 
-  /** Copies the bodies that are still in chunks, which are the newest, so that they pin nothing. */
-  endLoans(): void {
-    for (let index = this.withBodies.length - 1; this.borrowedBytes > 0; index--) {
-      const message = this.withBodies[index] as Held;
-      const { body } = message;
-      if (!(body instanceof Chunk)) continue;
-      message.leave(body);
-      this.giveBack(body);
-    }
+  /** For a message that is published with a delay. */
+  addDelayed(message: Held, dueAt: number): void {
+    message.state = "delayed";
+    message.dueAt = dueAt;
+    this.liveness.takeAhead(message);
+    this.enter(message);
   }
 
   ack(ids: readonly number[]): void {
-    this.forget(this.claim(ids, "gone"));
+    this.forget(this.claim(ids, "unacked", "gone"));
   }
 
-  requeue(ids: readonly number[]): void {
-    for (const message of this.claim(ids, "returned")) {
+  /** With a `dueAt` of 0 they are ready at once. */
+  requeue(ids: readonly number[], dueAt: number): void {
+    for (const message of this.claim(ids, "unacked", dueAt > 0 ? "delayed" : "returned")) {
+      message.dueAt = dueAt;
+      if (dueAt > 0) this.marks.note(message);
+      this.enter(message);
+    }
+  }
+
+  bury(ids: readonly number[], reason: string): void {
+    for (const message of this.claim(ids, "unacked", "buried")) {
+      message.reason = reason;
+      this.marks.note(message);
+      this.enter(message);
+    }
+  }
+
+  revive(ids: readonly number[]): void {
+    for (const message of this.claim(ids, "buried", "returned")) {
+      this.buried.delete(message);
+      this.reasonBytes -= reasonBytesOf(message);
+      message.reason = undefined;
+      message.attempts = 0;
+      this.marks.note(message);
+      this.enter(message);
+    }
+  }
+
+  /** Makes the messages that have fallen due ready. */
+  release(nowMs: number): void {
+    for (const message of this.delayed.takeUpTo(nowMs)) {
+      message.state = "returned";
+      message.dueAt = 0;
+      this.enter(message);
+    }
+  }
+
+  /** Makes the oldest returned message unacked. No lower id may be left in the lanes. */
+  takeReturned(message: Held): void {
+    this.tally(message, -1);
+    this.returned.dropHead();
+    this.liveness.advanceTo(message.id + 1);
+    message.state = "unacked";
+    message.attempts++;
+    this.marks.note(message);
+  }
+
+  purgeReturned(): void {
+    this.discardWaiting(() => true, []);
+  }
+
+  /** For messages that are delayed or returned. */
+  withdraw(messages: ReadonlySet<Held>): void {
+    const isWithdrawn = (message: Held): boolean => messages.has(message);
+    if (messages.size > 0) this.discardWaiting(isWithdrawn, this.delayed.takeWhere(isWithdrawn));
+  }
+
+  /** Drops the newest body from RAM, once `save` has seen it. */
+  pageOut(save: (message: Held) => void): void {
+    const message = this.bodies.newest();
+    save(message);
+    const isReturned = message.state === "returned";
+    if (isReturned) this.tally(message, -1);
+    this.bodies.drop(message);
+    if (isReturned) this.tally(message, 1);
+  }
+
+  /** For messages that are in none of the heaps and sets here. */
+  forget(messages: readonly Held[]): void {
+    for (let index = 0; index < messages.length; index++) {
+      const message = messages[index] as Held;
+      if (message.body !== undefined) this.bodies.drop(message);
+      this.marks.forget(message);
+    }
+    this.liveness.markDead(messages);
+    this.bodies.sweep();
+  }
+
+  private discardWaiting(isDiscarded: (message: Held) => boolean, delayed: readonly Held[]): void {
+    const returned = this.returned.takeWhere(isDiscarded);
+    for (const message of returned) this.tally(message, -1);
+    this.forget(returned.concat(delayed));
+  }
+
+  private enter(message: Held): void {
+    if (message.state === "delayed") this.delayed.add(message);
+    else if (message.state === "buried") {
+      this.buried.add(message);
+      this.reasonBytes += reasonBytesOf(message);
+    } else {
       this.returned.add(message);
       this.tally(message, 1);
     }
   }
 
-  /** Makes the oldest returned message unacked again. */
-  redeliver(message: Held): void {
-    this.tally(message, -1);
-    this.returned.dropHead();
-    message.state = "unacked";
-    message.attempts++;
-  }
-
-  purgeReturned(): void {
-    const messages = this.returned.all.splice(0);
-    for (const message of messages) this.tally(message, -1);
-    this.forget(messages);
-  }
-
-  /** Drops the newest body from RAM, once `save` has seen it. */
-  pageOut(save: (message: Held) => void): void {
-    let message = this.withBodies.pop() as Held;
-    while (message.body === undefined) message = this.withBodies.pop() as Held;
-    save(message);
-    const returned = message.state === "returned";
-    if (returned) this.tally(message, -1);
-    this.dropBody(message);
-    if (returned) this.tally(message, 1);
-  }
-
-  /** Moves all of `ids` out of the unacked state, or none. */
-  private claim(ids: readonly number[], state: Held["state"]): Held[] {
+  /** Moves all of `ids` from one state to another, or none. */
+  private claim(ids: readonly number[], from: keyof typeof NOT_IN_STATE, to: TakenState): Held[] {
     const messages = new Array<Held>(ids.length);
     for (let index = 0; index < messages.length; index++) {
       const id = ids[index] as number;
       const message = this.liveness.find(id);
-      if (message?.state !== "unacked") {
-        for (const claimed of messages.slice(0, index)) claimed.state = "unacked";
-        throw new QueueError(
-          "UNKNOWN_DELIVERY",
-          `Message ${id} is not unacked, so nothing was changed. Ack or requeue each fetched message once, before closing.`,
-        );
+      if (message?.state !== from) {
+        for (const claimed of messages.slice(0, index)) claimed.state = from;
+        throw new QueueError("UNKNOWN_DELIVERY", `Message ${id} ${NOT_IN_STATE[from]}`);
       }
-      message.state = state;
+      message.state = to;
       messages[index] = message;
     }
     return messages;
   }
 
-  private forget(messages: readonly Held[]): void {
-    for (let index = 0; index < messages.length; index++) {
-      const message = messages[index] as Held;
-      if (message.body !== undefined) this.dropBody(message);
-    }
-    this.liveness.markDead(messages);
-    if (this.withBodies.length > 1.5 * this.inRam) {
-      this.withBodies = this.withBodies.filter((message) => message.body !== undefined);
-    }
-  }
-
-  private giveBack(chunk: Chunk): void {
-    if (--chunk.borrowers > 0) return;
-    this.borrowedBytes -= chunk.bytes.length;
-    chunk.release();
-  }
-
-  private dropBody(message: Held): void {
-    if (message.body instanceof Chunk) this.giveBack(message.body);
-    message.body = undefined;
-    this.inRam--;
-    this.bodyBytes -= message.size;
-  }
-
   private tally(message: Held, change: number): void {
     this.returnedStates[message.body !== undefined ? "alpha" : message.indexed ? "gamma" : "beta"] += change;
   }
+}
+
+function reasonBytesOf({ reason = "" }: Held): number {
+  return 2 * reason.length;
 }

@@ -1,12 +1,12 @@
 import { Chunk } from "../files/chunks.js";
+import type { Stamp } from "../format/stamp.js";
 import { allocate, type Block, copyOf, Taken } from "../store/index.js";
 
 // A short string takes a tenth of the heap that a `Buffer` of its own does.
 const MOST_STRING_BYTES = 1024;
 
-/** A message that has been delivered, and is either unacked or returned. */
+/** A message outside the five lanes, with its body if that is in RAM. */
 export class Held extends Taken {
-  attempts = 1;
   /** Apart from the one that the consumer was given, and may overwrite. In a chunk, it begins at `start`. */
   body: string | Buffer | Chunk | undefined = undefined;
   start = 0;
@@ -14,11 +14,12 @@ export class Held extends Taken {
   constructor(
     id: number,
     size: number,
+    stamp: Stamp,
     persistent: boolean,
     readonly indexed: boolean,
     block: Block | undefined,
   ) {
-    super(id, size, persistent, block);
+    super(id, size, stamp, persistent, block);
   }
 
   get isInRam(): boolean {
@@ -35,10 +36,11 @@ export class Held extends Taken {
     }
   }
 
+  /** For a body that is in RAM, or empty. */
   copyBody(): Buffer {
     const { body, start, size } = this;
-    if (typeof body !== "string")
-      return body instanceof Chunk ? copyOf(body.bytes, start, start + size) : copyOf(body as Buffer);
+    if (body === undefined) return Buffer.alloc(0);
+    if (typeof body !== "string") return body instanceof Chunk ? copyOf(body.bytes, start, start + size) : copyOf(body);
     const copy = allocate(size, false);
     copy.write(body, "latin1");
     return copy;

@@ -3,6 +3,7 @@ import type { Chunk, ChunkPool } from "../files/chunks.js";
 import { HEADER_BYTES } from "../format/frame.js";
 import { pageEnd } from "../format/index-entry.js";
 import { PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../format/records.js";
+import type { Stamp } from "../format/stamp.js";
 import { type Block, RUN_BYTES, Run, RunList } from "../store/index.js";
 import { adjoins, advance, inRam, split } from "./runs.js";
 
@@ -61,11 +62,11 @@ export class Lanes {
   }
 
   /** Adds the messages whose records were the last put into `chunk`, from `start` on. */
-  publish(id: number, count: number, chunk: Chunk, start: number, block: Block | undefined): void {
+  publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void {
     const lane = this.q3.runs === 0 ? this.q4 : this.q1;
     const tail = lane.tail();
     this.alphaBytes += chunk.used - start;
-    const follows = tail?.chunk === chunk && tail.end === start && tail.endId === id;
+    const follows = tail?.chunk === chunk && tail.end === start && tail.endId === id && tail.stamp === stamp;
     if (follows && (tail.persistent || chunk.used - tail.start <= MOST_TRANSIENT_RUN_BYTES)) {
       tail.count += count;
       tail.end = chunk.used;
@@ -73,7 +74,7 @@ export class Lanes {
       return;
     }
     const persistent = block !== undefined;
-    const run = new Run(id, count, sizeAt(chunk.bytes, start), persistent, persistent, block);
+    const run = new Run(id, count, sizeAt(chunk.bytes, start), stamp, persistent, persistent, block);
     lane.push(inRam(run, chunk, start, chunk.used));
   }
 

@@ -13,8 +13,8 @@ const MOST_LOAN_BYTES = 16 * 2 ** 20;
 
 /** What takes memory beside the messages. */
 export interface Overheads {
-  files(): number;
-  gaps(): number;
+  /** What the store keeps in RAM. */
+  storeBytes(): number;
   readAheadBytes(): number;
   dropReadAhead(): void;
 }
@@ -50,7 +50,7 @@ export class Pager {
   }
 
   get memoryBytes(): number {
-    return this.lanes.memoryBytes + this.held.bodyBytes + this.overheads.readAheadBytes() + this.fixedBytes;
+    return this.lanes.memoryBytes + this.held.bodies.bytes + this.overheads.readAheadBytes() + this.fixedBytes;
   }
 
   /** The read-ahead that can stay. At the floor it gets the second of its two pages, which q3 does not need. */
@@ -68,7 +68,7 @@ export class Pager {
   enforce(): void {
     if (this.memoryBytes <= this.limit) return;
     const { lanes, held } = this;
-    while (held.inRam > 0 && this.excess > 0) held.pageOut(this.evictHeld);
+    while (held.bodies.count > 0 && this.excess > 0) held.pageOut(this.evictHeld);
     while (lanes.alphas > 0) {
       const bytes = this.excess - this.spareIndexBytes;
       if (bytes <= 0) break;
@@ -82,8 +82,7 @@ export class Pager {
 
   /** What no paging can free. */
   private get fixedBytes(): number {
-    const { held, overheads } = this;
-    return held.count * COSTS.heldBytes + overheads.files() * COSTS.fileBytes + overheads.gaps() * COSTS.gapBytes;
+    return this.held.entryBytes + this.overheads.storeBytes();
   }
 
   private get pageBytes(): number {

@@ -29,7 +29,7 @@ export function split(run: Run, cutsBefore: (start: number, end: number) => bool
     const size = sizeAt(chunk.bytes, start);
     const end = start + PREFIX_BYTES + size;
     if (cutsBefore(start, end)) {
-      const newer = new Run(run.id + kept, run.count - kept, size, run.persistent, run.indexed, run.block);
+      const newer = new Run(run.id + kept, run.count - kept, size, run.stamp, run.persistent, run.indexed, run.block);
       inRam(newer, chunk, start, run.end);
       run.count = kept;
       run.end = start;

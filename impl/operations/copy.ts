@@ -7,7 +7,7 @@ import { readFully, withFile, writeFully } from "../files/transfer.js";
 import type { FileRecord } from "../format/change.js";
 import type { IdRanges } from "../format/id-ranges.js";
 import { formatName } from "../format/names.js";
-import { eachRecordOfFrame } from "../format/records.js";
+import { eachRecordOfFrame, type VisitRecord } from "../format/records.js";
 import { DEFAULTS } from "../queue/settings.js";
 import { BlockFile } from "../store/blocks/block-file.js";
 import { pack } from "../store/reclaiming/pack.js";
@@ -24,9 +24,9 @@ export async function copyPart(directory: Directory, part: Part, dead: IdRanges)
   const layout = { arena: new ChunkPool().arena(), pageEntries: DEFAULTS.pageEntries };
   const packed = await pack(directory, "packed", layout, async (append, pause) => {
     let copied = 0;
-    const copy = (id: number, body: Buffer): void => {
+    const copy: VisitRecord = (id, body, stamp) => {
       if (id < part.firstId || id >= part.endId || dead.has(id)) return;
-      append(id, body);
+      append(id, body, stamp);
       copied++;
     };
     await walkBlocks(source, {

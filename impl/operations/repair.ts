@@ -83,6 +83,8 @@ async function repairLocked(directory: Directory): Promise<Repair> {
       ...countersAfter(surveyed),
       lastLog,
       put,
+      takenBelow: state.takenBelow,
+      marks: [...state.marks.values()],
       dead: state.dead,
     });
 

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { inspect, types } from "node:util";
 import { QueueError } from "../errors.js";
-import type { ConsumeOptions, PublishOptions } from "../types.js";
 
 export function badArgument(name: string, expected: string, actual: unknown): QueueError {
   const shown = inspect(actual, { depth: 0, maxStringLength: 40, maxArrayLength: 4, breakLength: Infinity });
@@ -13,6 +12,16 @@ export function checkCount(name: string, value: unknown, least: number, most = N
   if (typeof value === "number" && value >= least && value <= most && Math.floor(value) === value) return value;
   const bounds = most === Number.POSITIVE_INFINITY ? `of at least ${least}` : `from ${least} to ${most}`;
   throw badArgument(name, `a whole number ${bounds}`, value);
+}
+
+export function checkFlag(name: string, value: unknown): boolean {
+  if (typeof value === "boolean") return value;
+  throw badArgument(name, "true or false", value);
+}
+
+/** From any realm. A `Map` or an array is not. */
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === "[object Object]";
 }
 
 export function checkCallback(name: string, value: unknown): void {
@@ -29,8 +38,8 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
 
 /** For a call that has no options. Other extra arguments are let be, as when the call is passed to `forEach`. */
 export function checkNoOptions(call: string, [options]: readonly unknown[]): void {
-  if (Object.prototype.toString.call(options) !== "[object Object]") return;
-  const [name] = Object.keys(options as object);
+  if (!isPlainObject(options)) return;
+  const [name] = Object.keys(options);
   if (name !== undefined)
     throw new QueueError("BAD_ARGUMENT", `${call} has no options, but was given ${inspect(name)}.`);
 }
@@ -52,22 +61,6 @@ export function toBodies(bodies: readonly unknown[]): Uint8Array[] {
   const all = new Array<Uint8Array>(bodies.length);
   for (let index = 0; index < all.length; index++) all[index] = toBytes(bodies[index]);
   return all;
-}
-
-const PUBLISH_OPTIONS = ["persistent"];
-
-export function toPersistent(options: PublishOptions | undefined): boolean {
-  if (options === undefined) return true;
-  checkOptions(options, PUBLISH_OPTIONS);
-  const { persistent = true } = options;
-  if (typeof persistent !== "boolean") throw badArgument("persistent", "true or false", persistent);
-  return persistent;
-}
-
-export function toSignals({ signal }: ConsumeOptions): AbortSignal[] {
-  if (signal === undefined) return [];
-  if (typeof signal?.addEventListener !== "function") throw badArgument("signal", "an AbortSignal", signal);
-  return [signal];
 }
 
 export function toIds(ids: number | readonly number[]): readonly number[] {

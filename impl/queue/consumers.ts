@@ -1,23 +1,23 @@
 import { ignore } from "../errors.js";
-import type { Disk } from "../files/disk.js";
 import type { Delivery } from "../types.js";
 import { onAbort } from "./abort.js";
+import { Alarm } from "./alarm.js";
 import type { Calls } from "./calls.js";
 import type { Engine } from "./engine.js";
 import type { Task } from "./executor.js";
 import { Fetch, isAborted, type Want } from "./fetch.js";
+import type { Probation } from "./probation.js";
 import { WaitingLine } from "./waiting-line.js";
 
-// `setTimeout` fires at once past this, about 25 days.
-const MOST_TIMER_MS = 2 ** 31 - 1;
-
-/** Shapes a call's result, which saves it a promise of its own. */
+/** Shapes a call's result, which saves it a promise of its own. It runs before the deliveries are counted on disk. */
 export type Present<T> = (deliveries: Delivery[]) => T;
 
 export const all: Present<Delivery[]> = (deliveries) => deliveries;
 
 interface Waiter {
   readonly want: Want;
+  /** When its wait ends, on the steady clock. */
+  readonly untilMs: number;
   leave(): void;
   resolve(result: Delivery[] | Promise<Delivery[]>): void;
 }
@@ -25,28 +25,53 @@ interface Waiter {
 /** Runs fetches, and keeps those that found nothing waiting in the order that they came. */
 export class Consumers {
   private readonly waiters = new WaitingLine<Waiter>();
+  /** Set while someone waits and a message is delayed. */
+  private readonly nextDue: Alarm;
 
   constructor(
     private readonly engine: Engine,
     private readonly calls: Calls,
-    private readonly disk: Disk,
-  ) {}
+    private readonly probation: Probation,
+  ) {
+    this.nextDue = new Alarm(engine.clock, true, () => this.releaseDue());
+  }
 
   fetch<T>(want: Want, present: Present<T>): Promise<T> {
-    return this.calls.executor.run(this.task(want, present));
+    if (this.waiters.first !== undefined) this.releaseDue();
+    return this.calls.executor.run(this.task(want, present, undefined));
   }
 
   /** Gives ready messages to the first waiter, ahead of any later call. */
   serve(): void {
     const waiter = this.waiters.first;
-    if (waiter === undefined || this.engine.ready === 0) return;
+    if (waiter === undefined) return;
+    if (this.engine.ready === 0) {
+      this.watchDue();
+      return;
+    }
     // It leaves the line first, since its task may run at once and serve the next.
     waiter.leave();
-    waiter.resolve(this.calls.executor.runNext(this.task(waiter.want, all)));
+    waiter.resolve(this.calls.executor.runNext(this.task(waiter.want, all, waiter.untilMs)));
+  }
+
+  /** Makes the messages that have fallen due ready, in turn, and gives them to those who wait. */
+  releaseDue(): void {
+    const { engine } = this;
+    const act = (): void => {
+      engine.releaseDue();
+      this.serve();
+    };
+    if (engine.hasDue) void this.calls.executor.run({ act });
+    else this.watchDue();
   }
 
   endWaits(): void {
     while (this.waiters.first !== undefined) this.giveUp(this.waiters.first);
+  }
+
+  private watchDue(): void {
+    const dueAt = this.waiters.first && this.engine.held.delayed.head()?.dueAt;
+    this.nextDue.setFor(dueAt ?? Number.POSITIVE_INFINITY);
   }
 
   private giveUp(waiter: Waiter): void {
@@ -54,7 +79,8 @@ export class Consumers {
     waiter.resolve(this.calls.breather.pass([]));
   }
 
-  private task<T>(want: Want, present: Present<T>): Task<T> {
+  /** `untilMs` is set for one who has waited already, and may find only expired messages. */
+  private task<T>(want: Want, present: Present<T>, untilMs: number | undefined): Task<T> {
     const fetch = new Fetch(this.engine, want);
     const { breather, upkeep } = this.calls;
     return {
@@ -62,10 +88,16 @@ export class Consumers {
       act: () => {
         try {
           const deliveries = fetch.finish();
-          if (deliveries.length > 0) upkeep.noteUse();
-          else if (want.waitMs > 0 && !isAborted(want)) return this.wait(want).then(present);
-          return breather.pass(present(deliveries), deliveries.length, fetch.bytes);
+          if (deliveries.length + fetch.expired > 0) upkeep.noteUse();
+          const areSuspects = this.probation.isOn && !isAborted(want) && this.probation.admit(deliveries);
+          if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want))
+            return this.wait(want, untilMs).then(present);
+          const result = present(deliveries);
+          if (!areSuspects && !fetch.hasUncounted) return breather.pass(result, deliveries.length, fetch.bytes);
+          // A disk that cannot count them must still deliver them.
+          return this.probation.waitFor(upkeep.commit().catch(ignore)).then(() => breather.pass(result));
         } catch (error) {
+          upkeep.noteUse();
           return breather.fail(error);
         } finally {
           this.serve();
@@ -74,27 +106,26 @@ export class Consumers {
     };
   }
 
-  private wait(want: Want): Promise<Delivery[]> {
+  private wait(want: Want, earlierUntilMs: number | undefined): Promise<Delivery[]> {
+    const { clock } = this.engine;
     return new Promise((resolve) => {
       const giveUp = (): void => this.giveUp(waiter);
-      let cancelTimer = ignore;
-      const arm = (ms: number): void => {
-        const onTime = ms > MOST_TIMER_MS ? (): void => arm(ms - MOST_TIMER_MS) : giveUp;
-        cancelTimer = this.disk.after(Math.min(ms, MOST_TIMER_MS), onTime);
-      };
+      const waitMs = earlierUntilMs === undefined ? want.waitMs : earlierUntilMs - clock.steadyMs();
       // The timer of `AbortSignal.timeout` does not keep the process alive, so a wait that it can end must.
-      if (want.waitMs !== Infinity || want.hasCallersSignal) arm(want.waitMs);
+      const cancelTimer = waitMs !== Infinity || want.hasCallersSignal ? clock.after(waitMs, giveUp) : ignore;
       const waiter: Waiter = {
         want,
+        untilMs: clock.steadyMs() + waitMs,
         resolve,
         leave: () => {
           this.waiters.leave(place);
           cancelTimer();
           for (const stop of stopListening) stop();
+          this.watchDue();
         },
       };
       const stopListening = want.signals.map((signal) => onAbort(signal, giveUp));
-      const place = this.waiters.join(waiter);
+      const place = earlierUntilMs === undefined ? this.waiters.join(waiter) : this.waiters.joinAtFront(waiter);
     });
   }
 }

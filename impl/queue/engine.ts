@@ -3,7 +3,9 @@ import type { Held } from "../lanes/held.js";
 import { HeldSet } from "../lanes/held-set.js";
 import { Lanes } from "../lanes/lanes.js";
 import { Pager } from "../lanes/pager.js";
-import { Reader, type Store } from "../store/index.js";
+import { Reader, type Run, type Store } from "../store/index.js";
+import type { Totals } from "../types.js";
+import { Clock } from "./clock.js";
 import type { Settings } from "./settings.js";
 
 /** The lanes in RAM, joined to the store on disk. Each change that must reach both is made here. */
@@ -12,18 +14,33 @@ export class Engine {
   readonly held: HeldSet;
   readonly reader: Reader;
   readonly pager: Pager;
+  readonly clock: Clock;
+  readonly openedAtMs: number;
+  readonly doubtfulBelow: number;
+  readonly totals: { -readonly [name in keyof Totals]: number } = {
+    published: 0,
+    delivered: 0,
+    acked: 0,
+    requeued: 0,
+    buried: 0,
+    revived: 0,
+    purged: 0,
+    expired: 0,
+  };
 
   constructor(
     readonly store: Store<Held>,
-    private readonly pool: ChunkPool,
+    readonly pool: ChunkPool,
     settings: Settings,
   ) {
+    this.clock = new Clock(settings.disk);
+    this.openedAtMs = this.clock.wallMs();
+    this.doubtfulBelow = store.ids.deliveredBelow;
     this.lanes = new Lanes(store.delta, settings.pageEntries);
-    this.held = new HeldSet(store.liveness);
+    this.held = new HeldSet(store.liveness, store.marks);
     this.reader = new Reader(this.lanes.q3, store.delta);
     this.pager = new Pager(settings.memoryLimit, settings, this.lanes, this.held, store, {
-      files: () => store.files,
-      gaps: () => store.liveness.deadAtOpen.count,
+      storeBytes: () => store.memoryBytes,
       readAheadBytes: () => this.reader.bytes,
       dropReadAhead: () => this.reader.dropAll(),
     });
@@ -32,13 +49,53 @@ export class Engine {
   }
 
   get ready(): number {
-    return this.lanes.messages + this.held.returned.all.length;
+    return this.lanes.messages + this.held.returned.size;
+  }
+
+  get hasDue(): boolean {
+    const { delayed } = this.held;
+    return delayed.size > 0 && (delayed.head() as Held).dueAt <= this.clock.wallMs();
+  }
+
+  /** The ready message with the lowest id, or the run that it begins. */
+  head(): Held | Run | undefined {
+    const returned = this.held.returned.head();
+    const run = this.lanes.head();
+    return returned === undefined || (run !== undefined && run.id < returned.id) ? run : returned;
+  }
+
+  releaseDue(): void {
+    if (this.hasDue) this.held.release(this.clock.wallMs());
+  }
+
+  ack(ids: readonly number[]): void {
+    this.held.ack(ids);
+    this.totals.acked += ids.length;
+  }
+
+  requeue(ids: readonly number[], delayMs: number): void {
+    this.held.requeue(ids, delayMs > 0 ? Math.max(this.clock.wallMs(), 0) + delayMs : 0);
+    this.totals.requeued += ids.length;
+    if (delayMs > 0) this.balance();
+  }
+
+  bury(ids: readonly number[], reason: string): void {
+    this.held.bury(ids, reason);
+    this.totals.buried += ids.length;
+    this.balance();
+  }
+
+  /** Gives how many it revived. */
+  revive(ids: readonly number[] = Array.from(this.held.buried, ({ id }) => id)): number {
+    this.held.revive(ids);
+    this.totals.revived += ids.length;
+    return ids.length;
   }
 
   /** After messages have joined or left the lanes: tells the store where the head is, and pages out. */
   balance(): void {
     const { store } = this;
-    store.liveness.headId = this.lanes.head()?.id ?? store.ids.next;
+    store.liveness.advanceTo(this.lanes.head()?.id ?? store.ids.next);
     this.pager.enforce();
     store.writeBehind();
   }
@@ -47,9 +104,13 @@ export class Engine {
   balanceAfterFetch(): void {
     const { held, reader, pager } = this;
     reader.ahead.budgetBytes = pager.readAheadBudget;
-    reader.settle(held.returned.all.length > 0);
-    if (held.borrowedBytes > pager.loanBudget) held.endLoans();
+    reader.settle(held.returned.size > 0);
+    this.limitLoans();
     this.balance();
+  }
+
+  limitLoans(): void {
+    if (this.held.bodies.borrowedBytes > this.pager.loanBudget) this.held.bodies.endLoans();
   }
 
   setMemoryLimit(bytes: number): void {
@@ -61,26 +122,31 @@ export class Engine {
     this.balance();
   }
 
-  purge(): void {
-    const { store } = this;
+  /** Gives how many were ready. */
+  purge(): number {
+    const { store, ready } = this;
     this.lanes.purge();
-    this.held.purgeReturned();
     this.reader.dropAll();
     store.liveness.markDeadUpTo(store.ids.next);
+    store.marks.atOpen.clear();
+    this.held.purgeReturned();
+    this.totals.purged += ready;
+    return ready;
   }
 
   /** Takes back the publishes that a shortage rejected. No fetch or publish may run meanwhile. */
   withdraw(): Promise<void> {
-    return this.store.withdraw((fromId, outOfDelta) => {
+    return this.store.withdraw((fromId, outOfDelta, waiting) => {
       this.reader.dropAll();
       this.lanes.withdraw(fromId, outOfDelta);
+      this.held.withdraw(waiting);
       this.balance();
     });
   }
 
   /** Lets go of the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */
   trimMemory(isIdle: boolean): void {
-    this.held.endLoans();
+    this.held.bodies.endLoans();
     if (isIdle) this.lanes.shrinkWrap(this.pool);
     this.pool.trim(isIdle ? 0 : 1);
   }

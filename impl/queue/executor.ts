@@ -30,9 +30,14 @@ export class Executor {
   }
 
   /** Runs `work` in its turn, and holds later tasks up until it is over. */
-  runAlone(work: () => Promise<void>): Promise<void> {
-    const waits = [work];
-    return this.run({ prepare: () => waits.pop()?.(), act: ignore });
+  runAlone<T>(work: () => Promise<T>): Promise<T> {
+    let result: Promise<T> | undefined;
+    const prepare = (): Promise<void> | undefined => {
+      if (result !== undefined) return undefined;
+      result = work();
+      return result.then(ignore);
+    };
+    return this.run({ prepare, act: () => result as Promise<T> });
   }
 
   /** Runs a task ahead of all that wait. Only the `act` of another task may ask. */

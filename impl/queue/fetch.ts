@@ -1,13 +1,21 @@
 import { asQueueError, QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
+import { view } from "../format/bytes.js";
+import { bodySizeOf, deadlineOf } from "../format/envelope.js";
+import { UNKNOWN_SIZE } from "../format/frame.js";
 import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
+import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { Held } from "../lanes/held.js";
-import { type Block, RecordCursor, type Run, UNKNOWN_SIZE } from "../store/index.js";
+import { type Block, RecordCursor, type Run } from "../store/index.js";
 import type { Delivery } from "../types.js";
+import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
+const EXPIRED_PER_TURN = 4096;
+
 export interface Want {
+  /** With 0, nothing is delivered, but expired messages at the head are dropped. */
   readonly max: number;
   readonly maxBytes: number;
   readonly waitMs: number;
@@ -15,8 +23,9 @@ export interface Want {
   readonly hasCallersSignal: boolean;
 }
 
-/** True to go on to the next message, false to stop, or a read to wait for before trying this one again. */
+/** True to go on to the next message, false to stop, or something to wait for before trying this one again. */
 type Progress = boolean | Promise<void>;
+type Verdict = "deliver" | "drop" | "stop";
 
 export function isAborted({ signals }: Want): boolean {
   for (const signal of signals) if (signal.aborted) return true;
@@ -26,19 +35,27 @@ export function isAborted({ signals }: Want): boolean {
 /** One call's deliveries. A message moves only when all of its reads are done, so a failed read loses nothing. */
 export class Fetch {
   bytes = 0;
+  expired = 0;
+  /** Whether a crash now could miss two deliveries of one message. */
+  hasUncounted = false;
+  /** The deadline of the message that it stopped at, if it looked. */
+  nextDeadline = Number.POSITIVE_INFINITY;
   private readonly deliveries: Delivery[] = [];
   private failure: QueueError | undefined;
+  private storedBytes = 0;
+  private expiredAtLastTurn = 0;
 
   constructor(
     private readonly engine: Engine,
     private readonly want: Want,
   ) {}
 
-  /** Takes messages until it has enough, or gives a read to wait for before it is asked again. */
+  /** Takes messages until it has enough, or gives something to wait for before it is asked again. */
   fill(): Promise<void> | undefined {
     if (this.failure !== undefined || isAborted(this.want)) return undefined;
-    while (this.deliveries.length < this.want.max) {
-      const progress = this.takeNext();
+    if (this.deliveries.length === 0) this.engine.releaseDue();
+    while (this.deliveries.length < this.want.max || this.want.max === 0) {
+      const progress = this.expired - this.expiredAtLastTurn < EXPIRED_PER_TURN ? this.takeNext() : this.takeTurn();
       if (progress === false) break;
       if (progress === true) continue;
       return progress.catch((error) => {
@@ -51,17 +68,23 @@ export class Fetch {
   /** A failure after the first message ends the batch early, and is met again by the next fetch. */
   finish(): Delivery[] {
     this.engine.balanceAfterFetch();
+    this.engine.totals.delivered += this.deliveries.length;
     if (this.failure !== undefined && this.deliveries.length === 0) throw this.failure;
     return this.deliveries;
   }
 
+  private takeTurn(): Promise<void> {
+    this.expiredAtLastTurn = this.expired;
+    return new Promise((resolve) => this.engine.clock.defer(resolve));
+  }
+
   private takeNext(): Progress {
-    const { lanes, held } = this.engine;
-    const returned = held.returned.head();
-    if (returned !== undefined) return this.fits(returned.size) && this.takeReturned(returned);
-    const run = lanes.head();
-    if (run === undefined || !this.fits(run.headSize)) return false;
-    return run.chunk === undefined ? this.takePaged(run) : this.takeAlphas(run, run.chunk);
+    const head = this.engine.head();
+    if (head === undefined || (this.want.max === 0 && !mayExpire(head.stamp))) return false;
+    const isPlain = kindOf(head.stamp) === KIND.plain;
+    if (head instanceof Held) return (!isPlain || this.fits(head.size)) && this.takeReturned(head);
+    if (isPlain && !this.fits(head.headSize)) return false;
+    return head.chunk === undefined ? this.takePaged(head, isPlain) : this.takeAlphas(head, head.chunk, isPlain);
   }
 
   private wantedOf(run: Run): number {
@@ -72,72 +95,88 @@ export class Fetch {
     return this.bytes + size <= this.want.maxBytes || this.deliveries.length === 0;
   }
 
-  private takeReturned(message: Held): Progress {
-    const { held, reader } = this.engine;
-    let body: Buffer;
-    if (message.body !== undefined) body = message.copyBody();
-    else if (message.size === 0) body = Buffer.alloc(0);
-    else {
-      const found = reader.findTaken(message);
-      if (found === "unread") return reader.readTaken(message, held.returned.all.length > 1);
-      if (found === "damaged") {
-        if (this.deliveries.length > 0) return false;
-        held.redeliver(message);
-        return this.meetDamage(message.block as Block, [message.id]);
-      }
-      body = found.takeCopy();
-      reader.ahead.credit++;
-    }
-    held.redeliver(message);
-    return this.deliver(message, body, true);
+  /** For a message in an envelope, whose body's size and deadline are known only once it is read. */
+  private judge(stored: Buffer, stamp: Stamp): Verdict {
+    const deadline = deadlineOf(stored);
+    if (mayExpire(stamp) && deadline <= this.engine.clock.wallMs()) return "drop";
+    this.nextDeadline = deadline;
+    return this.want.max > 0 && this.fits(bodySizeOf(stored)) ? "deliver" : "stop";
   }
 
-  private takeAlphas(run: Run, chunk: Chunk): Progress {
-    const wanted = this.wantedOf(run);
-    const bytesBefore = this.bytes;
-    const count = this.takeBodies(run, RecordCursor.overCopy(chunk.bytes, run.start, run.id, wanted), wanted);
-    this.engine.lanes.takeAlphas(count, this.bytes - bytesBefore);
+  private takeReturned(message: Held): Progress {
+    const { held, reader, store } = this.engine;
+    const isInRam = message.body !== undefined || message.size === 0;
+    const found = isInRam ? undefined : reader.findTaken(message);
+    if (found === "unread") return reader.readTaken(message, held.returned.size > 1);
+    if (found === "damaged") {
+      if (!this.mayReportDamage) return false;
+      held.takeReturned(message);
+      return this.meetDamage(message.block as Block, [message.id]);
+    }
+    const stored = found?.takeCopy() ?? message.copyBody();
+    const verdict = kindOf(message.stamp) === KIND.plain ? "deliver" : this.judge(stored, message.stamp);
+    if (verdict === "stop") return false;
+    if (found !== undefined) reader.ahead.credit++;
+    this.hasUncounted ||= verdict === "deliver" && store.marks.isUncounted(message);
+    held.takeReturned(message);
+    this.handOver(message, stored, verdict);
     return true;
   }
 
-  private takePaged(run: Run): Progress {
-    const { lanes, reader } = this.engine;
+  private takeAlphas(run: Run, chunk: Chunk, isPlain: boolean): Progress {
+    const start = run.start + PREFIX_BYTES;
+    const verdict = isPlain ? "deliver" : this.judge(view(chunk.bytes, start, start + run.headSize), run.stamp);
+    if (verdict === "stop") return false;
+    const wanted = isPlain ? this.wantedOf(run) : 1;
+    const bytesBefore = this.storedBytes;
+    const count = this.takeBodies(run, RecordCursor.overCopy(chunk.bytes, run.start, run.id, wanted), wanted, verdict);
+    this.engine.lanes.takeAlphas(count, this.storedBytes - bytesBefore);
+    return true;
+  }
+
+  private takePaged(run: Run, isPlain: boolean): Progress {
+    const { lanes, reader, store } = this.engine;
     const found = run.headSize === 0 ? undefined : reader.find(run);
     if (found === "unread") return reader.ahead.demand();
-    if (found === "damaged") return this.deliveries.length === 0 && this.takeDamaged(run);
-    if (found !== undefined && run.headSize === UNKNOWN_SIZE && !this.fits(found.size)) return false;
-    if (this.needsPage(1)) return this.engine.store.delta.readPage();
-    const wanted = this.wantedOf(run);
-    const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted);
+    if (found === "damaged") return this.mayReportDamage && this.takeDamaged(run);
+    const verdict = isPlain || found === undefined ? "deliver" : this.judge(found.peek(), run.stamp);
+    if (verdict === "stop" || (isPlain && !this.fits(found?.size ?? 0))) return false;
+    if (this.needsPage(1)) return store.delta.readPage();
+    const wanted = isPlain ? this.wantedOf(run) : 1;
+    const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted, verdict);
     if (found !== undefined) reader.ahead.took(run, count);
     lanes.takePaged(count, found?.size ?? 0);
     return true;
   }
 
-  /** Delivers the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
-  private takeBodies(run: Run, cursor: RecordCursor | undefined, most: number): number {
-    const { id, persistent, indexed, block, chunk } = run;
+  /** Takes the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
+  private takeBodies(run: Run, cursor: RecordCursor | undefined, most: number, verdict: Verdict): number {
+    const { id, stamp, persistent, indexed, block, chunk } = run;
     let count = 0;
     let start = run.start + PREFIX_BYTES;
     do {
-      const body = cursor?.take() ?? Buffer.alloc(0);
-      const message = new Held(id + count, body.length, persistent, indexed, block);
-      this.deliver(message, body, this.hold(message));
-      if (chunk !== undefined) this.engine.held.borrow(message, chunk, start);
-      start += body.length + PREFIX_BYTES;
+      const stored = cursor?.take() ?? Buffer.alloc(0);
+      const message = this.hold(new Held(id + count, stored.length, stamp, persistent, indexed, block));
+      if (chunk !== undefined) this.engine.held.bodies.borrow(message, chunk, start);
+      this.handOver(message, stored, verdict);
+      start += stored.length + PREFIX_BYTES;
     } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));
     return count;
   }
 
   private takeDamaged(run: Run): Progress {
-    const { lanes } = this.engine;
-    if (this.needsPage(run.count)) return this.engine.store.delta.readPage();
+    const { lanes, store } = this.engine;
+    if (this.needsPage(run.count)) return store.delta.readPage();
     const block = run.block as Block;
     const ids = Array.from({ length: run.count }, (_, index) => run.id + index);
-    for (const id of ids)
-      this.hold(new Held(id, Math.ceil(block.length / ids.length), run.persistent, run.indexed, block));
+    const size = Math.ceil(block.length / ids.length);
+    for (const id of ids) this.hold(new Held(id, size, run.stamp, run.persistent, run.indexed, block));
     lanes.takePaged(ids.length, UNKNOWN_SIZE);
     return this.meetDamage(block, ids);
+  }
+
+  private get mayReportDamage(): boolean {
+    return this.deliveries.length === 0 && this.want.max > 0;
   }
 
   /** Whether taking this many messages empties q3 with delta's next page still on disk. */
@@ -154,18 +193,24 @@ export class Fetch {
     return false;
   }
 
-  /** Gives whether the message may have been delivered before the open. */
-  private hold(message: Held): boolean {
-    const { liveness, ids } = this.engine.store;
+  private hold(message: Held): Held {
+    const { liveness, marks } = this.engine.store;
     liveness.take(message);
-    if (message.id < ids.deliveredBelow) return true;
-    ids.deliveredBelow = message.id + 1;
-    return false;
+    marks.countFromLanes(message);
+    return message;
   }
 
-  private deliver({ id, persistent, attempts }: Held, body: Buffer, redelivered: boolean): true {
-    this.deliveries.push({ id, body, persistent, redelivered, attempts });
-    this.bytes += body.length;
-    return true;
+  private handOver(message: Held, stored: Buffer, verdict: Verdict): void {
+    const { engine } = this;
+    this.storedBytes += stored.length;
+    if (verdict === "drop") {
+      engine.held.forget([message]);
+      engine.totals.expired++;
+      this.expired++;
+      return;
+    }
+    const delivery = toDelivery(message, stored, engine);
+    this.deliveries.push(delivery);
+    this.bytes += delivery.body.length;
   }
 }

@@ -1,11 +1,14 @@
 import { asQueueError, codeOf, ignore, QueueError } from "../errors.js";
 import { ChunkPool } from "../files/chunks.js";
 import { type Claim, claim } from "../files/claim.js";
-import type { Held } from "../lanes/held.js";
+import { parseNames } from "../format/names.js";
+import { Held } from "../lanes/held.js";
 import { recover } from "../store/index.js";
 import type { Queue, QueueOptions } from "../types.js";
 import { toPath } from "./arguments.js";
+import { Breather } from "./breather.js";
 import { Engine } from "./engine.js";
+import { Executor } from "./executor.js";
 import { OpenQueue } from "./queue.js";
 import { type Settings, toSettings } from "./settings.js";
 import { Upkeep } from "./upkeep.js";
@@ -15,7 +18,7 @@ export async function openQueue(directory: string, options?: QueueOptions): Prom
   const path = toPath(directory);
   const settings = toSettings(options);
   try {
-    await settings.disk.makeDirectory(path).catch((cause) => {
+    await (settings.create ? settings.disk.makeDirectory(path) : requireQueue(settings, path)).catch((cause) => {
       if (codeOf(cause) !== "EEXIST" && codeOf(cause) !== "ENOTDIR") throw cause;
       throw new QueueError("NOT_A_QUEUE", `${path} is not a directory. Give the queue a directory.`, { cause });
     });
@@ -29,16 +32,38 @@ export async function openQueue(directory: string, options?: QueueOptions): Prom
   }
 }
 
+async function requireQueue({ disk }: Settings, path: string): Promise<void> {
+  const names = await disk.list(path).catch((error) => {
+    if (codeOf(error) !== "ENOENT") throw error;
+    return [];
+  });
+  if (parseNames(names).length > 0) return;
+  throw new QueueError("NOT_A_QUEUE", `There is no queue in ${path}, and \`create\` is false. Check the path.`);
+}
+
 async function start({ directory, contents, ownership }: Claim, settings: Settings): Promise<Queue> {
   const pool = new ChunkPool();
   pool.fit(settings.memoryLimit);
-  const { store, recovery } = await recover<Held>(directory, contents, settings, pool);
+  const { store, recovery } = await recover(
+    directory,
+    contents,
+    settings,
+    pool,
+    (id, size, stamp, block) => new Held(id, size, stamp, true, true, block),
+  );
   const engine = new Engine(store, pool, settings);
-  const upkeep = new Upkeep(engine, settings.disk);
+  const executor = new Executor();
+  const upkeep = new Upkeep(engine, executor);
   await upkeep.flush().catch(async (error) => {
     await upkeep.abandon();
     throw error;
   });
   if (store.files > 0) upkeep.noteUse();
-  return new OpenQueue(engine, upkeep, pool.arena(), ownership, settings, recovery);
+  return new OpenQueue(
+    engine,
+    { executor, breather: new Breather(settings.disk), upkeep },
+    ownership,
+    settings,
+    recovery,
+  );
 }

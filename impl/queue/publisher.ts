@@ -1,11 +1,12 @@
 import { PENDING_LIMIT_BYTES } from "../costs.js";
 import { ignore, QueueError } from "../errors.js";
-import type { Arena } from "../files/chunks.js";
-import { PREFIX_BYTES, putRecord, recordBytes } from "../format/records.js";
+import { recordBytes } from "../format/records.js";
 import { RUN_BYTES } from "../store/index.js";
 import type { Calls } from "./calls.js";
 import type { Consumers } from "./consumers.js";
 import type { Engine } from "./engine.js";
+import { envelopeBytes, Intake } from "./intake.js";
+import type { PublishSettings } from "./options.js";
 import type { Settings } from "./settings.js";
 
 const LEAST_BACKLOG_BYTES = 256 * 2 ** 10;
@@ -20,6 +21,7 @@ export interface Series {
 export class Publisher {
   /** Copies of the bodies of calls that wait for their turn. */
   queuedBytes = 0;
+  private readonly intake: Intake;
   private group: Promise<void> | undefined;
   private outcome: Promise<void> | undefined;
   /** The series with a publish in a group that is not over. */
@@ -29,15 +31,17 @@ export class Publisher {
     private readonly engine: Engine,
     private readonly calls: Calls,
     private readonly consumers: Consumers,
-    private readonly transients: Arena,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.intake = new Intake(engine);
+  }
 
   /** Gives the first id. The bodies are copied before this returns. */
-  publish(bodies: readonly Uint8Array[], persistent: boolean, series?: Series): Promise<number> {
+  publish(bodies: readonly Uint8Array[], how: PublishSettings, series?: Series): Promise<number> {
     if (series?.refusal !== undefined) throw series.refusal;
     const { executor } = this.calls;
-    const bytes = this.measure(bodies);
+    const { persistent } = how;
+    const bytes = this.measure(bodies) + bodies.length * envelopeBytes(how);
     const most = PENDING_LIMIT_BYTES + this.settings.maxMessageBytes;
     if (this.engine.store.pendingBytes + this.queuedBytes + bytes > most) {
       const advice = "Await earlier publishes, or publish less at once.";
@@ -45,7 +49,7 @@ export class Publisher {
       return this.refuse(refusal, series);
     }
     if (!executor.busy && this.objection(bodies.length, bytes, persistent) === undefined) {
-      return Promise.resolve(this.accept(bodies, bytes, persistent, series));
+      return Promise.resolve(this.accept(bodies, bytes, how, series));
     }
     const copies = bodies.map((body) => Buffer.from(body));
     let madeRoom = false;
@@ -59,7 +63,7 @@ export class Publisher {
       act: () => {
         this.queuedBytes -= bytes;
         const refusal = series?.refusal ?? this.objection(copies.length, bytes, persistent);
-        return refusal === undefined ? this.accept(copies, bytes, persistent, series) : this.refuse(refusal, series);
+        return refusal === undefined ? this.accept(copies, bytes, how, series) : this.refuse(refusal, series);
       },
     });
   }
@@ -111,18 +115,16 @@ export class Publisher {
   private accept(
     bodies: readonly Uint8Array[],
     bytes: number,
-    persistent: boolean,
+    how: PublishSettings,
     series: Series | undefined,
   ): number | Promise<number> {
     const { engine, calls } = this;
     const { store } = engine;
     const firstId = store.ids.next;
-    if (persistent) store.append(bodies, engine.lanes);
-    else this.keep(bodies);
-    engine.balance();
+    this.intake.add(bodies, how);
     calls.upkeep.noteUse();
     if (store.ids.isRunningLow) store.reserveIds(0).catch((error) => store.failures.report(error));
-    const wait = persistent && bodies.length > 0 ? this.confirm(series) : this.backpressure();
+    const wait = how.persistent && bodies.length > 0 ? this.confirm(series) : this.backpressure();
     this.consumers.serve();
     return wait?.then(() => firstId) ?? calls.breather.pass(firstId, bodies.length, bytes);
   }
@@ -150,17 +152,6 @@ export class Publisher {
   /** If it fails, the log stays stalled, and the next publish tries again. */
   private withdraw(): Promise<void> {
     return this.engine.withdraw().catch(ignore);
-  }
-
-  private keep(bodies: readonly Uint8Array[]): void {
-    const { store, lanes } = this.engine;
-    for (const body of bodies) {
-      const chunk = this.transients.reserve(PREFIX_BYTES + body.length);
-      const start = chunk.used;
-      chunk.used = putRecord(chunk.bytes, start, body);
-      lanes.publish(store.ids.next++, 1, chunk, start, undefined);
-      chunk.release();
-    }
   }
 
   /** A transient publish has no confirm to wait for, so it waits when paging falls behind. */

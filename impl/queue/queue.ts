@@ -1,99 +1,98 @@
 import type { Writable } from "node:stream";
 import { asQueueError, ignore, QueueError } from "../errors.js";
-import type { Arena } from "../files/chunks.js";
 import type { DiskLock } from "../files/disk.js";
-import type {
-  Body,
-  ConsumeOptions,
-  Delivery,
-  FetchBatchOptions,
-  PublishOptions,
-  Queue,
-  QueueStats,
-  Recovery,
-} from "../types.js";
+import type * as api from "../types.js";
 import {
   badArgument,
+  checkCallback,
   checkCount,
   checkNoOptions,
   checkOptions,
   toBodies,
   toBytes,
   toIds,
-  toPersistent,
-  toSignals,
 } from "./arguments.js";
-import { Breather } from "./breather.js";
+import { browse } from "./browse.js";
 import type { Calls } from "./calls.js";
 import { consumer } from "./consume.js";
-import { all, Consumers } from "./consumers.js";
+import { all, Consumers, type Present } from "./consumers.js";
 import type { Engine } from "./engine.js";
-import { Executor } from "./executor.js";
 import type { Want } from "./fetch.js";
+import { toDelayMs, toPublishSettings, toReason, toSignals, toSource, toWant, toWorkSettings } from "./options.js";
+import { Probation } from "./probation.js";
 import { Publisher, type Series } from "./publisher.js";
 import type { Settings } from "./settings.js";
 import { statsOf } from "./stats.js";
-import type { Upkeep } from "./upkeep.js";
+import { Worker, type Workplace } from "./work.js";
 import { writableOf } from "./writable.js";
 
 const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [], hasCallersSignal: false };
-const FETCH_OPTIONS = ["maxBytes", "waitMs", "signal"];
 
 /** Checks each call's arguments and hands it on. `Queue` says what the calls mean. */
-export class OpenQueue implements Queue {
+export class OpenQueue implements api.Queue {
   readonly #engine: Engine;
-  readonly #lock: DiskLock;
   readonly #calls: Calls;
+  readonly #lock: DiskLock;
   readonly #consumers: Consumers;
   readonly #publisher: Publisher;
+  readonly #workplace: Workplace;
   #closing: Promise<void> | undefined;
 
   constructor(
     engine: Engine,
-    upkeep: Upkeep,
-    transients: Arena,
+    calls: Calls,
     lock: DiskLock,
     settings: Settings,
-    readonly recovery: Recovery,
+    readonly recovery: api.Recovery,
   ) {
+    const probation = new Probation(engine.clock, recovery.wasClosed ? 0 : engine.store.ids.next);
     this.#engine = engine;
+    this.#calls = calls;
     this.#lock = lock;
-    this.#calls = { executor: new Executor(), breather: new Breather(settings.disk), upkeep };
-    this.#consumers = new Consumers(engine, this.#calls, settings.disk);
-    this.#publisher = new Publisher(engine, this.#calls, this.#consumers, transients, settings);
+    this.#consumers = new Consumers(engine, calls, probation);
+    this.#publisher = new Publisher(engine, calls, this.#consumers, settings);
+    const isClosed = (): boolean => this.#closing !== undefined;
+    this.#workplace = {
+      queue: this,
+      engine,
+      probation,
+      isClosed,
+      fetch: this.#fetchUnlessClosed,
+      trial: Promise.resolve(),
+    };
   }
 
-  publish(body: Body, options?: PublishOptions): Promise<number> {
+  publish(body: api.Body, options?: api.PublishOptions): Promise<number> {
     try {
       this.#checkOpen();
-      return this.#publisher.publish([toBytes(body)], toPersistent(options));
+      return this.#publisher.publish([toBytes(body)], toPublishSettings(options));
     } catch (error) {
       return this.#calls.breather.fail(error);
     }
   }
 
-  publishBatch(bodies: readonly Body[], options?: PublishOptions): Promise<number[]> {
+  publishBatch(bodies: readonly api.Body[], options?: api.PublishOptions): Promise<number[]> {
     try {
       this.#checkOpen();
       if (!Array.isArray(bodies)) throw badArgument("bodies", "an array", bodies);
       const count = bodies.length;
-      return this.#publisher.publish(toBodies(bodies), toPersistent(options)).then((id) => idsFrom(id, count));
+      return this.#publisher.publish(toBodies(bodies), toPublishSettings(options)).then((id) => idsFrom(id, count));
     } catch (error) {
       return this.#calls.breather.fail(error);
     }
   }
 
-  writable(options?: PublishOptions): Writable {
+  writable(options?: api.PublishOptions): Writable {
     this.#checkOpen();
-    const persistent = toPersistent(options);
+    const settings = toPublishSettings(options);
     const series: Series = {};
     return writableOf((body) => {
       this.#checkOpen();
-      return this.#publisher.publish([toBytes(body)], persistent, series);
+      return this.#publisher.publish([toBytes(body)], settings, series);
     });
   }
 
-  fetch(...extra: unknown[]): Promise<Delivery | undefined> {
+  fetch(...extra: unknown[]): Promise<api.Delivery | undefined> {
     try {
       this.#checkOpen();
       if (extra.length > 0) checkNoOptions("fetch", extra);
@@ -103,7 +102,7 @@ export class OpenQueue implements Queue {
     }
   }
 
-  fetchBatch(max: number, options: FetchBatchOptions = {}): Promise<Delivery[]> {
+  fetchBatch(max: number, options: api.FetchBatchOptions = {}): Promise<api.Delivery[]> {
     try {
       this.#checkOpen();
       return this.#consumers.fetch(toWant(max, options), all);
@@ -112,62 +111,93 @@ export class OpenQueue implements Queue {
     }
   }
 
-  consume(options: ConsumeOptions = {}): AsyncIterableIterator<Delivery> {
+  consume(options: api.ConsumeOptions = {}): AsyncIterableIterator<api.Delivery> {
     this.#checkOpen();
     checkOptions(options, ["signal"]);
-    return consumer(
-      (want, present) =>
-        this.#closing === undefined
-          ? this.#consumers.fetch(want, present)
-          : this.#calls.breather.after(() => present([])),
-      toSignals(options),
+    return consumer(this.#fetchUnlessClosed, toSignals(options));
+  }
+
+  work(handler: api.Handler, options?: api.WorkOptions): Promise<void> {
+    return this.#calls.breather.after(() => {
+      this.#checkOpen();
+      checkCallback("The handler", handler);
+      return new Worker(this.#workplace, handler, toWorkSettings(options)).run();
+    });
+  }
+
+  browse(options?: api.BrowseOptions): AsyncIterableIterator<api.StoredMessage> {
+    this.#checkOpen();
+    return browse(this.#engine, toSource(options), (look) =>
+      this.#calls.breather.after(() => {
+        this.#checkOpen();
+        this.#consumers.releaseDue();
+        return this.#calls.executor.runAlone(look);
+      }),
     );
   }
 
   ack(ids: number | readonly number[], ...extra: unknown[]): void {
     this.#checkOpen();
     if (extra.length > 0) checkNoOptions("ack", extra);
-    this.#engine.held.ack(toIds(ids));
+    this.#engine.ack(toIds(ids));
     this.#calls.upkeep.noteUse();
   }
 
-  requeue(ids: number | readonly number[], ...extra: unknown[]): Promise<void> {
-    return this.#inTurn("requeue", extra, () => {
-      const list = [...toIds(ids)];
-      return () => {
-        this.#engine.held.requeue(list);
-        this.#consumers.serve();
-      };
+  requeue(ids: number | readonly number[], options?: api.RequeueOptions): Promise<void> {
+    return this.#move(() => {
+      const [list, delayMs] = [[...toIds(ids)], toDelayMs(options)];
+      return () => this.#engine.requeue(list, delayMs);
+    });
+  }
+
+  bury(ids: number | readonly number[], options?: api.BuryOptions): Promise<void> {
+    return this.#move(() => {
+      const [list, reason] = [[...toIds(ids)], toReason(options)];
+      return () => this.#engine.bury(list, reason);
+    });
+  }
+
+  revive(ids?: number | readonly number[], ...extra: unknown[]): Promise<number> {
+    return this.#move(() => {
+      checkNoOptions("revive", extra);
+      const list = ids === undefined ? undefined : [...toIds(ids)];
+      return () => this.#engine.revive(list);
     });
   }
 
   purge(...extra: unknown[]): Promise<number> {
-    return this.#inTurn("purge", extra, () => () => {
-      const { ready } = this.#engine;
-      const { upkeep } = this.#calls;
-      this.#engine.purge();
-      upkeep.noteUse();
-      return upkeep.commit().then(() => ready);
+    return this.#move(() => {
+      checkNoOptions("purge", extra);
+      this.#consumers.releaseDue();
+      return () => {
+        const purged = this.#engine.purge();
+        return this.#calls.upkeep.commit().then(() => purged);
+      };
     });
   }
 
   setMemoryLimit(bytes: number, ...extra: unknown[]): Promise<void> {
-    return this.#inTurn("setMemoryLimit", extra, () => {
+    return this.#move(() => {
       checkCount("The memory limit", bytes, 0);
+      checkNoOptions("setMemoryLimit", extra);
       return () => {
         this.#engine.setMemoryLimit(bytes);
-        this.#calls.upkeep.noteUse();
         return this.#calls.upkeep.finishPaging();
       };
     });
   }
 
   flush(...extra: unknown[]): Promise<void> {
-    return this.#inTurn("flush", extra, () => () => this.#calls.upkeep.flush());
+    return this.#calls.breather.after(() => {
+      this.#checkOpen();
+      checkNoOptions("flush", extra);
+      return this.#calls.executor.run({ act: () => this.#calls.upkeep.flush() });
+    });
   }
 
-  stats(...extra: unknown[]): QueueStats {
+  stats(...extra: unknown[]): api.QueueStats {
     checkNoOptions("stats", extra);
+    if (this.#closing === undefined && !this.#calls.executor.busy) this.#consumers.releaseDue();
     return statsOf(this.#engine, this.#publisher.queuedBytes);
   }
 
@@ -184,6 +214,9 @@ export class OpenQueue implements Queue {
     return this.close();
   }
 
+  readonly #fetchUnlessClosed = <T>(want: Want, present: Present<T>): Promise<T> =>
+    this.#closing === undefined ? this.#consumers.fetch(want, present) : this.#calls.breather.after(() => present([]));
+
   async #shutDown(): Promise<void> {
     this.#consumers.endWaits();
     try {
@@ -193,32 +226,26 @@ export class OpenQueue implements Queue {
     }
   }
 
-  /** `check` runs at once, and gives what the call does in its turn. */
-  #inTurn<T>(call: string, extra: readonly unknown[], check: () => () => T | Promise<T>): Promise<T> {
+  /** For a call that moves messages. `check` runs at once, and gives what the call does in its turn. */
+  #move<T>(check: () => () => T | Promise<T>): Promise<T> {
     return this.#calls.breather.after(() => {
-      const act = check();
-      checkNoOptions(call, extra);
       this.#checkOpen();
-      return this.#calls.executor.run({ act });
+      const move = check();
+      return this.#calls.executor.run({
+        act: () => {
+          const result = move();
+          this.#calls.upkeep.noteUse();
+          this.#consumers.serve();
+          return result;
+        },
+      });
     });
   }
 
   #checkOpen(): void {
-    if (this.#closing !== undefined) throw closed();
+    if (this.#closing !== undefined)
+      throw new QueueError("CLOSED", "The queue is closed. Open it again with openQueue.");
   }
-}
-
-function toWant(max: number, options: FetchBatchOptions): Want {
-  checkOptions(options, FETCH_OPTIONS);
-  const { maxBytes = Infinity, waitMs = 0 } = options;
-  if (typeof waitMs !== "number" || !(waitMs >= 0)) throw badArgument("waitMs", "0 or more", waitMs);
-  return {
-    max: checkCount("max", max, 1),
-    maxBytes: checkCount("maxBytes", maxBytes, 0),
-    waitMs,
-    signals: toSignals(options),
-    hasCallersSignal: options.signal !== undefined,
-  };
 }
 
 function idsFrom(firstId: number, count: number): number[] {
@@ -227,10 +254,6 @@ function idsFrom(firstId: number, count: number): number[] {
   return ids;
 }
 
-function first(deliveries: readonly Delivery[]): Delivery | undefined {
+function first(deliveries: readonly api.Delivery[]): api.Delivery | undefined {
   return deliveries[0];
-}
-
-function closed(): QueueError {
-  return new QueueError("CLOSED", "The queue is closed. Open it again with openQueue.");
 }

@@ -2,7 +2,7 @@ import { QueueError } from "../errors.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
 import type { QueueOptions } from "../types.js";
-import { checkCallback, checkCount, checkOptions } from "./arguments.js";
+import { checkCallback, checkCount, checkFlag, checkOptions } from "./arguments.js";
 
 export interface Sizes {
   readonly memoryLimit: number;
@@ -14,6 +14,7 @@ export interface Sizes {
 }
 
 export interface Settings extends Sizes {
+  readonly create: boolean;
   readonly disk: Disk;
   readonly onError: QueueOptions["onError"];
 }
@@ -28,7 +29,7 @@ export const DEFAULTS: Sizes = {
 };
 
 export function toSettings(options: QueueOptions = {}): Settings {
-  checkOptions(options, [...Object.keys(DEFAULTS), "disk", "onError"]);
+  checkOptions(options, [...Object.keys(DEFAULTS), "create", "disk", "onError"]);
   const size = (name: keyof Sizes, least: number, most?: number): number =>
     checkCount(name, options[name] === undefined ? DEFAULTS[name] : options[name], least, most);
   const segmentBytes = size("segmentBytes", 2 ** 10, 2 ** 30);
@@ -37,7 +38,7 @@ export function toSettings(options: QueueOptions = {}): Settings {
     const advice = `Raise it to ${4 * segmentBytes}, or lower segmentBytes.`;
     throw new QueueError("BAD_ARGUMENT", `diskLimit must be at least 4 segments, but is ${diskLimit}. ${advice}`);
   }
-  const { disk = realDisk, onError } = options;
+  const { create = true, disk = realDisk, onError } = options;
   checkCallback("disk.open", disk?.open);
   if (onError !== undefined) checkCallback("onError", onError);
   return {
@@ -47,6 +48,7 @@ export function toSettings(options: QueueOptions = {}): Settings {
     readAheadBytes: size("readAheadBytes", 0),
     pageEntries: size("pageEntries", 1, 2 ** 20),
     segmentBytes,
+    create: checkFlag("create", create),
     disk,
     onError,
   };

@@ -1,14 +1,21 @@
 import type { QueueStats } from "../types.js";
+import { stampedAt } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
 /** `queuedBytes` are those of publishes that wait for their turn. */
-export function statsOf({ lanes, held, pager, store, ready }: Engine, queuedBytes: number): QueueStats {
+export function statsOf(engine: Engine, queuedBytes: number): QueueStats {
+  const { lanes, held, pager, store } = engine;
   const { q1, q2, delta, q3, q4, alphas, betas } = lanes;
   const returned = held.returnedStates;
+  const head = engine.head();
   return {
-    ready,
+    ready: engine.ready,
     unacked: held.unacked,
-    heldInRam: held.inRam,
+    delayed: held.delayed.size,
+    dead: held.buried.size,
+    oldestAgeMs: head === undefined ? 0 : Math.max(0, engine.clock.wallMs() - stampedAt(head.stamp, engine)),
+    ...engine.totals,
+    heldInRam: held.bodies.count,
     memoryBytes: pager.memoryBytes,
     pendingBytes: store.pendingBytes + queuedBytes,
     diskBytes: store.diskBytes,
@@ -25,7 +32,7 @@ export function statsOf({ lanes, held, pager, store, ready }: Engine, queuedByte
       delta: delta.messages,
       q3: q3.messages,
       q4: q4.messages,
-      returned: held.returned.all.length,
+      returned: held.returned.size,
     },
   };
 }

@@ -1,7 +1,8 @@
 import { ignore } from "../errors.js";
-import type { Disk } from "../files/disk.js";
 import { Alarm } from "./alarm.js";
 import type { Engine } from "./engine.js";
+import type { Executor } from "./executor.js";
+import { Expiry } from "./expiry.js";
 
 // Half of the 100 ms that is promised for acks.
 const TICK_MS = 50;
@@ -15,6 +16,7 @@ export class Upkeep {
   private readonly tick: Alarm;
   private readonly retry: Alarm;
   private readonly idleLook: Alarm;
+  private readonly expiry: Expiry;
   private retryMs = FIRST_RETRY_MS;
   private wasUsed = false;
   private nextIdAtTick = -1;
@@ -23,12 +25,13 @@ export class Upkeep {
 
   constructor(
     private readonly engine: Engine,
-    private readonly disk: Disk,
+    executor: Executor,
   ) {
-    this.tick = new Alarm(disk, true, () => this.onTick());
+    this.expiry = new Expiry(engine, executor, () => this.noteUse());
+    this.tick = new Alarm(engine.clock, true, () => this.onTick());
     // A shortage may never pass, and must not keep the process from ending.
-    this.retry = new Alarm(disk, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
-    this.idleLook = new Alarm(disk, false, () => this.onIdleLook());
+    this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
+    this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
   }
 
   /** For each call that moves a message. */
@@ -56,7 +59,7 @@ export class Upkeep {
   flush(): Promise<void> {
     const { confirming } = this.engine.store;
     if (this.nextFlush !== undefined && this.nextFlush.confirming === confirming) return this.nextFlush.done;
-    const done = new Promise<void>((resolve) => this.disk.defer(resolve)).then(() => {
+    const done = new Promise<void>((resolve) => this.engine.clock.defer(resolve)).then(() => {
       if (this.nextFlush?.done === done) this.nextFlush = undefined;
       return this.flushNow(confirming);
     });
@@ -102,11 +105,12 @@ export class Upkeep {
   }
 
   private stop(): void {
-    for (const alarm of [this.tick, this.retry, this.idleLook]) alarm.stop();
+    for (const alarm of [this.tick, this.retry, this.idleLook, this.expiry]) alarm.stop();
   }
 
   private onTick(): void {
     const { store } = this.engine;
+    this.expiry.watchHead();
     // While publishes go on, each write proves the one before it at no cost.
     if (store.ids.next === this.nextIdAtTick) store.prove();
     this.nextIdAtTick = store.ids.next;

@@ -1,3 +1,4 @@
+import { COSTS } from "../costs.js";
 import { asQueueError, ignore, type QueueError } from "../errors.js";
 import type { Chunk, ChunkPool } from "../files/chunks.js";
 import type { Directory } from "../files/directory.js";
@@ -6,6 +7,7 @@ import type { Spares } from "../files/spares.js";
 import type { WriteBehind } from "../files/write-behind.js";
 import { isScratch } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
+import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
 import type { Run } from "./blocks/run.js";
 import type { Shelf } from "./blocks/shelf.js";
@@ -14,6 +16,7 @@ import type { Delta } from "./indexing/delta.js";
 import type { Ids } from "./journal/ids.js";
 import type { Journal } from "./journal/journal.js";
 import type { Liveness } from "./journal/liveness.js";
+import type { Marks } from "./journal/marks.js";
 import type { Taken } from "./journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "./layout.js";
 import { eachLiveRecord } from "./reclaiming/pack.js";
@@ -37,7 +40,7 @@ type Occasion = "background" | "flush" | "full";
 
 /** Is told where the records of `count` messages were put: in `chunk` from `start` to its end, and in `block`. */
 export interface Placement {
-  publish(id: number, count: number, chunk: Chunk, start: number, block: Block | undefined): void;
+  publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void;
 }
 
 /** What recovery builds, and only the store may use afterwards. */
@@ -45,6 +48,7 @@ export interface Recovered<Message extends Taken> {
   readonly directory: Directory;
   readonly ids: Ids;
   readonly liveness: Liveness<Message>;
+  readonly marks: Marks;
   readonly journal: Journal;
   readonly segments: Shelf;
   readonly log: Log;
@@ -61,6 +65,7 @@ export interface Recovered<Message extends Taken> {
 export class Store<Message extends Taken> {
   readonly ids: Ids;
   readonly liveness: Liveness<Message>;
+  readonly marks: Marks;
   readonly delta: Delta;
   readonly failures: Failures;
   readonly #own: Recovered<Message>;
@@ -72,6 +77,7 @@ export class Store<Message extends Taken> {
     this.#own = recovered;
     this.ids = recovered.ids;
     this.liveness = recovered.liveness;
+    this.marks = recovered.marks;
     this.delta = recovered.delta;
     this.failures = recovered.directory.failures;
   }
@@ -79,6 +85,12 @@ export class Store<Message extends Taken> {
   /** Those that hold bodies or index pages. */
   get files(): number {
     return this.#own.directory.files.size;
+  }
+
+  /** What it keeps in RAM for files, and for what the open found of the messages in the lanes. */
+  get memoryBytes(): number {
+    const { files, liveness, marks } = this;
+    return files * COSTS.fileBytes + liveness.deadAtOpen.count * COSTS.gapBytes + marks.atOpen.size * COSTS.markBytes;
   }
 
   get pendingBytes(): number {
@@ -123,17 +135,17 @@ export class Store<Message extends Taken> {
   }
 
   /** Gives the bodies the next ids, and stages them in the log. */
-  append(bodies: readonly Uint8Array[], placement: Placement): void {
+  append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
     if (liveness.headId === ids.next) log.leaveFileIfDead();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {
       const id = ids.next;
       const body = bodies[next] as Uint8Array;
-      const block = writer.append(id, body);
+      const block = writer.append(id, body, stamp);
       const start = writer.chunk.used - PREFIX_BYTES - body.length;
       const count = 1 + writer.fillBlock(bodies, next + 1);
-      placement.publish(id, count, writer.chunk, start, block);
+      placement.publish(id, count, stamp, writer.chunk, start, block);
       ids.next = id + count;
       next += count;
     }
@@ -150,7 +162,7 @@ export class Store<Message extends Taken> {
   }
 
   spillTaken(message: Message, body: Uint8Array): void {
-    message.moveTo(this.#own.spill.addHeld(message.id, body));
+    message.moveTo(this.#own.spill.addHeld(message.id, body, message.stamp));
   }
 
   /** Starts to write the staged bodies and index entries, if enough have gathered. */
@@ -164,7 +176,7 @@ export class Store<Message extends Taken> {
     await Promise.all([this.#own.spill.drain(), this.#own.indexOutput.drain()]);
   }
 
-  /** Makes the deaths in `liveness` durable. */
+  /** Makes what has changed in `liveness` and `marks` durable. */
   commit(): Promise<void> {
     return this.#own.journal.commit().catch((error) => {
       this.#own.spares.dropAll();
@@ -198,25 +210,28 @@ export class Store<Message extends Taken> {
 
   /**
    * Takes back the messages that a shortage kept from being written, so that they hold up no others. `forget` is given
-   * the id from which all persistent messages are withdrawn, and the runs that had to leave delta to get at them.
+   * the id from which all persistent messages are withdrawn, the runs that had to leave delta to get at them, and those
+   * of them that are delayed or have only just fallen due.
    */
-  withdraw(forget: (fromId: number, outOfDelta: Run[]) => void): Promise<void> {
+  withdraw(forget: (fromId: number, outOfDelta: Run[], waiting: Set<Message>) => void): Promise<void> {
     const { log, liveness, delta, catalog, reclaimer, segments } = this.#own;
     return this.#pass(async () => {
       if (log.stalled === undefined || this.failures.fatal !== undefined) return;
       const fromId = log.confirmedBelow;
       const outOfDelta = await delta.readFrom(fromId);
+      const waiting = new Set<Message>();
       for (const { file, from } of log.rejectedParts()) {
         if (file.heldBytes === 0) continue;
-        // A consumer has these already, and may requeue them. They go on as transient messages do.
         await eachLiveRecord(file, from, this.#survivors().isLive, (id, body) => {
           const message = liveness.find(id) as Message;
-          if (message.isInRam) message.moveTo(undefined);
+          // One that a consumer has had may be requeued. It goes on as a transient message does.
+          if (message.attempts === 0) waiting.add(message);
+          else if (message.isInRam) message.moveTo(undefined);
           else this.spillTaken(message, body);
         });
       }
       delta.dropFrom(fromId);
-      forget(fromId, outOfDelta);
+      forget(fromId, outOfDelta, waiting);
       catalog.dropFrom(fromId);
       for (const { file, from } of log.withdraw()) reclaimer.cut(segments, [file], { offset: from, endId: fromId });
       await log.trim();

@@ -2,6 +2,7 @@ import type { Arena, Chunk } from "../../files/chunks.js";
 import { type FrameFields, HEADER_BYTES, sealFrame } from "../../format/frame.js";
 import { pageEnd } from "../../format/index-entry.js";
 import { blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
 import { Block } from "./block.js";
 import type { BlockFile, Filler } from "./block-file.js";
 
@@ -26,6 +27,7 @@ export class BlockWriter implements Filler {
   private nextId = 0;
   private pageEndId = 0;
   private headSize = 0;
+  private stamp: Stamp = 0;
 
   constructor(private readonly settings: BlockWriterSettings) {}
 
@@ -34,8 +36,9 @@ export class BlockWriter implements Filler {
     return this.block === undefined ? 0 : this.chunk.used - this.start;
   }
 
-  append(id: number, body: Uint8Array): Block {
-    if (this.block === undefined || id !== this.nextId || !this.hasRoomFor(body.length)) this.begin(id, body.length);
+  append(id: number, body: Uint8Array, stamp: Stamp): Block {
+    const follows = this.block !== undefined && id === this.nextId && stamp === this.stamp;
+    if (!follows || !this.hasRoomFor(body.length)) this.begin(id, body.length, stamp);
     this.put(body);
     return this.extended();
   }
@@ -51,7 +54,7 @@ export class BlockWriter implements Filler {
   }
 
   seal(): void {
-    const { block, chunk, start, firstId, headSize } = this;
+    const { block, chunk, start, firstId, headSize, stamp } = this;
     if (block === undefined) return;
     this.block = undefined;
     const fields = {
@@ -59,6 +62,7 @@ export class BlockWriter implements Filler {
       length: chunk.used - start,
       firstId,
       headSize,
+      stamp,
       count: this.nextId - firstId,
     };
     sealFrame(chunk.bytes, start, block.file.name.salt, fields);
@@ -100,7 +104,7 @@ export class BlockWriter implements Filler {
     return block;
   }
 
-  private begin(id: number, size: number): void {
+  private begin(id: number, size: number, stamp: Stamp): void {
     this.seal();
     const { arena, fileBytes, pageEntries } = this.settings;
     if (this.file === undefined || this.file.bytes + recordBytes(size) > fileBytes) {
@@ -116,6 +120,7 @@ export class BlockWriter implements Filler {
     this.nextId = id;
     this.pageEndId = pageEnd(id, pageEntries);
     this.headSize = size;
+    this.stamp = stamp;
     this.block = new Block(file, file.bytes);
     file.firstId = Math.min(file.firstId, id);
     this.settings.began?.(id);

@@ -1,11 +1,12 @@
 import { corrupt } from "../../errors.js";
 import { walkFrames } from "../../files/scan.js";
+import { UNKNOWN_SIZE } from "../../format/frame.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import { pageEnd } from "../../format/index-entry.js";
 import { formatName } from "../../format/names.js";
 import { Block } from "./block.js";
 import type { BlockFile } from "./block-file.js";
-import { Run, UNKNOWN_SIZE } from "./run.js";
+import { Run } from "./run.js";
 
 export interface Search {
   readonly firstId: number;
@@ -39,7 +40,7 @@ export async function locateRuns(files: readonly BlockFile[], search: Search): P
           for (let id = from; id < liveEnd; id = pageEnd(id, pageEntries)) {
             const count = Math.min(liveEnd, pageEnd(id, pageEntries)) - id;
             const headSize = id === header.firstId || header.headSize === 0 ? header.headSize : UNKNOWN_SIZE;
-            search.found(new Run(id, count, headSize, persistent, true, block));
+            search.found(new Run(id, count, headSize, header.stamp, persistent, true, block));
           }
         });
         passed = persistent && blockEndId >= endId;

@@ -32,6 +32,13 @@ export class RunList {
     return low;
   }
 
+  /** The first run that ends after `id`. */
+  runFrom(id: number): Run | undefined {
+    const position = this.positionOf(id + 1);
+    if (position > 0 && this.at(position - 1).endId > id) return this.at(position - 1);
+    return position < this.runs ? this.at(position) : undefined;
+  }
+
   push(run: Run): void {
     this.makeRoom();
     this.slots[this.slot(this.runs++)] = run;

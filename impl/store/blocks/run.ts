@@ -1,15 +1,14 @@
 import { COSTS } from "../../costs.js";
 import type { Chunk } from "../../files/chunks.js";
+import { UNKNOWN_SIZE } from "../../format/frame.js";
 import { PREFIX_BYTES } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "./block.js";
 
 export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 
-/** Stands for the size of a body that is not empty, and has not been read yet. */
-export const UNKNOWN_SIZE = -1;
-
 /**
- * Ready messages with consecutive ids, in one state and one place: the unit of the lanes and the index.
+ * Ready messages with consecutive ids and one stamp, in one state and one place: the unit of the lanes and the index.
  * Off RAM, a run lies in one block and one index page, and its bodies are all empty or all not.
  */
 export class Run {
@@ -23,6 +22,7 @@ export class Run {
     public count: number,
     /** The size of the first body. */
     public headSize: number,
+    readonly stamp: Stamp,
     readonly persistent: boolean,
     /** Whether the index entry is on disk, which tells a gamma from a beta. */
     readonly indexed: boolean,
@@ -32,5 +32,18 @@ export class Run {
 
   get endId(): number {
     return this.id + this.count;
+  }
+
+  /** The parts of a run on disk whose ids are kept. */
+  only(isKept: (id: number) => boolean): Run[] {
+    const parts: Run[] = [];
+    for (let id = this.id; id < this.endId; id++) {
+      if (!isKept(id)) continue;
+      const last = parts.at(-1);
+      const headSize = id === this.id || this.headSize === 0 ? this.headSize : UNKNOWN_SIZE;
+      if (last?.endId === id) last.count++;
+      else parts.push(new Run(id, 1, headSize, this.stamp, this.persistent, this.indexed, this.block));
+    }
+    return parts;
   }
 }

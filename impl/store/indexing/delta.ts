@@ -7,7 +7,7 @@ import { formatName } from "../../format/names.js";
 import { RUN_BYTES, type Run } from "../blocks/run.js";
 import { RunList } from "../blocks/run-list.js";
 import type { Layout } from "../layout.js";
-import { IndexFile, indexFileBytes } from "./index-file.js";
+import { IndexFile, indexFileBytes, messagesIn } from "./index-file.js";
 
 /** Finds the live runs in a range of ids from the blocks themselves, in order. */
 export type Relocate = (firstId: number, endId: number) => Promise<Run[]>;
@@ -22,6 +22,8 @@ export class Delta {
   page = new RunList();
   /** The RAM of that page, from when its read begins. */
   pageBytes = 0;
+  /** Rises whenever messages leave it otherwise than by its head. */
+  drops = 0;
   private files: IndexFile[] = [];
   private guess: Promise<void> | undefined;
 
@@ -90,7 +92,7 @@ export class Delta {
     if (page !== undefined) return this.keepPage(page);
 
     const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
-    if (runs.reduce((sum, run) => sum + run.count, 0) !== file.messages) {
+    if (messagesIn(runs) !== file.messages) {
       throw corrupt(`${formatName(file.name)} is damaged, and so are the files that it could be rebuilt from`);
     }
     this.messages -= file.messages;
@@ -117,6 +119,12 @@ export class Delta {
     this.pageBytes = 0;
   }
 
+  /** The runs of the first file with a message from `id` on. */
+  async readFileAt(id: number): Promise<Run[]> {
+    const file = this.files.find(({ endId }) => endId > id);
+    return file === undefined ? [] : ((await file.readRest()) ?? this.relocate(file.firstId, file.endId));
+  }
+
   /** The runs that `dropFrom` would drop. */
   async readFrom(id: number): Promise<Run[]> {
     const first = this.files.find(({ endId }) => endId > id);
@@ -125,6 +133,7 @@ export class Delta {
 
   /** Drops every file with a message from `id` on, whole. */
   dropFrom(id: number): void {
+    this.drops++;
     this.forgetPage();
     while ((this.files.at(-1)?.endId ?? id) > id) {
       const file = this.files.pop() as IndexFile;

@@ -4,8 +4,9 @@ import { DataFile } from "../../files/data-file.js";
 import type { Directory } from "../../files/directory.js";
 import type { FileRecord } from "../../format/change.js";
 import { HEADER_BYTES } from "../../format/frame.js";
-import { ENTRY_BYTES, pageEnd, readEntry, writeEntry } from "../../format/index-entry.js";
+import { ENTRY_BYTES, entryBytesOf, pageEnd, readEntry, writeEntry } from "../../format/index-entry.js";
 import { type FileName, formatName, parseName } from "../../format/names.js";
+import { KIND, kindOf } from "../../format/stamp.js";
 import { Block } from "../blocks/block.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { Run } from "../blocks/run.js";
@@ -24,6 +25,9 @@ export class IndexFile extends DataFile {
   endId = 0;
   messages = 0;
   mostPageEntries = 0;
+  /** Those of delayed messages, which do not belong in delta. */
+  delayedEntries = 0;
+  private readonly entryBytes = entryBytesOf(this.name);
   /** The catalog and delta may both need the file. */
   private owners = 1;
   private takenBytes = 0;
@@ -33,13 +37,24 @@ export class IndexFile extends DataFile {
     return Object.assign(new IndexFile(directory, directory.newName(kind)), { firstId, endId: firstId });
   }
 
-  static listed(directory: Directory, [name, firstId, endId, bytes, messages, most]: FileRecord): IndexFile {
+  static listed(
+    directory: Directory,
+    [name, firstId, endId, bytes, messages, most, delayedEntries = 0]: FileRecord,
+  ): IndexFile {
     const file = new IndexFile(directory, parseName(name) as FileName, bytes);
-    return Object.assign(file, { firstId, endId, messages, mostPageEntries: most });
+    return Object.assign(file, { firstId, endId, messages, mostPageEntries: most, delayedEntries });
   }
 
   record(): FileRecord {
-    return [formatName(this.name), this.firstId, this.endId, this.bytes, this.messages, this.mostPageEntries];
+    return [
+      formatName(this.name),
+      this.firstId,
+      this.endId,
+      this.bytes,
+      this.messages,
+      this.mostPageEntries,
+      this.delayedEntries,
+    ];
   }
 
   startsPage(id: number, pageEntries: number): boolean {
@@ -51,50 +66,46 @@ export class IndexFile extends DataFile {
     const block = (run.block as Block).seal();
     const chunk = arena.reserve(ENTRY_BYTES);
     const at = chunk.used;
-    writeEntry(chunk.bytes, at, this.name.salt, this.bytes, {
+    writeEntry(chunk.bytes, at, this.name, this.bytes, {
       id: run.id,
       fileNumber: block.file.name.number,
       blockOffset: block.offset,
       blockLength: block.length,
       headSize: run.headSize,
       count: run.count,
+      stamp: run.stamp,
     });
 
     this.lastPageEntries = this.startsPage(run.id, pageEntries) ? 1 : this.lastPageEntries + 1;
     this.mostPageEntries = Math.max(this.mostPageEntries, this.lastPageEntries);
     this.endId = run.endId;
     this.messages += run.count;
+    if (kindOf(run.stamp) === KIND.delayed) this.delayedEntries++;
     chunk.used += ENTRY_BYTES;
     this.stage(chunk, at, chunk.used);
     chunk.release();
   }
 
   /** The first page that has not been taken, in one read. Gives `undefined` if it is damaged. */
-  async readPage(pageEntries: number): Promise<Run[] | undefined> {
-    const offset = this.takenBytes;
-    const bytes = Buffer.allocUnsafe(Math.min(this.mostPageEntries * ENTRY_BYTES, this.bytes - offset));
-    if (!(await this.readWhole(bytes, offset))) return undefined;
-    const runs: Run[] = [];
-    for (let at = 0; at < bytes.length; at += ENTRY_BYTES) {
-      const run = this.decode(bytes, at, offset + at, runs.at(-1)?.block);
-      if (run === undefined || run.id < (runs.at(-1)?.endId ?? this.firstId) || run.endId > this.endId)
-        return undefined;
-      if (run.id >= pageEnd((runs[0] ?? run).id, pageEntries)) break;
-      runs.push(run);
-    }
-    const messages = runs.reduce((sum, run) => sum + run.count, 0);
-    return messages > 0 && messages <= this.messages ? runs : undefined;
+  readPage(pageEntries: number): Promise<Run[] | undefined> {
+    return this.readRuns(this.mostPageEntries, pageEntries);
+  }
+
+  /** All that has not been taken. Gives `undefined` if any of it is damaged. */
+  async readRest(): Promise<Run[] | undefined> {
+    const runs = await this.readRuns(Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER);
+    return runs !== undefined && messagesIn(runs) === this.messages ? runs : undefined;
   }
 
   /** The block of the last entry, unless that is damaged. */
   async readLastBlock(): Promise<Block | undefined> {
-    const offset = Math.max(0, this.bytes - ENTRY_BYTES);
-    const bytes = Buffer.alloc(ENTRY_BYTES);
+    const offset = Math.max(0, this.bytes - this.entryBytes);
+    const bytes = Buffer.alloc(this.entryBytes);
     return (await this.readWhole(bytes, offset)) ? this.decode(bytes, 0, offset, undefined)?.block : undefined;
   }
 
   takePage(page: readonly Run[]): void {
-    this.takenBytes += page.length * ENTRY_BYTES;
+    this.takenBytes += page.length * this.entryBytes;
     for (const run of page) {
       this.messages -= run.count;
       this.firstId = run.endId;
@@ -109,6 +120,22 @@ export class IndexFile extends DataFile {
     if (--this.owners === 0) this.directory.discard(this);
   }
 
+  private async readRuns(mostEntries: number, pageEntries: number): Promise<Run[] | undefined> {
+    const { takenBytes: offset, entryBytes } = this;
+    const bytes = Buffer.allocUnsafe(Math.min(mostEntries * entryBytes, this.bytes - offset));
+    if (!(await this.readWhole(bytes, offset))) return undefined;
+    const runs: Run[] = [];
+    for (let at = 0; at < bytes.length; at += entryBytes) {
+      const run = this.decode(bytes, at, offset + at, runs.at(-1)?.block);
+      const isInOrder = run !== undefined && run.id >= (runs.at(-1)?.endId ?? this.firstId) && run.endId <= this.endId;
+      if (!isInOrder) return undefined;
+      if (run.id >= pageEnd((runs[0] ?? run).id, pageEntries)) break;
+      runs.push(run);
+    }
+    const messages = messagesIn(runs);
+    return messages > 0 && messages <= this.messages ? runs : undefined;
+  }
+
   /** A bad sector counts as damage, since the blocks can stand in for it. */
   private async readWhole(bytes: Buffer, offset: number): Promise<boolean> {
     try {
@@ -120,14 +147,18 @@ export class IndexFile extends DataFile {
   }
 
   private decode(bytes: Buffer, at: number, offset: number, previous: Block | undefined): Run | undefined {
-    const entry = readEntry(bytes, at, this.name.salt, offset);
+    const entry = readEntry(bytes, at, this.name, offset);
     const file = entry && this.directory.files.get(entry.fileNumber);
     if (entry === undefined || !(file instanceof BlockFile)) return undefined;
-    const { id, count, headSize, blockOffset, blockLength } = entry;
+    const { id, count, headSize, stamp, blockOffset, blockLength } = entry;
     const sameBlock = previous?.file === file && previous.offset === blockOffset;
     // A length that the file cannot hold is never allocated. Such a block is found damaged when it is read.
     const length = Math.max(HEADER_BYTES, Math.min(blockLength, file.bytes));
     const block = sameBlock ? previous : new Block(file, blockOffset, length);
-    return new Run(id, count, headSize, file.name.kind !== "spill", true, block);
+    return new Run(id, count, headSize, stamp, file.name.kind !== "spill", true, block);
   }
+}
+
+export function messagesIn(runs: readonly Run[]): number {
+  return runs.reduce((sum, run) => sum + run.count, 0);
 }

@@ -5,10 +5,11 @@ const RESERVED_IDS = 2 ** 24;
 
 type IdCounters = Pick<Counters, "nextId" | "deliveredBelow">;
 
-/** Which ids have been given out, reserved and delivered. */
+/** Which ids have been given out and reserved. */
 export class Ids {
   next: number;
-  deliveredBelow: number;
+  /** Messages below this id may have had a delivery that a crash kept from being counted. */
+  readonly deliveredBelow: number;
   /** Ids below this are durably reserved, and safe to give out. */
   reservedBelow: number;
   /** Whether the journal has yet to hear of a reservation. */
@@ -41,7 +42,7 @@ export class Ids {
     this.reservedBelow = wanted;
   }
 
-  /** A clean close gives the unused ids back, and says exactly what was delivered. */
+  /** A clean close gives the unused ids back, and has counted every delivery. */
   release(): void {
     this.wantedBelow = this.next;
     this.isReserving = false;

@@ -6,6 +6,7 @@ import { type FileName, formatName, parseName } from "../../format/names.js";
 import type { Ids } from "./ids.js";
 import type { JournalFile } from "./journal-file.js";
 import type { Liveness } from "./liveness.js";
+import type { Marks } from "./marks.js";
 
 /** The durable list of the queue's files and dead messages. All that is noted before a commit lands as one. */
 export class Journal {
@@ -26,6 +27,7 @@ export class Journal {
     state: JournalState,
     private readonly ids: Ids,
     private readonly liveness: Liveness,
+    private readonly marks: Marks,
     private readonly pageEntries: number,
   ) {
     this.files = new Map(state.files);
@@ -89,7 +91,7 @@ export class Journal {
     if (this.files.delete(text)) this.drops.push(text);
   }
 
-  /** Resolves when all that has been noted here, in the ids and in the liveness is durable. Callers share a write. */
+  /** Resolves when all that has been noted here, in the ids, the liveness and the marks is durable. Callers share a write. */
   commit(): Promise<void> {
     this.next ??= this.writing.then(() => {
       this.next = undefined;
@@ -122,7 +124,7 @@ export class Journal {
   }
 
   private get items(): number {
-    return this.files.size + this.liveness.mostRanges;
+    return this.files.size + this.liveness.mostRanges + this.marks.atOpen.size;
   }
 
   /** Commits as a checkpoint, whose damage cannot pass for a torn write. */
@@ -132,27 +134,29 @@ export class Journal {
   }
 
   private async write(): Promise<void> {
-    const { file, ids, liveness } = this;
+    const { file, ids, liveness, marks } = this;
     const { failures } = this.directory;
     failures.requireNoFatal();
     const hasShrunk = file.sizeBytes > file.leastBytes && this.items < this.itemsAtCheckpoint / 2;
     const whole = this.needsCheckpoint || hasShrunk;
-    if (!whole && !ids.hasChanged && !liveness.hasChanged && !this.hasNewListing) return;
+    if (!whole && !ids.hasChanged && !liveness.hasChanged && !marks.hasChanged && !this.hasNewListing) return;
     this.needsCheckpoint = false;
     try {
-      if (whole || !(await this.writeChange())) await this.writeCheckpoint().catch((error) => this.retryLean(error));
+      if (whole || !(await this.writeChange()))
+        await this.writeCheckpoint(false).catch((error) => this.retryLean(error));
+      marks.noteDurable();
     } catch (error) {
       this.needsCheckpoint = true;
       throw failures.failedToPersist(error);
     }
   }
 
-  /** Index files only save an open some time, so a full disk does without them. */
+  /** Index files only save an open some time, and a message is not lost with its attempts. A full disk does without both. */
   private retryLean(cause: unknown): Promise<void> {
     const indexes = [...this.files.keys()].filter((name) => parseName(name)?.kind === "index");
-    if (asQueueError(cause).code !== "FULL" || indexes.length === 0) throw cause;
+    if (asQueueError(cause).code !== "FULL") throw cause;
     for (const name of indexes) this.files.delete(name);
-    return this.writeCheckpoint();
+    return this.writeCheckpoint(true);
   }
 
   private writeChange(): Promise<boolean> {
@@ -163,11 +167,12 @@ export class Journal {
     return this.file.append({
       ...files,
       ...(ids.hasChanged && ids.takeCounters()),
+      ...this.marks.takeChange(),
       dead: this.liveness.takeNewlyDead(),
     });
   }
 
-  private writeCheckpoint(): Promise<void> {
+  private writeCheckpoint(isLean: boolean): Promise<void> {
     const { lastLog, pageEntries, closed } = this;
     this.puts = [];
     this.drops = [];
@@ -180,6 +185,7 @@ export class Journal {
       closed,
       ...this.ids.takeCounters(),
       put: [...this.files.values()],
+      ...this.marks.takeAll(isLean),
       dead: this.liveness.takeAllDead(),
     });
   }

@@ -1,15 +1,15 @@
 import { addRange, IdRanges } from "../../format/id-ranges.js";
 import type { Taken } from "./taken.js";
+import { TakenList } from "./taken-list.js";
 
 /** Which messages are alive: those from the head on, less those dead at the open, and those taken but not gone. */
 export class Liveness<Message extends Taken = Taken> {
-  /** Below this id, only taken messages are alive. */
-  headId = 0;
   /** How many are taken and not gone. */
   count = 0;
-  /** In id order, as they were taken. Those that are gone stay until enough have gathered to pay for a sweep. */
-  private taken: Message[] = [];
-  private lastFound = -1;
+  private head = 0;
+  private passed = new TakenList<Message>();
+  /** Those that are outside the lanes though the head has yet to reach them: delayed ones, and some that an open found. */
+  private readonly ahead = new TakenList<Message>();
   /** The bounds of the ranges that died since the journal last heard. */
   private died: number[] = [];
 
@@ -18,41 +18,56 @@ export class Liveness<Message extends Taken = Taken> {
     public deadAtOpen: IdRanges,
   ) {}
 
+  /** Below this id, only taken messages are alive. */
+  get headId(): number {
+    return this.head;
+  }
+
   get hasChanged(): boolean {
     return this.died.length > 0;
   }
 
+  get hasAnyAhead(): boolean {
+    return this.ahead.length > 0;
+  }
+
   /** Messages below this id may have died or moved. */
   get reachedId(): number {
-    return Math.max(this.headId, this.deadAtOpen.endId);
+    return Math.max(this.head, this.deadAtOpen.endId);
   }
 
   get mostRanges(): number {
     return this.count + this.deadAtOpen.count;
   }
 
+  /** No message below `id` is left in the lanes. */
+  advanceTo(id: number): void {
+    if (id <= this.head) return;
+    this.head = id;
+    while (this.ahead.firstId < id) this.passed.push(this.ahead.shift());
+  }
+
   /** For the message at the head. */
   take(message: Message): void {
-    this.taken.push(message);
+    this.advanceTo(message.id);
+    this.passed.push(message);
     this.count++;
-    this.headId = message.id + 1;
+    this.head = message.id + 1;
+  }
+
+  /** For a message that does not enter the lanes. Its id must be the highest taken so far. */
+  takeAhead(message: Message): void {
+    this.ahead.push(message);
+    this.count++;
   }
 
   find(id: number): Message | undefined {
-    const all = this.taken;
-    let low = this.lastFound + 1;
-    if (low >= all.length || (all[low] as Message).id !== id) {
-      low = 0;
-      for (let high = all.length; low < high; ) {
-        const middle = (low + high) >>> 1;
-        if ((all[middle] as Message).id < id) low = middle + 1;
-        else high = middle;
-      }
-    }
-    const message = all[low];
-    if (message?.id !== id || message.state === "gone") return undefined;
-    this.lastFound = low;
-    return message;
+    return (id < this.head ? this.passed : this.ahead).find(id);
+  }
+
+  /** Visits the taken messages from `id` on, in order, until `visit` gives false. */
+  each(id: number, visit: (message: Message) => unknown): void {
+    if (this.passed.every(id, visit)) this.ahead.every(id, visit);
   }
 
   markDead(messages: readonly Message[]): void {
@@ -71,20 +86,25 @@ export class Liveness<Message extends Taken = Taken> {
     }
     addRange(this.died, firstId, endId);
     this.count -= messages.length;
-    if (this.taken.length > 1.5 * this.count) {
-      this.taken = this.count === 0 ? [] : this.taken.filter((message) => message.state !== "gone");
-      this.lastFound = -1;
-    }
+    if (this.passed.length + this.ahead.length <= 1.5 * this.count) return;
+    if (this.count === 0) this.passed = new TakenList();
+    else this.passed.sweep();
+    if (this.ahead.length > 0) this.ahead.sweep();
   }
 
-  /** For every message from the head up to `endId`. */
+  /** For every message in the lanes, all of which are below `endId`. */
   markDeadUpTo(endId: number): void {
-    addRange(this.died, this.headId, endId);
-    this.headId = endId;
+    let from = this.head;
+    this.ahead.every(from, ({ id }) => {
+      addRange(this.died, from, id);
+      from = id + 1;
+    });
+    addRange(this.died, from, endId);
+    this.advanceTo(endId);
   }
 
   forgetPassedGaps(): void {
-    if (this.deadAtOpen.count > 0 && this.headId >= this.deadAtOpen.endId) this.deadAtOpen = new IdRanges();
+    if (this.deadAtOpen.count > 0 && this.head >= this.deadAtOpen.endId) this.deadAtOpen = new IdRanges();
   }
 
   takeNewlyDead(): IdRanges {
@@ -93,8 +113,8 @@ export class Liveness<Message extends Taken = Taken> {
 
   takeAllDead(): IdRanges {
     this.died = [];
-    const ahead = this.deadAtOpen.boundsFrom(this.headId);
-    const bounds = new Float64Array(2 * this.count + 2 + ahead.length);
+    const later = this.deadAtOpen.boundsFrom(this.head);
+    const bounds = new Float64Array(2 * this.count + 2 + later.length);
     let filled = 0;
     let from = 0;
     const addUpTo = (endId: number): void => {
@@ -102,13 +122,13 @@ export class Liveness<Message extends Taken = Taken> {
       bounds[filled++] = from;
       bounds[filled++] = endId;
     };
-    for (const { id, persistent, state } of this.taken) {
-      if (!persistent || state === "gone") continue;
+    this.passed.every(0, ({ id, persistent }) => {
+      if (!persistent) return;
       addUpTo(id);
       from = id + 1;
-    }
-    addUpTo(this.headId);
-    bounds.set(ahead, filled);
-    return new IdRanges(bounds.subarray(0, filled + ahead.length));
+    });
+    addUpTo(this.head);
+    bounds.set(later, filled);
+    return new IdRanges(bounds.subarray(0, filled + later.length));
   }
 }

@@ -1,14 +1,25 @@
+import type { Mark } from "../../format/change.js";
 import { recordBytes } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 
-/** A message that has left the five lanes, and keeps its place on disk until it is gone. */
-export abstract class Taken {
-  state: "unacked" | "returned" | "gone" = "unacked";
+/** A `returned` message is ready: it was requeued or revived, or has fallen due. */
+export type TakenState = "unacked" | "returned" | "delayed" | "buried" | "gone";
+
+/** A message that is outside the five lanes, and keeps its place on disk until it is gone. */
+export abstract class Taken implements Mark {
+  state: TakenState = "unacked";
   block: Block | undefined = undefined;
+  attempts = 0;
+  /** 0 unless it is delayed. */
+  dueAt = 0;
+  reason: string | undefined = undefined;
 
   constructor(
     readonly id: number,
+    /** As it is stored, with its envelope. */
     readonly size: number,
+    readonly stamp: Stamp,
     readonly persistent: boolean,
     block: Block | undefined,
   ) {

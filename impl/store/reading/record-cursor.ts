@@ -67,6 +67,11 @@ export class RecordCursor {
     return true;
   }
 
+  /** The body that the cursor is at, which the caller must not keep. */
+  peek(): Buffer {
+    return new BufferView(this.memory, this.memoryOffset + this.at + PREFIX_BYTES, this.size);
+  }
+
   /** Gives the body and moves on. It is a view, unless keeping it would pin far more than itself. */
   take(leastViewBytes: number = this.leastViewBytes): Buffer {
     const size = sizeAt(this.bytes, this.at);

@@ -27,7 +27,7 @@ export class TakenReader {
   /** After a failed read, a block is tried alone, so that a bad sector stops only its own messages. */
   private isCautious = false;
 
-  find({ id, block }: Taken): Found {
+  find({ id, block }: Pick<Taken, "id" | "block">): Found {
     if (block === undefined) return "damaged";
     if (this.cursor?.block !== block) {
       const { file, offset, length } = block.seal();

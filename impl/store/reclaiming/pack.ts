@@ -32,8 +32,8 @@ export async function eachLiveRecord(
       let anyLive = false;
       for (let id = header.firstId; id < header.firstId + header.count && !anyLive; id++) anyLive = isLive(id, file);
       if (!anyLive || frame === undefined || !recordsFit(frame, 0, header)) return !anyLive;
-      eachRecordOfFrame(frame, header, (id, body) => {
-        if (isLive(id, file)) visit(id, body);
+      eachRecordOfFrame(frame, header, (id, body, stamp) => {
+        if (isLive(id, file)) visit(id, body, stamp);
       });
       return true;
     },
@@ -62,7 +62,7 @@ export async function pack(
   };
   let whole = false;
   try {
-    if (!(await fill((id, body) => writer.append(id, body), write))) return undefined;
+    if (!(await fill((id, body, stamp) => writer.append(id, body, stamp), write))) return undefined;
     writer.seal();
     await write();
     whole = true;

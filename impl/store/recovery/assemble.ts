@@ -3,6 +3,7 @@ import type { Directory } from "../../files/directory.js";
 import { Spares } from "../../files/spares.js";
 import { WriteBehind } from "../../files/write-behind.js";
 import type { JournalState } from "../../format/journal.js";
+import { KIND, kindOf } from "../../format/stamp.js";
 import { locateRuns } from "../blocks/locate.js";
 import type { Run } from "../blocks/run.js";
 import { Shelf } from "../blocks/shelf.js";
@@ -12,6 +13,7 @@ import { Ids } from "../journal/ids.js";
 import { Journal } from "../journal/journal.js";
 import type { JournalFile } from "../journal/journal-file.js";
 import { Liveness } from "../journal/liveness.js";
+import { Marks } from "../journal/marks.js";
 import type { Taken } from "../journal/taken.js";
 import type { Layout } from "../layout.js";
 import { Reclaimer } from "../reclaiming/reclaimer.js";
@@ -30,7 +32,8 @@ export function assemble<Message extends Taken>(
   const { pageEntries } = layout;
   const ids = new Ids(state);
   const liveness = new Liveness<Message>(state.dead);
-  const journal = new Journal(directory, journalFile, state, ids, liveness, pageEntries);
+  const marks = new Marks(state, liveness);
+  const journal = new Journal(directory, journalFile, state, ids, liveness, marks, pageEntries);
   const segments = new Shelf(layout.segmentBytes, true);
   const spill = new Spill(directory, pool, layout);
   // Index entries are tiny, so their chunks stay at the smallest size whatever the limit.
@@ -44,13 +47,15 @@ export function assemble<Message extends Taken>(
     const runs: Run[] = [];
     const search = { firstId, endId, dead: liveness.deadAtOpen, pageEntries, found: (run: Run) => runs.push(run) };
     await locateRuns([...segments.files, ...spill.shelf.files], search);
-    return runs.sort((a, b) => a.id - b.id);
+    const undelayed = runs.filter(({ stamp }) => kindOf(stamp) !== KIND.delayed).sort((a, b) => a.id - b.id);
+    return liveness.hasAnyAhead ? undelayed.flatMap((run) => run.only((id) => !liveness.find(id))) : undelayed;
   });
   const reclaimer = new Reclaimer(directory, journal, spares, pool.arena(), pageEntries);
   return {
     directory,
     ids,
     liveness,
+    marks,
     journal,
     segments,
     log,

@@ -3,56 +3,67 @@ import type { JournalState } from "../../format/journal.js";
 import { type FileName, parseName } from "../../format/names.js";
 import type { Block } from "../blocks/block.js";
 import { locateRuns } from "../blocks/locate.js";
+import type { Run } from "../blocks/run.js";
 import { IndexFile } from "../indexing/index-file.js";
 import type { Taken } from "../journal/taken.js";
 import type { Recovered } from "../store.js";
+import type { Parking } from "./park.js";
 
-/** The index files in which every message is alive. The rest are unlisted. */
+/** The index files in which no message is dead, or parked by a mark. The rest are unlisted. */
 export function usableIndexes(
   { directory, journal }: Recovered<Taken>,
   state: JournalState,
+  parkedBelow: number,
   pageEntries: number,
   records: readonly FileRecord[],
   present: ReadonlySet<string>,
 ): IndexFile[] {
   return records.flatMap((record) => {
     const [name, firstId] = record;
-    const isUsable = firstId >= state.dead.endId && state.pageEntries === pageEntries && present.has(name);
+    const isUsable =
+      firstId >= Math.max(state.dead.endId, parkedBelow) && state.pageEntries === pageEntries && present.has(name);
     if (!isUsable) journal.drop(parseName(name) as FileName);
     return isUsable ? IndexFile.listed(directory, record) : [];
   });
 }
 
-/** Puts every live message in delta: by its index file where there is one, and otherwise by scanning the log. */
+/** Parks each live message or puts it in delta: by its index file where there is one, and otherwise by scanning the log. */
 export async function rebuildDelta(
   { catalog, segments, liveness, indexOutput, delta }: Recovered<Taken>,
   pageEntries: number,
   indexes: readonly IndexFile[],
+  parking: Parking<Taken>,
 ): Promise<void> {
-  const scan = (firstId: number, endId: number, after?: Block): Promise<void> =>
-    locateRuns(segments.files, {
-      firstId,
-      endId,
-      after,
-      dead: liveness.deadAtOpen,
-      pageEntries,
-      async pause(): Promise<void> {
-        await indexOutput.writing;
-        indexOutput.nudge();
-      },
-      found(run): void {
-        delta.append(run);
-        if (endId !== Number.POSITIVE_INFINITY) return;
-        catalog.begin(run.id);
-        catalog.add(run);
-      },
-    });
+  const place = (run: Run): void => {
+    for (const part of parking.sift(run)) delta.append(part);
+  };
+  const pause = async (): Promise<void> => {
+    await parking.takeFound();
+    await indexOutput.writing;
+    indexOutput.nudge();
+  };
+  const scan = (firstId: number, endId: number, found = place, after?: Block): Promise<void> =>
+    locateRuns(segments.files, { firstId, endId, after, dead: liveness.deadAtOpen, pageEntries, pause, found });
+
   let coveredBelow = 0;
   for (const file of indexes) {
     if (coveredBelow < file.firstId) await scan(coveredBelow, file.firstId);
     catalog.adopt(file);
-    delta.adopt(file);
     coveredBelow = file.endId;
+    if (file.delayedEntries === 0) {
+      delta.adopt(file);
+      continue;
+    }
+    const runs = await file.readRest();
+    if (runs === undefined) await scan(file.firstId, file.endId);
+    else for (const run of runs) place(run);
+    await pause();
   }
-  await scan(coveredBelow, Number.POSITIVE_INFINITY, await indexes.at(-1)?.readLastBlock());
+  const placeAndIndex = (run: Run): void => {
+    place(run);
+    catalog.begin(run.id);
+    catalog.add(run);
+  };
+  await scan(coveredBelow, Number.POSITIVE_INFINITY, placeAndIndex, await indexes.at(-1)?.readLastBlock());
+  await parking.takeFound();
 }

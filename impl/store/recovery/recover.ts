@@ -16,15 +16,17 @@ import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { eachLiveRecord } from "../reclaiming/pack.js";
 import { type Recovered, Store, THRIFT } from "../store.js";
 import { assemble } from "./assemble.js";
+import { type MakeTaken, Parking } from "./park.js";
 import { rebuildDelta, usableIndexes } from "./rebuild-delta.js";
 import { findTail, secureTail, type Tail } from "./tail.js";
 
-/** Gives the store that a claimed directory holds, made durable, with every message in delta and its first page read. */
+/** Gives the store that a claimed directory holds, made durable, with its ready messages in delta and the first page read. */
 export async function recover<Message extends Taken>(
   directory: Directory,
   contents: Contents,
   layout: Layout,
   pool: ChunkPool,
+  makeTaken: MakeTaken<Message>,
 ): Promise<{ store: Store<Message>; recovery: Recovery }> {
   const { state, journals, journalDamage, mended } = contents;
   if (journalDamage !== undefined) {
@@ -36,7 +38,8 @@ export async function recover<Message extends Taken>(
   const recovered = assemble<Message>(directory, journalFile, state, layout, pool);
   const store = new Store(recovered);
   try {
-    const tail = await load(recovered, journalFile, contents, layout);
+    const parking = new Parking(recovered.liveness, recovered.marks, makeTaken);
+    const tail = await load(recovered, journalFile, contents, layout, parking);
     await store.reclaim("flush");
     journalFile.keepRoomForNextOpen();
     const wasClosed = state.closed === 1 || journals.length === 0;
@@ -52,6 +55,7 @@ async function load(
   journalFile: JournalFile,
   { state, files: present }: Contents,
   { pageEntries }: Layout,
+  parking: Parking<Taken>,
 ): Promise<Tail | undefined> {
   const { directory, journal, segments, log, delta, ids, liveness, reclaimer } = recovered;
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
@@ -73,18 +77,18 @@ async function load(
   }
   for (const name of present.filter(isScratch)) await directory.remove(name);
   const indexRecords = records.filter((record) => !listsMessages(record));
-  const indexes = usableIndexes(recovered, state, pageEntries, indexRecords, presentNames);
+  const indexes = usableIndexes(recovered, state, parking.endId, pageEntries, indexRecords, presentNames);
   for (const file of segments.files) if (file.sizeBytes > file.bytes) reclaimer.noteShortened(file);
   journalFile.isWide = segments.bytes > SMALL_QUEUE_BYTES;
   await reclaimDead(recovered);
   if (newest?.discarded === false && journal.isOpenEnded(newest.name)) log.resume(newest);
-  await rebuildDelta(recovered, pageEntries, indexes);
+  await rebuildDelta(recovered, pageEntries, indexes, parking);
 
   await ids.reserve(0, () => journal.commit());
   // Only now is it certain that the journal which unlisted them is on disk.
   for (const name of present) if (!isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
   if (delta.messages > 0) await delta.readPage();
-  liveness.headId = delta.page.head()?.id ?? ids.next;
+  liveness.advanceTo(delta.page.head()?.id ?? ids.next);
   return tail;
 }
 

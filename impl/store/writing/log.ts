@@ -70,8 +70,8 @@ export class Log {
         return file;
       },
       began: (id) => catalog.begin(id),
-      sealed: (block, { firstId, count, headSize }) =>
-        catalog.add(new Run(firstId, count, headSize, true, true, block)),
+      sealed: (block, { firstId, count, headSize, stamp }) =>
+        catalog.add(new Run(firstId, count, headSize, stamp, true, true, block)),
     });
   }
 

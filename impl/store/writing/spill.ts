@@ -2,6 +2,7 @@ import type { Chunk, ChunkPool } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import { WriteBehind } from "../../files/write-behind.js";
 import { eachRecord } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { BlockWriter } from "../blocks/block-writer.js";
@@ -45,17 +46,24 @@ export class Spill {
   addRun(source: "q1" | "q4", alphas: Run): Run[] {
     const writer = this.writers[source];
     const betas: Run[] = [];
-    eachRecord((alphas.chunk as Chunk).bytes, alphas.start, alphas.id, alphas.count, (id, body) => {
-      const block = writer.append(id, body);
-      const last = betas.at(-1);
-      if (last?.block === block) last.count++;
-      else betas.push(new Run(id, 1, body.length, false, false, block));
-    });
+    eachRecord(
+      (alphas.chunk as Chunk).bytes,
+      alphas.start,
+      alphas.id,
+      alphas.count,
+      alphas.stamp,
+      (id, body, stamp) => {
+        const block = writer.append(id, body, stamp);
+        const last = betas.at(-1);
+        if (last?.block === block) last.count++;
+        else betas.push(new Run(id, 1, body.length, stamp, false, false, block));
+      },
+    );
     return betas;
   }
 
-  addHeld(id: number, body: Uint8Array): Block {
-    return this.writers.held.append(id, body);
+  addHeld(id: number, body: Uint8Array, stamp: Stamp): Block {
+    return this.writers.held.append(id, body, stamp);
   }
 
   drain(): Promise<void> {

@@ -1,0 +1,58 @@
+import { Chunk } from "../files/chunks.js";
+import type { Held } from "./held.js";
+
+/** The bodies that held messages have in RAM. */
+export class HeldBodies {
+  count = 0;
+  bytes = 0;
+  /** The whole of the chunks that bodies are still in. Most are acked before they need a copy of their own. */
+  borrowedBytes = 0;
+  /** Oldest first. It keeps messages that have lost their body until enough have gathered to pay for a sweep. */
+  private messages: Held[] = [];
+
+  /** Keeps the body of a message that was just taken in RAM, where it lies. */
+  borrow(message: Held, chunk: Chunk, start: number): void {
+    message.body = chunk;
+    message.start = start;
+    if (chunk.borrowers++ === 0) {
+      chunk.retain();
+      this.borrowedBytes += chunk.bytes.length;
+    }
+    this.messages.push(message);
+    this.count++;
+    this.bytes += message.size;
+  }
+
+  /** Copies the bodies that are still in chunks, which are the newest, so that they pin nothing. */
+  endLoans(): void {
+    for (let index = this.messages.length - 1; this.borrowedBytes > 0; index--) {
+      const message = this.messages[index] as Held;
+      const { body } = message;
+      if (!(body instanceof Chunk)) continue;
+      message.leave(body);
+      this.giveBack(body);
+    }
+  }
+
+  newest(): Held {
+    while ((this.messages.at(-1) as Held).body === undefined) this.messages.pop();
+    return this.messages.at(-1) as Held;
+  }
+
+  drop(message: Held): void {
+    if (message.body instanceof Chunk) this.giveBack(message.body);
+    message.body = undefined;
+    this.count--;
+    this.bytes -= message.size;
+  }
+
+  sweep(): void {
+    if (this.messages.length > 1.5 * this.count) this.messages = this.messages.filter(({ body }) => body !== undefined);
+  }
+
+  private giveBack(chunk: Chunk): void {
+    if (--chunk.borrowers > 0) return;
+    this.borrowedBytes -= chunk.bytes.length;
+    chunk.release();
+  }
+}

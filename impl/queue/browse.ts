@@ -1,0 +1,157 @@
+import { QueueError } from "../errors.js";
+import type { Mark } from "../format/change.js";
+import { deadlineOf, NO_HEADERS, openEnvelope } from "../format/envelope.js";
+import { KIND, kindOf, type Stamp } from "../format/stamp.js";
+import type { Held } from "../lanes/held.js";
+import { type Block, DeltaCursor, RecordCursor, type Run, TakenReader, type TakenState } from "../store/index.js";
+import type { BrowseSource, StoredMessage } from "../types.js";
+import { stampedAt } from "./delivery.js";
+import type { Engine } from "./engine.js";
+
+const STATES: Record<BrowseSource, TakenState> = { ready: "returned", delayed: "delayed", dead: "buried" };
+const MESSAGES_PER_TURN = 256;
+const BYTES_PER_TURN = 2 ** 20;
+const READ_BUDGET_BYTES = 2 * 2 ** 20;
+
+/** Runs `work` between two calls, so that no message moves meanwhile. */
+export type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** Each message was in that state at some moment of the browse. Those published after it began are left out. */
+export async function* browse(engine: Engine, from: BrowseSource, inTurn: InTurn): AsyncGenerator<StoredMessage> {
+  const browser = new Browser(engine, from);
+  for (let turn = await inTurn(() => browser.next()); turn !== undefined; turn = await inTurn(() => browser.next())) {
+    yield* turn;
+  }
+  const { damaged: ids } = browser;
+  if (ids.length === 0) return;
+  const what = `Damage hides ${ids.length} of the messages, from id ${ids[0]} on`;
+  throw new QueueError("CORRUPT", `${what}. All the others were shown. Close the queue and run \`varq inspect\`.`, {
+    ids,
+  });
+}
+
+class Browser {
+  readonly damaged: number[] = [];
+  private nextId = 0;
+  private endId: number | undefined;
+  private readonly reader = new TakenReader();
+  private readonly delta: DeltaCursor;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly from: BrowseSource,
+  ) {
+    this.delta = new DeltaCursor(engine.store.delta);
+  }
+
+  /** Gives `undefined` at the end. */
+  async next(): Promise<StoredMessage[] | undefined> {
+    this.endId ??= this.engine.store.ids.next;
+    // What it read in an earlier turn may have been withdrawn since.
+    this.reader.drop();
+    const messages: StoredMessage[] = [];
+    let held = this.nextHeld();
+    for (let looks = 0, bytes = 0; looks < MESSAGES_PER_TURN && bytes < BYTES_PER_TURN; looks++) {
+      const run = this.from === "ready" ? await this.nextRun() : undefined;
+      const runId = run === undefined ? this.endId : Math.max(run.id, this.nextId);
+      const id = Math.min(runId, held?.id ?? this.endId);
+      if (id >= this.endId) return looks === 0 ? undefined : messages;
+      this.nextId = id + 1;
+      const shown = id === held?.id ? [await this.showHeld(held)] : await this.showRun(run as Run, id);
+      if (id === held?.id) held = this.nextHeld();
+      for (const message of shown) {
+        if (message === undefined) continue;
+        messages.push(message);
+        bytes += message.body.length;
+        looks++;
+      }
+    }
+    return messages;
+  }
+
+  private nextHeld(): Held | undefined {
+    const { held, store } = this.engine;
+    const count = { ready: held.returned.size, delayed: held.delayed.size, dead: held.buried.size }[this.from];
+    let found: Held | undefined;
+    if (count === 0) return undefined;
+    store.liveness.each(this.nextId, (message) => {
+      if (message.state === STATES[this.from]) found = message;
+      return found === undefined;
+    });
+    return found;
+  }
+
+  /** The first run of the lanes that ends after `nextId`. */
+  private async nextRun(): Promise<Run | undefined> {
+    const { q4, q3, q2, q1 } = this.engine.lanes;
+    const { nextId } = this;
+    const older = q4.runFrom(nextId) ?? q3.runFrom(nextId);
+    return (
+      older ??
+      (await this.delta.runFrom(Math.max(nextId, q3.tail()?.endId ?? 0))) ??
+      q2.runFrom(nextId) ??
+      q1.runFrom(nextId)
+    );
+  }
+
+  private async showHeld(message: Held): Promise<StoredMessage | undefined> {
+    const { id, block, stamp, persistent } = message;
+    const isInRam = message.body !== undefined || message.size === 0;
+    return this.show(
+      message,
+      stamp,
+      persistent,
+      isInRam ? message.copyBody() : (await this.read(id, block as Block))?.takeCopy(),
+    );
+  }
+
+  private async showRun(run: Run, firstId: number): Promise<(StoredMessage | undefined)[]> {
+    const { chunk, stamp, persistent } = run;
+    const endId = Math.min(run.endId, this.endId as number);
+    const cursor = chunk
+      ? RecordCursor.overCopy(chunk.bytes, run.start, run.id, run.count)
+      : await this.read(firstId, run.block as Block);
+    this.nextId = endId;
+    return Array.from({ length: endId - firstId }, (_, at) => {
+      const id = firstId + at;
+      const mark = { id, attempts: this.engine.store.marks.attemptsOf(id), dueAt: 0, reason: undefined };
+      return this.show(mark, stamp, persistent, cursor?.seek(id) ? cursor.takeCopy() : undefined);
+    });
+  }
+
+  private async read(id: number, block: Block): Promise<RecordCursor | undefined> {
+    if (this.reader.find({ id, block }) === "unread") await this.reader.read(block, READ_BUDGET_BYTES);
+    const found = this.reader.find({ id, block });
+    return found instanceof RecordCursor ? found : undefined;
+  }
+
+  /** Gives `undefined` for a message that is damaged, or ready but expired. */
+  private show(mark: Mark, stamp: Stamp, persistent: boolean, stored: Buffer | undefined): StoredMessage | undefined {
+    if (stored === undefined) return void this.damaged.push(mark.id);
+    const message = toStoredMessage(mark, stamp, persistent, stored, stampedAt(stamp, this.engine));
+    const hasExpired = this.from === "ready" && (message.expiresAt ?? Infinity) <= this.engine.clock.wallMs();
+    return hasExpired ? undefined : message;
+  }
+}
+
+/** `stampedAtMs` is the time of publishing if the message has no envelope to say it. */
+export function toStoredMessage(
+  { id, attempts, dueAt, reason }: Mark,
+  stamp: Stamp,
+  persistent: boolean,
+  stored: Buffer,
+  stampedAtMs: number,
+): StoredMessage {
+  const isPlain = kindOf(stamp) === KIND.plain;
+  const content = isPlain ? { body: stored, headers: NO_HEADERS, publishedAt: stampedAtMs } : openEnvelope(stored);
+  const expiresAt = isPlain ? Infinity : deadlineOf(stored);
+  return {
+    id,
+    ...content,
+    persistent,
+    attempts,
+    ...(dueAt > 0 && { dueAt }),
+    ...(expiresAt < Infinity && { expiresAt }),
+    ...(reason !== undefined && { reason }),
+  };
+}

@@ -1,0 +1,178 @@
+import { inspect } from "node:util";
+import { codeOf, ignore, type QueueError } from "../errors.js";
+import type { Delivery, Handler, Queue } from "../types.js";
+import type { Present } from "./consumers.js";
+import type { Engine } from "./engine.js";
+import type { Want } from "./fetch.js";
+import { MOST_REASON_LENGTH, type WorkSettings } from "./options.js";
+import type { Probation } from "./probation.js";
+
+const KILLED = "The process ended while this message was being handled alone, and it has no attempts left.";
+
+/** What `work` needs of its queue. */
+export interface Workplace {
+  readonly queue: Pick<Queue, "ack" | "requeue" | "bury" | "flush">;
+  readonly engine: Engine;
+  readonly probation: Probation;
+  isClosed(): boolean;
+  /** Gives nothing once the queue is closed. */
+  fetch<T>(want: Want, present: Present<T>): Promise<T>;
+  /** The last suspect's turn, which all of a queue's loops share. */
+  trial: Promise<void>;
+}
+
+/** One call of `work`: fetches while it has a free place, and settles each message by its handler's outcome. */
+export class Worker {
+  private running = 0;
+  private onSettled: (() => void) | undefined;
+  private failure: { readonly error: unknown } | undefined;
+  private readonly failed = new AbortController();
+  private readonly signals: readonly AbortSignal[];
+
+  constructor(
+    private readonly place: Workplace,
+    private readonly handler: Handler,
+    private readonly settings: WorkSettings,
+  ) {
+    this.signals = [this.failed.signal, ...settings.signals];
+  }
+
+  async run(): Promise<void> {
+    const { place, settings } = this;
+    place.probation.concurrency += settings.concurrency;
+    while (!this.isOver) {
+      if (place.probation.isOn) {
+        place.trial = place.trial.then(() => this.trySuspect());
+        await place.trial;
+      } else if (this.running >= settings.concurrency) await this.nextSettled();
+      else
+        for (const delivery of await this.take(settings.concurrency - this.running, Infinity))
+          void this.handle(delivery);
+    }
+    while (this.running > 0) await this.nextSettled();
+    place.probation.concurrency -= settings.concurrency;
+    if (this.failure !== undefined) throw this.failure.error;
+    if (!place.isClosed()) await place.queue.flush();
+  }
+
+  private get isOver(): boolean {
+    return this.place.isClosed() || this.signals.some(({ aborted }) => aborted);
+  }
+
+  private nextSettled(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onSettled = resolve;
+    });
+  }
+
+  /** After a crash, messages are handled one at a time, and the disk knows which. So the next crash names its cause. */
+  private async trySuspect(): Promise<void> {
+    const { engine, probation } = this.place;
+    if (this.isOver || !probation.isOn) return;
+    const { marks } = engine.store;
+    const [delivery] = await this.take(1, 0, (deliveries) => {
+      marks.putOnTrial(deliveries[0]?.id);
+      return deliveries;
+    });
+    if (delivery === undefined) return;
+    if (delivery.id === marks.blamedId && delivery.attempts > this.settings.maxAttempts) {
+      await this.place.queue.bury(delivery.id, { reason: KILLED }).catch((error) => this.fail(error));
+    } else await this.handle(delivery);
+    marks.putOnTrial(undefined);
+  }
+
+  /** Never rejects. Damaged messages are buried, so that they hold up no others. */
+  private take(max: number, waitMs: number, present: Present<Delivery[]> = (all) => all): Promise<Delivery[]> {
+    const { place, signals, settings } = this;
+    const want = { max, maxBytes: Infinity, waitMs, signals, hasCallersSignal: settings.signals.length > 0 };
+    return place.fetch(want, present).catch(async (error: QueueError) => {
+      if (error.ids === undefined) this.fail(error);
+      else await place.queue.bury(error.ids, { reason: reasonOf(error) }).catch((cause) => this.fail(cause));
+      return [];
+    });
+  }
+
+  /** Never rejects. */
+  private async handle(delivery: Delivery): Promise<void> {
+    const { queue } = this.place;
+    const { id, attempts } = delivery;
+    this.running++;
+    try {
+      try {
+        await this.callHandler(delivery);
+      } catch (error) {
+        if (this.holds(id, attempts)) await this.retryOrBury(id, attempts, error);
+        return;
+      }
+      if (this.holds(id, attempts)) queue.ack(id);
+    } catch (error) {
+      this.fail(error);
+    } finally {
+      this.running--;
+      this.onSettled?.();
+    }
+  }
+
+  /** Rejects at the time-out. What the handler does after that is ignored. */
+  private callHandler(delivery: Delivery): unknown {
+    const { timeoutMs } = this.settings;
+    const context = new HandlerContext();
+    if (timeoutMs === Infinity) return this.handler(delivery, context);
+    return new Promise((resolve, reject) => {
+      const cancel = this.place.engine.clock.after(timeoutMs, () => {
+        const error = new DOMException(`The handler timed out after ${timeoutMs} ms.`, "TimeoutError");
+        reject(error);
+        context.controller.abort(error);
+      });
+      new Promise((run) => run(this.handler(delivery, context))).then(resolve, reject).finally(cancel);
+    });
+  }
+
+  private async retryOrBury(id: number, attempts: number, error: unknown): Promise<void> {
+    const { queue } = this.place;
+    const { maxAttempts, backoff } = this.settings;
+    if (attempts >= maxAttempts) return queue.bury(id, { reason: reasonOf(error) });
+    try {
+      await queue.requeue(id, { delayMs: backoff(attempts) });
+    } catch (cause) {
+      // A backoff that throws or gives no delay ends the loop, and must not leave the message unacked.
+      await queue.requeue(id).catch(ignore);
+      throw cause;
+    }
+  }
+
+  /** A handler may have settled its message itself, and another may hold it by now. */
+  private holds(id: number, attempts: number): boolean {
+    const message = this.place.engine.store.liveness.find(id);
+    return !this.place.isClosed() && message?.state === "unacked" && message.attempts === attempts;
+  }
+
+  private fail(error: unknown): void {
+    if (codeOf(error) === "CLOSED") return;
+    this.failure ??= { error };
+    this.failed.abort();
+  }
+}
+
+/** A signal costs more than all the rest of a delivery, so it is made only if it is asked for. */
+class HandlerContext {
+  #controller: AbortController | undefined;
+
+  get controller(): AbortController {
+    this.#controller ??= new AbortController();
+    return this.#controller;
+  }
+
+  get signal(): AbortSignal {
+    return this.controller.signal;
+  }
+}
+
+function reasonOf(error: unknown): string {
+  const { name, message } = (error ?? {}) as Partial<Error>;
+  const isError = typeof name === "string" && typeof message === "string";
+  return (isError ? `${name}: ${message}` : typeof error === "string" ? error : inspect(error)).slice(
+    0,
+    MOST_REASON_LENGTH,
+  );
+}

@@ -1,0 +1,128 @@
+import type { Change, Mark } from "../../format/change.js";
+import type { JournalState } from "../../format/journal.js";
+import { isParked } from "../../format/marks.js";
+import { KIND, kindOf, timeOf } from "../../format/stamp.js";
+import type { Liveness } from "./liveness.js";
+import type { Taken } from "./taken.js";
+
+type MarkChange = Pick<Change, "takenBelow" | "onTrial" | "marks">;
+
+/** The attempts, due times and burials of persistent messages, and how much of that the journal has yet to hear. */
+export class Marks {
+  /** What the open found, for the messages that have not been taken since. */
+  readonly atOpen: Map<number, Mark>;
+  /** The message that was being tried alone when the last process ended, or -1. */
+  readonly blamedId: number;
+  readonly takenBelowAtOpen: number;
+  private takenBelow: number;
+  private onTrial: number;
+  private changed = new Set<Taken>();
+  /** What the journal has been told, and how much of that may not be durable yet. */
+  private told: { takenBelow: number; onTrial: number };
+  private unsure = new Set<Taken>();
+  private durableBelow: number;
+
+  constructor(
+    { marks, takenBelow, onTrial }: JournalState,
+    private readonly liveness: Liveness,
+  ) {
+    this.atOpen = marks;
+    this.blamedId = onTrial - 1;
+    this.takenBelowAtOpen = takenBelow;
+    this.takenBelow = takenBelow;
+    this.durableBelow = takenBelow;
+    this.onTrial = onTrial;
+    this.told = { takenBelow, onTrial };
+  }
+
+  get hasChanged(): boolean {
+    return this.changed.size > 0 || this.hasNewlyTaken || this.onTrial !== this.told.onTrial;
+  }
+
+  /** The deliveries that a message in the lanes has had. */
+  attemptsOf(id: number): number {
+    return id < this.takenBelowAtOpen ? (this.atOpen.get(id)?.attempts ?? 1) : 0;
+  }
+
+  /** Counts the delivery of a message that has just left the lanes. A first one needs no mark. */
+  countFromLanes(message: Taken): void {
+    const { id } = message;
+    message.attempts = this.attemptsOf(id) + 1;
+    if (!message.persistent) return;
+    if (id >= this.takenBelow) this.takenBelow = id + 1;
+    else {
+      this.atOpen.delete(id);
+      this.changed.add(message);
+    }
+  }
+
+  /** For a message whose attempts, due time or reason have changed. */
+  note(message: Taken): void {
+    if (message.persistent) this.changed.add(message);
+  }
+
+  forget(message: Taken): void {
+    if (this.changed.size > 0) this.changed.delete(message);
+  }
+
+  /** Whether a crash now could miss a delivery that the message has had. */
+  isUncounted(message: Taken): boolean {
+    if (!message.persistent || message.attempts === 0) return false;
+    const isImplied = kindOf(message.stamp) !== KIND.delayed;
+    return (isImplied && message.id >= this.durableBelow) || this.changed.has(message) || this.unsure.has(message);
+  }
+
+  /** Says which message is being tried alone, if any. */
+  putOnTrial(id: number | undefined): void {
+    this.onTrial = id === undefined ? 0 : id + 1;
+  }
+
+  takeChange(): MarkChange {
+    const { onTrial, told } = this;
+    const takenBelow = this.hasNewlyTaken ? this.takenBelow : told.takenBelow;
+    const change = {
+      ...(takenBelow !== told.takenBelow && { takenBelow }),
+      ...(onTrial !== told.onTrial && { onTrial }),
+      marks: [...this.changed],
+    };
+    this.tell(takenBelow);
+    return change;
+  }
+
+  /** If `isLean`, attempts past the first are left out. */
+  takeAll(isLean: boolean): MarkChange {
+    const { takenBelow, onTrial, atOpen, liveness } = this;
+    const isNeeded = (mark: Mark): boolean => isParked(mark) || mark.attempts === 0 || (mark.attempts > 1 && !isLean);
+    const marks: Mark[] = [];
+    liveness.each(0, (message) => {
+      const { persistent, stamp, attempts, dueAt } = message;
+      const differs =
+        kindOf(stamp) === KIND.delayed ? attempts > 0 || (dueAt || timeOf(stamp)) !== timeOf(stamp) : isNeeded(message);
+      if (persistent && differs) marks.push(message);
+    });
+    for (const mark of atOpen.values()) {
+      if (mark.id < liveness.headId) atOpen.delete(mark.id);
+      else if (!isLean || isNeeded(mark)) marks.push(mark);
+    }
+    this.tell(takenBelow);
+    return { takenBelow, ...(onTrial > 0 && { onTrial }), marks };
+  }
+
+  /** All that was taken for the journal is durable. */
+  noteDurable(): void {
+    this.durableBelow = this.told.takenBelow;
+    if (this.unsure.size > 0) this.unsure = new Set();
+  }
+
+  /** The deliveries of messages that are all gone again need no count. */
+  private get hasNewlyTaken(): boolean {
+    return this.takenBelow !== this.told.takenBelow && this.liveness.count > 0;
+  }
+
+  private tell(takenBelow: number): void {
+    this.told = { takenBelow, onTrial: this.onTrial };
+    if (this.changed.size === 0) return;
+    this.unsure = this.changed;
+    this.changed = new Set();
+  }
+}

@@ -1,0 +1,64 @@
+import type { Taken } from "./taken.js";
+
+/** Messages in id order. Those that are gone stay until enough have gathered to pay for a sweep. */
+export class TakenList<Message extends Taken> {
+  private messages: Message[] = [];
+  /** Those before this place have been shifted off. */
+  private start = 0;
+  private lastFound = -1;
+
+  get length(): number {
+    return this.messages.length - this.start;
+  }
+
+  get firstId(): number {
+    return this.length > 0 ? (this.messages[this.start] as Message).id : Number.POSITIVE_INFINITY;
+  }
+
+  push(message: Message): void {
+    this.messages.push(message);
+  }
+
+  shift(): Message {
+    const message = this.messages[this.start++] as Message;
+    if (this.start > this.length) this.sweep();
+    return message;
+  }
+
+  find(id: number): Message | undefined {
+    const { messages } = this;
+    const guess = this.lastFound + 1;
+    const isGuessRight = guess >= this.start && guess < messages.length && (messages[guess] as Message).id === id;
+    const place = isGuessRight ? guess : this.placeOf(id);
+    const message = place < messages.length ? messages[place] : undefined;
+    if (message?.id !== id || message.state === "gone") return undefined;
+    this.lastFound = place;
+    return message;
+  }
+
+  /** Visits those that are not gone, from `id` on, until `visit` gives false. Gives whether it never did. */
+  every(id: number, visit: (message: Message) => unknown): boolean {
+    const { messages } = this;
+    for (let place = this.placeOf(id); place < messages.length; place++) {
+      const message = messages[place] as Message;
+      if (message.state !== "gone" && visit(message) === false) return false;
+    }
+    return true;
+  }
+
+  sweep(): void {
+    this.messages = this.messages.filter((message, place) => place >= this.start && message.state !== "gone");
+    this.start = 0;
+    this.lastFound = -1;
+  }
+
+  private placeOf(id: number): number {
+    let low = this.start;
+    for (let high = this.messages.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if ((this.messages[middle] as Message).id < id) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}

@@ -1,0 +1,71 @@
+import { impliedMark, isParked } from "../../format/marks.js";
+import { recordBytes } from "../../format/records.js";
+import { KIND, kindOf, type Stamp } from "../../format/stamp.js";
+import type { Block } from "../blocks/block.js";
+import type { Run } from "../blocks/run.js";
+import type { Liveness } from "../journal/liveness.js";
+import type { Marks } from "../journal/marks.js";
+import type { Taken } from "../journal/taken.js";
+import { TakenReader } from "../reading/taken-reader.js";
+
+const READ_BUDGET_BYTES = 4 * 2 ** 20;
+
+/** Makes the entry in RAM for a persistent message that an open finds outside the lanes. */
+export type MakeTaken<Message> = (id: number, size: number, stamp: Stamp, block: Block) => Message;
+
+/** Picks the delayed and buried messages out of those that an open finds, in id order. */
+export class Parking<Message extends Taken> {
+  /** One above the highest id that a mark keeps out of the lanes. */
+  readonly endId: number = 0;
+  private readonly reader = new TakenReader();
+  private found: Run[] = [];
+
+  constructor(
+    private readonly liveness: Liveness<Message>,
+    private readonly marks: Marks,
+    private readonly make: MakeTaken<Message>,
+  ) {
+    for (const mark of marks.atOpen.values()) if (isParked(mark)) this.endId = Math.max(this.endId, mark.id + 1);
+  }
+
+  /** Gives the parts of the run that belong in the lanes. The others wait for `takeFound`. */
+  sift(run: Run): Run[] {
+    if (kindOf(run.stamp) === KIND.delayed) this.found.push(run);
+    else if (run.id >= this.endId) return [run];
+    else {
+      const staysOut = (id: number): boolean => {
+        const mark = this.marks.atOpen.get(id);
+        return mark !== undefined && isParked(mark);
+      };
+      for (const part of run.only(staysOut)) this.found.push(part);
+      return run.only((id) => !staysOut(id));
+    }
+    return [];
+  }
+
+  async takeFound(): Promise<void> {
+    const { reader, marks } = this;
+    for (const run of this.found.splice(0)) {
+      const block = run.block as Block;
+      // Sizes decide when a file is compacted, and only a block of one message tells them without a read.
+      const isAlone = recordBytes(run.headSize) === block.length;
+      let cursor = isAlone ? undefined : reader.find(run);
+      if (cursor === "unread") {
+        await reader.read(block, READ_BUDGET_BYTES);
+        cursor = reader.find(run);
+      }
+      for (let id = run.id; id < run.endId; id++) {
+        const guess = isAlone ? run.headSize : Math.ceil(block.length / run.count);
+        const size = typeof cursor === "object" && cursor.seek(id) ? cursor.size : guess;
+        const { attempts, dueAt, reason } = marks.atOpen.get(id) ?? impliedMark(id, run.stamp, marks.takenBelowAtOpen);
+        const message = this.make(id, size, run.stamp, block);
+        message.state = reason !== undefined ? "buried" : dueAt > 0 ? "delayed" : "returned";
+        message.attempts = attempts;
+        message.dueAt = dueAt;
+        message.reason = reason;
+        marks.atOpen.delete(id);
+        this.liveness.takeAhead(message);
+      }
+    }
+  }
+}
