@@ -33,7 +33,8 @@ export async function provenFiles(
   return candidates.filter((name) => proven.has(name) || isOfKnownQueue(name));
 }
 
-function hasChecksum({ kind, salt }: FileName, start: Buffer): boolean {
+function hasChecksum(name: FileName, start: Buffer): boolean {
+  const { kind, salt } = name;
   const isIndex = kind === "index" || kind === "pages";
-  return (isIndex ? readEntry(start, 0, salt, 0) : searchHeader(start, 0, 0, salt, () => true)) !== undefined;
+  return (isIndex ? readEntry(start, 0, name, 0) : searchHeader(start, 0, 0, salt, () => true)) !== undefined;
 }

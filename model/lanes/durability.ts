@@ -39,7 +39,7 @@ export function crash(queue: Queue, survivors: readonly number[], pageEntries: n
 /** Everything is ready again: the first live index page in q3, as gammas, and the rest in delta. */
 function recover(found: Messages, pageEntries: number): Step {
   const queue = emptyQueue(pageEntries);
-  const onDisk = found.map((message) => ({ ...message, inRam: false, attempts: 0 }));
+  const onDisk = found.map((message) => ({ ...message, inRam: false }));
   const [q3, delta] = splitFirstPage(queue, onDisk);
   const handovers: Handover[] = [];
   if (q3.length > 0) handovers.push("recovery → q3");

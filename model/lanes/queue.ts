@@ -11,7 +11,7 @@ export interface Message {
   readonly indexed: boolean;
   /** Delivered before. A crash turns `false` into "maybe", and then either answer is right. */
   readonly redelivered: boolean | "maybe";
-  /** Deliveries since the queue was opened. */
+  /** Deliveries so far. They outlast a restart; `spec` says what a crash may do to them. */
   readonly attempts: number;
 }
 

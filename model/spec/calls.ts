@@ -16,7 +16,7 @@ export interface Received {
   readonly id?: number | undefined;
   readonly persistent?: boolean | undefined;
   readonly redelivered?: boolean | undefined;
-  /** Deliveries since the queue was opened, this one included. */
+  /** Deliveries since it was published or revived, this one included. */
   readonly attempts?: number | undefined;
   /** If no other message has this body. It saves a search. */
   readonly serial?: number | undefined;

@@ -38,7 +38,8 @@ function take(before: Queue, entry: Entry, received: Received, { call, startedAt
   }
   dropReady(queue, entry);
   const redelivered = call.op === "list" ? entry.redelivered : true;
-  const held = changed(entry, { optional: false, tailEnd: -1, redelivered, attempts: entry.attempts + 1 });
+  const [fewest, attempts] = [received.attempts ?? entry.fewest + 1, received.attempts ?? entry.attempts + 1];
+  const held = changed(entry, { optional: false, tailEnd: -1, redelivered, fewest, attempts });
   queue.unacked = set(queue.unacked, received.handle, held);
   if (received.id !== undefined && idOf(queue, entry) === undefined) queue.ids = set(queue.ids, serial, received.id);
   return queue;
@@ -147,7 +148,7 @@ export function endList(before: Queue, { isNew }: Call & { op: "list" }): Queue[
   const highest = below(before.ids, Infinity);
   if (highest && !isNew) queue.ids = set(queue.ids, highest.key, highest.value);
   for (const entry of values(before.unacked)) {
-    putReady(queue, changed(entry, { publish: "confirmed", attempts: 0 }));
+    putReady(queue, changed(entry, { publish: "confirmed", fewest: entry.fewest - 1, attempts: entry.attempts - 1 }));
     const id = idOf(before, entry);
     if (id !== undefined) queue.ids = set(queue.ids, entry.message.serial, id);
   }

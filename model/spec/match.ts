@@ -22,7 +22,7 @@ export function flagFits(entry: Entry, { body, redelivered }: Received, rules: R
 }
 
 export function attemptsFit(entry: Entry, { attempts }: Received): boolean {
-  return attempts === undefined || attempts === entry.attempts + 1;
+  return attempts === undefined || (attempts > entry.fewest && attempts <= entry.attempts + 1);
 }
 
 export function fits(queue: Queue, entry: Entry, received: Received, rules: Rules): boolean {

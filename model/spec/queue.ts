@@ -17,7 +17,9 @@ export interface Entry {
   /** It may come at any place in the order. */
   readonly floating: boolean;
   readonly redelivered: boolean | "either";
+  /** The most and the fewest deliveries that the queue may have counted. */
   readonly attempts: number;
+  readonly fewest: number;
   /** The last thing that could have lost it. */
   readonly since: "publish" | "requeue" | "stop";
 }
@@ -87,6 +89,7 @@ export function newEntry(
     floating,
     redelivered: false,
     attempts: 0,
+    fewest: 0,
     since: "publish",
   };
 }
@@ -108,6 +111,7 @@ export function changed(entry: Entry, changes: Partial<Omit<Entry, "message" | "
     floating: changes.floating ?? entry.floating,
     redelivered: changes.redelivered ?? entry.redelivered,
     attempts: changes.attempts ?? entry.attempts,
+    fewest: changes.fewest ?? entry.fewest,
     since: changes.since ?? entry.since,
   };
 }

@@ -19,10 +19,16 @@ export interface Stop {
   readonly by: StopCause;
   /** Given if the files were then damaged. What lies past this serial may be dropped, as a torn write is. */
   readonly provenThrough?: number | undefined;
+  /** The disk was failing, so deliveries may have gone uncounted. */
+  readonly mayForget?: boolean | undefined;
 }
 
 /** The states that the next open may find: one for each way that the purges in flight may have gone. */
-export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rules: Rules): Generator<Queue> {
+export function* stop(
+  before: Queue,
+  { by, provenThrough = Infinity, mayForget }: Stop,
+  rules: Rules,
+): Generator<Queue> {
   const isCrash = by !== "close";
   const queue = draftOf(EMPTY);
   queue.ids = before.ids;
@@ -50,7 +56,8 @@ export function* stop(before: Queue, { by, provenThrough = Infinity }: Stop, rul
         tailEnd: isInTail ? tailEnd : entry.tailEnd,
         floating: entry.floating || (wasHeld && !rules.requeueOrder),
         redelivered: entry.redelivered === false && mayHaveBeenHeld ? "either" : entry.redelivered,
-        attempts: 0,
+        attempts: rules.numbered ? entry.attempts + Number(before.unseenTakes > 0 || entry.optional) : 0,
+        fewest: mayForget || !rules.numbered ? 0 : Math.max(entry.fewest - Number(isCrash), 0),
         since: "stop",
       }),
     );

@@ -19,7 +19,11 @@ function overQuota({ operation }: Call<unknown>): DiskError {
 }
 
 /** What the processes of a machine share. It takes each call through the scheduler, the faults and the log. */
+/** What the wall clock of a new machine reads. */
+export const FIRST_WALL_MS: number = Date.UTC(2030, 0, 1);
+
 export class Kernel {
+  wallOffsetMs: number = FIRST_WALL_MS;
   readonly log: Operation[] = [];
   readonly faults = new ArmedFaults();
   readonly lockedInodes = new Set<number>();
@@ -37,6 +41,10 @@ export class Kernel {
     seed: number,
   ) {
     this.draw = new Draw(seed);
+  }
+
+  get wallMs(): number {
+    return Math.floor(this.scheduler.nowMs + this.wallOffsetMs);
   }
 
   submit<T>(owner: object, call: Call<T>): Promise<T> {

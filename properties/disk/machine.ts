@@ -60,7 +60,9 @@ export class SimulatedMachine {
     const volume = this.volume.clone();
     this.leaveAfter(crash, volume);
     // Another seed, or the new machine would repeat the random numbers that this one has given out.
-    return new SimulatedMachine({ ...this.options, seed: (this.options.seed ?? 0) + 2 ** 32 }, volume);
+    const image = new SimulatedMachine({ ...this.options, seed: (this.options.seed ?? 0) + 2 ** 32 }, volume);
+    image.wallMs = this.wallMs;
+    return image;
   }
 
   /** The operations that have taken effect, in that order. */
@@ -95,6 +97,15 @@ export class SimulatedMachine {
 
   get nowMs(): number {
     return this.kernel.scheduler.nowMs;
+  }
+
+  /** Epoch milliseconds. It moves with `nowMs`, and jumps when it is set. */
+  get wallMs(): number {
+    return this.kernel.wallMs;
+  }
+
+  set wallMs(ms: number) {
+    this.kernel.wallOffsetMs = ms - this.nowMs;
   }
 
   /** Moves the clock on, and leaves the timers that fall due to fire among whatever else is in flight. */

@@ -103,6 +103,10 @@ export class SimulatedProcess implements Disk {
     return this.kernel.scheduler.nowMs;
   }
 
+  wallClock(): number {
+    return this.kernel.wallMs;
+  }
+
   after(delayMs: number, callback: () => void): () => void {
     return this.isAlive ? this.kernel.scheduler.after(this, delayMs, callback) : () => {};
   }

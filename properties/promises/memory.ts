@@ -80,9 +80,12 @@ export function checkNothingHeld(machine: Inspected, timers: number): void {
 }
 
 /** What no paging can free, apart from the index pages. */
-function fixedBytes({ stats, gaps }: Observation): number {
+function fixedBytes({ stats, gaps, marks }: Observation): number {
   return (
-    (stats.unacked + stats.lanes.returned) * COSTS.heldBytes + stats.files * COSTS.fileBytes + gaps * COSTS.gapBytes
+    marks * COSTS.markBytes +
+    (stats.unacked + stats.lanes.returned) * COSTS.heldBytes +
+    stats.files * COSTS.fileBytes +
+    gaps * COSTS.gapBytes
   );
 }
 

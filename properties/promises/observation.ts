@@ -95,6 +95,8 @@ export interface Observation {
   readonly largestSegmentBytes: number;
   /** The most gaps that there can be among the ids that the open recovered. */
   readonly gaps: number;
+  /** The ready messages that the open found with more than one attempt, or revived. */
+  readonly marks: number;
 }
 
 export type Check = (seen: Observation) => void;

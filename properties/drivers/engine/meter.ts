@@ -102,6 +102,7 @@ export class Meter {
       defer: (callback) => disk.defer(callback),
       random: () => disk.random(),
       now: () => disk.now(),
+      wallClock: () => disk.wallClock?.() ?? Date.now(),
       after: (delayMs, callback, options) => {
         const keepsAlive = Number(options?.keepsAlive ?? true);
         this.timersInARow++;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Disk, type DiskFile, realDisk } from "../../../impl/index.js";
 import { Draw } from "../../disk/draw.js";
-import { Hang, type SimulatedMachine } from "../../disk/index.js";
+import { FIRST_WALL_MS, Hang, type SimulatedMachine } from "../../disk/index.js";
 
 /** What the runner needs of a machine, real or simulated. */
 export type Machine = Pick<SimulatedMachine, "idle" | "nowMs" | "files" | "handles" | "readFile"> & { spawn(): Disk };
@@ -20,6 +20,7 @@ const TASK_LIMIT = 500_000;
 /** A real temporary directory, behind a clock that moves only when told and a process that can be killed. */
 export class RealMachine implements Machine {
   nowMs = 0;
+  private wallOffsetMs = FIRST_WALL_MS;
   private readonly root = mkdtempSync(join(tmpdir(), "varq-trace-"));
   readonly directory: string = join(this.root, "data", "queue");
   private readonly draw = new Draw(0);
@@ -30,6 +31,14 @@ export class RealMachine implements Machine {
   private tasks = 0;
   /** Rises at each kill. Whatever an earlier process asked for never comes back to it. */
   private generation = 0;
+
+  get wallMs(): number {
+    return this.nowMs + this.wallOffsetMs;
+  }
+
+  set wallMs(ms: number) {
+    this.wallOffsetMs = ms - this.nowMs;
+  }
 
   spawn(): Disk {
     const born = this.generation;
@@ -70,6 +79,7 @@ export class RealMachine implements Machine {
       identify: (path) => realDisk.identify?.(path),
       defer: (callback) => void call(() => nextTurn().then(guarded(callback))),
       now: () => this.nowMs,
+      wallClock: () => this.wallMs,
       after: (delayMs, callback) => {
         const timer = { dueMs: this.nowMs + Math.max(delayMs, 1), run: guarded(callback) };
         this.timers = [...this.timers, timer].sort((a, b) => a.dueMs - b.dueMs);

@@ -28,9 +28,9 @@ export function endedAgain(ending: Ending, by: "kill" | "power"): Ending {
 }
 
 /** What the next open owes. */
-export function afterStop({ checker, by, provenThrough }: Ending): Checker {
+export function afterStop({ checker, by, provenThrough, trouble }: Ending): Checker {
   const stopped = checker.fork();
-  requireHolds(stopped.add({ kind: "stop", by, provenThrough }));
+  requireHolds(stopped.add({ kind: "stop", by, provenThrough, mayForget: isTroubled(trouble) }));
   return stopped;
 }
 

@@ -42,6 +42,7 @@ export class Session {
   private readonly sizes = new Map<number, number>();
   private lowestMemoryLimit: number;
   private bytesWhenFlushed = 0;
+  private readonly marks: number;
   private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
   /** Kept while nothing changes, since a sweep asks at every disk operation. */
@@ -55,6 +56,7 @@ export class Session {
     const { queue, settings } = opened;
     const recovered = spec.readyEntries(this.state);
     for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, entry.message.body.length);
+    this.marks = recovered.filter(({ attempts }) => attempts > 1).length;
     this.client = new Client(queue);
     this.follower = new LaneFollower(this.state, settings.pageEntries, effects);
     this.settings = settings;
@@ -191,6 +193,7 @@ export class Session {
       lowestMemoryLimit: this.lowestMemoryLimit,
       largestSegmentBytes: opened.largestSegmentBytes,
       gaps: opened.gaps,
+      marks: this.marks,
     };
     for (const check of FIRST_CHECKS) check(seen);
     seen.lockstep = this.follower.follow(seen, taken, effects);
