@@ -44,6 +44,11 @@ export class Marks {
     return id < this.takenBelowAtOpen ? (this.atOpen.get(id)?.attempts ?? 1) : 0;
   }
 
+  /** Drops the marks of messages that were delivered but never reached the disk, as far as ids tell. */
+  keepWithin(firstId: number, endId: number): void {
+    for (const id of this.atOpen.keys()) if (id < firstId || id >= endId) this.atOpen.delete(id);
+  }
+
   /** Counts the delivery of a message that has just left the lanes. A first one needs no mark. */
   countFromLanes(message: Taken): void {
     const { id } = message;

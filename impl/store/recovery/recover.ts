@@ -89,6 +89,7 @@ async function load(
   for (const name of present) if (!isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
   if (delta.messages > 0) await delta.readPage();
   liveness.advanceTo(delta.page.head()?.id ?? ids.next);
+  recovered.marks.keepWithin(liveness.headId, segments.files.at(-1)?.endId ?? 0);
   return tail;
 }
 
