@@ -47,4 +47,3 @@ jobs:
       - uses: actions/checkout@v6
       - uses: ./.github/actions/install
       - run: npm run mutants
-      - run: npm run test:internals

@@ -3,9 +3,9 @@ import { basename } from "node:path";
 import { expect, test, vi } from "vitest";
 import { inspectQueue, openQueue } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
-import { DIRECTORY } from "./support/damaged-queue.js";
 import { failure, texts } from "./support/queues.js";
 import { bodyOf, pathsOf } from "./support/small-queue.js";
+import { DIRECTORY } from "./support/stocked-queue.js";
 
 const OPTIONS = { segmentBytes: 4096, pageEntries: 4, memoryLimit: 0, readAheadBytes: 0 };
 const IDS = Array.from({ length: 200 }, (_, id) => id);

@@ -2,11 +2,10 @@
 import { basename } from "node:path";
 import { expect, test } from "vitest";
 import { openQueue } from "../../impl/index.js";
-import { DIRECTORY } from "./support/damaged-queue.js";
 import { idsOf } from "./support/economy.js";
 import { fixtureMachine } from "./support/queues.js";
 import { inspect, lostIds, pathsOf, repair, stopped } from "./support/small-queue.js";
-import { KILL } from "./support/stocked-queue.js";
+import { DIRECTORY, KILL } from "./support/stocked-queue.js";
 
 // A sample of the bits, denser in the first line. For all of them: VARQ_BIT_STRIDE=1
 const STRIDE = Number(process.env.VARQ_BIT_STRIDE ?? 211);

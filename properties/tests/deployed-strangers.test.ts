@@ -3,11 +3,10 @@ import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openQueue } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
-import { DIRECTORY } from "./support/damaged-queue.js";
 import { idsOf } from "./support/economy.js";
 import { failure, fixtureMachine, textsIn } from "./support/queues.js";
 import { bodyOf, harmsTo, inspect, pathsOf, repair, stopped } from "./support/small-queue.js";
-import { contentsOf, KILL, kindOf } from "./support/stocked-queue.js";
+import { contentsOf, DIRECTORY, KILL, kindOf } from "./support/stocked-queue.js";
 
 const KINDS = ["journal", "log", "packed", "index", "spill", "pages"];
 const NAMES = ["1-20240115", "99-20240115", "1-20240115-20240116"].flatMap((stem) =>
@@ -44,7 +43,7 @@ describe("a user's files, though named like a queue's,", () => {
 test("a repair knows a file for the queue's though its start and the journal are gone", async () => {
   const machine = await fixtureMachine("closed");
   const [harm, log] = [harmsTo(machine), pathsOf(machine, "log")[1]];
-  harm.forge(log, (bytes) => bytes.fill(0, 0, 8));
+  harm.zeroStart(log);
   harm.remove(pathsOf(machine, "journal")[0]);
   expect((await repair(machine)).damage).toContainEqual({ file: basename(log), problem: "is damaged at byte 0" });
 });

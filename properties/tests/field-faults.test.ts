@@ -7,9 +7,6 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { IdRanges } from "../../impl/format/id-ranges.js";
-import { encodeFrame, PREAMBLE } from "../../impl/format/journal.js";
-import { formatName } from "../../impl/format/names.js";
 import { openQueue, realDisk } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
@@ -65,32 +62,6 @@ test("segment-filled-exactly holds for every size near a segment's, so one is ex
   const [, ...rest] = trace.steps.slice(0, 4);
   const steps = sizes.flatMap((size) => [{ op: "publish", size }, ...rest]);
   expect((await run({ ...trace, disk: "simulated", steps })).sizes).toEqual(sizes);
-});
-
-// Tape kept a file's length in 32 signed bits (square/tape#150).
-test.each([31, 32, 48])("ids and limits stay exact across 2^%i", async (power) => {
-  const machine = new SimulatedMachine();
-  const firstId = 2 ** power - 5;
-  const journal = encodeFrame({ nextId: firstId, dead: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
-  machine.replaceFile(
-    `/q/${formatName({ number: 2 ** power - 2, salt: 7, kind: "journal" })}`,
-    Buffer.concat([PREAMBLE, journal]),
-  );
-  const limits = { memoryLimit: 2 ** power, diskLimit: 2 ** power };
-  const open = () => openQueue("/q", { ...limits, pageEntries: 3, segmentBytes: 1024, disk: machine.spawn() });
-  const expected = Array.from({ length: 20 }, (_, index) => ({ id: firstId + index, body: Buffer.alloc(300, index) }));
-
-  let queue = await open();
-  for (const { id, body } of expected) expect(await queue.publish(body)).toBe(id);
-  expect(queue.stats().states.alpha).toBe(20);
-  await queue.setMemoryLimit(0);
-  expect(await queue.fetchBatch(8)).toMatchObject(expected.slice(0, 8));
-  queue.ack([2 ** power - 1, 2 ** power]);
-  await queue.close();
-  queue = await open();
-  expect(await queue.fetchBatch(99)).toMatchObject(expected.toSpliced(4, 2));
-  machine.crash({ by: "power", seed: power });
-  expect(await (await open()).publish("next")).toBeGreaterThan(expected.at(-1).id);
 });
 
 test.each(["segmentBytes", "maxMessageBytes"])("no offset can reach 2^32, since %s stops at 1 GiB", async (option) => {

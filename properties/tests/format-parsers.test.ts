@@ -7,7 +7,8 @@ import { HEADER_BYTES } from "../../impl/format/frame.js";
 import { ENTRY_BYTES } from "../../impl/format/index-entry.js";
 import { PREAMBLE } from "../../impl/format/journal.js";
 import { parseName } from "../../impl/format/names.js";
-import { forgeEntry, framesOf, reseal } from "./support/forgery.js";
+import { forgeEntry, framesOf, reseal } from "./support/format-forgery.js";
+import { lostIds, repair, stopped } from "./support/small-queue.js";
 import { contentsOf, KILL, kindOf, stockedQueue, visit } from "./support/stocked-queue.js";
 
 const RUNS = Number(process.env.VARQ_PARSER_RUNS ?? 75);
@@ -80,4 +81,13 @@ test("a journal with a forged number", () => {
     reseal(forged, offset, salt);
     return forged;
   });
+});
+
+test("a repair calls a block lost if its records do not fit it, though its checksums are right", async () => {
+  const { machine, logs, block } = await stopped("close");
+  const content = machine.readFile(logs[0]);
+  content.writeUInt32LE(5, block + HEADER_BYTES);
+  reseal(content, block, parseName(basename(logs[0])).salt);
+  machine.replaceFile(logs[0], content);
+  expect(await repair(machine)).toMatchObject({ lost: [lostIds(1, 1, true)], setAside: { length: 2 } });
 });

@@ -2,8 +2,8 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { inspectQueue, openQueue, repairQueue } from "../../impl/index.js";
-import { DIRECTORY } from "./support/damaged-queue.js";
 import { editFile, failure, fingerprint, fixtureCopy, fixtureMachine, fixtureMessages } from "./support/queues.js";
+import { DIRECTORY } from "./support/stocked-queue.js";
 
 test.each([
   ["closed", { pageEntries: 4 }],

@@ -2,10 +2,9 @@
 import { basename } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { inspectQueue } from "../../impl/index.js";
-import { DIRECTORY } from "./support/damaged-queue.js";
 import { idsOf } from "./support/economy.js";
 import { compacted, inspect, pathsOf, stopped } from "./support/small-queue.js";
-import { KILL } from "./support/stocked-queue.js";
+import { DIRECTORY, KILL } from "./support/stocked-queue.js";
 
 test("it opens files only to read them, and leaves out those of others", async () => {
   const { machine } = await stopped("kill");

@@ -1,22 +1,9 @@
 // What docs/operations.md says of repair, on cases that random damage seldom makes.
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { HEADER_BYTES } from "../../impl/format/frame.js";
-import { consumeCopy, DIRECTORY } from "./support/damaged-queue.js";
-import { reseal } from "./support/forgery.js";
 import { failure, simulatedQueue } from "./support/queues.js";
-import {
-  BLOCK,
-  bodyOf,
-  compacted,
-  harmsTo,
-  inspect,
-  lostIds,
-  pathsOf,
-  repair,
-  stopped,
-} from "./support/small-queue.js";
-import { KILL } from "./support/stocked-queue.js";
+import { bodyOf, compacted, harmsTo, inspect, lostIds, pathsOf, repair, stopped } from "./support/small-queue.js";
+import { consumeCopy, DIRECTORY, KILL } from "./support/stocked-queue.js";
 
 const namesOf = (paths) => paths.map((path) => basename(path));
 
@@ -43,20 +30,20 @@ describe("a compaction that was cut off left two copies", () => {
 });
 
 test("losses are listed in id order, whether or not they are exact", async () => {
-  const { machine, harm, logs } = await stopped("close", { acked: [] });
-  harm.cut(logs[0], BLOCK);
+  const { machine, harm, logs, block } = await stopped("close", { acked: [] });
+  harm.cut(logs[0], block);
   harm.body(4);
-  harm.cut(logs[2], BLOCK);
+  harm.cut(logs[2], block);
   expect((await repair(machine)).lost).toEqual([lostIds(1, 2, false), lostIds(4, 4, true), lostIds(7, 8, false)]);
 });
 
 test("after a kill, an index file shows that the newest log has lost its end", async () => {
-  const { machine, harm, logs } = await stopped("kill", { acked: [], pageEntries: 1 });
-  harm.cut(logs[2], 2 * BLOCK);
+  const { machine, harm, logs, block } = await stopped("kill", { acked: [], pageEntries: 1 });
+  harm.cut(logs[2], 2 * block);
   expect(await inspect(machine)).toMatchObject({ healthy: true, messages: 8 });
-  harm.cut(logs[2], BLOCK);
+  harm.cut(logs[2], block);
   expect(await repair(machine)).toMatchObject({
-    damage: [{ file: basename(logs[2]), problem: `is cut short at byte ${BLOCK}` }],
+    damage: [{ file: basename(logs[2]), problem: `is cut short at byte ${block}` }],
     lost: [lostIds(7, 7, true), { first: 8, exact: false }],
   });
 });
@@ -105,18 +92,6 @@ test("a copy that lacks the lock file is repaired, and a healthy queue in use is
   await open();
   expect(await inspect(machine)).toMatchObject({ healthy: true, inUse: true });
   await expect(repair(machine)).rejects.toEqual(failure("LOCKED"));
-});
-
-test("a block whose records do not fit it is lost, though its checksums are right", async () => {
-  const { machine, harm, logs } = await stopped("close");
-  harm.forge(logs[0], (content, salt) => {
-    content.writeUInt32LE(5, BLOCK + HEADER_BYTES);
-    reseal(content, BLOCK, salt);
-  });
-  expect(await repair(machine)).toMatchObject({
-    lost: [lostIds(1, 1, true)],
-    setAside: [`${DIRECTORY}/set-aside/${basename(logs[0])}`, expect.stringMatching(/json$/)],
-  });
 });
 
 test("the index names a lost log's messages exactly, and no transient between its files", async () => {

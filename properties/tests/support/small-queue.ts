@@ -1,14 +1,9 @@
 // A stopped queue that is small enough to say where each message is, and ways to harm it.
-import { basename, dirname } from "node:path";
-import { parseName } from "../../../impl/format/names.js";
+import { dirname } from "node:path";
 import { inspectQueue, repairQueue } from "../../../impl/index.js";
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
-import { DIRECTORY } from "./damaged-queue.js";
 import { simulatedQueue } from "./queues.js";
-import { KILL, kindOf } from "./stocked-queue.js";
-
-/** The bytes that a `bodyOf` takes in a block of its own. */
-export const BLOCK = 316;
+import { DIRECTORY, KILL, kindOf } from "./stocked-queue.js";
 
 export const bodyOf = (id, size = 280) => `<${id}>`.padEnd(size, ".");
 export const inspect = (machine) => inspectQueue(DIRECTORY, machine.spawn());
@@ -37,16 +32,15 @@ export function harmsTo(machine) {
       damageFile(machine, path, { kind: "zero", at: machine.readFile(path).indexOf(text), bytes: 2 });
     },
     cut: (path, bytes) => machine.replaceFile(path, machine.readFile(path).subarray(0, bytes)),
-    /** `edit` gets the file's bytes and its salt, and changes them in place or gives others. */
-    forge: (path, edit) => {
-      const content = machine.readFile(path);
-      machine.replaceFile(path, edit(content, parseName(basename(path)).salt) ?? content);
-    },
+    zeroStart: (path) => damageFile(machine, path, { kind: "zero", at: 0, bytes: 8 }),
     remove: (path) => machine.replaceFile(path, undefined),
   };
 }
 
-/** Ids 0 to 8, each in a block of its own, three to a log file. Then 0 and 4 are acked, in a flush each. */
+/**
+ * Ids 0 to 8, each in a block of its own, three to a log file. Then 0 and 4 are acked, in a flush each.
+ * `block` is the bytes that each takes.
+ */
 export async function stopped(stop, { acked = [0, 4], ...options } = {}) {
   const { queue, machine: running, open } = await simulatedQueue({ segmentBytes: 1024, ...options });
   for (let id = 0; id < 9; id++) await queue.publish(bodyOf(id));
@@ -59,7 +53,8 @@ export async function stopped(stop, { acked = [0, 4], ...options } = {}) {
   if (stop === "close") await queue.close();
   const machine = running.image(KILL);
   const [logs, [journal]] = [pathsOf(machine, "log"), pathsOf(machine, "journal")];
-  return { machine, logs, journal, harm: harmsTo(machine), open: (on = machine) => open(on) };
+  const block = machine.readFile(logs[0]).length / 3;
+  return { machine, logs, journal, block, harm: harmsTo(machine), open: (on = machine) => open(on) };
 }
 
 /** Of ids 0 to 34, every third is left. A compaction has synced its copy, has listed it, or has deleted the sources too. */

@@ -3,7 +3,7 @@ import { openQueue } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
 import { bodyFor } from "../../drivers/kill/bodies.js";
 
-const DIRECTORY = "/data/queue";
+export const DIRECTORY = "/data/queue";
 const OPTIONS = { segmentBytes: 2048, pageEntries: 4, memoryLimit: 0 };
 
 export const KILL = { by: "kill", seed: 0 };
@@ -70,4 +70,13 @@ export function visit(machine) {
     return { found };
   };
   return machine.settle(work().catch((refusal) => ({ refusal })));
+}
+
+/** Opens a copy of the queue, and gives its messages and the next id that it gives out. */
+export async function consumeCopy(machine) {
+  const queue = await openQueue(DIRECTORY, { disk: machine.image(KILL).spawn(), segmentBytes: 1024 });
+  const found = await fetchEverything(queue);
+  const nextId = await queue.publish("new");
+  await queue.close();
+  return { found, ids: found.map(({ id }) => id), nextId };
 }

@@ -6,9 +6,7 @@ import { parseName } from "../../../impl/format/names.js";
 import { openQueue } from "../../../impl/index.js";
 import { DAMAGE_KINDS, damageFile, SimulatedMachine } from "../../disk/index.js";
 import { bodyFor } from "../../drivers/kill/bodies.js";
-import { contentsOf, fetchEverything, KILL, kindOf, visit } from "./stocked-queue.js";
-
-export const DIRECTORY = "/data/queue";
+import { contentsOf, DIRECTORY, KILL, kindOf, visit } from "./stocked-queue.js";
 
 const round = fc.record({
   sizes: fc.array(fc.constantFrom(0, 20, 20, 100, 300, 700), { minLength: 1, maxLength: 6 }),
@@ -106,13 +104,4 @@ export async function damagedQueue(plan) {
     .sort((a, b) => parseName(basename(a)).number - parseName(basename(b)).number)
     .at(-1);
   return { machine, bodies, owed, untouched, harmed, newestLog };
-}
-
-/** Opens a copy of the queue, and gives its messages and the next id that it gives out. */
-export async function consumeCopy(machine) {
-  const queue = await openQueue(DIRECTORY, { disk: machine.image(KILL).spawn(), segmentBytes: 1024 });
-  const found = await fetchEverything(queue);
-  const nextId = await queue.publish("new");
-  await queue.close();
-  return { found, ids: found.map(({ id }) => id), nextId };
 }

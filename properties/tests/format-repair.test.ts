@@ -2,8 +2,8 @@ import { basename } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { inspectQueue, repairQueue } from "../../impl/index.js";
-import { consumeCopy, DIRECTORY, DUPLICATES, damagedQueue, scenario } from "./support/damaged-queue.js";
-import { contentsOf, KILL, kindOf, stockedQueue } from "./support/stocked-queue.js";
+import { DUPLICATES, damagedQueue, scenario } from "./support/format-damage.js";
+import { consumeCopy, contentsOf, DIRECTORY, KILL, kindOf, stockedQueue } from "./support/stocked-queue.js";
 
 // For a longer search: REPAIR_SEED=$RANDOM REPAIR_SCALE=50 npx vitest run repair
 const seed = Number(process.env.REPAIR_SEED ?? 1);

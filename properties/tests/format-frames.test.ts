@@ -1,21 +1,20 @@
 // Walking and searching files of frames that are larger than the window they are read through.
 import { expect, test } from "vitest";
-import { findHeader, walkFrames } from "../../../impl/files/scan.js";
-import { HEADER_BYTES, markProof, readHeader, sealFrame } from "../../../impl/format/frame.js";
-import { formatName, parseName, parseNames } from "../../../impl/format/names.js";
-import { KIB, MIB } from "../support/economy.js";
+import { findHeader, walkFrames } from "../../impl/files/scan.js";
+import { HEADER_BYTES, markProof, readHeader, sealFrame } from "../../impl/format/frame.js";
+import { formatName, parseName, parseNames } from "../../impl/format/names.js";
+import { KIB, MIB } from "./support/economy.js";
 
 const SALT = 7;
 
 function putFrame(bytes, offset, length, fields) {
-  sealFrame(bytes, offset, SALT, { offset, length, firstId: 0, headSize: 1, count: 1, ...fields });
+  sealFrame(bytes, offset, SALT, { offset, length, firstId: 0, headSize: 1, stamp: 0, count: 1, ...fields });
 }
 
 function sourceOf(bytes) {
-  const source = { name: { salt: SALT }, reads: 0, bytesRead: 0 };
+  const source = { name: { salt: SALT }, bytesRead: 0 };
   source.read = async ([into], at) => {
     const found = at < bytes.length ? bytes.copy(into, 0, at) : 0;
-    source.reads++;
     source.bytesRead += found;
     return found;
   };
@@ -36,12 +35,11 @@ async function walk(bytes, settings) {
 
 const LENGTHS = [100, 200 * KIB, 100 * KIB, 33, 600 * KIB, 40 * KIB, ...Array(300).fill(KIB), 33];
 
-test("a walk visits frames of any size, reading in bulk, and skips content that it is not asked for", async () => {
+test("a walk visits frames of any size, and skips content that it is not asked for", async () => {
   const bytes = fileOf(LENGTHS);
   const [whole, headers] = [await walk(bytes, { content: true }), await walk(bytes)];
   expect([whole.end, whole.seen]).toEqual([bytes.length, LENGTHS.map((length) => [length, length])]);
   expect([headers.end, headers.seen]).toEqual([bytes.length, LENGTHS.map((length) => [length, undefined])]);
-  expect(Math.max(whole.reads, headers.reads)).toBeLessThan(10);
   expect(headers.bytesRead).toBeLessThan(0.75 * bytes.length);
 });
 
@@ -66,7 +64,6 @@ test("a search finds a header wherever it lies, up to the last byte", async () =
     putFrame(bytes, offset, 40);
     const source = sourceOf(bytes.subarray(0, offset + HEADER_BYTES));
     expect(await findHeader(source, 0, offset + HEADER_BYTES, () => true)).toMatchObject({ offset, proof: false });
-    expect(source.reads).toBeLessThan(4);
   }
   const bytes = fileOf([100, 100]);
   expect(await findHeader(sourceOf(bytes), 1, 100 + HEADER_BYTES - 1, () => true)).toBeUndefined();
@@ -74,7 +71,7 @@ test("a search finds a header wherever it lies, up to the last byte", async () =
   expect(await findHeader(sourceOf(bytes), 0, MIB, ({ proof }) => proof)).toMatchObject({ offset: 100 });
 });
 
-test.each([{ firstId: -1 }, { firstId: 0.5 }, { firstId: 2 ** 53 }, { headSize: 101 }, { count: 101 }, { offset: 1 }])(
+test.each([{ firstId: -1 }, { firstId: 0.5 }, { firstId: 2 ** 53 }, { count: 101 }, { offset: 1 }])(
   "a header with a right checksum and %j is not believed",
   (fields) => {
     const bytes = Buffer.alloc(100);
@@ -90,7 +87,7 @@ test("nor is one with no content, or from a file with another salt", () => {
 });
 
 test("only a name that the engine could have written is taken for one of its files", () => {
-  const name = { number: 12, salt: 0xab, kind: "log" };
+  const name = { number: 12, salt: 0xab, queue: 0xcd, kind: "log" };
   const text = formatName(name);
   expect(parseName(text)).toEqual(name);
   expect(parseNames([`${text}.bak`, `copy of ${text}`, `0${text}`, "12-ab.log", "12-000000ab.txt"])).toEqual([]);

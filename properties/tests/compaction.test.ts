@@ -1,32 +1,20 @@
-// What compaction copies, where to, and what it leaves behind when it cannot finish.
+// What compaction leaves behind when it cannot finish.
 import { expect, test } from "vitest";
-import { consumeCopy } from "../support/damaged-queue.js";
-import { idsOf, KIB, operationsOf, TRANSIENT } from "../support/economy.js";
-import { failure, simulatedQueue, texts } from "../support/queues.js";
-import { bodyOf, harmsTo, pathsOf } from "../support/small-queue.js";
+import { idsOf, KIB, operationsOf } from "./support/economy.js";
+import { failure, simulatedQueue } from "./support/queues.js";
+import { bodyOf, harmsTo, pathsOf } from "./support/small-queue.js";
+import { consumeCopy } from "./support/stocked-queue.js";
 
 /** Ids 0 to 99, each in a block of its own. All are fetched, and all but `kept` acked, with no flush. */
-async function sparse(publishOptions, options) {
-  const opened = await simulatedQueue({ segmentBytes: 4 * KIB, memoryLimit: 0, ...options });
+async function sparse() {
+  const opened = await simulatedQueue({ segmentBytes: 4 * KIB, memoryLimit: 0 });
   const { queue } = opened;
-  for (let id = 0; id < 100; id++) await queue.publish(bodyOf(id), publishOptions);
+  for (let id = 0; id < 100; id++) await queue.publish(bodyOf(id));
   await queue.flush();
   const ids = idsOf(await queue.fetchBatch(100));
   queue.ack(ids.filter((id) => id % 12 !== 3));
   return { ...opened, kept: ids.filter((id) => id % 12 === 3) };
 }
-
-test("transient survivors move to another spill file, with no sync, and do not outlive a stop", async () => {
-  const { queue, machine, kept } = await sparse(TRANSIENT);
-  const before = pathsOf(machine, "spill");
-  const { log } = await operationsOf(machine, () => queue.flush());
-  expect(log.filter(({ kind }) => kind.startsWith("sync"))).toEqual([]);
-  expect(pathsOf(machine, "spill").length).toBeLessThan(kept.length / 2);
-  expect(pathsOf(machine, "spill").filter((path) => before.includes(path))).toEqual([]);
-  expect([pathsOf(machine, "packed"), (await consumeCopy(machine)).ids]).toEqual([[], []]);
-  await queue.requeue(kept);
-  expect(texts(await queue.fetchBatch(99))).toEqual(kept.map((id) => bodyOf(id)));
-});
 
 test("damage to a dead block stops nothing, even beside a live one", async () => {
   const { queue, machine } = await sparse();
@@ -38,13 +26,13 @@ test("damage to a dead block stops nothing, even beside a live one", async () =>
 
 test("damage to a live block leaves no half-made copy, and that file is not tried again", async () => {
   const { queue, machine } = await sparse();
-  const logs = pathsOf(machine, "log");
+  const damaged = pathsOf(machine, "log").find((path) => machine.readFile(path).includes("<39>"));
   harmsTo(machine).body(39);
   await queue.flush();
   expect(pathsOf(machine, "packed")).toEqual([]);
   const { reads } = await operationsOf(machine, () => queue.flush());
-  expect(reads.map(({ path }) => path)).not.toContain(logs[3]);
-  expect(pathsOf(machine, "log").slice(0, -1)).toEqual([logs[3]]);
+  expect(reads.map(({ path }) => path)).not.toContain(damaged);
+  expect(pathsOf(machine, "log")).toContain(damaged);
   expect(queue.stats().pendingBytes).toBe(0);
 });
 

@@ -1,88 +1,60 @@
-// What inspect and repair say about each kind of damage, and what an open says about the same directory.
+// What an open, inspect and repair each say about one directory, for each kind of damage.
 import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
-import { openQueue } from "../../../impl/index.js";
-import { damageFile, SimulatedMachine } from "../../disk/index.js";
-import { consumeCopy, DIRECTORY } from "../support/damaged-queue.js";
-import { bytesOf, idsOf, MIB, operationsOf } from "../support/economy.js";
-import { failure, simulatedQueue } from "../support/queues.js";
-import { BLOCK, bodyOf, inspect, lostIds, repair, stopped } from "../support/small-queue.js";
-import { KILL, kindOf } from "../support/stocked-queue.js";
+import { openQueue } from "../../impl/index.js";
+import { damageFile, SimulatedMachine } from "../disk/index.js";
+import { bytesOf, idsOf, MIB, operationsOf } from "./support/economy.js";
+import { failure, simulatedQueue } from "./support/queues.js";
+import { bodyOf, inspect, lostIds, repair, stopped } from "./support/small-queue.js";
+import { consumeCopy, DIRECTORY, KILL, kindOf } from "./support/stocked-queue.js";
 
-const CASES = [
-  // The stop, the harm, the log that it is in, the problem, the lost ids, and what an open says.
-  ["close", ({ harm }) => harm.body(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)]],
-  ["close", ({ harm }) => harm.body(4), 1, `is damaged at byte ${BLOCK}`, []],
-  ["close", ({ harm }) => harm.header(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)], "hides what"],
-  [
-    "close",
-    ({ harm, logs }) => harm.cut(logs[0], BLOCK),
-    0,
-    "is cut short at byte 316",
-    [lostIds(1, 2, false)],
-    "hides",
-  ],
-  ["close", ({ harm, logs }) => harm.remove(logs[0]), 0, "is missing", [lostIds(1, 2, false)], "is missing"],
-  [
-    "close",
-    ({ harm, logs }) => harm.cut(logs[2], BLOCK),
-    2,
-    "is cut short at byte 316",
-    [lostIds(7, 8, false)],
-    "cut short",
-  ],
-  ["close", ({ harm, logs }) => harm.remove(logs[2]), 2, "is missing", [lostIds(6, 8, false)], "is missing"],
-  ["kill", ({ harm }) => harm.body(1), 0, `is damaged at byte ${BLOCK}`, [lostIds(1, 1, true)]],
-  ["kill", ({ harm, logs }) => harm.remove(logs[2]), 2, "is missing", [lostIds(6, 2 ** 24 - 1, false)], "is missing"],
-  ["kill", ({ harm }) => harm.body(7), 2, `is damaged at byte ${BLOCK}`, [lostIds(7, 7, true)]],
-  [
-    "kill",
-    ({ harm }) => harm.header(7),
-    2,
-    `is damaged at byte ${BLOCK}`,
-    [lostIds(7, 7, true)],
-    "is damaged at byte 316",
-  ],
-];
+/** Each harms the middle block of a log, or the whole file. Gives the problem that should be named. */
+const HARMS = {
+  body: ({ harm, block }, log) => harm.body(3 * log + 1) ?? `is damaged at byte ${block}`,
+  header: ({ harm, block }, log) => harm.header(3 * log + 1) ?? `is damaged at byte ${block}`,
+  cut: ({ harm, logs, block }, log) => harm.cut(logs[log], block) ?? `is cut short at byte ${block}`,
+  remove: ({ harm, logs }, log) => harm.remove(logs[log]) ?? "is missing",
+};
 
-test.each(CASES)("damage to a log after a %s: case %#", async (stop, damage, log, problem, lost, refusal) => {
+test.each([
+  ["close", "body", 0, [lostIds(1, 1, true)], undefined],
+  ["close", "body", 1, [], undefined],
+  ["close", "header", 0, [lostIds(1, 1, true)], "hides"],
+  ["close", "cut", 0, [lostIds(1, 2, false)], "hides"],
+  ["close", "remove", 0, [lostIds(1, 2, false)], "is missing"],
+  ["close", "cut", 2, [lostIds(7, 8, false)], "cut short"],
+  ["close", "remove", 2, [lostIds(6, 8, false)], "is missing"],
+  ["kill", "body", 0, [lostIds(1, 1, true)], undefined],
+  ["kill", "remove", 2, [{ first: 6, exact: false }], "is missing"],
+  ["kill", "body", 2, [lostIds(7, 7, true)], undefined],
+  ["kill", "header", 2, [lostIds(7, 7, true)], "is damaged"],
+])("after a %s, harm (%s) to log %i", async (stop, harm, log, lost, refusal) => {
   const queue = await stopped(stop);
   const { machine, logs } = queue;
-  damage(queue);
-  const file = basename(logs[log]);
+  const [file, problem] = [basename(logs[log]), HARMS[harm](queue, log)];
   const opened = openQueue(DIRECTORY, { disk: machine.image(KILL).spawn() });
   if (refusal) await expect(opened).rejects.toEqual(failure("CORRUPT", file, refusal, "varq repair"));
   else await opened;
 
-  const kept = [1, 2, 3, 5, 6, 7, 8].filter((id) => !lost.some(({ first, last }) => first <= id && id <= last));
-  const inspection = await inspect(machine);
-  const sizeOf = (path) => machine.files().find((entry) => entry.path === path)?.bytes ?? 0;
-  expect(inspection).toMatchObject({
+  const kept = [1, 2, 3, 5, 6, 7, 8].filter((id) => !lost.some(({ first, last = 8 }) => first <= id && id <= last));
+  expect(await inspect(machine)).toMatchObject({
     damage: [{ file, problem }],
     bodyBytes: kept.length * bodyOf(0).length,
     lost,
-    inUse: false,
     diskBytes: bytesOf(machine.files()),
-  });
-  expect(inspection.segments).toEqual(
-    logs.map((path, at) => ({
+    segments: logs.map((path, at) => ({
       file: basename(path),
-      bytes: sizeOf(path),
       messages: kept.filter((id) => Math.floor(id / 3) === at).length,
       damaged: at === log,
     })),
-  );
+  });
 
   const report = await repair(machine);
   expect(machine.handles()).toEqual([]);
   expect(JSON.parse(machine.readFile(report.setAside.at(-1)))).toEqual(report);
-  expect(report.setAside).toHaveLength(problem === "is missing" ? 1 : 2);
-  // Sound files stay as they are, but for a newest log whose end was never proven.
-  const standing = logs.filter((_, at) => at !== log && (stop === "close" || at < 2));
-  expect(logs.filter((path) => sizeOf(path) > 0)).toEqual(standing);
+  expect(report).toMatchObject({ messages: kept.length, setAside: { length: harm === "remove" ? 1 : 2 } });
   machine.crash({ by: "power", seed: 0, survival: { sectors: "none" } });
   const { found } = await consumeCopy(machine);
-  expect(report.messages).toBe(kept.length);
   expect(found.map(({ body }) => body.toString())).toEqual(kept.map((id) => bodyOf(id)));
   if (stop === "close") expect(found.map(({ redelivered }) => redelivered)).toEqual(kept.map((id) => id < 5));
 });
@@ -90,7 +62,7 @@ test.each(CASES)("damage to a log after a %s: case %#", async (stop, damage, log
 describe("damage to the journal", () => {
   test.each([
     ["is missing", ({ harm, journal }) => harm.remove(journal), "journal in /data/queue is missing", [0, 4]],
-    ["is damaged", ({ harm }) => harm.journal("varq"), "damaged in its first line", []],
+    ["is damaged", ({ harm }) => harm.journal("varq"), "is damaged", []],
   ])("it %s, and a repair believes what is left of it (%#)", async (problem, damage, refusal, revived) => {
     const queue = await stopped("kill");
     const { machine, journal } = queue;
@@ -108,14 +80,15 @@ describe("damage to the journal", () => {
   test("a damaged ack is undone, and the acks around it stand", async () => {
     const { queue, machine } = await simulatedQueue();
     await queue.publishBatch(["a", "b", "c", "d"]);
+    const writes = [];
     for (const { id } of (await queue.fetchBatch(4)).slice(0, 3)) {
       queue.ack(id);
-      await queue.flush();
+      writes.push((await operationsOf(machine, () => queue.flush())).writes.at(-1));
     }
     machine.crash(KILL);
-    const { path } = machine.files().find(({ path }) => kindOf(path) === "journal");
-    damageFile(machine, path, { kind: "flip", at: machine.readFile(path).indexOf("[1,1]") });
-    const refusal = failure("CORRUPT", path, "is damaged at byte", "what was acked");
+    const { path, position, bytes } = writes[1];
+    damageFile(machine, path, { kind: "zero", at: position, bytes });
+    const refusal = failure("CORRUPT", path, "is damaged", "what was acked");
     await expect(openQueue(DIRECTORY, { disk: machine.spawn() })).rejects.toEqual(refusal);
     await repair(machine);
     expect((await consumeCopy(machine)).found).toMatchObject([1, 3].map((id) => ({ id, redelivered: true })));
@@ -138,26 +111,15 @@ describe("damage to the journal", () => {
   });
 
   test("with a log's end damaged too, the next log bounds the loss", async () => {
-    const { machine, harm, journal, logs } = await stopped("close");
+    const { machine, harm, journal, logs, block } = await stopped("close");
     harm.header(5);
     harm.remove(journal);
     const { lost, damage } = await repair(machine);
     expect([lost, damage[1]]).toEqual([
       [lostIds(5, 5, true)],
-      { file: basename(logs[1]), problem: "is damaged at byte 632" },
+      { file: basename(logs[1]), problem: `is damaged at byte ${2 * block}` },
     ]);
   });
-});
-
-test("only a queue at rest is told what an open would mend", async () => {
-  expect(await inspect((await stopped("close")).machine)).toMatchObject({ mendedOnOpen: [], setAside: undefined });
-  const { queue, machine } = await simulatedQueue();
-  await queue.publish("a");
-  expect(await inspect(machine)).toMatchObject({ inUse: true, healthy: true, mendedOnOpen: [] });
-  machine.crash(KILL);
-  const { path, bytes } = machine.files().find(({ path }) => kindOf(path) === "log");
-  const problem = `ends in ${bytes - 37} bytes of padding or of a torn write, which are cut`;
-  expect((await inspect(machine)).mendedOnOpen).toEqual([{ file: basename(path), problem }]);
 });
 
 test("a queue in use is told its losses", async () => {

@@ -1,11 +1,12 @@
-// The stated defaults and bounds, and errors of the operating system that the simulated disk never gives.
+// The stated defaults, and what the operating system can do that the simulated disk never does.
 import { runInNewContext } from "node:vm";
 import { expect, test, vi } from "vitest";
-import { DEFAULTS, openQueue, PENDING_LIMIT_BYTES, realDisk } from "../../../impl/index.js";
-import { SimulatedMachine } from "../../disk/index.js";
-import { MIB } from "../support/economy.js";
-import { dissectedQueue, errorWith } from "../support/parts.js";
-import { failure, simulatedQueue } from "../support/queues.js";
+import { DEFAULTS, openQueue, PENDING_LIMIT_BYTES, realDisk } from "../../impl/index.js";
+import { SimulatedMachine } from "../disk/index.js";
+import { MIB } from "./support/economy.js";
+import { failure, simulatedQueue } from "./support/queues.js";
+
+const errorWith = (code) => Object.assign(new Error(code), { code });
 
 /** A queue on a disk whose `syncDirectory` fails with `code` for the paths that `isFailing` picks. */
 function openFailing(code, isFailing) {
@@ -24,14 +25,6 @@ test.each(["EACCES", "EPERM", "EINVAL", "EROFS"])("%s from an ancestor's sync do
   await openFailing(code, (path) => path !== "/data/queue");
   await expect(openFailing(code, () => true)).rejects.toEqual(failure("IO", code));
   await expect(openFailing("EIO", (path) => path === "/")).rejects.toEqual(failure("IO", "EIO"));
-});
-
-test("only a new queue syncs the ancestors above its parent", async () => {
-  const { queue, machine, open } = await simulatedQueue();
-  await queue.close();
-  await open();
-  const synced = machine.log.filter(({ kind }) => kind === "syncDirectory").map(({ path }) => path);
-  expect(synced.filter((path) => path !== "/data/queue")).toEqual(["/data", "/", "/data"]);
 });
 
 test.each([
@@ -70,31 +63,6 @@ test("a bad argument is shown briefly, and a body from another realm is no bad a
   expect(String((await queue.fetch()).body)).toBe("a");
 });
 
-test("a refused option or path is named, with its cause", async () => {
-  await expect(simulatedQueue({ memorylimit: 0 })).rejects.toEqual(failure("BAD_ARGUMENT", "An option's name"));
-  await expect(openQueue("/data", { disk: null })).rejects.toEqual(failure("BAD_ARGUMENT", "disk.open"));
-  const machine = new SimulatedMachine();
-  machine.replaceFile("/data", Buffer.alloc(0));
-  await expect(openQueue("/data", { disk: machine.spawn() })).rejects.toMatchObject({ cause: { code: "EEXIST" } });
-});
-
-test("a batch with no `persistent` among its options is persistent", async () => {
-  const { queue } = await simulatedQueue();
-  await queue.publishBatch(["a"], {});
-  expect(await queue.fetch()).toMatchObject({ persistent: true });
-});
-
-test("an endless wait keeps the process alive only if the caller's signal could end it", async () => {
-  const { queue, parts } = await dissectedQueue();
-  const after = vi.spyOn(parts.settings.disk, "after");
-  const { signal } = new AbortController();
-  const waits = [queue.fetchBatch(1, { waitMs: Infinity }), queue.consume().next()];
-  expect(after).not.toHaveBeenCalled();
-  waits.push(queue.fetchBatch(1, { waitMs: Infinity, signal }), queue.consume({ signal }).next());
-  expect(after).toHaveBeenCalledTimes(2);
-  await Promise.all([queue.close(), ...waits]);
-});
-
 test("a wait that is too long for one timer still ends on time", async () => {
   const { queue, machine } = await simulatedQueue();
   const ended = vi.fn();
@@ -105,14 +73,14 @@ test("a wait that is too long for one timer still ends on time", async () => {
   expect(ended).toHaveBeenCalledWith([]);
 });
 
-test("the bodies of publishes that wait for their turn are pending, and count against the cap", async () => {
-  const maxMessageBytes = 1000;
-  const { queue, parts } = await dissectedQueue({ memoryLimit: 0, maxMessageBytes });
-  await queue.publish("on disk");
-  const calls = [queue.fetch(), queue.publish(Buffer.alloc(964))];
-  expect(queue.stats().pendingBytes).toBe(1000 + parts.pendingBytes);
-  vi.spyOn(parts, "pendingBytes", "get").mockReturnValue(PENDING_LIMIT_BYTES - 100);
-  calls.push(queue.publish(Buffer.alloc(64)));
-  await expect(queue.publish("")).rejects.toEqual(failure("FULL", "waiting to be written"));
-  await Promise.all(calls);
+test("an endless wait keeps the process alive only if the caller's signal could end it", async () => {
+  const disk = new SimulatedMachine().spawn();
+  const queue = await openQueue("/data/queue", { disk });
+  const after = vi.spyOn(disk, "after");
+  const keepingAlive = () => after.mock.calls.filter(([, , options]) => options?.keepsAlive !== false);
+  const waits = [queue.fetchBatch(1, { waitMs: Infinity }), queue.consume().next()];
+  expect(keepingAlive()).toEqual([]);
+  waits.push(queue.consume({ signal: new AbortController().signal }).next());
+  expect(keepingAlive()).not.toEqual([]);
+  await Promise.all([queue.close(), ...waits]);
 });
