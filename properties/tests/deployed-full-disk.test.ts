@@ -38,7 +38,7 @@ test.each([
   ["transient publish", (queue) => queue.publish(HUGE, TRANSIENT).then(() => queue.setMemoryLimit(0))],
 ])("a %s that does not fit holds up no small one, even while a consumer has it", async (_, tooLarge) => {
   const { queue, machine, open } = await simulatedQueue(OPTIONS);
-  machine.arm({ kind: "full", roomBytes: 60 * KIB });
+  machine.arm({ kind: "full", roomBytes: 132 * KIB });
   const small = ["a", "b", "c"];
   for (const body of small) {
     const taken = queue.fetchBatch(2, { waitMs: 1 });

@@ -5,7 +5,7 @@ import { openQueue } from "../../impl/index.js";
 import { damageFile, SimulatedMachine } from "../disk/index.js";
 import { bytesOf, idsOf, MIB, operationsOf } from "./support/economy.js";
 import { failure, simulatedQueue } from "./support/queues.js";
-import { bodyOf, inspect, lostIds, repair, stopped } from "./support/small-queue.js";
+import { bodyOf, inspect, lostIds, pathsOf, repair, stopped } from "./support/small-queue.js";
 import { consumeCopy, DIRECTORY, KILL, kindOf } from "./support/stocked-queue.js";
 
 /** Each harms the middle block of a log, or the whole file. Gives the problem that should be named. */
@@ -80,14 +80,16 @@ describe("damage to the journal", () => {
   test("a damaged ack is undone, and the acks around it stand", async () => {
     const { queue, machine } = await simulatedQueue();
     await queue.publishBatch(["a", "b", "c", "d"]);
-    const writes = [];
+    const [path] = pathsOf(machine, "journal");
+    const versions = [];
     for (const { id } of (await queue.fetchBatch(4)).slice(0, 3)) {
       queue.ack(id);
-      writes.push((await operationsOf(machine, () => queue.flush())).writes.at(-1));
+      await queue.flush();
+      versions.push(machine.readFile(path));
     }
     machine.crash(KILL);
-    const { path, position, bytes } = writes[1];
-    damageFile(machine, path, { kind: "zero", at: position, bytes });
+    const at = versions[1].findIndex((byte, at) => byte !== versions[0][at]);
+    damageFile(machine, path, { kind: "zero", at, bytes: 16 });
     const refusal = failure("CORRUPT", path, "is damaged", "what was acked");
     await expect(openQueue(DIRECTORY, { disk: machine.spawn() })).rejects.toEqual(refusal);
     await repair(machine);
