@@ -78,7 +78,7 @@ test.each([
 );
 
 test("varq without O_DSYNC fails a generated power loss", async () => {
-  const file = await varqWith((text) => text.replace(/\? O_DSYNC :/, "? 0 :"));
+  const file = await varqWith((text) => text.replace(/(\? |\| )O_DSYNC\d*/g, (_, before) => `${before}0`));
   const { explanation } = await withTarget(file, firstFailure);
   expect(explanation).toMatch(/Power was lost.*was written, but was not synced/s);
 });
