@@ -30,6 +30,10 @@ export function envelopeFor(publishedAt: number, expiresAt: number, headers: str
   return envelope;
 }
 
+export function envelopeFits(bytes: Buffer, start: number, end: number): boolean {
+  return start + ENVELOPE_BYTES <= end && start + ENVELOPE_BYTES + bytes.readUInt32LE(start + 16) <= end;
+}
+
 export function deadlineOf(stored: Buffer): number {
   return stored.readDoubleLE(8);
 }

@@ -1,8 +1,9 @@
 /** A block is a frame whose content is records: a u32 size, then the body. */
 
 import { view } from "./bytes.js";
+import { envelopeFits } from "./envelope.js";
 import { HEADER_BYTES, type Header } from "./frame.js";
-import type { Stamp } from "./stamp.js";
+import { KIND, kindOf, type Stamp } from "./stamp.js";
 
 export const PREFIX_BYTES = 4;
 // Large enough to make a checksum's fixed cost small, and small enough to read for one message.
@@ -40,12 +41,15 @@ export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): numb
 }
 
 /** Whether the records fill the frame at `start` exactly. No size is acted on until this holds. */
-export function recordsFit(bytes: Buffer, start: number, { length, count }: Header): boolean {
+export function recordsFit(bytes: Buffer, start: number, { length, count, stamp }: Header): boolean {
+  const areInEnvelopes = kindOf(stamp) !== KIND.plain;
   const end = start + length;
   let at = start + HEADER_BYTES;
   for (let left = count; left > 0; left--) {
     if (at + PREFIX_BYTES > end) return false;
-    at += PREFIX_BYTES + (sizeAt(bytes, at) >>> 0);
+    const next = at + PREFIX_BYTES + (sizeAt(bytes, at) >>> 0);
+    if (areInEnvelopes && (next > end || !envelopeFits(bytes, at + PREFIX_BYTES, next))) return false;
+    at = next;
   }
   return at === end;
 }

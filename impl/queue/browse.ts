@@ -95,22 +95,15 @@ class Browser {
   }
 
   private async showHeld(message: Held): Promise<StoredMessage | undefined> {
-    const { id, block, stamp, persistent } = message;
+    const { stamp, persistent } = message;
     const isInRam = message.body !== undefined || message.size === 0;
-    return this.show(
-      message,
-      stamp,
-      persistent,
-      isInRam ? message.copyBody() : (await this.read(id, block as Block))?.takeCopy(),
-    );
+    return this.show(message, stamp, persistent, isInRam ? message.copyBody() : (await this.read(message))?.takeCopy());
   }
 
   private async showRun(run: Run, firstId: number): Promise<(StoredMessage | undefined)[]> {
     const { chunk, stamp, persistent } = run;
     const endId = Math.min(run.endId, this.endId as number);
-    const cursor = chunk
-      ? RecordCursor.overCopy(chunk.bytes, run.start, run.id, run.count)
-      : await this.read(firstId, run.block as Block);
+    const cursor = chunk ? RecordCursor.overCopy(chunk.bytes, run.start, run.id, run.count) : await this.read(run);
     this.nextId = endId;
     return Array.from({ length: endId - firstId }, (_, at) => {
       const id = firstId + at;
@@ -119,9 +112,9 @@ class Browser {
     });
   }
 
-  private async read(id: number, block: Block): Promise<RecordCursor | undefined> {
-    if (this.reader.find({ id, block }) === "unread") await this.reader.read(block, READ_BUDGET_BYTES);
-    const found = this.reader.find({ id, block });
+  private async read(message: Held | Run): Promise<RecordCursor | undefined> {
+    if (this.reader.find(message) === "unread") await this.reader.read(message.block as Block, READ_BUDGET_BYTES);
+    const found = this.reader.find(message);
     return found instanceof RecordCursor ? found : undefined;
   }
 

@@ -78,7 +78,7 @@ describe("consume", () => {
   });
 });
 
-test("attempts counts deliveries through paging, and starts again at an open", async () => {
+test("attempts counts deliveries through paging, and goes on after an open", async () => {
   const { queue, open } = await simulatedQueue();
   const id = await queue.publish("a");
   for (const attempts of [1, 2, 3]) {
@@ -87,7 +87,7 @@ test("attempts counts deliveries through paging, and starts again at an open", a
     if (attempts === 2) await queue.setMemoryLimit(0);
   }
   await queue.close();
-  expect(await (await open()).fetch()).toMatchObject({ id, attempts: 1, redelivered: true });
+  expect(await (await open()).fetch()).toMatchObject({ id, attempts: 4, redelivered: true });
 });
 
 describe("writable", () => {

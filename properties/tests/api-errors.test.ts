@@ -207,3 +207,14 @@ describe("onError", () => {
     await (await open()).publish("unlocked all the same");
   });
 });
+
+test("create: false refuses a path with no queue, untouched", async () => {
+  const { queue, machine } = await simulatedQueue();
+  const open = (path) => openQueue(path, { create: false, disk: machine.spawn() });
+  await queue.close();
+  const before = machine.files();
+  for (const path of ["/data/typo", "/data", before[0].path])
+    await expect(open(path)).rejects.toEqual(failure("NOT_A_QUEUE"));
+  expect([machine.files(), await machine.spawn().list("/data")]).toEqual([before, ["queue"]]);
+  await expect(open("/data/queue")).resolves.toBeDefined();
+});

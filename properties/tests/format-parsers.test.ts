@@ -63,7 +63,7 @@ test("a block with a forged length, id, count or record size", () => {
 });
 
 test("an index entry with a forged id, file, offset, length, size or count", () => {
-  const forgery = fc.tuple(fc.nat(), fc.integer({ min: 1, max: ENTRY_BYTES / 4 - 1 }), word);
+  const forgery = fc.tuple(fc.nat(), fc.integer({ min: 1, max: Math.floor(ENTRY_BYTES / 4) - 1 }), word);
   return survives(["index"], forgery, (content, [index, field, value], salt) => {
     forgeEntry(content, index % (content.length / ENTRY_BYTES), salt, (entry) => entry.writeUInt32LE(value, 4 * field));
   });

@@ -31,7 +31,7 @@ export class Reader {
       const { cached } = block;
       if (cached?.load.foundEnd === undefined) return "unread";
       if (block.offset + block.length > cached.load.foundEnd) return "damaged";
-      this.cursor = RecordCursor.check(block, cached.slab, cached.start);
+      this.cursor = RecordCursor.check(block, run.stamp, cached.slab, cached.start);
       if (this.cursor === undefined) return "damaged";
     }
     return this.cursor.seek(run.id) ? this.cursor : "damaged";

@@ -1,6 +1,7 @@
 import { BufferView } from "../../format/bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
 import { PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 import { copyOf } from "./body-memory.js";
 
@@ -32,11 +33,11 @@ export class RecordCursor {
     this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / 32 : 0;
   }
 
-  /** Gives `undefined` unless `bytes` hold the block at `start`, intact. */
-  static check(block: Block, bytes: Buffer, start: number): RecordCursor | undefined {
+  /** Gives `undefined` unless `bytes` hold the block at `start`, intact and with this stamp. */
+  static check(block: Block, stamp: Stamp, bytes: Buffer, start: number): RecordCursor | undefined {
     const header = readHeader(bytes, start, block.file.name.salt, block.offset);
     if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
-    if (!recordsFit(bytes, start, header)) return undefined;
+    if (header.stamp !== stamp || !recordsFit(bytes, start, header)) return undefined;
     return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
   }
 

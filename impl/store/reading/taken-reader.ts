@@ -27,7 +27,7 @@ export class TakenReader {
   /** After a failed read, a block is tried alone, so that a bad sector stops only its own messages. */
   private isCautious = false;
 
-  find({ id, block }: Pick<Taken, "id" | "block">): Found {
+  find({ id, stamp, block }: Pick<Taken, "id" | "stamp" | "block">): Found {
     if (block === undefined) return "damaged";
     if (this.cursor?.block !== block) {
       const { file, offset, length } = block.seal();
@@ -36,7 +36,7 @@ export class TakenReader {
       );
       if (window === undefined) return "unread";
       const start = offset - window.offset;
-      this.cursor = start + length <= window.found ? RecordCursor.check(block, window.bytes, start) : undefined;
+      this.cursor = start + length <= window.found ? RecordCursor.check(block, stamp, window.bytes, start) : undefined;
     }
     if (this.cursor?.seek(id)) return this.cursor;
     this.drop();

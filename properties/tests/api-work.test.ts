@@ -1,0 +1,225 @@
+// `work`, on a simulated machine whose clock moves only when told.
+import { describe, expect, test, vi } from "vitest";
+import { damageFile } from "../disk/index.js";
+import { failure, simulatedQueue, texts } from "./support/queues.js";
+
+const never = () => new Promise(() => {});
+
+async function browsed(queue, from) {
+  const messages = [];
+  for await (const message of queue.browse({ from })) messages.push(message);
+  return messages;
+}
+
+/** Starts a loop. `stop` aborts it, and resolves when it has ended. */
+function start(queue, handler, options = {}) {
+  const controller = new AbortController();
+  const working = queue.work(handler, { ...options, signal: controller.signal });
+  return () => {
+    controller.abort();
+    return working;
+  };
+}
+
+test("acks on return, and never runs more handlers than its concurrency", async () => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publishBatch([..."abcde"]);
+  const started = [];
+  const stop = start(queue, ({ body }) => new Promise((end) => started.push({ body, end })), { concurrency: 2 });
+  await machine.idle();
+  expect(texts(started)).toEqual(["a", "b"]);
+  started[1].end();
+  await machine.idle();
+  expect([texts(started), queue.stats().acked]).toEqual([["a", "b", "c"], 1]);
+
+  const stopped = vi.fn();
+  stop().then(stopped);
+  started[0].end();
+  await machine.idle(5000);
+  expect(stopped).not.toHaveBeenCalled();
+  started[2].end();
+  await machine.idle();
+  expect(stopped).toHaveBeenCalled();
+  expect(queue.stats()).toMatchObject({ acked: 3, unacked: 0, ready: 2 });
+});
+
+test("has made its acks durable when it resolves", async () => {
+  const { queue, machine, open } = await simulatedQueue();
+  await queue.publish("a");
+  const stop = start(queue, () => {});
+  await machine.idle();
+  await stop();
+  machine.crash({ by: "power", seed: 0 });
+  expect((await open()).stats().ready).toBe(0);
+});
+
+test.each([
+  [new RangeError("no route"), "RangeError: no route"],
+  ["text", "text"],
+  [{ status: 500 }, "{ status: 500 }"],
+  [undefined, "undefined"],
+  [new Error("x".repeat(5000)), `Error: ${"x".repeat(1017)}`],
+])("retries after each backoff, serves others meanwhile, and buries with the error (%#)", async (error, reason) => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publishBatch(["bad", "good"]);
+  const calls = [];
+  const handler = ({ body, attempts }) => {
+    calls.push(`${body} ${attempts} at ${machine.nowMs}`);
+    if (String(body) === "bad") throw error;
+  };
+  const stop = start(queue, handler, { maxAttempts: 3, backoff: (attempts) => 1000 * attempts });
+  await machine.idle(10_000);
+  await stop();
+  expect(calls).toEqual(["bad 1 at 0", "good 1 at 0", "bad 2 at 1000", "bad 3 at 3000"]);
+  expect(await browsed(queue, "dead")).toMatchObject([{ id: 0, attempts: 3, reason }]);
+});
+
+test("by default it tries five times, with pauses that double and differ", async () => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publishBatch(Array(20).fill(""));
+  const times = Array.from({ length: 20 }, () => []);
+  const stop = start(queue, ({ id }) => Promise.reject(times[id].push(machine.nowMs)));
+  await machine.idle(60_000);
+  await stop();
+  for (const at of times) {
+    const shares = at.slice(1).map((time, retry) => (time - at[retry]) / (1000 * 2 ** retry));
+    expect(shares.map((share) => share >= 0.5 && share <= 1.01)).toEqual([true, true, true, true]);
+  }
+  expect(new Set(times.map((at) => at[1])).size).toBeGreaterThan(1);
+  expect(queue.stats().dead).toBe(20);
+});
+
+test("a handler that ends after its time-out cannot settle what another now holds", async () => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publish("a");
+  const calls = [];
+  const handler = (_, { signal }) => new Promise((end) => calls.push({ signal, end }));
+  const stop = start(queue, handler, { timeoutMs: 100, maxAttempts: 2, backoff: () => 0 });
+  await machine.idle(150);
+  expect(calls.map(({ signal }) => signal.reason?.name)).toEqual(["TimeoutError", undefined]);
+  calls[0].end();
+  await machine.idle();
+  expect(queue.stats()).toMatchObject({ acked: 0, unacked: 1 });
+  await machine.idle(50);
+  await stop();
+  expect(await browsed(queue, "dead")).toMatchObject([{ reason: expect.stringContaining("timed out after 100 ms") }]);
+});
+
+test("a handler may settle its message itself", async () => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publishBatch(["bury", "ack", "requeue"]);
+  const stop = start(queue, ({ id, body, attempts }) => (attempts === 1 ? queue[String(body)](id) : undefined));
+  await machine.idle();
+  await stop();
+  expect(queue.stats()).toMatchObject({ delivered: 4, acked: 2, dead: 1, unacked: 0 });
+});
+
+test.each([() => Number.NaN, () => JSON.parse("")])(
+  "a bad backoff ends it, and loses nothing (%#)",
+  async (backoff) => {
+    const { queue } = await simulatedQueue();
+    await queue.publish("a");
+    await expect(queue.work(() => Promise.reject(new Error("no")), { backoff })).rejects.toThrow(/delayMs|JSON/);
+    expect(queue.stats()).toMatchObject({ ready: 1, unacked: 0 });
+  },
+);
+
+test("a close ends it, and what was being handled comes again", async () => {
+  const { queue, machine, open } = await simulatedQueue();
+  await queue.publish("a");
+  const ends = [];
+  const working = queue.work(() => new Promise((end) => ends.push(end)), { concurrency: 2 });
+  await machine.idle();
+  await queue.close();
+  ends[0]();
+  await working;
+  expect(await (await open()).fetch()).toMatchObject({ id: 0, attempts: 2 });
+});
+
+test("a damaged message is buried, and a failed read ends it", async () => {
+  const { queue, machine } = await simulatedQueue({ memoryLimit: 0, readAheadBytes: 0 });
+  for (const body of ["damaged", "sound"]) await queue.publish(body);
+  const { path } = machine.files().find(({ path }) => machine.readFile(path).includes("damaged"));
+  damageFile(machine, path, { kind: "flip", at: machine.readFile(path).indexOf("damaged") });
+  const handled = [];
+  const working = queue.work((delivery) => handled.push(delivery));
+  await machine.idle();
+  expect([texts(handled), queue.stats().dead]).toEqual([["sound"], 1]);
+  machine.arm({ kind: "failedRead" });
+  await queue.publish("unreadable", { delayMs: 10 });
+  await expect(machine.settle(working)).rejects.toEqual(failure("IO"));
+  expect(queue.stats().ready).toBe(1);
+});
+
+test.each([
+  [undefined, {}, "handler"],
+  [never, { concurrency: 0 }, "concurrency"],
+  [never, { timeoutMs: 0 }, "timeoutMs"],
+  [never, { maxAttempts: 1.5 }, "maxAttempts"],
+  [never, { backoff: 1000 }, "backoff"],
+  [never, { retries: 3 }, "retries"],
+])("refuses bad arguments (%#)", async (handler, options, name) => {
+  const { queue } = await simulatedQueue();
+  await expect(queue.work(handler, options)).rejects.toEqual(failure("BAD_ARGUMENT", name));
+});
+
+describe("a message that kills its process", () => {
+  const cases = [1, 3].flatMap((maxAttempts) =>
+    [
+      { concurrency: 1, loops: 1, handlerMs: 0, killsAfterMs: 0, place: 0 },
+      { concurrency: 4, loops: 1, handlerMs: 0, killsAfterMs: 0, place: 37 },
+      { concurrency: 4, loops: 1, handlerMs: 3, killsAfterMs: 1, place: 50 },
+      { concurrency: 4, loops: 1, handlerMs: 5000, killsAfterMs: 0, place: 11 },
+      { concurrency: 3, loops: 2, handlerMs: 2000, killsAfterMs: 1000, place: 5 },
+    ].map((shape) => ({ ...shape, maxAttempts })),
+  );
+
+  test.each(cases)("is buried, and its neighbours are not: %j", async (shape) => {
+    const { concurrency, loops, handlerMs, killsAfterMs, place, maxAttempts } = shape;
+    const { queue: first, machine, open } = await simulatedQueue();
+    const ids = await first.publishBatch(Array(60).fill("x"));
+    await first.close();
+    const handled = new Set();
+    for (let starts = 1; ; starts++) {
+      expect(starts).toBeLessThanOrEqual(maxAttempts + 2);
+      const [queue, timers] = [await open(), machine.spawn()];
+      const sleep = (ms) => ms > 0 && new Promise((resolve) => timers.after(ms, resolve));
+      let isAlive = true;
+      const handler = async ({ id }) => {
+        await sleep(id === place ? killsAfterMs : handlerMs);
+        if (isAlive && id === place) machine.crash({ by: starts % 2 ? "kill" : "power", seed: starts });
+        isAlive &&= id !== place;
+        return isAlive ? handled.add(id) : never();
+      };
+      for (let loop = 0; loop < loops; loop++) void queue.work(handler, { concurrency, maxAttempts });
+      await machine.idle(600_000);
+      if (!isAlive) continue;
+      expect(await browsed(queue, "dead")).toMatchObject([{ id: place, reason: expect.stringContaining("process") }]);
+      expect(ids.filter((id) => !handled.has(id))).toEqual([place]);
+      return;
+    }
+  });
+
+  test("is counted under plain fetches too", async () => {
+    const { queue, machine, open } = await simulatedQueue();
+    await queue.publish("a");
+    const attempts = [];
+    for (let consumer = queue; attempts.length < 4; consumer = await open()) {
+      attempts.push((await consumer.fetch()).attempts);
+      machine.crash({ by: "power", seed: 0 });
+    }
+    expect(attempts).toEqual([1, 1, 2, 3]);
+  });
+
+  test("slows the next start only for a while", async () => {
+    const { queue: first, machine, open } = await simulatedQueue();
+    await first.publishBatch(Array(100).fill("x"));
+    machine.crash({ by: "kill", seed: 0 });
+    const [queue, timers] = [await open(), machine.spawn()];
+    void queue.work(() => new Promise((resolve) => timers.after(1000, resolve)), { concurrency: 8 });
+    await machine.idle(500);
+    expect(queue.stats().unacked).toBe(1);
+    await machine.idle(10_000);
+    expect(queue.stats().unacked).toBe(8);
+  });
+});
