@@ -1,9 +1,13 @@
-const { mkdtempSync } = require("node:fs");
 const start = require("./beanstalkd.cjs");
+const onExt4 = require("./ext4.cjs");
 
-(async () => {
-  const failing = ["strace", "--trace=fsync,fdatasync", "--inject=fsync,fdatasync:error=EIO"];
-  const server = await start(mkdtempSync("/tmp/beanstalkd-"), failing);
+onExt4(async ({ dir, failWrites, cutPower }) => {
+  const heal = failWrites();
+  let server = await start(dir);
   await server.put("x");
+  heal();
+  await cutPower(server.stop);
+  server = await start(dir);
+  await server.count();
   await server.stop();
-})();
+});

@@ -1,12 +1,11 @@
-// Starts beanstalkd -f0 on a socket in `dir`, for the scripts beside this. `wrapper` is a command to run it under.
+// Starts beanstalkd -f0 on a socket in `dir`, for the scripts beside this.
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
 const { connect } = require("node:net");
 const { setTimeout: sleep } = require("node:timers/promises");
 
-module.exports = async function start(dir, wrapper = []) {
-  const [program, ...args] = [...wrapper, "beanstalkd", "-l", `unix:${dir}/socket`, "-b", dir, "-f0"];
-  const server = spawn(program, args, { stdio: "inherit", detached: true });
+module.exports = async function start(dir) {
+  const server = spawn("beanstalkd", ["-l", `unix:${dir}/socket`, "-b", dir, "-f0"], { stdio: "inherit" });
   await sleep(2000);
   const socket = connect(`${dir}/socket`).setEncoding("latin1");
   async function ask(command) {
@@ -19,7 +18,7 @@ module.exports = async function start(dir, wrapper = []) {
     count: async () => console.log(/current-jobs-ready: \d+/.exec(await ask("stats"))[0]),
     async stop() {
       socket.destroy();
-      process.kill(-server.pid);
+      server.kill();
       await once(server, "exit");
     },
   };
