@@ -5,9 +5,10 @@ import type { StepOf, Trace } from "../../trace/schema.js";
 import type { Counts } from "../engine/result.js";
 import type { Terms } from "./contract.js";
 import { armFault, limitsFiles, syncFaultAhead } from "./faults.js";
+import { readsBootId } from "./host/boot.js";
 import { limitFileSize } from "./host/file-limit.js";
 import type { Host } from "./host/host.js";
-import type { Hosts } from "./host/hosts.js";
+import type { Boot, Hosts } from "./host/hosts.js";
 import type { Recorder } from "./recorder.js";
 import { type Client, type Entry, FAILED, Session } from "./session.js";
 
@@ -21,6 +22,7 @@ export interface Setup {
   /** A new process for each open, which is much slower than one that has hosted other queues. */
   readonly isFresh: boolean;
   readonly timeoutMs: number;
+  readonly boot?: Boot | undefined;
   readonly counts: Counts;
   /** What the run has seen of its processes. */
   readonly seen: { slowestCallMs: number; hasShared: boolean; lastHost?: Host };
@@ -52,10 +54,10 @@ export class Stage {
     const { hosts, trace, seen } = setup;
     const syncFault = syncFaultAhead(trace.steps, next);
     const isRecorded = this.recorder !== undefined || syncFault !== undefined;
-    const host = await hosts.take({ isRecorded, isNew: setup.isFresh, syncFault }, seen.lastHost);
+    const host = await hosts.take({ isRecorded, isNew: setup.isFresh, syncFault, boot: setup.boot }, seen.lastHost);
     seen.hasShared ||= host.uses++ > 0;
     seen.lastHost = host;
-    if (isRecorded) host.takeLog();
+    if (isRecorded) this.#takeLog(host);
     this.#firstEntry = this.entries.length;
     this.session = new Session(host, this.entries, setup.timeoutMs, (name, ms) => {
       count(setup, `calls of ${name}()`);
@@ -109,6 +111,12 @@ export class Stage {
     if (printed.length > 0) this.output = printed;
   }
 
+  #takeLog(host: Host): string {
+    const log = host.takeLog();
+    this.setup.hosts.readsBootId ||= readsBootId(log);
+    return log;
+  }
+
   async #end(hasClosed: boolean, cutAt?: Entry): Promise<void> {
     const { session, setup } = this;
     if (!session) return;
@@ -119,7 +127,7 @@ export class Stage {
     this.#keepOutput(host);
     const isSpent = !hasClosed || setup.isFresh || this.#hasSyncFault;
     try {
-      this.recorder?.add(host.takeLog(), this.entries.slice(this.#firstEntry), !hasClosed, cutAt);
+      this.recorder?.add(this.#takeLog(host), this.entries.slice(this.#firstEntry), !hasClosed, cutAt);
     } finally {
       await (isSpent ? setup.hosts.discard(host) : setup.hosts.giveBack(host));
     }

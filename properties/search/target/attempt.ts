@@ -1,9 +1,7 @@
 // One run of a trace on a target. A crash with `by` is rebuilt from recorded system calls: the queue is closed, its
 // directory is replaced by what the crash would have left, and the steps after it are played on that. The last such
 // crash is swept, so those steps are played once for each distinct image.
-import { Draw } from "../../disk/draw.js";
 import { digestOf, writeImage } from "../../disk/recorded/image.js";
-import { type Fate, losePower } from "../../disk/recorded/losses.js";
 import { type FileSystem, Replica } from "../../disk/recorded/replica.js";
 import type { Failure } from "../../drivers/engine/result.js";
 import type { Unjudged } from "../../drivers/subject.js";
@@ -11,10 +9,10 @@ import { Clients } from "../../drivers/target/clients.js";
 import { judgeEntries } from "../../drivers/target/judge.js";
 import { type Played, Player } from "../../drivers/target/player.js";
 import { Recorder } from "../../drivers/target/recorder.js";
-import type { Entry } from "../../drivers/target/session.js";
 import { count, type Setup } from "../../drivers/target/stage.js";
 import type { Step, StepOf } from "../../trace/schema.js";
-import { type Clue, type Crash, everyCrash, oneCrash } from "./crashes.js";
+import { type Crash, everyCrash, oneCrash } from "./crashes.js";
+import { harmedFiles, joined, powerLosses, type Story, type Strike, struck, type TargetFailure } from "./story.js";
 
 export interface Sweep {
   readonly images: number;
@@ -23,33 +21,24 @@ export interface Sweep {
   readonly seed?: number | undefined;
   /** Looks for this promise, with crashes like the one that broke it. */
   readonly seeking?: TargetFailure | undefined;
-}
-
-export interface TargetFailure extends Failure {
-  readonly crash?: Clue | undefined;
-}
-
-/** A crash that was rebuilt. */
-export interface Strike extends Crash {
-  readonly stepIndex: number;
-  readonly recorder: Recorder;
-  readonly left: Replica;
-  readonly fates: readonly Fate[];
-}
-
-/** A run as far as it has got. */
-export interface Story extends Played {
-  readonly strikes: readonly Strike[];
-  readonly failure: TargetFailure | undefined;
+  /** A person will read what was lost, so it is first narrowed. */
+  readonly explains?: boolean;
 }
 
 const FEWEST_IMAGES = 4;
+const MOST_SPARED_FILES = 8;
 const WAIVE = 'add "powerLoss" and "midCallKills" to the target\'s `waives`';
 const TOO_MANY_STATES: Unjudged = {
   reason: "The checker gave up on a history: too many states explain it.",
   wayOut: "Fewer waivers, or a larger `maxBodyBytes`, leave less in doubt.",
 };
 
+const NO_REBOOT: Unjudged = {
+  reason: "The target failed after a power loss, but it reads the kernel's boot id, which could not be changed here.",
+  wayOut: "Run where `unshare --map-root-user --mount` is allowed, or have the target ignore the boot id.",
+};
+
+const isFault = (step: Step): boolean => step.op === "fault";
 const isRebuilt = (step: Step): boolean => step.op === "crash" && step.by !== undefined;
 
 export class Attempt {
@@ -74,10 +63,10 @@ export class Attempt {
     const { steps } = setup.trace;
     const stepIndex = steps.findIndex((step, index) => index >= from && isRebuilt(step));
     writeImage(image, setup.root);
-    if (stepIndex < 0) return this.#judged(joined(past, await new Player(setup, clients).play(from)));
+    if (stepIndex < 0) return this.#judged(joined(past, await new Player(this.#setupAfter(past), clients).play(from)));
 
     const recorder = new Recorder(image.clone(), setup.root, from === 0 && setup.terms.waives.includes("creation"));
-    const played = await new Player(setup, clients, recorder).play(from, stepIndex);
+    const played = await new Player(this.#setupAfter(past), clients, recorder).play(from, stepIndex);
     const whole = await this.#judged(joined(past, played));
     if (whole.failure || !this.#isFaithful(recorder, clients)) return whole;
     const step = steps[stepIndex] as StepOf<"crash">;
@@ -98,7 +87,6 @@ export class Attempt {
     strike: (crash: Crash) => Story,
     clients: Clients,
   ): Promise<Story | undefined> {
-    const { setup } = this;
     const { ms, seeking } = this.sweep;
     // Most smaller traces hold, and those would otherwise cost a whole sweep each.
     const images = Math.min(this.sweep.images, FEWEST_IMAGES + 2 * (seeking?.crash?.images ?? Infinity));
@@ -110,25 +98,51 @@ export class Attempt {
     for (const crash of crashes) {
       if (++tries > FEWEST_IMAGES && performance.now() > endMs) break;
       const story = strike(crash);
-      const { left, stepIndex } = story.strikes.at(-1) as Strike;
-      const digest = digestOf(left);
+      const digest = digestOf((story.strikes.at(-1) as Strike).left);
       const key = `${digest} ${crash.point.seen}`;
       if (judged.has(key)) continue;
       judged.add(key);
       if (!endings.has(digest)) {
         if (endings.size >= images) break;
-        count(setup, "crash images");
-        writeImage(left, setup.root);
-        endings.set(digest, await new Player(setup, clients.fork()).play(stepIndex + 1));
+        endings.set(digest, await this.#ending(story, clients));
       }
       const ended = await this.#judged(joined(story, endings.get(digest) as Played));
       if (ended.failure && (!seeking || ended.failure.promise === seeking.promise)) {
         const clue = { loss: crash.loss?.name, shape: crash.point.shape, images: seeking && endings.size };
-        return { ...ended, failure: { ...ended.failure, crash: clue } };
+        const told = this.sweep.explains ? await this.#narrowed(ended, strike, clients) : ended;
+        return { ...told, failure: { ...(told.failure as Failure), crash: clue } };
       }
       if (!best || (ended.failure && !best.failure)) best = ended;
     }
     return best;
+  }
+
+  /** Spares each file in turn whose loss the failure does not need, so that no bystander is blamed. */
+  async #narrowed(failed: Story, strike: (crash: Crash) => Story, clients: Clients): Promise<Story> {
+    let best = failed;
+    for (const inode of harmedFiles(failed).slice(0, MOST_SPARED_FILES)) {
+      const { point, loss } = best.strikes.at(-1) as Strike;
+      if (!loss || harmedFiles(best).length < 2) break;
+      const story = strike({
+        point,
+        loss: { ...loss, spares: (change) => change.inode === inode || loss.spares(change) },
+      });
+      const ended = await this.#judged(joined(story, await this.#ending(story, clients)));
+      if (ended.failure?.promise === failed.failure?.promise) best = ended;
+    }
+    return best;
+  }
+
+  /** Plays the steps after the story's last crash. */
+  #ending(story: Story, clients: Clients): Promise<Played> {
+    const { left, stepIndex } = story.strikes.at(-1) as Strike;
+    count(this.setup, "crash images");
+    writeImage(left, this.setup.root);
+    return new Player(this.#setupAfter(story), clients.fork()).play(stepIndex + 1);
+  }
+
+  #setupAfter(story: Story): Setup {
+    return { ...this.setup, boot: this.setup.hosts.bootAfter(powerLosses(story)) };
   }
 
   async #judged(story: Story): Promise<Story> {
@@ -139,6 +153,10 @@ export class Attempt {
     // A real kill keeps what was stored through a map, and a rebuilt one cannot. Only a power loss may take it.
     if (this.setup.terms.waives.includes("powerLoss") && story.strikes.some(({ recorder }) => recorder.mapped.size)) {
       this.#cannotSee("the target writes through a shared memory map", "Use `write` for it");
+      return { ...story, failure: undefined };
+    }
+    if (this.setup.hosts.readsBootId && powerLosses(story) > 0 && !this.#setupAfter(story).boot) {
+      this.unjudged.push(NO_REBOOT);
       return { ...story, failure: undefined };
     }
     return { ...story, failure };
@@ -158,28 +176,4 @@ export class Attempt {
   #cannotSee(why: string, wayOut: string): void {
     this.unjudged.push({ reason: `Crashes could not be rebuilt: ${why}.`, wayOut: `${wayOut}, or ${WAIVE}.` });
   }
-}
-
-const isFault = (step: Step): boolean => step.op === "fault";
-
-function joined(past: Story, { entries, failure, notes, output }: Played): Story {
-  return {
-    entries: [...past.entries, ...entries],
-    failure,
-    notes: new Map([...notes, ...past.notes]),
-    output: output.length > 0 ? output : past.output,
-    strikes: past.strikes,
-  };
-}
-
-/** The story up to the crash, and the crash. */
-function struck(past: Story, recorder: Recorder, { point, loss }: Crash, stepIndex: number): Story {
-  const { replica } = point.snapshot;
-  const { replica: left, fates } = loss ? losePower(replica, loss, new Draw(0)) : { replica, fates: [] };
-  const stop: Entry = { stepIndex, event: { kind: "stop", by: loss ? "power" : "kill" } };
-  return {
-    ...past,
-    entries: [...past.entries, ...recorder.entries.slice(0, point.seen), stop],
-    strikes: [...past.strikes, { point, loss, stepIndex, recorder, left, fates }],
-  };
 }

@@ -1,8 +1,8 @@
 import { describeFates, likelyCause } from "../../disk/recorded/explain.js";
 import type { Trace } from "../../trace/schema.js";
 import { describeStep } from "../../trace/steps.js";
-import type { Story, Strike } from "./attempt.js";
 import { callsAt, stepAt } from "./crashes.js";
+import type { Story, Strike } from "./story.js";
 
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {

@@ -24,7 +24,7 @@ import { termsFor } from "./terms.js";
 import { cutShort, SHRINKING, TRIES, Trials, type Tried } from "./trials.js";
 
 const SEARCH = { images: 40, ms: 1000 };
-const REPLAY = { images: 2000, ms: 60_000 };
+const REPLAY = { images: 2000, ms: 60_000, explains: true };
 /** For the question whether ext4 allows a failure too. */
 const SECOND_OPINION = { images: 200, ms: 4000 };
 /** A target shows none of what a row says about the engine. */
@@ -120,7 +120,7 @@ export class Target implements Subject {
   }
 
   async replay(trace: Trace, { seeking, out }: Omit<Replay, "signal">): Promise<Outcome> {
-    const tried = await this.#trials.attempt(trace, { ...SHRINKING, seeking });
+    const tried = await this.#trials.attempt(trace, { ...SHRINKING, seeking, explains: out !== undefined });
     return out === undefined ? this.#outcome(tried, trace) : this.#explained(tried, trace, out);
   }
 

@@ -8,8 +8,9 @@ import { whyNoFileLimit } from "../../drivers/target/host/file-limit.js";
 import type { Hosts } from "../../drivers/target/host/hosts.js";
 import { whyNoStrace } from "../../drivers/target/host/strace.js";
 import type { Trace } from "../../trace/schema.js";
-import { Attempt, type Story, type Sweep } from "./attempt.js";
+import { Attempt, type Sweep } from "./attempt.js";
 import { stepAt } from "./crashes.js";
+import type { Story } from "./story.js";
 import { fitted, type Lacks, termsFor } from "./terms.js";
 
 export const SHRINKING: Sweep = { images: 100, ms: 3000 };

@@ -144,6 +144,27 @@ test("a campaign's waivers stay in its shrunk trace", async () => {
   expect(JSON.parse(readFileSync(failure.file, "utf8")).waives).toEqual(["creation"]);
 });
 
+test("a power loss changes the boot id, and a kill does not", async () => {
+  const sensing = (expectsNew) =>
+    source(`import fs from "node:fs"; import example from "${source(manualExample())}";
+      const real = ${JSON.stringify(readFileSync("/proc/sys/kernel/random/boot_id", "utf8"))};
+      export default { open(dir) {
+        const isNew = fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8") !== real;
+        if (fs.existsSync(dir + "/0") && isNew !== ${expectsNew}) throw new Error("the wrong boot");
+        return example.open(dir);
+      } };`);
+  for (const by of ["power", "kill"]) {
+    const { failure } = await run(sensing(by === "power"), [publish, { op: "crash", by }]);
+    expect(failure).toBeUndefined();
+  }
+});
+
+test("a file whose loss does not matter is not blamed", async () => {
+  const noisy = manualExample().replace("sync(dir);", 'fs.writeFileSync(dir + ".noise", "x");');
+  const { explanation } = await run(source(noisy), [publish, power]);
+  expect(explanation).toContain("Likely cause: `0` was renamed");
+});
+
 describe("a child process", () => {
   const viaShell = (script) =>
     source(`import { execFileSync } from "node:child_process";

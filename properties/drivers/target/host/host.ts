@@ -15,6 +15,8 @@ export class Host {
   /** How many queues it has been given. */
   uses = 0;
   logBytes = 0;
+  /** Absent in the machine's own boot. */
+  boot: unknown;
   readonly #process: Tethered;
   readonly #ended: Promise<Answer>;
   readonly #waiting = new Map<number, (answer: Answer) => void>();

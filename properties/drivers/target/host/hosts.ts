@@ -9,6 +9,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { UsageError } from "../../../common/exit.js";
 import { MARK } from "../../../disk/recorded/feed.js";
+import { newBootCommand } from "./boot.js";
 import { Host } from "./host.js";
 import type { Loaded } from "./protocol.js";
 import { type SyncFault, straceCommand } from "./strace.js";
@@ -29,12 +30,20 @@ export interface Wanted {
   /** One that has hosted no queue. */
   readonly isNew: boolean;
   readonly syncFault?: SyncFault | undefined;
+  /** From `bootAfter`. */
+  readonly boot?: Boot | undefined;
 }
+
+/** The start of the command line of the processes that share a boot id. */
+export type Boot = readonly string[];
 
 /** The processes and directories of one target. None of them outlives `close`, or this process. */
 export class Hosts {
   /** The declarations of the target's default export, unchecked. Known once a host has been taken. */
   declared: unknown;
+  /** Set once a host has been seen to. Only then is a reboot worth its cost. */
+  readsBootId = false;
+  readonly #boots = new Map<number, Boot | undefined>();
   readonly #file: string;
   readonly #root: string = realpathSync(mkdtempSync(join(resolve(tmpdir()), "varq-target-")));
   readonly #worker: string = join(this.#root, "host.mjs");
@@ -58,7 +67,11 @@ export class Hosts {
   /** Never the one that `last` names, so that a queue cannot get through a restart on what its process remembers. */
   async take(wanted: Wanted, last?: Host): Promise<Host> {
     const fits = (host: Host): boolean =>
-      host !== last && host.isRunning && (host.log !== undefined) === wanted.isRecorded && !(wanted.isNew && host.uses);
+      host !== last &&
+      host.isRunning &&
+      host.boot === wanted.boot &&
+      (host.log !== undefined) === wanted.isRecorded &&
+      !(wanted.isNew && host.uses);
     const host = (wanted.syncFault ? undefined : this.#idle.find(fits)) ?? (await this.#start(wanted));
     this.#idle = this.#idle.filter((other) => other !== host);
     return host;
@@ -72,6 +85,13 @@ export class Hosts {
   async discard(host: Host): Promise<void> {
     await host.discard();
     this.#alive.delete(host);
+  }
+
+  /** Nothing for the machine's own boot, which is also all there is where no other can be made. */
+  bootAfter(powerLosses: number): Boot | undefined {
+    if (powerLosses === 0 || !this.readsBootId) return undefined;
+    if (!this.#boots.has(powerLosses)) this.#boots.set(powerLosses, newBootCommand(this.newPath("boot")));
+    return this.#boots.get(powerLosses);
   }
 
   /** A path that nothing has used. */
@@ -88,7 +108,7 @@ export class Hosts {
     await this.#swept;
   }
 
-  async #start({ isRecorded, syncFault }: Wanted): Promise<Host> {
+  async #start({ isRecorded, syncFault, boot }: Wanted): Promise<Host> {
     // As one plain file the worker starts five times sooner than under tsx, which only a TypeScript target needs.
     this.#bundled ??= build({
       entryPoints: [fileURLToPath(new URL("host.worker.js", import.meta.url))],
@@ -104,7 +124,9 @@ export class Hosts {
     const log = isRecorded ? this.newPath("log") : undefined;
     // strace counts calls by thread, so with one thread in the pool a fault strikes the same sync each time.
     const env = { ...process.env, ...(syncFault && { UV_THREADPOOL_SIZE: "1" }) };
-    const host = new Host(log === undefined ? node : [...straceCommand(log, syncFault), ...node, MARK], env, log);
+    const command = log === undefined ? node : [...straceCommand(log, syncFault), ...node, MARK];
+    const host = new Host([...(boot ?? []), ...command], env, log);
+    host.boot = boot;
     this.#alive.add(host);
     const loaded = await this.#load(host);
     host.pid = loaded.pid;
