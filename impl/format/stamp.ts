@@ -9,7 +9,7 @@ export const KIND = { plain: 0, withHeaders: 1, expiring: 2, delayed: 3 } as con
 export type Kind = (typeof KIND)[keyof typeof KIND];
 
 /** In the year 2248. */
-const LATEST_MS = 2 ** 43 - 1;
+export const LATEST_MS: number = 2 ** 43 - 1;
 
 export function stampOf(timeMs: number, kind: Kind): Stamp {
   return 4 * Math.min(Math.max(timeMs, 1), LATEST_MS) + kind;

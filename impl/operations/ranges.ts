@@ -19,3 +19,11 @@ export function without(ids: IdRanges, others: IdRanges): IdRanges {
   for (const range of rangesOf(ids)) others.eachOutside(...range, (from, to) => addRange(bounds, from, to));
   return new IdRanges(bounds);
 }
+
+export function setOf(ids: readonly number[]): IdRanges {
+  return new IdRanges(ids.flatMap((id) => [id, id + 1]));
+}
+
+export function allBut(ids: IdRanges): IdRanges {
+  return without(new IdRanges([0, Infinity]), ids);
+}

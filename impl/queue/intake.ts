@@ -63,7 +63,7 @@ export class Intake {
   }
 }
 
-function kindFor({ headers, delayMs, ttlMs }: PublishSettings): Kind {
+export function kindFor({ headers, delayMs, ttlMs }: PublishSettings): Kind {
   if (delayMs > 0) return KIND.delayed;
   if (ttlMs < Infinity) return KIND.expiring;
   return headers === "" ? KIND.plain : KIND.withHeaders;

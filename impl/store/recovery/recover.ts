@@ -93,13 +93,17 @@ async function load(
   return tail;
 }
 
-function hasLiveIds([name, firstId, endId]: FileRecord, { dead, lastLog, nextId }: JournalState): boolean {
+export function hasLiveIds([name, firstId, endId]: FileRecord, { dead, lastLog, nextId }: JournalState): boolean {
   // The newest log may hold more than the journal has heard of.
   return dead.countOutside(firstId, parseName(name)?.number === lastLog ? nextId : endId) > 0;
 }
 
 /** A log is listed before it is written to, so a later one with content proves that the journal lost its end. */
-async function requireJournalEnd(directory: Directory, present: readonly FileName[], lastLog: number): Promise<void> {
+export async function requireJournalEnd(
+  directory: Directory,
+  present: readonly FileName[],
+  lastLog: number,
+): Promise<void> {
   for (const name of present.filter(({ kind, number }) => kind === "log" && number > lastLog)) {
     if ((await withFile(directory.open(name, { mode: "read" }), (file) => file.size())) > 0) {
       throw corrupt(`The journal does not list ${directory.pathOf(name)}, so it has lost its end`);

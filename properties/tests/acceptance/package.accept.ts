@@ -41,9 +41,10 @@ describe.each([
 
   test("every command has help with an example", () => {
     const commands = [...run("npx varq --help").matchAll(/^ {2}(\w+) \[options]/gm)].map(([, command]) => command);
-    expect(commands).toEqual(["fuzz", "replay", "check", "conform", "inspect", "repair"]);
+    expect(commands.join(" ")).toBe("fuzz replay check conform inspect repair peek export import drop revive");
     for (const command of commands) {
-      expect(run(`npx varq ${command} --help`)).toMatch(new RegExp(`--json.*Examples?:\\n +varq ${command}`, "s"));
+      const json = command === "export" ? "JSON Lines" : "--json";
+      expect(run(`npx varq ${command} --help`)).toMatch(new RegExp(`${json}.*Examples?:\\n +varq ${command}`, "s"));
     }
   });
 

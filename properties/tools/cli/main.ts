@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { EXIT } from "../../common/exit.js";
 import { FROM_SOURCE } from "../../search/campaign/paste.js";
 import { checkCommand } from "./check.js";
 import { conformCommand } from "./conform.js";
+import { dropCommand, reviveCommand } from "./edit.js";
 import { fuzzCommand } from "./fuzz.js";
+import { importCommand } from "./import.js";
 import { inspectCommand } from "./inspect.js";
+import { exportCommand, peekCommand } from "./peek.js";
 import { runProgram } from "./program.js";
 import { repairCommand } from "./repair.js";
 import { replayCommand } from "./replay.js";
@@ -15,7 +19,9 @@ if (FROM_SOURCE && process.env.npm_lifecycle_event === process.argv[2]) process.
 
 // A reader such as `head` may leave early. The command still cleans up, and its exit status is still the verdict.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
+  if (error.code === "EPIPE") return;
+  console.error(`error: The output is incomplete: ${error.message}`);
+  process.exit(EXIT.badInput);
 });
 
 const program = new Command("varq")
@@ -24,7 +30,9 @@ const program = new Command("varq")
   .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input, 3 unjudged.")
   .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
   .exitOverride();
-for (const command of [fuzzCommand, replayCommand, checkCommand, conformCommand, inspectCommand, repairCommand]) {
+const suite = [fuzzCommand, replayCommand, checkCommand, conformCommand];
+const onCall = [inspectCommand, repairCommand, peekCommand, exportCommand, importCommand, dropCommand, reviveCommand];
+for (const command of [...suite, ...onCall]) {
   program.addCommand(command.copyInheritedSettings(program));
 }
 

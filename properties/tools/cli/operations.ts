@@ -1,4 +1,4 @@
-/** What `inspect` and `repair` share. */
+/** What the commands that work on a queue's directory share. */
 import { type Finding, type LostIds, QueueError } from "../../../impl/index.js";
 import { UsageError } from "../../common/exit.js";
 

@@ -1,0 +1,136 @@
+/** An import writes packed files that nothing lists, and then lists them all in one journal. */
+import { asQueueError, ignore, QueueError } from "../../errors.js";
+import { ChunkPool } from "../../files/chunks.js";
+import { readContents } from "../../files/contents.js";
+import type { Directory } from "../../files/directory.js";
+import { formatName, parseNames } from "../../format/names.js";
+import { recordBytes } from "../../format/records.js";
+import { checkOptions, toPath } from "../../queue/arguments.js";
+import { Clock } from "../../queue/clock.js";
+import { openQueue } from "../../queue/open.js";
+import { DEFAULTS, toSettings } from "../../queue/settings.js";
+import type { BlockFile } from "../../store/blocks/block-file.js";
+import { type Fill, type Packed, pack } from "../../store/reclaiming/pack.js";
+import { secureTail } from "../../store/recovery/tail.js";
+import type { Finding, QueueOptions } from "../../types.js";
+import { amend, type LockedQueue } from "./amend.js";
+import { badLine, type Input, linesOf } from "./lines.js";
+import { type ParsedLine, parseLine } from "./parse-line.js";
+
+export interface ImportOptions extends Pick<QueueOptions, "disk"> {
+  /** With true, a path that holds no queue gets one. Default false. */
+  readonly create?: boolean | undefined;
+}
+
+export interface Import {
+  /** Their ids follow `firstId` without gaps, in the order of the lines. */
+  readonly imported: number;
+  readonly firstId: number;
+  /** How many of them are not due yet, and how many are past their deadline and will never be delivered. */
+  readonly delayed: number;
+  readonly expired: number;
+  /** A write that a crash had torn, and that was cut off as an open would have. */
+  readonly mended: readonly Finding[];
+}
+
+/** Publishes JSON Lines to a queue that is not in use: all of them, or none. */
+export async function importQueue(directory: string, input: Input, options: ImportOptions = {}): Promise<Import> {
+  const path = toPath(directory);
+  checkOptions(options, ["create", "disk"]);
+  const { create, disk } = toSettings({ ...options, create: options.create ?? false });
+  if (create && parseNames(await disk.list(path).catch(() => [])).length === 0) {
+    await (await openQueue(path, { disk })).close();
+  }
+  return amend(disk, path, async (queue) => {
+    const writer = new ImportWriter(queue.directory, queue.state.nextId);
+    try {
+      await writer.write(input);
+      const { firstId, nextId, counts } = writer;
+      const mended = nextId > firstId ? await list(queue, writer) : [];
+      return { imported: nextId - firstId, firstId, delayed: counts.delayed, expired: counts.expired, mended };
+    } catch (error) {
+      throw await takeBack(queue.directory, writer.files, asQueueError(error));
+    }
+  });
+}
+
+class ImportWriter {
+  readonly files: BlockFile[] = [];
+  readonly counts = { ready: 0, delayed: 0, expired: 0 };
+  nextId: number;
+  private lineNumber = 0;
+  private readonly nowMs: number;
+
+  constructor(
+    private readonly directory: Directory,
+    readonly firstId: number,
+  ) {
+    this.nextId = firstId;
+    this.nowMs = new Clock(directory.disk).wallMs();
+  }
+
+  async write(input: Input): Promise<void> {
+    const batches = linesOf(input);
+    const layout = { arena: new ChunkPool().arena(), pageEntries: DEFAULTS.pageEntries };
+    let isOver = false;
+    const fill: Fill = async (append, pause) => {
+      for (let bytes = 0; bytes < DEFAULTS.segmentBytes && !isOver; await pause()) {
+        const batch = await batches.next();
+        isOver = batch.done === true;
+        for (const line of batch.done ? [] : batch.value) {
+          const parsed = this.parse(line);
+          if (parsed === undefined) continue;
+          append(this.nextId++, parsed.stored, parsed.stamp);
+          this.counts[parsed.state]++;
+          bytes += recordBytes(parsed.stored.length);
+        }
+      }
+      return true;
+    };
+    try {
+      while (!isOver) {
+        const { file } = (await pack(this.directory, "packed", layout, fill)) as Packed;
+        if (!file.created) continue;
+        this.files.push(file);
+        await file.use((handle) => handle.sync());
+      }
+    } finally {
+      await batches.return(undefined);
+    }
+  }
+
+  private parse(line: string): ParsedLine | undefined {
+    this.lineNumber++;
+    // This also takes off a BOM, and the CR of a CRLF.
+    const text = line.trim();
+    try {
+      return text === "" ? undefined : parseLine(text, this.nowMs);
+    } catch (error) {
+      throw error instanceof QueueError ? badLine(this.lineNumber, error.message, error.code) : error;
+    }
+  }
+}
+
+async function list({ directory, state, newest, commit }: LockedQueue, writer: ImportWriter): Promise<Finding[]> {
+  if (newest !== undefined) await secureTail(newest.file, newest.tail);
+  const files = new Map(state.files);
+  for (const file of newest ? [newest.file, ...writer.files] : writer.files) {
+    files.set(formatName(file.name), file.record());
+  }
+  // No file has this number, so the next publish starts a new log, after the imported messages.
+  await commit({ files, nextId: writer.nextId, lastLog: directory.newName("log").number });
+  return newest?.tail.torn ?? [];
+}
+
+/** Deletes the new files unless the journal may list them. Gives the error to throw. */
+async function takeBack(directory: Directory, files: readonly BlockFile[], cause: QueueError): Promise<QueueError> {
+  const [first] = files;
+  const contents = first && (await readContents(directory.disk, directory.path).catch(ignore));
+  if (first !== undefined && (!contents || contents.state.files.has(formatName(first.name)))) {
+    const outcome = "All of the messages may have been imported, or none: look before you import them again.";
+    return new QueueError(cause.code, `${cause.message} ${outcome}`, { cause });
+  }
+  for (const file of files) directory.discard(file);
+  const isOfDisk = cause.cause !== undefined && (cause.code === "FULL" || cause.code === "IO");
+  return isOfDisk ? new QueueError(cause.code, `${cause.message} Nothing was imported.`, { cause }) : cause;
+}
