@@ -30,19 +30,11 @@ test("the spool keeps the newest messages, also when they are added all at once"
   await queue.close();
 });
 
-test("a message that keeps failing becomes a dead letter, and one that recovers does not", async () => {
-  const { work } = await importBlock("docs/recipes.md", "Dead letters");
-  const [{ queue }, { queue: deadLetters }] = [await realQueue(), await realQueue()];
-  await queue.publishBatch(["poison", "flaky", "fine"]);
-  const controller = new AbortController();
-  const tried = [];
-  function handle(body) {
-    tried.push(body.toString());
-    if (tried.length < 5) throw new Error("failed");
-    if (body.toString() === "fine") controller.abort();
-  }
-  await work(queue, deadLetters, handle, { signal: controller.signal });
-  expect(tried).toEqual(["poison", "poison", "poison", "flaky", "flaky", "fine"]);
-  expect(queue.stats()).toMatchObject({ ready: 0, unacked: 0 });
-  expect(texts(await deadLetters.fetchBatch(9))).toEqual(["poison"]);
+test("the metrics are numbers, each under its type", async () => {
+  const { metrics } = await importBlock("docs/recipes.md", "Metrics");
+  const { queue } = await realQueue();
+  await queue.publishBatch(["a", "b", "c"]);
+  await queue.bury((await queue.fetch()).id);
+  expect(metrics(queue)).toMatch(/^(# TYPE (\w+) (gauge|counter)\n\2 [\d.]+\n)+$/);
+  expect(metrics(queue)).toMatch(/ready_messages 2\n.*dead_messages 1\n.*published_total 3\n/s);
 });

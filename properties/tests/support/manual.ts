@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
 import { temporaryDirectory } from "./queues.js";
 
-/** The first `js` block after a heading, as a module. Its "varq" is this checkout's engine; `paths` places other imports. */
-export async function importBlock(page, heading, paths = {}) {
+/** Gives a file with the first `js` block after a heading. Its "varq" is this checkout's engine; `paths` places other imports. */
+export async function writeBlock(page, heading, paths = {}) {
   const markdown = await readFile(join(PACKAGE_ROOT, page), "utf8");
   const [, code] = new RegExp(`# ${heading}.*?\`\`\`js\\s(.*?)\`\`\``, "s").exec(markdown);
   const places = { varq: join(PACKAGE_ROOT, "impl/index.ts"), ...paths };
@@ -13,5 +13,7 @@ export async function importBlock(page, heading, paths = {}) {
     file,
     code.replace(/from "(.+?)"/g, (_, name) => `from ${JSON.stringify(places[name] ?? name)}`),
   );
-  return import(file);
+  return file;
 }
+
+export const importBlock = async (...block) => import(await writeBlock(...block));
