@@ -69,8 +69,10 @@ export class Upkeep {
 
   private async flushNow(publishes: Promise<void> | undefined): Promise<void> {
     const { store, reader } = this.engine;
-    const [confirming] = await Promise.allSettled([publishes, this.commit()]);
+    const [confirming, committing] = await Promise.allSettled([publishes, this.commit()]);
     await store.reclaim("flush");
+    // The pass may have made the room that it lacked.
+    if (committing.status === "rejected") await this.commit();
     await reader.ahead.idle();
     this.engine.trimMemory(false);
     if (confirming.status === "rejected") throw confirming.reason;

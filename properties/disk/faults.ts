@@ -40,6 +40,8 @@ const STRIKES = {
   shortRead: ({ kind }) => kind === "read",
   /** A read gives one wrong bit. The file is unharmed. */
   flippedRead: ({ kind }) => kind === "read",
+  /** `ENOSPC` and no effect, even for an overwrite, as on a copy-on-write file system. */
+  refusedWrite: ({ kind }) => kind === "write",
   /** `EMFILE`. */
   tooManyFiles: ({ kind }) => kind === "open" || kind === "lock" || kind === "list" || kind === "syncDirectory",
   /** `EIO` and no effect, from a call of any kind. A handle or lock is let go all the same. */

@@ -11,7 +11,12 @@ export interface Call<T> {
   readonly land?: ((volume: Volume, cut?: Draw) => unknown) | undefined;
 }
 
-const REFUSALS: Partial<Record<FaultKind, string>> = { tooManyFiles: "EMFILE", failedRead: "EIO", failedCall: "EIO" };
+const REFUSALS: Partial<Record<FaultKind, string>> = {
+  tooManyFiles: "EMFILE",
+  refusedWrite: "ENOSPC",
+  failedRead: "EIO",
+  failedCall: "EIO",
+};
 
 /** As Node gives it: libuv has no name for EDQUOT. */
 function overQuota({ operation }: Call<unknown>): DiskError {

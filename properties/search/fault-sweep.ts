@@ -10,7 +10,7 @@ import { runOnce } from "./run-once.js";
 const MOST_POINTS = 150;
 
 const FAULTS_BY_OPERATION: Partial<Record<Operation["kind"], readonly FaultKind[]>> = {
-  write: ["failedWrite", "shortWrite", "full"],
+  write: ["failedWrite", "shortWrite", "refusedWrite", "full"],
   read: ["failedRead", "shortRead"],
   sync: ["failedSync"],
   syncDirectory: ["failedSync"],
@@ -38,7 +38,8 @@ export async function sweepFaults(trace: Trace): Promise<SeedResult> {
         [{ op: "crash", by: "kill" }, power],
       ]);
       const steps = trace.steps.toSpliced(stepIndex, 0, { op: "fault", kind, after, seed });
-      const faulted = { ...trace, steps: [...steps, ...ending] };
+      // Later steps can make good what a call falsely promised, so half the runs end with the step that was struck.
+      const faulted = { ...trace, steps: [...(draw.chance(1 / 2) ? steps : steps.slice(0, stepIndex + 2)), ...ending] };
       const result = await runOnce(faulted);
       addCounts(counts, { ...result.counts, "faults swept": 1 });
       if (result.finding || result.unjudged) return { ...result, counts };

@@ -18,3 +18,7 @@ test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {
   expect(counts["fault: flippedRead"]).toBeGreaterThan(0);
   expect(counts["crash: by kill"], "after a kill, damage can pass for a torn tail").toBeUndefined();
 });
+
+test("a bit flipped after a crash loses nothing that was proven, and brings no ack back", async () => {
+  expect((await fuzzProfile("crash-damage"))["crash: by kill"]).toBeGreaterThan(50);
+});

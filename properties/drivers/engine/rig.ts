@@ -21,6 +21,8 @@ export class Crashed {
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
 
 function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
+  // A disk that refuses to overwrite owes less than one that is merely full.
+  if (fault === "refusedWrite") return { ...trouble, wasFull: true, hasFailed: true };
   if (error === "ENOSPC") return trouble.wasFull ? trouble : { ...trouble, wasFull: true };
   if (fault === "flippedRead") return { ...trouble, isDamaged: true };
   // An error with no fault behind it is the engine's own doing, and excuses nothing.

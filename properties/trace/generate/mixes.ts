@@ -111,6 +111,7 @@ export const MIXES = {
       drainWhenFull: 1,
       ...SHORTCUTS,
       reopenWhenFull: 5,
+      faultThenCrash: 3,
       ackThroughShortage: 2,
       sparseWhenFull: 2,
       outgrowDisk: 1,

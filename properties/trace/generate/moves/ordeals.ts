@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { cause, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
+import { cause, fault, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
 
 const heal: Step = { op: "heal" };
 const pause = (least: number, most: number) => stepOf("wait", { ms: between(least, most) });
@@ -60,10 +60,24 @@ export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
         ),
       );
     },
+    /** A call that promises durability meets a fault, and a crash comes before any later write can make the promise good. */
+    faultThenCrash: () =>
+      run(
+        heal,
+        sometimes(50, restart),
+        stored(between(1, 4), between(0, 200)),
+        fetch,
+        ack,
+        fault("refusedWrite", "refusedWrite", "tooManyFiles", "failedWrite", "failedSync", "shortWrite").map(
+          (step) => ({ ...step, after: 0 }),
+        ),
+        weighted<Step>([3, flush], [1, { op: "purge" }], [1, publish]),
+        stepOf("crash", cause),
+      ),
     /** Acks meet a lack of space or of descriptors, which passes or lasts, and then nothing more is asked. */
     ackThroughShortage: () => {
-      const noFiles = stepOf("fault", {
-        kind: fc.constant("tooManyFiles"),
+      const shortage = stepOf("fault", {
+        kind: fc.constantFrom("tooManyFiles", "refusedWrite"),
         times: weighted([1, between(1, 3)], [1, 1000]),
       });
       const gaps = stepOf("ack", { count: between(1, 400), stride: between(1, 3) });
@@ -74,7 +88,7 @@ export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
         sometimes(70, restart),
         { op: "fetchBatch", max: 1000 },
         sometimes(50, pause(1000, 1500)),
-        weighted<Step>([1, fill(fc.constant(0))], [1, noFiles]),
+        weighted<Step>([1, fill(fc.constant(0))], [2, shortage]),
         gaps,
         sometimes(50, flush),
         sometimes(70, pause(1000, 3000)),

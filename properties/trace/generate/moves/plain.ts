@@ -56,7 +56,8 @@ export function plainMoves({
     abort: () => run(abort),
     openAgain: () => run({ op: "openAgain" }),
     misuse: () => run(sometimes(50, fetch), stepOf("misuse", { nth: between(0, 99) })),
-    fault: () => run(fault("failedWrite", "failedSync", "failedSync", "failedRead", "tooManyFiles", "failedCall")),
+    fault: () =>
+      run(fault("failedWrite", "failedSync", "failedSync", "failedRead", "refusedWrite", "tooManyFiles", "failedCall")),
     shortIo: () => run(fault("shortRead", "shortWrite")),
     flippedRead: () => run(fault("flippedRead")),
     fullDisk: () => run(fullDisk),
