@@ -7,14 +7,16 @@ import { MIB } from "./lab/load.js";
 import { describeMachine, writeDocs } from "./report/docs.js";
 import type { Section } from "./report/section.js";
 import { progress, render } from "./report/text.js";
+import { delayed } from "./scale/delayed.js";
 import { disk } from "./scale/disk.js";
+import { exporting } from "./scale/export.js";
 import { growth } from "./scale/growth.js";
 import { soak } from "./scale/soak.js";
 import { unacked } from "./scale/unacked.js";
 import { type SpeedOptions, speed, WORKLOADS } from "./speed/command.js";
 import { SUBJECT_NAMES } from "./subjects/index.js";
 
-const SCALE_PARTS = { growth, unacked, disk };
+const SCALE_PARTS = { growth, unacked, disk, delayed, export: exporting };
 const PART_NAMES = Object.keys(SCALE_PARTS) as (keyof typeof SCALE_PARTS)[];
 
 interface CommonOptions extends LabOptions {

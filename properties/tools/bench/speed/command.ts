@@ -5,7 +5,7 @@ import { MIB } from "../lab/load.js";
 import type { Section } from "../report/section.js";
 import { bytes, progress } from "../report/text.js";
 import { SUBJECT_NAMES, SUBJECTS, type SubjectName } from "../subjects/index.js";
-import type { Workload } from "../subjects/store.js";
+import { JOB_KINDS, type Workload } from "../subjects/store.js";
 import { compare, type Plan, type Row } from "./compare.js";
 import { judge } from "./goals.js";
 import { states } from "./states.js";
@@ -18,6 +18,8 @@ const WINDOWS: Record<Workload["kind"], readonly number[]> = {
   drain: [1024],
   cold: [1024],
   clients: [1, 64],
+  work: [64],
+  "work-headers": [64],
 };
 const KINDS = Object.keys(WINDOWS) as Workload["kind"][];
 const SIZES = [64, 256, 4096, 65_536];
@@ -49,7 +51,7 @@ export async function* speed(lab: Lab, options: SpeedOptions): AsyncGenerator<Se
       kinds.flatMap((kind) => (windows ?? WINDOWS[kind]).map((window) => ({ kind, size, window }))),
     );
   const windowed = [...rowsOf(chosen("publish", "steady", "drain"), SIZES), ...rowsOf(chosen("cold"))];
-  const crowded = rowsOf(chosen("clients"));
+  const crowded = rowsOf(chosen(...JOB_KINDS));
   const slowed = options.workloads.includes("slow-disk") ? rowsOf(["publish", "steady", "drain", "clients"]) : [];
   if ([...windowed, ...crowded, ...slowed].some(({ size, window }) => size * window > MOST_WINDOW_BYTES)) {
     throw new UsageError(`A window holds at most ${bytes(MOST_WINDOW_BYTES)}. Lower --sizes or --windows.`);

@@ -2,6 +2,7 @@ import { sum } from "../lab/gauges.js";
 import type { Verdict } from "../report/section.js";
 import { figure, times } from "../report/text.js";
 import { SUBJECT_NAMES, SUBJECTS, type SubjectName } from "../subjects/index.js";
+import { movesJobs } from "../subjects/store.js";
 import { nameOf, type Row } from "./compare.js";
 
 const MOST_DELAY_MS = 2;
@@ -19,9 +20,7 @@ export function overPeers({ medians }: Row, subject: SubjectName): number | unde
 export function judge(rows: readonly Row[], slowDiskRows: readonly Row[]): Verdict[] {
   const windowed = rows.filter(({ kind }) => ["publish", "steady", "drain"].includes(kind));
   const headlines = windowed.filter(({ size, window }) => size === 256 && window === 1024);
-  const crowds = rows.filter(
-    ({ kind, window }) => !["publish", "steady", "drain", "cold"].includes(kind) && window >= 64,
-  );
+  const crowds = rows.filter((row) => movesJobs(row) && row.window >= 64);
   const logs = windowed.flatMap((row) => overPeers(row, "varq") ?? []).map(Math.log);
   const mean = logs.length > 1 ? Math.exp(sum(logs) / logs.length) : undefined;
   const against = (goal: number, subject: SubjectName) => (row: Row) =>

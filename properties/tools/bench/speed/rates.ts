@@ -23,7 +23,8 @@ export interface Figures extends Omit<Timing, "seconds"> {
   readonly confirmP99Ms?: number;
 }
 
-const MEASURES = { publish, steady, drain, cold: drain, clients };
+const MEASURES = { publish, steady, drain, cold: drain, clients, work: clients, "work-headers": clients };
+const HEADERS = { tenant: "acme", traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01" };
 
 /** Gives nothing for a cold drain that the page cache served after all. */
 export function measure(sample: Sample): Promise<Figures | undefined> {
@@ -75,27 +76,30 @@ async function clients(sample: Sample): Promise<Figures> {
   const queue = await (SUBJECTS[sample.subject] as Required<Subject>).jobs(sample);
   const owed = new Set<number>();
   const confirms = createHistogram();
-  let published = 0;
+  const headers = sample.kind === "work-headers" ? HEADERS : undefined;
+  let [published, wrong] = [0, 0];
   const produce = async (deadline: number): Promise<void> => {
     for (let start = performance.now(); start < deadline; start = performance.now()) {
       owed.add(published);
-      await queue.publish(`${published++}`.padEnd(sample.size, "x"));
+      await queue.publish(`${published++}`.padEnd(sample.size, "x"), headers);
       confirms.record(Math.ceil((performance.now() - start) * 1e6));
     }
   };
   const timing = await timed(async () => {
     const deadline = performance.now() + sample.seconds * 1000;
     let onEmpty: (() => void) | undefined;
-    queue.consume(sample.window, (body) => {
-      if (body.length < sample.size || !owed.delete(Number.parseInt(body, 10))) {
-        throw new Error(`${sample.subject} gave a message that was not owed: ${body.slice(0, 20)}`);
-      }
+    queue.consume(sample.window, (body, given) => {
+      // Counted and not thrown, because a queue would take a throw for a job to retry.
+      const whole = body.length >= sample.size && given?.traceparent === headers?.traceparent;
+      if (!owed.delete(Number.parseInt(body, 10)) || !whole) wrong++;
       if (owed.size === 0) onEmpty?.();
     });
     await Promise.all(Array.from({ length: sample.window }, () => produce(deadline)));
     if (owed.size > 0) await new Promise<void>((resolve) => (onEmpty = resolve));
+    await queue.settle?.();
   });
   await queue.close();
+  if (wrong > 0) throw new Error(`${wrong} deliveries were repeated or changed`);
   const [confirmP50Ms, confirmP99Ms] = [confirms.percentile(50) / 1e6, confirms.percentile(99) / 1e6];
   return { ...figures(published, timing), confirmP50Ms, confirmP99Ms };
 }

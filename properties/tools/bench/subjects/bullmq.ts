@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tether } from "../../../drivers/process/tether.js";
 import { importPeer } from "../peers.js";
-import type { JobQueue, Site } from "./store.js";
+import { fromJobData, type JobData, type JobQueue, type Site, toJobData } from "./store.js";
 
 interface Client {
   waitUntilReady(): Promise<unknown>;
@@ -13,7 +13,7 @@ interface Client {
 
 interface Worker extends Client {
   concurrency: number;
-  on(event: "completed", listener: (job: { data: string }) => void): void;
+  on(event: "completed", listener: (job: { data: JobData }) => void): void;
   run(): Promise<void>;
 }
 
@@ -38,10 +38,10 @@ export async function openBullMq({ directory }: Site): Promise<JobQueue> {
   const worker = new Worker(NAME, async () => {}, { connection: { path }, autorun: false });
   await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
   return {
-    publish: (body) => queue.add(NAME, body),
+    publish: (body, headers) => queue.add(NAME, toJobData(body, headers)),
     consume(consumers, done) {
       worker.concurrency = consumers;
-      worker.on("completed", (job) => done(job.data));
+      worker.on("completed", (job) => done(...fromJobData(job.data)));
       void worker.run();
     },
     async close() {

@@ -7,8 +7,8 @@ import { openLmdb } from "./lmdb.js";
 import { openPlainjob } from "./plainjob.js";
 import { openRabbit } from "./rabbitmq.js";
 import { openSqlite } from "./sqlite.js";
-import type { JobQueue, Site, Store, Workload } from "./store.js";
-import { openBatches, openClients, openSingles, openStreams } from "./varq.js";
+import { type JobQueue, movesJobs, type Site, type Store, type Workload } from "./store.js";
+import { openBatches, openClients, openSingles, openStreams, openWork } from "./varq.js";
 
 export interface Subject {
   readonly role: "varq" | "embedded store" | "job queue" | "broker" | "ceiling";
@@ -23,7 +23,7 @@ export interface Subject {
 }
 
 const subjects = {
-  varq: { role: "varq", store: openBatches, jobs: openClients },
+  varq: { role: "varq", store: openBatches, jobs: (site) => (site.kind === "clients" ? openClients : openWork)(site) },
   "varq-single": { role: "varq", store: openSingles },
   "varq-stream": {
     role: "varq",
@@ -52,5 +52,5 @@ export const SUBJECT_NAMES = Object.keys(subjects) as SubjectName[];
 
 export function enters(name: SubjectName, workload: Workload): boolean {
   const subject = SUBJECTS[name];
-  return (workload.kind === "clients" ? "jobs" : "store") in subject && (subject.enters?.(workload) ?? true);
+  return (movesJobs(workload) ? "jobs" : "store") in subject && (subject.enters?.(workload) ?? true);
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { ignore } from "../lab/gauges.js";
 import { importPeer } from "../peers.js";
 import { openDatabase } from "./sqlite.js";
-import type { JobQueue, Site } from "./store.js";
+import { fromJobData, type JobQueue, type Site, toJobData } from "./store.js";
 
 interface Worker {
   start(): Promise<void>;
@@ -26,9 +26,9 @@ export async function openPlainjob({ directory }: Site): Promise<JobQueue> {
   db.exec("PRAGMA synchronous = FULL");
   let workers: Worker[] = [];
   return {
-    publish: async (body) => queue.add(TYPE, body),
+    publish: async (body, headers) => queue.add(TYPE, toJobData(body, headers)),
     consume(consumers, done) {
-      const onCompleted = (job: { data: string }): void => done(JSON.parse(job.data));
+      const onCompleted = (job: { data: string }): void => done(...fromJobData(JSON.parse(job.data)));
       const options = { queue, logger, onCompleted, pollIntervall: 1 };
       workers = Array.from({ length: consumers }, () => defineWorker(TYPE, ignore, options));
       for (const worker of workers) void worker.start();

@@ -120,3 +120,22 @@ export async function openClients({ directory }: Site): Promise<JobQueue> {
     close: () => queue.close(),
   };
 }
+
+export async function openWork({ directory }: Site): Promise<JobQueue> {
+  const queue = await openQueue(directory);
+  const stop = new AbortController();
+  let working: Promise<void> | undefined;
+  return {
+    publish: (body, headers) => queue.publish(body, { headers }),
+    consume(concurrency, done) {
+      const handle = async ({ body, headers }: Delivery): Promise<void> => done(body.toString(), headers);
+      working = queue.work(handle, { concurrency, signal: stop.signal });
+    },
+    async settle() {
+      stop.abort();
+      await working;
+      await queue.flush();
+    },
+    close: () => queue.close(),
+  };
+}
