@@ -1,4 +1,4 @@
-import { openQueue } from "../../../../impl/index.js";
+import { COSTS, openQueue } from "../../../../impl/index.js";
 import { memoryGauge, secondsOf } from "../lab/gauges.js";
 import type { Lab } from "../lab/lab.js";
 import { Load } from "../lab/load.js";
@@ -6,10 +6,9 @@ import type { Section } from "../report/section.js";
 import { bytes, figure, progress } from "../report/text.js";
 import { MEMORY_LIMIT } from "./backlog.js";
 
-const SIZE = 256;
+/** Well above `COSTS.parkedBytes`, so that bodies kept in RAM would show. */
+const SIZE = 1024;
 const WINDOW = 1000;
-/** A delayed message may keep an entry in RAM, but not its body. */
-const MOST_BYTES_EACH = SIZE / 2;
 
 interface Delayed {
   readonly directory: string;
@@ -18,7 +17,7 @@ interface Delayed {
 
 /** Outlasts the filling and a reopen. Messages fall due out of their order, over a second. */
 function delayOf(id: number, count: number): number {
-  return 3000 + Math.ceil(count / 50) + ((id * 7919) % 1000);
+  return 3000 + Math.ceil(count / 25) + ((id * 7919) % 1000);
 }
 
 /** Leaves the queue open, for the kill. */
@@ -69,7 +68,7 @@ export async function delayed(lab: Lab, count: number): Promise<Section> {
     drain: await lab.run(import.meta.url, drainDelayed, { directory, count }),
   }));
   const { fill, drain } = data;
-  const [held, most] = [Math.max(fill.heldBytes, drain.heldBytes), 2 * MEMORY_LIMIT + count * MOST_BYTES_EACH];
+  const [held, most] = [Math.max(fill.heldBytes, drain.heldBytes), 2 * MEMORY_LIMIT + count * COSTS.parkedBytes];
   return {
     name: "delayed",
     caption: `${figure(count)} delayed messages of ${bytes(SIZE)}, under a memory limit of ${bytes(MEMORY_LIMIT)}`,
