@@ -3,16 +3,12 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { EXIT } from "../../common/exit.js";
 import { FROM_SOURCE } from "../../search/campaign/paste.js";
-import { checkCommand } from "./check.js";
-import { conformCommand } from "./conform.js";
 import { dropCommand, reviveCommand } from "./edit.js";
-import { fuzzCommand } from "./fuzz.js";
 import { importCommand } from "./import.js";
 import { inspectCommand } from "./inspect.js";
 import { exportCommand, peekCommand } from "./peek.js";
 import { runProgram } from "./program.js";
 import { repairCommand } from "./repair.js";
-import { replayCommand } from "./replay.js";
 
 // `npm run` moves to the package's root, but the paths on its command line are the user's.
 if (FROM_SOURCE && process.env.npm_lifecycle_event === process.argv[2]) process.chdir(process.env.INIT_CWD ?? ".");
@@ -30,10 +26,20 @@ const program = new Command("varq")
   .addHelpText("after", "\nExit status: 0 all holds, 1 a promise is broken, 2 bad usage or input, 3 unjudged.")
   .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
   .exitOverride();
-const suite = [fuzzCommand, replayCommand, checkCommand, conformCommand];
 const onCall = [inspectCommand, repairCommand, peekCommand, exportCommand, importCommand, dropCommand, reviveCommand];
+// The suite takes longer to load than most of these take to run.
+const suite = onCall.some((command) => command.name() === process.argv[2]) ? [] : await suiteCommands();
 for (const command of [...suite, ...onCall]) {
   program.addCommand(command.copyInheritedSettings(program));
 }
 
 await runProgram(program);
+
+async function suiteCommands(): Promise<Command[]> {
+  return [
+    (await import("./fuzz.js")).fuzzCommand,
+    (await import("./replay.js")).replayCommand,
+    (await import("./check.js")).checkCommand,
+    (await import("./conform.js")).conformCommand,
+  ];
+}
