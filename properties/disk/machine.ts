@@ -11,6 +11,7 @@
 import { dirname } from "node:path/posix";
 import { Draw } from "./draw.js";
 import type { Fault, Operation } from "./faults.js";
+import { type FileFate, fileFates } from "./file-fates.js";
 import { Kernel } from "./kernel.js";
 import { SimulatedProcess } from "./process.js";
 import { Scheduler } from "./scheduler.js";
@@ -63,6 +64,14 @@ export class SimulatedMachine {
     const image = new SimulatedMachine({ ...this.options, seed: (this.options.seed ?? 0) + 2 ** 32 }, volume);
     image.wallMs = this.wallMs;
     return image;
+  }
+
+  /** What `crash` would make of each file. */
+  foresee(crash: Crash): FileFate[] {
+    const [before, after] = [this.volume.clone(), this.volume.clone()];
+    this.kernel.landCalls(before, crash.by === "kill" ? new Draw(crash.seed) : undefined);
+    this.leaveAfter(crash, after);
+    return fileFates([before, before.paths()], [after, after.paths()]);
   }
 
   /** The operations that have taken effect, in that order. */

@@ -3,7 +3,7 @@ import { shown } from "./replica.js";
 
 const LISTED = 8;
 
-const OUTCOMES: Record<Fate["outcome"], string> = {
+export const FATES: Record<Fate["outcome"], string> = {
   kept: "kept",
   lost: "lost",
   torn: "kept in part",
@@ -16,7 +16,7 @@ export function describeFates(fates: readonly Fate[]): string[] {
   const harmed = fates.filter(({ outcome }) => outcome !== "kept");
   const listed = fates.length > LISTED ? harmed.slice(-LISTED) : fates;
   const rest = `not shown: ${harmed.length - listed.length} lost or harmed, ${fates.length - harmed.length} kept`;
-  return [...listed.map(({ outcome, text }) => `${OUTCOMES[outcome]}: ${text}`), ...(listed === fates ? [] : [rest])];
+  return [...listed.map(({ outcome, text }) => `${FATES[outcome]}: ${text}`), ...(listed === fates ? [] : [rest])];
 }
 
 /**

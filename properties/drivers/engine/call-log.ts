@@ -25,7 +25,7 @@ export function feed(checker: Checker, log: readonly LogEntry[], trouble: Troubl
   for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble) });
 }
 
-function callOf(call: EngineCall): Call | undefined {
+export function callOf(call: EngineCall): Call | undefined {
   switch (call.kind) {
     case "publish":
       return { op: "publish", messages: call.messages };
@@ -45,7 +45,7 @@ function callOf(call: EngineCall): Call | undefined {
   }
 }
 
-function answerOf(call: EngineCall, trouble: Trouble): spec.Answer {
+export function answerOf(call: EngineCall, trouble: Trouble): spec.Answer {
   const hasTrouble = isTroubled(trouble);
   // On a failing disk, a call that is cut off may have been about to fail.
   const unanswered = { outcome: hasTrouble ? "failed" : call.error ? "refused" : "cutOff" } as const;

@@ -17,6 +17,7 @@ import type { StepOf } from "../../trace/schema.js";
 import { select } from "../../trace/steps.js";
 import type { LogEntry } from "./call-log.js";
 import { HeldDeliveries } from "./held.js";
+import type { Watcher } from "./rig.js";
 
 export class Client {
   waiters: Waiter[] = [];
@@ -26,7 +27,10 @@ export class Client {
   /** Those in the log, but for the takes. */
   calls: EngineCall[] = [];
 
-  constructor(readonly queue: Queue) {}
+  constructor(
+    readonly queue: Queue,
+    private readonly watcher?: Watcher,
+  ) {}
 
   /** Begins a new log, in which the takes that are still waiting start again. */
   forget(): void {
@@ -158,22 +162,27 @@ export class Client {
     }
   }
 
+  private enter(entry: LogEntry): void {
+    this.log.push(entry);
+    this.watcher?.onCall(entry);
+  }
+
   private begin(call: EngineCall): void {
-    this.log.push({ call, isEnd: false });
+    this.enter({ call, isEnd: false });
     if (call.kind !== "take") this.calls.push(call);
   }
 
   private end<Value>(call: EngineCall & Settled<Value>, value: Value): void {
     if (value === undefined) throw new Error("the call resolved with undefined");
     (call as Settled<Value>).value = value;
-    this.log.push({ call, isEnd: true });
+    this.enter({ call, isEnd: true });
   }
 
   private fail(call: EngineCall, error: unknown): void {
     if ((call.kind === "fetch" || call.kind === "take") && hasCode(error, "CORRUPT") && error.ids?.length) {
       call.value = this.held.receiveDamaged(error.ids);
     } else call.error = (error ?? new Error("a rejection with no reason")) as Error;
-    this.log.push({ call, isEnd: true });
+    this.enter({ call, isEnd: true });
   }
 
   private async take(call: FetchCall, make: () => Promise<Delivery[]>): Promise<"messages" | "damage" | "nothing"> {

@@ -8,7 +8,7 @@ import type { StepOf } from "../../trace/schema.js";
 export class Refused extends Error {}
 
 export class Harm {
-  private readonly path: string;
+  readonly path: string;
   private readonly intact: Buffer;
   private readonly harmed: Buffer | undefined;
 

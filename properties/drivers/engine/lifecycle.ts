@@ -82,6 +82,7 @@ export class Lifecycle {
   /** No process may have the queue open. */
   damage(damage: Omit<StepOf<"damage">, "op">): void {
     this.harm = new Harm(this.rig.simulated, damage);
+    this.rig.watcher?.onDamage(this.harm.path, damage);
     this.rig.markDamaged();
     this.rig.count(`damage: ${damage.kind}`);
   }
@@ -133,9 +134,11 @@ export class Lifecycle {
 
   async tryOpen(options: Parameters<typeof openQueue>[1]): Promise<Settled<Queue>> {
     const outcome = record<Queue>({}, () => openQueue(this.rig.directory, options));
+    this.rig.watcher?.onOpen(outcome, false);
     await this.rig.idle();
     if (isPending(outcome))
       throw new Violation(FAULTS.noHang, "the open settles", "it is still pending, and the disk is idle");
+    this.rig.watcher?.onOpen(outcome, true);
     return outcome;
   }
 
@@ -195,13 +198,17 @@ export class Lifecycle {
     if (copy === undefined || (ended.by === "close" && !needsRealCopy)) {
       const checker = afterStop(ended);
       // With a wrong count, reading the copy back tells which messages are at fault.
-      if (copy === undefined || readyCountOf(checker) === ready) return checker;
+      if (copy === undefined || readyCountOf(checker) === ready) {
+        if (copy) rig.watcher?.onRecovery(ended);
+        return checker;
+      }
     }
     const settings = { options: this.options, isDamaged, hasOlderHarm: this.hasOlderHarm };
     const survivors = await (needsRealCopy ? readBackOnRealDisk(copy, settings) : readBack(copy, settings));
     if (needsRealCopy) rig.count("crash images opened on a real disk");
     if (this.ended.by !== "close") rig.count("crash images");
     this.needsRealCopy = false;
+    rig.watcher?.onRecovery(ended, survivors);
     const checker = judgeSurvivors(ended, survivors, isDamaged);
     if (!isDamaged) checkSameRecovery(survivors, ready);
     return checker;

@@ -12,6 +12,8 @@ export const MOST_FOLLOWED = 4096;
 export class LaneFollower {
   /** Undefined while the engine's lanes are not known. */
   lanes: model.Queue | undefined;
+  /** The engine at the moment of `lanes`. */
+  stats: Observation["stats"] | undefined;
 
   /** From all that an open recovered. */
   constructor(recovered: model.spec.Queue, pageEntries: number, effects: Effects) {
@@ -25,6 +27,7 @@ export class LaneFollower {
     const { calls, before, stats, published, delivered } = seen;
     const start = this.lanes;
     this.lanes = undefined;
+    this.stats = stats;
     if (isTroubled(seen.trouble) || stats.ready + stats.unacked > MOST_FOLLOWED) return undefined;
     if (start && before.ready + before.unacked + published.length <= MOST_FOLLOWED) {
       const earlier = { ...effects.reads };

@@ -1,6 +1,7 @@
 import type { QueueStats } from "../../../impl/index.js";
 import type { Handover, Queue, Reads } from "../../../model/index.js";
 import type { Trace } from "../../trace/schema.js";
+import type { Sight } from "../sight.js";
 
 export interface Failure {
   /** The broken promise, as `Family: sentence`. The same bug gives the same text, whatever the trace. */
@@ -37,11 +38,14 @@ export interface Row {
   readonly delivered: readonly number[];
   /** Such as "published 3" or "FULL". */
   readonly note: string;
+  readonly sight?: Sight | undefined;
 }
 
 export interface RunSettings {
   /** Called after each step, the failing one included. The closing checks have a row only if they fail. */
   readonly onRow?: ((row: Row) => void) | undefined;
+  /** Gives each row a `sight`. */
+  readonly isWatched?: boolean;
 }
 
 export interface RunResult {

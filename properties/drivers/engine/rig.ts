@@ -1,14 +1,17 @@
 // The machine under a trace, with the crashes that are armed on it and the harm that has been done to it.
 import type { Disk } from "../../../impl/index.js";
 import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
+import type { Delivered, Settled } from "../../promises/calls.js";
 import { describeError, FAULTS } from "../../promises/faults.js";
 import { NO_TROUBLE, type Trouble } from "../../promises/observation.js";
 import { Violation } from "../../promises/violation.js";
 import type { StepOf, Trace } from "../../trace/schema.js";
 import { diskOf } from "../../trace/steps.js";
+import type { LogEntry } from "./call-log.js";
 import { Meter } from "./meter.js";
 import { SIMULATED_DIRECTORY } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
+import type { Ending } from "./recovery.js";
 import type { Counts } from "./result.js";
 
 export type CrashStep = Omit<StepOf<"crash">, "op">;
@@ -16,6 +19,17 @@ export type CrashStep = Omit<StepOf<"crash">, "op">;
 /** Unwinds the step that a crash has cut off. Not an `Error`, whose stack would be taken for nothing. */
 export class Crashed {
   constructor(readonly crash: CrashStep) {}
+}
+
+/** Told of all that a person would want to see of a run. */
+export interface Watcher {
+  onCall(entry: LogEntry): void;
+  onOpen(open: Settled<unknown>, isEnd: boolean): void;
+  onOperation(operation: Operation): void;
+  /** Just before it strikes. */
+  onCrash(crash: CrashStep, during: Operation | undefined): void;
+  onDamage(path: string, damage: Pick<StepOf<"damage">, "kind">): void;
+  onRecovery(ended: Ending, found?: readonly Delivered[]): void;
 }
 
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
@@ -46,13 +60,14 @@ export class Rig {
   lastFailureMs = -Infinity;
   /** Told of each operation while it is still in flight. */
   onOperation: ((operation: Operation) => void) | undefined;
+  watcher: Watcher | undefined;
+  armed: { readonly crash: CrashStep; left: number }[] = [];
   private troubleSoFar = NO_TROUBLE;
   private logRead = 0;
   /** An open has had room to set a reserve aside. */
   private hasReserve = false;
   /** Times that the disk has filled since the last open that had all the room it wanted. */
   private fills = 0;
-  private armed: { readonly crash: CrashStep; left: number }[] = [];
   private crashed: CrashStep | undefined;
   private countdown: { left: number; done(): void } | undefined;
 
@@ -162,7 +177,8 @@ export class Rig {
     await this.idle();
   }
 
-  private strike(crash: CrashStep): void {
+  private strike(crash: CrashStep, during?: Operation): void {
+    this.watcher?.onCrash(crash, during);
     if (this.machine instanceof SimulatedMachine) this.machine.crash(crashOf(crash));
     const [next, ...again] = crash.again ?? [];
     if (next) this.arm({ ...next, again });
@@ -175,9 +191,10 @@ export class Rig {
     if (due) {
       this.armed = this.armed.filter((entry) => entry !== due);
       this.count("crash: with an operation in flight");
-      this.strike(due.crash);
+      this.strike(due.crash, operation);
       return;
     }
+    this.watcher?.onOperation(operation);
     for (const entry of this.armed) entry.left--;
     if (this.countdown && --this.countdown.left === 0) this.countdown.done();
   }

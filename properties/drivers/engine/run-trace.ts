@@ -13,6 +13,7 @@ import { ioSince } from "./meter.js";
 import { Player } from "./player.js";
 import { RealMachine } from "./real-machine.js";
 import type { Failure, Row, RunResult, RunSettings } from "./result.js";
+import { Witness } from "./witness.js";
 
 /** A moment at which a disk operation is in flight: `after` others have finished in this step. */
 export interface Point {
@@ -27,11 +28,13 @@ export interface SweepSettings extends RunSettings {
 }
 
 /** Drives the engine and the model through a trace, and gives the first broken promise. Run one at a time. */
-export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings = {}): Promise<RunResult> {
+export async function runTrace(trace: Trace, { onRow, onPoint, isWatched }: SweepSettings = {}): Promise<RunResult> {
   if (trace.check === "heap") return weighTrace(trace, { onRow });
   if (trace.check !== undefined) return repeatTrace(trace);
   const player = new Player(trace);
   const { rig } = player;
+  const witness = isWatched ? new Witness(rig, player.lifecycle) : undefined;
+  rig.watcher = witness;
   let [stepIndex, after] = [0, 0];
   rig.onOperation = (operation) => {
     if (stepIndex < trace.steps.length) onPoint?.({ stepIndex, after: after++, operation }, player);
@@ -49,7 +52,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
         requireNoEscape();
         countMoves(rig, player.effects);
         if (step === undefined) return;
-        onRow?.(rowOf(player, stepIndex));
+        onRow?.({ ...rowOf(player, stepIndex), sight: witness?.sight() });
       }
     });
   } catch (error) {
@@ -57,7 +60,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint }: SweepSettings =
     else if (error instanceof GaveUp) unjudged = unjudgedOf(error);
     else if (!(error instanceof Refused)) throw error;
     else player.effects.errors.push("damage hides which messages exist, which ends the trace");
-    onRow?.(rowOf(player, stepIndex));
+    onRow?.({ ...rowOf(player, stepIndex), sight: witness?.sight() });
   } finally {
     if (rig.machine instanceof RealMachine) await rig.machine.dispose();
     else rig.machine.crash({ by: "kill", seed: 0 });

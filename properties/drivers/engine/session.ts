@@ -57,7 +57,7 @@ export class Session {
     const recovered = spec.readyEntries(this.state);
     for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, entry.message.body.length);
     this.marks = recovered.filter(({ attempts }) => attempts > 1).length;
-    this.client = new Client(queue);
+    this.client = new Client(queue, rig.watcher);
     this.follower = new LaneFollower(this.state, settings.pageEntries, effects);
     this.settings = settings;
     this.lowestMemoryLimit = settings.memoryLimit;

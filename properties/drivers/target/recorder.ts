@@ -17,6 +17,8 @@ export interface Point {
   readonly snapshot: Snapshot;
   /** How many of `Recorder.entries` come before it. */
   readonly seen: number;
+  /** And how many of `Recorder.changes`. */
+  readonly changes: number;
   /** What led up to it, without numbers, so that like points can be told from rare ones. */
   readonly shape: string;
 }
@@ -28,6 +30,8 @@ const SNAPSHOTS = 60;
 export class Recorder {
   /** In the order of the log, each with the time of the replica. */
   readonly entries: (Entry & { readonly time: number })[] = [];
+  /** The system calls that changed the disk, each after `seen` entries. */
+  readonly changes: { readonly text: string; readonly seen: number; readonly time: number }[] = [];
   readonly points: Point[] = [];
   /** What the target changed in a way that makes no system call. */
   unseen: string | undefined;
@@ -61,13 +65,15 @@ export class Recorder {
       this.#alike.set(shape, alike);
       if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / alike)) return;
       snapshot ??= { replica: replica.clone(), after: last };
-      this.points.push({ snapshot, seen: this.entries.length, shape });
+      this.points.push({ snapshot, seen: this.entries.length, changes: this.changes.length, shape });
     };
     const feed = new Feed(replica, this.root, {
       onPoint: (after) => {
         [last, snapshot] = [after, undefined];
         shapes = [...shapes.slice(-1), after.replace(/[\da-f]{4,}|\d+/g, "")];
-        if (!isOver && !this.isCreating) addPoint("");
+        if (isOver) return;
+        this.changes.push({ text: after.replace(/^the /, ""), seen: this.entries.length, time: replica.volume.time });
+        if (!this.isCreating) addPoint("");
       },
       onMark: (word) => {
         const entry = unplaced.get(word);

@@ -14,12 +14,13 @@ import {
   type RunSettings,
 } from "../../drivers/engine/result.js";
 import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.js";
-import { notesOn, type Terms, termsSchema, type Waiver } from "../../drivers/target/contract.js";
+import { notesOn, rulesOf, type Terms, termsSchema, type Waiver } from "../../drivers/target/contract.js";
 import { Hosts } from "../../drivers/target/host/hosts.js";
 import { describeHistory, historyOf } from "../../drivers/target/judge.js";
 import { targetTraces } from "../../trace/generate/target-traces.js";
 import type { Trace } from "../../trace/schema.js";
 import { explain } from "./explain.js";
+import { sightsOf } from "./sights.js";
 import { termsFor } from "./terms.js";
 import { cutShort, SHRINKING, TRIES, Trials, type Tried } from "./trials.js";
 
@@ -85,7 +86,7 @@ export class Target implements Subject {
   readonly #onExt4 = new Map<string, string>();
 
   constructor(
-    private readonly name: string,
+    readonly name: string,
     private readonly hosts: Hosts,
     private readonly terms: Terms,
     private readonly fs: FileSystem | undefined,
@@ -125,15 +126,19 @@ export class Target implements Subject {
   }
 
   /** A replay for a person, which tries every image. */
-  async run(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult & Outcome> {
+  async run(trace: Trace, { onRow, isWatched }: RunSettings = {}): Promise<RunResult & Outcome> {
     this.notes.push(...notesOn(termsFor(trace, this.terms)).filter((note) => !this.notes.includes(note)));
     let tried = await this.#trials.confirmed(trace, REPLAY);
     for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++)
       tried = await this.#trials.confirmed(trace, REPLAY);
     const { failure, notes } = tried.story;
-    const rows = Math.min(trace.steps.length, (failure?.stepIndex ?? Infinity) + 1);
+    const rows = failure ? failure.stepIndex + 1 : trace.steps.length;
+    // One more if all held, to keep the closing checks out of the last step.
+    const sights = isWatched
+      ? sightsOf(tried.story, rulesOf(termsFor(trace, this.terms)), failure ? rows : rows + 1)
+      : [];
     for (let stepIndex = 0; stepIndex < rows; stepIndex++)
-      onRow?.({ ...UNSEEN, stepIndex, note: notes.get(stepIndex) ?? "" });
+      onRow?.({ ...UNSEEN, stepIndex, note: notes.get(stepIndex) ?? "", sight: sights[stepIndex] });
     if (tried.hasDiverged) tried.unjudged.push(DIVERGED);
     return { ...(await this.#explained(tried, trace)), failure };
   }
