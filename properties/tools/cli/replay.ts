@@ -10,7 +10,7 @@ import { loadTrace } from "../../trace/file.js";
 import { renderPage } from "../viewer/page.js";
 import { record } from "../viewer/record.js";
 import type { Recording } from "../viewer/recording.js";
-import { stepTable } from "../viewer/table.js";
+import { printable, stepTable } from "../viewer/table.js";
 
 interface Options {
   readonly target?: string;
@@ -84,9 +84,4 @@ async function writePage(file: string, recordings: readonly Recording[]): Promis
   } catch (error) {
     throw new UsageError(`${file}: the page cannot be written: ${(error as Error).message}`);
   }
-}
-
-/** A terminal would obey the control characters in a stranger's trace. */
-function printable(text: string): string {
-  return text.replace(/\p{Cc}+/gu, " ");
 }

@@ -1,19 +1,21 @@
 import { type Handover, LANES, type Message, type Queue } from "../../../model/index.js";
-import type { Departure, Frame, Move, Place } from "./recording.js";
+import type { Place } from "./recording.js";
 
 export const PLACES: readonly Place[] = ["unacked", ...LANES];
 
 /** Ids by the move that they made, in the order of the moves. */
-export type Moved = Map<Move["kind"], number[]>;
+export type Moved = Map<Handover, number[]>;
 
-/** Says which messages took each of a step's hand-overs, and which left, from the queue before and after it. */
-export function movesOf(op: Frame["op"], handovers: readonly Handover[], before?: Queue, after?: Queue): Moved {
+/** Says which messages took each of a step's hand-overs, from the queue before and after it. */
+export function movesOf(
+  handovers: readonly Handover[],
+  delivered: readonly number[],
+  before?: Queue,
+  after?: Queue,
+): Moved {
   const moved: Moved = new Map(handovers.map((handover) => [handover, []]));
   const taken = [...new Set(handovers)];
-  const add = (kind: Move["kind"], id: number): void => {
-    if (!moved.has(kind)) moved.set(kind, []);
-    moved.get(kind)?.push(id);
-  };
+  const add = (kind: Handover, id: number): unknown => moved.get(kind)?.push(id);
 
   if (before && after) {
     const recovered = taken.includes("recovery → q3");
@@ -24,13 +26,12 @@ export function movesOf(op: Frame["op"], handovers: readonly Handover[], before?
       const from = recovered && (place === "q3" || place === "delta") ? "recovery" : (old?.place ?? "publish");
       for (const handover of route(from, place, taken) ?? []) add(handover, id);
       const held = place === "unacked" || place === "returned";
-      if (held && old?.message.inRam && !message.inRam && moved.has("held → disk")) add("held → disk", id);
+      if (held && old?.message.inRam && !message.inRam) add("held → disk", id);
     }
-    const departure = departureBy(op, recovered);
-    for (const [id, { place }] of was) {
-      if (now.has(id)) continue;
-      if (departure === "acked") for (const handover of route(place, "unacked", taken) ?? []) add(handover, id);
-      add(departure, id);
+    // Delivered and acked within the step.
+    for (const id of delivered) {
+      const from = now.has(id) ? undefined : was.get(id)?.place;
+      for (const handover of (from && route(from, "unacked", taken)) ?? []) add(handover, id);
     }
   }
   return moved;
@@ -51,9 +52,4 @@ function route(from: string, to: Place, handovers: readonly Handover[]): Handove
     if (rest) return [handover, ...rest];
   }
   return undefined;
-}
-
-function departureBy(op: Frame["op"], recovered: boolean): Departure {
-  if (!recovered && (op === "ack" || op === "drain")) return "acked";
-  return !recovered && op === "purge" ? "purged" : "not recovered";
 }

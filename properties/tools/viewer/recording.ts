@@ -2,40 +2,81 @@
 import type { QueueStats } from "../../../impl/types.js";
 import type { Handover, Lane, State } from "../../../model/index.js";
 import type { Failure, IoCounts, RunResult } from "../../drivers/engine/result.js";
+import type { CrashSeen, DiskSeen, Sight } from "../../drivers/sight.js";
 import type { Op, TraceOptions } from "../../trace/schema.js";
 
 export type Place = Lane | "unacked";
 
+/** A message is named by its id, or on a target by the number of its publish. The engine tells no id until it confirms. */
+export type Name = number | null;
+
 export interface MessageView {
-  readonly id: number;
-  readonly state: State;
+  readonly id: Name;
+  /** Absent if only its lane is known. */
+  readonly state?: State | undefined;
   readonly persistent: boolean;
   readonly size: number;
   /** In this step. */
   readonly moved: boolean;
 }
 
-/** A long lane is drawn by its two ends, where all the moves happen. */
-export interface LaneView {
+/** A long list is drawn by its two ends, where all the moves happen. */
+export interface Ends<Item> {
   readonly count: number;
-  readonly oldest: readonly MessageView[];
-  readonly newest: readonly MessageView[];
+  readonly oldest: readonly Item[];
+  readonly newest: readonly Item[];
 }
+
+export type LanesView = Readonly<Record<Place, Ends<MessageView>>>;
 
 export interface ModelView {
   readonly pageEntries: number;
-  readonly lanes: Readonly<Record<Place, LaneView>>;
+  readonly lanes: LanesView;
   readonly states: Readonly<Record<State, number>>;
 }
 
-export type Departure = "acked" | "purged" | "not recovered";
+export interface OwedMessage {
+  readonly id: Name;
+  readonly persistent: boolean;
+  /** A correct queue may lack it. */
+  readonly isInDoubt: boolean;
+  /** Such as when it is due. */
+  readonly remark?: string | undefined;
+}
+
+/** What the spec says that the queue holds. */
+export interface OwedView {
+  readonly groups: readonly ({ readonly name: string } & Ends<OwedMessage>)[];
+  /** The answers so far allow this many states, of which this is one. */
+  readonly states: number;
+  /** It is from just before the answer that broke the promise. */
+  readonly isBefore: boolean;
+}
 
 export interface Move {
-  readonly kind: Handover | Departure;
+  readonly kind: Handover;
   /** 0 where the messages are not known, as when they end the step where they began it. */
   readonly count: number;
   /** The oldest few. */
   readonly ids: readonly number[];
+}
+
+export interface CallView {
+  /** The step that made it. */
+  readonly step: number;
+  readonly text: string;
+  readonly result: string;
+  readonly outcome: "done" | "failed" | "unanswered" | "culprit";
+  /** Places on the step's time line, from 0 to 1. */
+  readonly from: number;
+  readonly to: number;
+}
+
+/** Something that a step did, other than a call. */
+export interface Incident {
+  readonly kind: "crash" | "fault" | "recovery" | "time";
+  readonly text: string;
+  readonly crash?: Omit<CrashSeen, "when"> & { readonly before: readonly DiskSeen[] };
 }
 
 /** One step, and the queue after it. */
@@ -44,9 +85,26 @@ export interface Frame {
   readonly number: number;
   readonly op: Op | "closing";
   readonly text: string;
+  /** What its calls came to, such as "published 0 to 5; acked 3". */
   readonly note: string;
+  /** What the step does, where its calls do not say. */
+  readonly purpose?: string | undefined;
+  /** The later step in which the crash or fault that this one asks for strikes. For a target it may be earlier. */
+  readonly strikesIn?: number | undefined;
+  /** Those in flight during the step. Of many, the last. */
+  readonly calls: readonly CallView[];
+  readonly earlierCalls: number;
+  readonly incidents: readonly Incident[];
+  /** The last few disk operations, since any crash. */
+  readonly disk: readonly DiskSeen[];
+  /** Such as a crash that is armed, or a full disk. */
+  readonly warnings: readonly string[];
+  readonly owed?: OwedView | undefined;
   /** Absent while the model follows only the order, and for a target. */
   readonly model?: ModelView | undefined;
+  readonly unmodelled?: Sight["unmodelled"];
+  /** With no model: the messages that the queue should hold, in order, in lanes of the engine's sizes. */
+  readonly inferred?: LanesView | undefined;
   readonly moves: readonly Move[];
   /** Absent for a target. */
   readonly engine?: EngineView | undefined;
@@ -61,6 +119,12 @@ export interface EngineView {
   readonly modelReads: { readonly body: number; readonly index: number };
 }
 
+/** The steps in which something happened to a message that the failure names. */
+export interface Trail {
+  readonly id: number;
+  readonly stops: readonly { readonly step: number; readonly text: string }[];
+}
+
 export interface Recording {
   readonly file: string;
   readonly about?: string | undefined;
@@ -72,6 +136,9 @@ export interface Recording {
   /** For a target: what the crash lost. */
   readonly explanation?: string | undefined;
   readonly failure?: Failure | undefined;
+  readonly trails: readonly Trail[];
+  /** What the model of the failing step was last compared with. */
+  readonly compared?: Sight["compared"];
   readonly unjudged?: RunResult["unjudged"];
   readonly frames: readonly Frame[];
 }

@@ -22,8 +22,12 @@ export function byId<Found extends Element = HTMLElement>(id: string): Found {
   return document.querySelector(`#${id}`) as Found;
 }
 
-export function button(onClick: () => void, ...children: readonly Child[]): HTMLElement {
-  const made = element("button", "", ...children);
-  made.addEventListener("click", onClick);
-  return made;
+/** Text in which `this` is a file's name. */
+export function prose(text: string): Child[] {
+  return text.split(/`([^`]*)`/).map((part, at) => (at % 2 === 1 ? element("code", "", part) : part));
+}
+
+export function table(heading: readonly string[], rows: readonly HTMLElement[]): HTMLElement {
+  const head = element("tr", "", ...heading.map((name) => element("th", "", name)));
+  return element("div", "scrolls", element("table", "", head, ...rows));
 }

@@ -1,5 +1,6 @@
-import type { Frame, Place } from "../recording.js";
+import type { Frame, Name, Place } from "../recording.js";
 
+const LISTED_RUNS = 6;
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 export function number(value: number): string {
@@ -20,9 +21,19 @@ export function compact(value: number): string {
   return value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 0 });
 }
 
-/** Ids jump far ahead after a reopen, and neighbours differ in their last digits. */
-export function lastDigits(value: number): string {
-  return value < 1000 ? String(value) : `…${String(value).slice(-2)}`;
+/** Such as "0 to 5, 9". A message with no name shows as "?". */
+export function listed(names: readonly Name[]): string {
+  const runs: [Name, Name][] = [];
+  for (const name of names) {
+    const run = runs.at(-1);
+    if (run && name !== null && run[1] === name - 1) run[1] = name;
+    else runs.push([name, name]);
+  }
+  const shown = runs.slice(0, LISTED_RUNS).map(([first, last]) => {
+    if (first === null || first === last) return String(first ?? "?");
+    return `${first}${last === first + 1 ? ", " : " to "}${last}`;
+  });
+  return runs.length > LISTED_RUNS ? `${shown.join(", ")}, … (${number(names.length)} in all)` : shown.join(", ");
 }
 
 /** How many messages the engine says are in a place. */

@@ -1,83 +1,51 @@
-import type { Frame, Recording } from "../recording.js";
-import { drawArrows } from "./arrows.js";
+// The controls, and the place that they lead to.
+import type { Recording } from "../recording.js";
+import { hashOf, linkTo, readAddress } from "./address.js";
 import { byId, element, fill } from "./dom.js";
-import { failurePanel } from "./failure.js";
-import { counted, number } from "./format.js";
-import { depthChart, moveIndex, nearbySteps } from "./overview.js";
-import { drawStage } from "./stage.js";
-import { cost, story } from "./story.js";
+import { drawStep, drawTrace, refit, titleOf } from "./draw.js";
 
 const PLAY_MS = 1600;
 
 const recordings = JSON.parse(byId("recordings").textContent ?? "") as Recording[];
 const slider = byId<HTMLInputElement>("slider");
 const chooser = byId<HTMLSelectElement>("chooser");
-let recording = recordings[0] as Recording;
+let recording: Recording;
 let position = 0;
 let player: number | undefined;
 
 const last = (): number => recording.frames.length - 1;
 
-function open(chosen: Recording): void {
-  recording = chosen;
-  const { file, about, options, subject, notes, stepCount, failure, frames } = chosen;
-  const settings = Object.entries(options).map(([name, value]) => `, ${name} ${value}`);
-  const first = frames[0]?.number ?? 1;
-  document.title = `${file} · varq`;
-  fill(byId("file"), file);
-  fill(byId("about"), about);
-  fill(
-    byId("facts"),
-    `${counted(stepCount, "step")} on ${subject}${settings.join("")}. `,
-    notes.join(" "),
-    first > 1 && `The page keeps the end of the trace, from step ${number(first)}.`,
-  );
-  fill(byId("verdict"), failure ? "✗ a promise is broken" : "✓ every promise holds").classList.toggle("bad", !!failure);
-  fill(byId("depth"), ...depthChart(frames));
-  fill(byId("moves"), ...moveIndex(frames, reveal));
-  slider.max = String(Math.max(0, last()));
-  byId("viewer").hidden = frames.length === 0;
-  byId("primer").hidden = !frames.some(({ engine }) => engine);
-  go(failure ? last() : 0);
+/** With no address, the page opens at the first failure. */
+function followAddress(): void {
+  const { trace = recordings.findIndex(({ failure }) => failure) + 1, step } = readAddress();
+  const index = recordings[trace - 1] ? trace - 1 : 0;
+  if (recording !== recordings[index]) {
+    recording = recordings[index] as Recording;
+    linkTo(index + 1);
+    drawTrace(recording);
+  }
+  chooser.selectedIndex = index;
+  pause();
+  if (step === undefined) show(recording.failure ? last() : 0);
+  else show(step - (recording.frames[0]?.number ?? 1));
+  writeAddress();
+}
+
+/** Stepping replaces the address, so that Back returns from a link and not through every step. */
+function writeAddress(): void {
+  history.replaceState(null, "", hashOf(recording.frames[position]?.number));
 }
 
 function show(wanted: number): void {
   const previous = position;
   position = Math.max(0, Math.min(last(), wanted));
-  const frame = recording.frames[position];
-  const failure = position === last() ? recording.failure : undefined;
-  byId("failure").hidden = !failure;
-  if (!frame) return;
-  const place =
-    frame.op === "closing" ? "Closing checks" : `Step ${number(frame.number)} of ${number(recording.stepCount)}`;
-  slider.value = String(position);
-  slider.ariaValueText = place;
-  fill(byId("place"), place);
-  fill(byId("step"), frame.text);
-  fill(byId("failure"), ...(failure ? failurePanel(failure, frame) : []));
-  fill(byId("story"), ...story(frame));
-  fill(byId("cost"), ...(frame.engine ? cost(frame.engine) : []));
-  fill(byId("steps"), ...nearbySteps(recording.frames, position, go));
-  byId("lanes").hidden = !frame.engine;
-  byId("lanes").classList.toggle("unknown", !frame.model);
-  drawStage(byId("stage"), frame, Math.abs(position - previous) === 1);
-  redrawArrows();
+  drawStep(recording, position, Math.abs(position - previous) === 1);
   if (position === last()) pause();
-}
-
-function redrawArrows(): void {
-  const frame: Frame | undefined = recording.frames[position];
-  drawArrows(byId<SVGElement>("arrows"), byId("stage"), frame?.moves ?? []);
 }
 
 function go(wanted: number): void {
   pause();
   show(wanted);
-}
-
-function reveal(wanted: number): void {
-  go(wanted);
-  scrollTo({ top: 0 });
 }
 
 function pause(): void {
@@ -91,7 +59,10 @@ function playOrPause(): void {
     pause();
     return;
   }
-  player = window.setInterval(() => show(position + 1), PLAY_MS);
+  player = window.setInterval(() => {
+    show(position + 1);
+    writeAddress();
+  }, PLAY_MS);
   fill(byId("play"), "Pause");
   show(position === last() ? 0 : position + 1);
 }
@@ -106,21 +77,28 @@ const KEYS: Readonly<Record<string, () => void>> = {
 
 addEventListener("keydown", (event) => {
   const act = KEYS[event.key];
-  if (!act || event.altKey || event.ctrlKey || event.metaKey || event.target === chooser) return;
-  // The slider, when it has the focus, would step a second time.
+  if (!act || event.altKey || event.ctrlKey || event.metaKey) return;
+  // The slider or the list of traces, if it has the focus, would act on the key too.
   event.preventDefault();
   act();
 });
-for (const control of document.querySelectorAll("[aria-keyshortcuts]")) {
-  control.addEventListener("click", () => KEYS[control.ariaKeyShortcuts ?? ""]?.());
-}
-addEventListener("resize", redrawArrows);
+// Not while a key is held or the slider is dragged: a browser ignores an address that changes that often.
+addEventListener("keyup", ({ key }) => key in KEYS && writeAddress());
+slider.addEventListener("change", writeAddress);
 slider.addEventListener("input", () => go(slider.valueAsNumber));
-chooser.addEventListener("change", () => open(recordings[chooser.selectedIndex] as Recording));
-fill(chooser, ...recordings.map(({ file, failure }) => element("option", "", `${failure ? "✗" : "✓"} ${file}`)));
+for (const control of document.querySelectorAll("[aria-keyshortcuts]")) {
+  control.addEventListener("click", () => {
+    KEYS[control.ariaKeyShortcuts ?? ""]?.();
+    writeAddress();
+  });
+}
+chooser.addEventListener("change", () => {
+  location.hash = hashOf(undefined, chooser.selectedIndex + 1);
+});
+byId("moves").addEventListener("click", ({ target }) => target instanceof HTMLAnchorElement && scrollTo({ top: 0 }));
+addEventListener("hashchange", followAddress);
+addEventListener("resize", () => refit(recording.frames[position]));
+
+fill(chooser, ...recordings.map((one) => element("option", "", titleOf(one))));
 chooser.hidden = recordings.length === 1;
-chooser.selectedIndex = Math.max(
-  0,
-  recordings.findIndex(({ failure }) => failure),
-);
-open(recordings[chooser.selectedIndex] as Recording);
+followAddress();

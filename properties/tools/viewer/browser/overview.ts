@@ -1,13 +1,13 @@
 // The trace as a whole: its depth over time, the steps nearby, and where it takes each hand-over.
 import type { QueueStats } from "../../../../impl/types.js";
-import type { Frame } from "../recording.js";
-import { button, element, shape } from "./dom.js";
+import type { Frame, Incident } from "../recording.js";
+import { stepLink } from "./address.js";
+import { type Child, element, shape } from "./dom.js";
 import { number } from "./format.js";
 import { REASONS } from "./wording.js";
 
-type Go = (position: number) => void;
-
 const NEARBY_STEPS = 7;
+const LINKED_STEPS = 6;
 const CHART_POINTS = 400;
 
 /** Two areas in a unit square: all ready messages, and of those the ones whose body is in RAM. */
@@ -33,20 +33,33 @@ export function depthChart(frames: readonly Frame[]): SVGElement[] {
   ];
 }
 
-export function nearbySteps(frames: readonly Frame[], position: number, go: Go): HTMLElement[] {
+export function nearbySteps(frames: readonly Frame[], position: number): HTMLElement[] {
   const first = Math.max(0, Math.min(position - (NEARBY_STEPS >> 1), frames.length - NEARBY_STEPS));
   return frames.slice(first, first + NEARBY_STEPS).map((frame, offset) => {
-    const link = button(() => go(first + offset), element("span", "", number(frame.number)), frame.text);
+    const link = stepLink(frame.number, element("span", "", number(frame.number)), frame.text);
+    if (frame.incidents.some(isHarm)) link.className = "harmed";
     if (first + offset === position) link.ariaCurrent = "step";
     return link;
   });
 }
 
-export function moveIndex(frames: readonly Frame[], go: Go): HTMLElement[] {
+const isHarm = ({ kind }: Incident): boolean => kind === "crash" || kind === "fault";
+
+/** Links to the first steps in which a crash or a fault strikes. */
+export function harmIndex(frames: readonly Frame[]): Child[] {
+  return (["crash", "fault"] as const).flatMap((kind) => {
+    const struck = frames.filter(({ incidents }) => incidents.some((incident) => incident.kind === kind));
+    if (struck.length === 0) return [];
+    const links = struck.slice(0, LINKED_STEPS).flatMap((frame, at) => [at > 0 && ", ", stepLink(frame.number)]);
+    const more = struck.length > LINKED_STEPS && ` and ${number(struck.length - LINKED_STEPS)} more`;
+    return [` A ${kind} strikes in `, ...links, more, "."];
+  });
+}
+
+export function moveIndex(frames: readonly Frame[]): HTMLElement[] {
   return Object.entries(REASONS).map(([kind, reason]) => {
-    const position = frames.findIndex((frame) => frame.moves.some((move) => move.kind === kind));
-    const first = frames[position];
-    const link = first && button(() => go(position), `step ${number(first.number)}`);
+    const first = frames.find((frame) => frame.moves.some((move) => move.kind === kind));
+    const link = first && stepLink(first.number);
     return element("tr", "", element("th", "", kind), element("td", "", reason), element("td", "", link));
   });
 }

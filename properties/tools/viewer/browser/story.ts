@@ -1,27 +1,39 @@
 // The step in words: what moved and why, and what it cost.
-import type { EngineView, Frame, Move } from "../recording.js";
-import { type Child, element } from "./dom.js";
+import type { EngineView, Frame, Incident, Move, Recording } from "../recording.js";
+import { stepLink } from "./address.js";
+import { timeline } from "./calls.js";
+import { type Child, element, prose } from "./dom.js";
 import { bytes, counted, number } from "./format.js";
-import { REASONS, STILL } from "./wording.js";
+import { REASONS } from "./wording.js";
 
-export function story(frame: Frame): Child[] {
+const NO_PAGING =
+  "Nothing is paged out: either the queue already fits, or only its floor is left. Raising a limit reads nothing back.";
+
+export function story(frame: Frame, { failure, frames }: Recording): Child[] {
+  const { purpose, strikesIn, number: step, op } = frame;
   const moves = frame.moves.map((move) =>
     element("li", "", element("b", "", move.kind), messagesOf(move), element("p", "", REASONS[move.kind])),
   );
-  const still = (frame.model || frame.op === "closing") && moves.length === 0 && (STILL[frame.op] ?? "Nothing moves.");
+  const isFailing = failure !== undefined && frame === frames.at(-1);
+  const strikes =
+    strikesIn !== undefined && strikesIn < step
+      ? "This crash was tried at earlier moments. The one shown strikes in "
+      : " It strikes in ";
   return [
     element("h2", "", "What happened, and why"),
-    frame.note !== "" && element("p", "note", frame.note),
+    (purpose ?? strikesIn) !== undefined &&
+      element("p", "", purpose, ...(strikesIn === undefined ? [] : [strikes, stepLink(strikesIn), "."])),
+    timeline(frame),
+    ...frame.incidents.map((incident) => describeIncident(incident, step)),
     moves.length > 0 && element("ol", "moves", ...moves),
-    still && element("p", "", still),
-    !frame.model &&
-      frame.engine &&
-      element(
-        "p",
-        "",
-        "Calls are in flight or the disk is failing, so the model follows only the order. The counts are the engine's.",
-      ),
+    op === "squeeze" && frame.model && moves.length === 0 && !isFailing && element("p", "", NO_PAGING),
+    ...frame.warnings.map((warning) => element("p", "warning", warning)),
   ];
+}
+
+function describeIncident({ kind, text, crash }: Incident, step: number): HTMLElement {
+  const asked = crash && crash.askedAt + 1 !== step ? [" This is the crash of ", stepLink(crash.askedAt + 1), "."] : [];
+  return element("p", kind, ...prose(text), ...asked);
 }
 
 function messagesOf({ count, ids }: Move): string {

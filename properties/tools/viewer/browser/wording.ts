@@ -43,20 +43,13 @@ export const REASONS: Readonly<Record<Move["kind"], string>> = {
   "recovery → q3":
     "RAM did not outlive the process. Opening loads only the first live index page, so its messages start as gammas.",
   "recovery → delta": "The rest of the backlog stays on disk, so a long queue needs no more RAM to open.",
-  acked: "The consumer is done with it. Until the ack reaches the disk, a crash may bring the message back.",
-  purged: "A purge drops every ready message, and spares those that consumers hold.",
-  "not recovered": "Transient messages end with the process. A crash may also take publishes that were not confirmed.",
 };
 
-/** For a step in which nothing moves. */
-export const STILL: Readonly<Partial<Record<Frame["op"], string>>> = {
-  squeeze:
-    "Nothing moves: either the queue already fits, or only its floor is left. Raising a limit reads nothing back.",
-  fetch: "No message is ready.",
-  fetchBatch: "No message is ready.",
-  ack: "No message is unacked, so the step does nothing.",
-  requeue: "No message is unacked, so the step does nothing.",
-  flush: "Nothing moves. Every earlier persistent publish and ack is now durable.",
-  wait: "Nothing moves. Time passes, so acks that were waiting for their timer go to disk.",
-  closing: "Every trace ends with a restart, a drain and a close, which are checked like any step.",
+/** Why the model has no lanes to show. */
+export const UNMODELLED: Readonly<Record<NonNullable<Frame["unmodelled"]>, string>> = {
+  closed: "No queue is open.",
+  inFlight: "A call is in flight, so the lanes are not compared with the model.",
+  fault: "The disk has failed or filled since the queue was opened, so the lanes are not compared with the model.",
+  large: "The queue is too long for the model to follow its lanes.",
+  paging: "The engine's counts do not say which messages it has paged out, so the model has lost track of the lanes.",
 };

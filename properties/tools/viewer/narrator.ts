@@ -1,0 +1,60 @@
+// Puts the moments of each step into words.
+import type { DiskSeen, Moment, Sight } from "../../drivers/sight.js";
+import { counted } from "./browser/format.js";
+import { Calls } from "./calls.js";
+import type { Names } from "./names.js";
+import { afterOperations, crashName } from "./purposes.js";
+import type { Frame, Incident } from "./recording.js";
+import { describeRecovery } from "./recovery.js";
+
+const SHOWN_OPERATIONS = 10;
+const SHOWN_FAULTS = 4;
+
+export class Narrator {
+  readonly calls: Calls;
+  /** The last few since a crash, whichever step they were in. */
+  private recent: DiskSeen[] = [];
+
+  constructor(private readonly names: Names) {
+    this.calls = new Calls(names);
+  }
+
+  /** Takes each step in turn. */
+  tell(sight: Sight | undefined, step: number): Pick<Frame, "incidents" | "disk" | "warnings"> {
+    const incidents: Incident[] = [];
+    let [operations, faults] = [0, 0];
+    this.calls.beginStep();
+    for (const moment of sight?.moments ?? []) {
+      if (moment.kind === "start") this.calls.start(moment);
+      else if (moment.kind === "end") this.calls.end(moment);
+      else if (moment.kind === "crash") incidents.push(this.crash(moment));
+      else if (moment.kind === "damage") incidents.push({ kind: "fault", text: `The file ${moment.text}.` });
+      else if (moment.kind === "recovery") {
+        for (const text of describeRecovery(moment, this.names, step)) incidents.push({ kind: "recovery", text });
+      } else {
+        const { text, fault, fate } = moment;
+        this.recent = [...this.recent.slice(1 - SHOWN_OPERATIONS), { text, fault, fate }];
+        operations++;
+        if (fault && ++faults <= SHOWN_FAULTS) incidents.push({ kind: "fault", text: `The ${text} ${fault}.` });
+      }
+    }
+    if (faults > SHOWN_FAULTS) {
+      incidents.push({ kind: "fault", text: `${counted(faults - SHOWN_FAULTS, "more disk operation")} went wrong.` });
+    }
+    const warnings = (sight?.armed ?? []).map(
+      ({ by, left }) => `${crashName(by)} will strike ${afterOperations(left)}.`,
+    );
+    if (sight?.isDiskFull) warnings.push("The disk is out of room, but for what the queue frees.");
+    return { incidents, disk: operations === 0 ? [] : this.recent.slice(-operations), warnings };
+  }
+
+  private crash({ kind, when, ...crash }: Extract<Moment, { kind: "crash" }>): Incident {
+    const { pending } = this.calls;
+    const what = crash.by === "kill" ? "The process is killed" : "Power is lost";
+    const text = `${what}${when ? ` ${when}` : ""}. ${pending ? `In flight: ${pending}.` : "No call is in flight."}`;
+    const before = this.recent;
+    this.recent = [];
+    this.calls.cutOff();
+    return { kind, text, crash: { ...crash, before } };
+  }
+}
