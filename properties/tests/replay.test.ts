@@ -3,6 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, afterEach, describe, expect, test, vi } from "vitest";
 import * as model from "../../model/index.js";
+import { Draw } from "../disk/draw.js";
+import { fileFates } from "../disk/file-fates.js";
+import { Volume } from "../disk/volume.js";
 import { replay, UsageError } from "../index.js";
 import { replayCommand } from "../tools/cli/replay.js";
 import { modelView } from "../tools/viewer/model-view.js";
@@ -46,6 +49,26 @@ describe("varq replay", () => {
     expect(process.exitCode).toBe(0);
   });
 
+  test("says where a crash strikes, and which messages and acks it loses", async () => {
+    const steps = [
+      { op: "publishBatch", sizes: [10, 10] },
+      { op: "publish", size: 10, persistent: false },
+      { op: "fetch" },
+      { op: "ack" },
+      { op: "crash", after: 0, survival: { sectors: "none", lengths: "none", names: "none" } },
+      { op: "publish", size: 10 },
+    ];
+    const printed = await run({ version: 1, steps });
+    expect(printed).toContain("A power loss is armed, to strike at the next disk operation.");
+    expect(printed.split("\n").flatMap((line) => line.split("| ").slice(1))).toEqual([
+      expect.stringMatching(/^Power is lost during the .* In flight: publish\.$/),
+      "Kept: message 1.",
+      "Lost: message 2, which was transient.",
+      "Lost: 1 message, whose publish was not confirmed.",
+      "Acks lost: message 0 came back.",
+    ]);
+  });
+
   test("prints JSON alone, and writes a page that holds the trace's text only as data", async () => {
     const file = join(directory, "new/page.html");
     const { holds, traces } = JSON.parse(await run(TRACE, "--json", "--html", file));
@@ -72,6 +95,21 @@ describe("varq replay", () => {
   });
 });
 
+test("a crash's account of a file tells synced bytes from those that were kept or lost", () => {
+  const before = new Volume();
+  const inode = before.find("/log", true);
+  before.write(inode, "/log", Buffer.alloc(100, 1), 0, false);
+  before.settle("/log");
+  before.write(inode, "/log", Buffer.alloc(1000, 2), 100, false);
+  before.find("/new", true);
+  const after = before.clone();
+  after.losePower(new Draw(0), { sectors: "first", lengths: "all", names: "none", filler: "zeros" });
+  expect(fileFates([before, before.paths()], [after, after.paths()])).toEqual([
+    { path: "/log", pathAfter: "/log", synced: 100, kept: 412, lost: 588, bytesAfter: 1100 },
+    { path: "/new", synced: 0, kept: 0, lost: 0, bytesAfter: 0 },
+  ]);
+});
+
 describe("a frame", () => {
   const ALL = { held: Infinity, alphas: Infinity, rolled: Infinity };
   const publish = (ids) => (queue) =>
@@ -90,12 +128,11 @@ describe("a frame", () => {
   test.each([
     ["publish", [publish([2]), page], { "publish → q1": [2], "q1 → q2": [2], "q2 → delta": [2] }],
     ["fetchBatch", [model.fetch, model.fetch], { "q3 → consumer": [0, 1], "delta → q3": [1] }],
-    ["drain", [model.fetch, (q) => model.ack(q, [0])], { "q3 → consumer": [0], "delta → q3": [1], acked: [0] }],
-    ["restart", [model.restart], { "recovery → q3": [0], "not recovered": [1] }],
-    ["purge", [model.purge], { purged: [0, 1] }],
+    ["drain", [model.fetch, (q) => model.ack(q, [0])], { "q3 → consumer": [0], "delta → q3": [1] }],
+    ["restart", [model.restart], { "recovery → q3": [0] }],
   ])("names the messages that take each move of a %s", (op, operations, expected) => {
     const { next, handovers } = play(paged, operations);
-    expect([...movesOf(op, handovers, paged, next)]).toEqual(Object.entries(expected));
+    expect([...movesOf(handovers, op === "drain" ? [0] : [], paged, next)]).toEqual(Object.entries(expected));
   });
 
   test("keeps short lanes whole, and the two ends of a long one", () => {

@@ -6,7 +6,7 @@ import { QUEUE, type Replica } from "../../disk/recorded/replica.js";
 import type { Moment, Sight } from "../../drivers/sight.js";
 import type { Entry } from "../../drivers/target/session.js";
 import { Checker } from "../../history/index.js";
-import type { Story, Strike } from "./attempt.js";
+import type { Story, Strike } from "./story.js";
 
 const PREVENTED = 3;
 

@@ -1,47 +1,14 @@
-// The page in real Chromium. Screenshots go to reports/viewer/.
-import { execFileSync } from "node:child_process";
-import { mkdir, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-import { afterAll, afterEach, expect, test } from "vitest";
+// The page's controls and its picture of the lanes.
+import { expect, test } from "vitest";
 import { HANDOVERS } from "../../../model/index.js";
-import { PAGE_FRAMES, renderPage } from "../../tools/viewer/page.js";
+import { PAGE_FRAMES } from "../../tools/viewer/page.js";
 import { record } from "../../tools/viewer/record.js";
-import { loadTrace } from "../../trace/file.js";
+import { open, overflow, recorded, shoot, text, useBrowser } from "./browser.js";
 
-const REPORTS = resolve("reports/viewer");
-const FIND_BROWSER =
-  "command -v chromium || command -v google-chrome || { echo 'Set CHROMIUM to a browser.' >&2; exit 1; }";
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("sh", ["-c", FIND_BROWSER], { encoding: "utf8" }).trim(),
-  args: ["--disable-background-networking"],
-  chromiumSandbox: process.getuid?.() !== 0,
-});
-await mkdir(REPORTS, { recursive: true });
-afterAll(() => browser.close());
+useBrowser();
 
-const problems = [];
-afterEach(() => expect(problems.splice(0)).toEqual([]));
-
-const recorded = async (file) => record(file, await loadTrace(file));
 const wholeWay = await recorded("traces/examples/whole-way.json");
 const tour = await recorded("traces/viewer/tour.json");
-
-async function open(name, recordings, settings = {}) {
-  const url = pathToFileURL(`${REPORTS}/${name}.html`);
-  await writeFile(url, await renderPage(recordings));
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...settings });
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => problems.push(message.text()));
-  page.on("request", (request) => request.url() === url.href || problems.push(`a request for ${request.url()}`));
-  await page.goto(url.href);
-  return page;
-}
-
-const shoot = (page, name, fullPage = false) => page.screenshot({ path: `${REPORTS}/${name}.png`, fullPage });
-const text = (page, selector) => page.locator(selector).textContent();
-const overflow = (page) => page.evaluate(() => document.documentElement.scrollWidth - window.innerWidth);
 
 test("the tour takes every hand-over", () => {
   const taken = new Set(tour.frames.flatMap(({ moves }) => moves.map(({ kind }) => kind)));
@@ -57,15 +24,46 @@ test("keys, buttons and the slider step, and stop at the ends", async () => {
     [() => page.getByText("Next →").click(), 3],
     [() => page.locator("#slider").fill("5"), 6],
     [() => page.locator("#slider").press("ArrowRight"), 7],
-    [() => page.locator("#steps button").first().click(), 4],
+    [() => page.locator("#steps a").first().click(), 4],
     [() => page.keyboard.press("End"), stepCount],
     [() => page.keyboard.press("ArrowRight"), stepCount],
     [() => page.keyboard.press("Home"), 1],
   ];
   for (const [act, step] of moves) {
     await act();
-    expect(await text(page, "#place")).toBe(`Step ${step} of ${stepCount}`);
+    await expect.poll(() => text(page, "#place")).toBe(`Step ${step} of ${stepCount}`);
   }
+});
+
+test("a step has an address, which Back and a reload keep, and keys step after another trace is chosen", async () => {
+  const page = await open("address", [wholeWay, tour]);
+  const place = () =>
+    page.evaluate(() => ["file", "place", "slider", "chooser"].map((id) => window[id].value ?? window[id].textContent));
+  const at = ({ file, stepCount }, step) => [file, `Step ${step} of ${stepCount}`, `${step - 1}`, `✓ ${file}`];
+  await page.keyboard.press("ArrowRight");
+  await page.locator("#chooser").focus();
+  await page.locator("#chooser").selectOption({ index: 1 });
+  await expect.poll(place).toEqual(at(tour, 1));
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("ArrowRight");
+  await expect.poll(() => page.url()).toMatch(/#trace=2&step=3$/);
+  await page.reload();
+  await expect.poll(place).toEqual(at(tour, 3));
+  await page.goBack();
+  await expect.poll(place).toEqual(at(wholeWay, 2));
+});
+
+test.each([1280, 340])("large ids are whole and do not overlap, in a window of %i px", async (width) => {
+  const enlarged = JSON.parse(JSON.stringify(tour), (key, value) => (key === "id" ? value + 2 ** 24 : value));
+  const page = await open("ids", [enlarged], { viewport: { width, height: 800 } });
+  const fits = (id) => /^\d{8}$/.test(id.textContent) && id.offsetWidth <= id.closest(".strip").offsetWidth;
+  for (const position of [3, 47]) {
+    await page.locator("#slider").fill(String(position));
+    const ids = await page.locator("#stage .id").all();
+    expect(new Set(await Promise.all(ids.map((id) => id.evaluate(fits))))).toEqual(new Set([true]));
+    expect(await overflow(page)).toBe(0);
+  }
+  await shoot(page, `ids-${width}`);
 });
 
 test("play goes to the end, and stops", async () => {
@@ -93,7 +91,8 @@ test("a message is drawn all along its way, with its state's letter and its part
   // The digits: body in RAM, index entry in RAM, index entry on disk, body on disk.
   expect([...way]).toEqual(["q1 α 1100", "q2 β 0101", "delta δ 0011", "q3 γ 0111", "unacked γ 0111"]);
 
-  await page.locator("#moves tr", { hasText: "delta → q3" }).getByRole("button").click();
+  await page.locator("#moves tr", { hasText: "delta → q3" }).getByRole("link").click();
+  await page.locator("#story", { hasText: "delta → q3" }).waitFor();
   expect(await text(page, "#story")).toMatch(/delta → q3 message 1.*one index page is read/);
   expect(await text(page, ".tiles")).toMatch(/^2reads/);
   expect(await page.locator("#arrows .arc").count()).toBe(2);
@@ -117,41 +116,25 @@ test.each([
   const spills = (headings) => headings.filter((heading) => heading.scrollWidth > heading.clientWidth).length;
   expect(await page.locator(".heading").evaluateAll(spills)).toBe(0);
   await page.locator("#slider").blur();
+  expect(await page.locator("#arrows .arc:visible").count()).toBe(2);
   await shoot(page, name);
-});
-
-test("the page opens at a failure, with the model beside the engine", async () => {
-  const [first, second, third] = wholeWay.frames;
-  const { stats } = third.engine;
-  const engine = { ...third.engine, stats: { ...stats, lanes: { ...stats.lanes, q3: 2, delta: 0 } } };
-  const failure = { promise: "Lanes: they equal the model's", stepIndex: 2, expected: "q3: 1", actual: "q3: 2" };
-  const broken = { ...wholeWay, file: "broken.json", failure, frames: [first, second, { ...third, engine }] };
-  const page = await open("failure", [tour, broken]);
-  expect(await text(page, "#place")).toMatch(/^Step 3 /);
-  expect(await page.locator("#failure pre").allTextContents()).toEqual(["q3: 1", "q3: 2"]);
-  expect(await page.locator("td.differs").allTextContents()).toEqual(["1", "1", "≠ 2", "≠ 0"]);
-  await shoot(page, "failure");
-  await page.keyboard.press("ArrowLeft");
-  expect(await page.locator("#failure").isVisible()).toBe(false);
-  await page.locator("#chooser").selectOption({ index: 0 });
-  expect(await text(page, "#verdict")).toContain("holds");
-});
-
-test("a target's failure in the closing checks has a step of its own", async () => {
-  const failure = { promise: "Delivery: it comes", stepIndex: 0, expected: "a message", actual: "none" };
-  const target = { notes: ["Power loss was not tried."], run: async () => ({ failure, counts: {} }) };
-  const page = await open("target", [await record("target.json", { version: 1, steps: [] }, target)]);
-  expect(await page.locator("body").innerText()).toMatch(/not tried.*Closing checks.*The queue gives\s+none/s);
-  expect(await page.locator("#lanes").isVisible()).toBe(false);
-  await shoot(page, "target");
 });
 
 test("text from a trace stays text", async () => {
   const markup = `</script><!--<script>console.log(1)</script><img src=x onerror="console.log(2)">$&${"w".repeat(400)}`;
-  const frames = [{ ...wholeWay.frames[0], text: markup, note: markup }];
+  const frames = [
+    {
+      ...wholeWay.frames[0],
+      text: markup,
+      calls: [{ step: 1, text: markup, result: markup }],
+      incidents: [{ kind: "fault", text: markup }],
+    },
+  ];
   const failure = { promise: markup, stepIndex: 0, expected: markup, actual: markup };
-  const page = await open("markup", [{ ...wholeWay, file: markup, about: markup, frames, failure }]);
-  for (const selector of ["#file", "#about", "#step", ".note", "pre >> nth=1"]) {
+  const page = await open("markup", [
+    { ...wholeWay, file: markup, about: markup, frames, failure, explanation: markup },
+  ]);
+  for (const selector of ["#file", "#about", "#step", ".calls code", ".fault", ".explanation", "pre >> nth=1"]) {
     expect(await text(page, selector)).toBe(markup);
   }
   expect(await page.locator("img, body script").count()).toBe(0);
@@ -184,7 +167,7 @@ test("an empty trace, and steps with calls in flight, still give a page", async 
   ]);
   expect(await text(page, "#facts")).toMatch(/^0 steps/);
   await page.locator("#chooser").selectOption({ index: 1 });
-  expect(await text(page, "#story")).toContain("in flight");
+  await expect.poll(() => text(page, "#caption")).toContain("A call is in flight");
   expect(await text(page, '[data-place="q4"] .count')).toBe("1");
   await shoot(page, "in-flight");
 });

@@ -39,12 +39,14 @@ export class Narrator {
       }
     }
     if (faults > SHOWN_FAULTS) {
-      incidents.push({ kind: "fault", text: `${counted(faults - SHOWN_FAULTS, "more disk operation")} went wrong.` });
+      const text = `${counted(faults - SHOWN_FAULTS, "more disk operation")} went wrong.`;
+      incidents.splice(incidents.findLastIndex(({ kind }) => kind === "fault") + 1, 0, { kind: "fault", text });
     }
     const warnings = (sight?.armed ?? []).map(
       ({ by, left }) => `${crashName(by)} will strike ${afterOperations(left)}.`,
     );
-    if (sight?.isDiskFull) warnings.push("The disk is out of room, but for what the queue frees.");
+    if (sight?.isDiskFull)
+      warnings.push("The disk is full or nearly full. It gains room only as the queue frees some.");
     return { incidents, disk: operations === 0 ? [] : this.recent.slice(-operations), warnings };
   }
 

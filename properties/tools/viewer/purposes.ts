@@ -6,6 +6,7 @@ import { bytes, counted } from "./browser/format.js";
 const FAULTS: Readonly<Record<Fault["kind"], string>> = {
   full: "the disk fills",
   failedWrite: "a write fails",
+  refusedWrite: "a write finds no room, even if it overwrites",
   failedSync: "a sync fails, and drops the data that it was to write",
   failedRead: "a read fails",
   shortWrite: "a write is cut short",

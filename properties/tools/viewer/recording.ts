@@ -40,8 +40,6 @@ export interface OwedMessage {
   readonly persistent: boolean;
   /** A correct queue may lack it. */
   readonly isInDoubt: boolean;
-  /** Such as when it is due. */
-  readonly remark?: string | undefined;
 }
 
 /** What the spec says that the queue holds. */
@@ -74,7 +72,7 @@ export interface CallView {
 
 /** Something that a step did, other than a call. */
 export interface Incident {
-  readonly kind: "crash" | "fault" | "recovery" | "time";
+  readonly kind: "crash" | "fault" | "recovery";
   readonly text: string;
   readonly crash?: Omit<CrashSeen, "when"> & { readonly before: readonly DiskSeen[] };
 }

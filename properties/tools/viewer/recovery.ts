@@ -9,6 +9,7 @@ type Recovery = Extract<Moment, { kind: "recovery" }>;
 
 const LOSSES = {
   transient: "which were transient",
+  rejected: "whose publish had failed",
   unconfirmed: "whose publish was not confirmed",
   doubtful: "which the queue may have dropped already",
   confirmed: "although confirmed and not acked",
@@ -16,6 +17,7 @@ const LOSSES = {
 
 function reasonFor(entry: spec.Entry): keyof typeof LOSSES {
   if (!entry.message.persistent) return "transient";
+  if (entry.publish === "failed") return "rejected";
   if (entry.publish !== "confirmed") return "unconfirmed";
   return spec.isInDoubt(entry) ? "doubtful" : "confirmed";
 }
