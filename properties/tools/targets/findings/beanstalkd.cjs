@@ -5,7 +5,10 @@ const { connect } = require("node:net");
 const { setTimeout: sleep } = require("node:timers/promises");
 
 module.exports = async function start(dir) {
-  const server = spawn("beanstalkd", ["-l", `unix:${dir}/socket`, "-b", dir, "-f0"], { stdio: "inherit" });
+  // With SIGXFSZ ignored, a write past the limit on file size fails, and does not end the server.
+  const command = 'trap "" XFSZ; exec beanstalkd -l "unix:$0/socket" -b "$0" -f0';
+  const server = spawn("sh", ["-c", command, dir]);
+  server.stderr.pipe(process.stderr, { end: false });
   await sleep(2000);
   const socket = connect(`${dir}/socket`).setEncoding("latin1");
   async function ask(command) {
@@ -13,6 +16,7 @@ module.exports = async function start(dir) {
     return (await once(socket, "data"))[0];
   }
   return {
+    pid: server.pid,
     put: async (body) =>
       console.log(`put of ${body.length} bytes:`, (await ask(`put 0 0 60 ${body.length}\r\n${body}`)).trim()),
     count: async () => console.log(/current-jobs-ready: \d+/.exec(await ask("stats"))[0]),
