@@ -98,6 +98,12 @@ test.each(CHANGES)("%s is refused while the queue is in use, and where there is 
   expect(empty.log.map(({ kind }) => kind)).toEqual(["list"]);
 });
 
+test("a drop and a revive need no free disk", async () => {
+  const machine = await mixedQueue("kill");
+  machine.arm({ kind: "full" });
+  expect([await drop(machine, 12), await revive(machine)]).toEqual([1, 2]);
+});
+
 test("an id that is not there is named, and nothing changes", async () => {
   const machine = await mixedQueue("kill");
   const before = contentsOf(machine);
