@@ -74,6 +74,7 @@ test("compaction reports an unreadable file, then leaves it and gives the others
   expect(onError).toHaveBeenCalledExactlyOnceWith(givenUp);
   await expect(queue.flush()).rejects.toEqual(givenUp);
   await queue.flush();
+  await machine.idle();
   expect(pathsOf(machine, "log").slice(0, -1)).toEqual([first]);
   await queue.requeue(STUCK);
   expect(texts(await queue.fetchBatch(IDS.length))).toEqual(bodies(STUCK));
@@ -102,6 +103,7 @@ test("a copy that cannot be written is not held against its source", async () =>
   await failFlushes(queue, 5, "EIO");
   machine.watch(undefined);
   await queue.flush();
+  await machine.idle();
   expect(pathsOf(machine, "log")).toHaveLength(1);
 });
 
