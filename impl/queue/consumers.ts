@@ -59,6 +59,8 @@ export class Consumers {
     const { engine } = this;
     const act = (): void => {
       engine.releaseDue();
+      // The new head may have a deadline.
+      this.calls.upkeep.noteUse();
       this.serve();
     };
     if (engine.hasDue) void this.calls.executor.run({ act });

@@ -1,7 +1,9 @@
 // Words for an answer that no correct queue gives. Nothing here decides whether an answer is right.
 import type { Exchange, Received, Rules } from "./calls.js";
-import { attemptsFit, bodyFits, flagFits, idFits } from "./match.js";
-import { type Entry, idOf, isInDoubt, type Queue, readyEntries } from "./queue.js";
+import { bodyFits, fits, flagFits, idFits, isLate, labelFits, standingsOf } from "./match.js";
+import { type Entry, idOf, isInDoubt, parkedEntries, type Queue, readyEntries } from "./queue.js";
+import { describeSpan, describeStanding } from "./standing.js";
+import { deadlineOf, mayBeSkipped } from "./time.js";
 import { values } from "./tree.js";
 
 export interface Breach {
@@ -15,6 +17,11 @@ export interface Breach {
     | "integrity"
     | "redelivered"
     | "attempts"
+    | "standing"
+    | "early"
+    | "expired"
+    | "dead"
+    | "browse"
     | "batch"
     | "ids"
     | "counts";
@@ -32,7 +39,7 @@ export const breach = (rule: Breach["rule"], expected: string, actual: string): 
 const LOSSES = { publish: "delivery", requeue: "requeue", stop: "durability" } as const;
 
 /** By its id, or by its serial in a queue with no ids. */
-function nameOf(queue: Queue, entry: Entry): string {
+export function nameOf(queue: Queue, entry: Entry): string {
   const { serial, body, persistent } = entry.message;
   const id = idOf(queue, entry);
   const name = id === undefined && queue.ids ? "message with no id yet" : `message ${id ?? serial}`;
@@ -52,7 +59,7 @@ export function whyNotEmpty(queue: Queue, owed: Entry): Breach {
 
 export function whyNot(queue: Queue, received: Received, exchange: Exchange, rules: Rules): Breach {
   const ready = readyEntries(queue);
-  const due = ready.find((entry) => !entry.optional);
+  const due = ready.find((entry) => !entry.optional && (entry.tailEnd >= 0 || !mayBeSkipped(queue, entry)));
   const expected = due ? nameOf(queue, due) : "no message";
   const isIt = (entry: Entry): boolean => idFits(queue, entry, received) && bodyFits(entry, received);
   const given = ready.find(isIt);
@@ -64,10 +71,13 @@ export function whyNot(queue: Queue, received: Received, exchange: Exchange, rul
     const wanted = `${nameOf(queue, given)} with redelivered: ${flag}`;
     return breach("redelivered", wanted, `redelivered: ${received.redelivered}`);
   }
-  if (given && !attemptsFit(given, received)) {
-    return breach("attempts", `${nameOf(queue, given)} with attempts: ${given.attempts + 1}`, `${received.attempts}`);
-  }
+  if (given && !fits(queue, given, received, rules)) return whyUnfit(queue, given, received);
   if (given) return breach("order", expected, `${nameOf(queue, given)}, ahead of an older message`);
+  const parked = parkedEntries(queue).find(isIt);
+  if (parked) {
+    const actual = `${nameOf(queue, parked)}, with ${describeStanding(parked.standing)}${atClock(queue)}`;
+    return breach(parked.standing.due ? "early" : "dead", expected, actual);
+  }
 
   const { id, serial, body = Buffer.alloc(0) } = received;
   const altered = id === undefined ? undefined : ready.find((entry) => idOf(queue, entry) === id);
@@ -85,6 +95,30 @@ export function whyNot(queue: Queue, received: Received, exchange: Exchange, rul
   const sent = meant.message.body;
   const actual = body.equals(sent) ? `persistent: ${received.persistent}` : describeBody(body, sent);
   return breach("integrity", `${nameOf(queue, meant)}: ${describeBody(sent, body)}`, actual);
+}
+
+const atClock = ({ clock }: Queue): string => (clock ? `, with the clock at ${describeSpan(clock)}` : "");
+
+/** For what has the id and the body of `entry`, and the right flag. */
+export function whyUnfit(queue: Queue, entry: Entry, received: Received): Breach {
+  const { headers, publishedAt, expiresAt, attempts, state = "ready", dueAt, reason } = received;
+  const name = nameOf(queue, entry);
+  const deadline = describeSpan(deadlineOf(entry) ?? { from: Infinity, to: Infinity });
+  if (isLate(queue, entry, received))
+    return breach("expired", `not ${name}, which expired at ${deadline}`, `it${atClock(queue)}`);
+  if (!labelFits(entry, received)) {
+    const label = (text = "", from: unknown, to: unknown): string =>
+      `headers ${text.slice(0, 200) || "none"}, published at ${from}${expiresAt ? `, expiring at ${to}` : ""}`;
+    const expected = `${name} with ${label(entry.message.headers, describeSpan(entry.published), deadline)}`;
+    return breach("integrity", expected, label(headers, publishedAt, expiresAt));
+  }
+  const standings = standingsOf(entry);
+  const earlier = (attempts ?? Number.NaN) - 1;
+  const due = dueAt === undefined ? undefined : { from: dueAt, to: dueAt };
+  const isPlain = state === "ready" && standings.some((one) => one.reason === undefined && (!one.due || one.mayBeDue));
+  const expected = `${name} with ${[...new Set(standings.map(describeStanding))].slice(0, 4).join("; or ")}`;
+  const actual = `${state}, with ${describeStanding({ fewest: earlier, most: earlier, due, reason })}`;
+  return breach(isPlain ? "attempts" : "standing", expected, actual);
 }
 
 function overtaking(queue: Queue, due: Entry, given: Entry, { call, answer }: Exchange): Breach {

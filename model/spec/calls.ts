@@ -1,13 +1,26 @@
 // What can be asked of a queue, what it can answer, and which rules it has taken on.
 
+/** Epoch milliseconds, with both ends included. */
+export interface Span {
+  readonly from: number;
+  readonly to: number;
+}
+
+export type State = "ready" | "delayed" | "dead";
+
 export interface Message {
   /** Names the message. Serials rise in the order that publishes start. */
   readonly serial: number;
   readonly body: Buffer;
   readonly persistent: boolean;
+  /** In any spelling that is the same for equal headers. */
+  readonly headers?: string | undefined;
+  /** Each is above 0, or left out. */
+  readonly delayMs?: number | undefined;
+  readonly ttlMs?: number | undefined;
 }
 
-/** A delivery. A field that is left out is not checked. */
+/** A delivery, or a message that is shown as if it were delivered. A field that is left out is not checked. */
 export interface Received {
   /** Names the delivery in an ack or a requeue. */
   readonly handle: number;
@@ -18,6 +31,15 @@ export interface Received {
   readonly redelivered?: boolean | undefined;
   /** Deliveries since it was published or revived, this one included. */
   readonly attempts?: number | undefined;
+  /** Empty if it has none. */
+  readonly headers?: string | undefined;
+  readonly publishedAt?: number | undefined;
+  /** Where it was shown. Default "ready". */
+  readonly state?: State | undefined;
+  readonly dueAt?: number | undefined;
+  /** `Infinity` if it has no deadline. */
+  readonly expiresAt?: number | undefined;
+  readonly reason?: string | undefined;
   /** If no other message has this body. It saves a search. */
   readonly serial?: number | undefined;
 }
@@ -26,9 +48,15 @@ export type Call =
   | { readonly op: "publish"; readonly messages: readonly Message[] }
   /** One that `waits` has no place in the order of calls. */
   | { readonly op: "fetch"; readonly max?: number; readonly maxBytes?: number; readonly waits?: boolean }
-  | { readonly op: "ack" | "requeue"; readonly handles: readonly number[] }
+  | { readonly op: "ack" | "requeue"; readonly handles: readonly number[]; readonly delayMs?: number | undefined }
+  | { readonly op: "bury"; readonly handles: readonly number[]; readonly reason: string }
+  /** With no ids, all the dead. */
+  | { readonly op: "revive"; readonly ids?: readonly number[] | undefined }
+  | { readonly op: "browse"; readonly from: State }
+  /** Time passes. With `writes`, enough of it that only a power loss can undo an earlier change of standing. */
+  | { readonly op: "time"; readonly writes?: boolean }
   | { readonly op: "purge" | "flush" }
-  /** All that a queue holds just after an open. With `isNew`, the queue may start its ids again. */
+  /** All that a queue holds just after an open, in any state, by id. With `isNew`, the queue may start its ids again. */
   | { readonly op: "list"; readonly isNew?: boolean };
 
 export interface Answer {
@@ -39,6 +67,9 @@ export interface Answer {
   readonly mayBeShort?: boolean;
   readonly ids?: readonly number[];
   readonly purged?: number | undefined;
+  readonly revived?: number | undefined;
+  /** All that the wall clock read during the call. */
+  readonly clock?: Span | undefined;
 }
 
 /** A call with its answer, and the two moments between which it took effect. */
@@ -69,6 +100,8 @@ export interface Rules {
   readonly dropsTransients?: boolean;
   /** Publishes and deliveries give ids, which rise. */
   readonly numbered?: boolean;
+  /** Attempts, due times and burials outlast a stop, as acks do. */
+  readonly lastingAttempts?: boolean;
 }
 
 export const VARQ_RULES: Rules = {
@@ -81,4 +114,5 @@ export const VARQ_RULES: Rules = {
   prefix: true,
   dropsTransients: true,
   numbered: true,
+  lastingAttempts: true,
 };

@@ -1,7 +1,7 @@
 // First in, first out: a fetch may give a message only if the queue is free to lack every ready one that is older.
 import { breach, type Objection, whyNot, whyNotEmpty } from "./breach.js";
 import type { Call, Exchange, Received, Rules } from "./calls.js";
-import { fits } from "./match.js";
+import { fits, standingsOf } from "./match.js";
 import {
   changed,
   type Draft,
@@ -17,6 +17,8 @@ import {
   readyEntries,
   traitsOf,
 } from "./queue.js";
+import { counted, narrowed } from "./standing.js";
+import { mayBeExpired, mayBeSkipped, mayWait, place } from "./time.js";
 import { above, below, get, set, values } from "./tree.js";
 
 export function deliver(queue: Queue, received: Received, exchange: Exchange, rules: Rules): Queue[] | Objection {
@@ -29,17 +31,28 @@ export function deliver(queue: Queue, received: Received, exchange: Exchange, ru
   return next.length > 0 ? next : () => whyNot(queue, received, exchange, rules);
 }
 
-function take(before: Queue, entry: Entry, received: Received, { call, startedAt }: Exchange): Queue | undefined {
+function take(before: Queue, entry: Entry, received: Received, exchange: Exchange): Queue | undefined {
+  const { call, startedAt, endedAt } = exchange;
   const queue = draftOf(before);
   queue.now = Math.max(before.now, startedAt, entry.startedAt);
   const { serial } = entry.message;
   for (let at = above(before.line, -1); !entry.floating && at && at.key < serial; at = above(before.line, at.key)) {
-    if (precedes(at.value, entry) && !passOver(queue, at.value, serial)) return undefined;
+    if (precedes(at.value, entry) && !passOver(queue, at.value, exchange, serial)) return undefined;
   }
   dropReady(queue, entry);
-  const redelivered = call.op === "list" ? entry.redelivered : true;
-  const [fewest, attempts] = [received.attempts ?? entry.fewest + 1, received.attempts ?? entry.attempts + 1];
-  const held = changed(entry, { optional: false, tailEnd: -1, redelivered, fewest, attempts });
+  const known = narrowed(standingsOf(entry), received);
+  const isFetch = call.op === "fetch";
+  const held = changed(entry, {
+    optional: false,
+    tailEnd: -1,
+    mayBeDropped: false,
+    redelivered: isFetch || entry.redelivered,
+    standing: isFetch ? counted(known, 1) : known,
+    changes: isFetch
+      ? { before: entry.standing, at: call.waits ? endedAt : startedAt, earlier: entry.changes }
+      : undefined,
+    others: undefined,
+  });
   queue.unacked = set(queue.unacked, received.handle, held);
   if (received.id !== undefined && idOf(queue, entry) === undefined) queue.ids = set(queue.ids, serial, received.id);
   return queue;
@@ -50,8 +63,16 @@ const precedes = (older: Entry, newer: Entry): boolean =>
   older.endedAt <= newer.startedAt || older.startedAt === newer.startedAt;
 
 /** Finds a reason why the queue gave the message with `serial`, or none, though `entry` is older. False if it has none. */
-function passOver(queue: Draft, entry: Entry, serial = Infinity): boolean {
-  if (entry.optional || (entry.tailEnd >= 0 && serial > entry.tailEnd)) {
+function passOver(queue: Draft, entry: Entry, { endedAt }: Exchange, serial = Infinity): boolean {
+  const mayBeDropped = entry.mayBeDropped || mayBeExpired(queue, entry);
+  if (mayWait(queue, entry)) {
+    dropReady(queue, entry);
+    putReady(queue, changed(entry, { mayBeDropped }));
+    return true;
+  }
+  if (mayBeDropped && entry.publish !== "failed")
+    queue.acked = set(queue.acked, entry.message.serial, { entry, at: endedAt });
+  else if (entry.optional || (entry.tailEnd >= 0 && serial > entry.tailEnd)) {
     // What removed it may not be durable, and what a failed call left on the disk may be found by any open.
     putAbsent(queue, entry, entry.publish === "failed" ? "maybe" : "maybeAfterPowerLoss");
   } else if (queue.unseenTakes-- > 0) putAbsent(queue, entry, "surely");
@@ -77,7 +98,7 @@ function candidates(queue: Queue, received: Received, rules: Rules): Entry[] {
       if (rules.numbered && (entry.publish === "failed" || idOf(queue, entry) !== undefined)) return [...found, entry];
       if (isOldestOfItsKind(entry, owed, earliestEnds)) found.push(entry);
     }
-    if (!isInDoubt(entry) && owed++ <= queue.unseenTakes) barrier = Math.max(barrier, entry.endedAt);
+    if (!mayBeSkipped(queue, entry) && owed++ <= queue.unseenTakes) barrier = Math.max(barrier, entry.endedAt);
     at = above(queue.line, entry.optional || queue.unseenTakes > 0 ? at.key : Math.max(at.key, entry.tailEnd));
   }
   for (const entry of values(queue.floating)) {
@@ -117,7 +138,7 @@ export function endFetch(queue: Queue, call: Call & { op: "fetch" }, exchange: E
   const { max = 1, maxBytes = Infinity } = call;
   const { received = [], mayBeShort } = exchange.answer;
   const count = received.length;
-  if (count === 0) return findEmpty({ ...queue, now: Math.max(queue.now, exchange.startedAt) });
+  if (count === 0) return findEmpty({ ...queue, now: Math.max(queue.now, exchange.startedAt) }, exchange);
   if (received[0]?.body === undefined) return [queue];
   const bytes = received.reduce((sum, { body }) => sum + (body?.length ?? 0), 0);
   if (count > max || (count > 1 && bytes > maxBytes)) {
@@ -126,15 +147,16 @@ export function endFetch(queue: Queue, call: Call & { op: "fetch" }, exchange: E
   if (count === max || mayBeShort || queue.unseenTakes > 0) return [queue];
   for (let at = above(queue.line, -1); at; at = above(queue.line, at.key)) {
     if (bytes + at.value.message.body.length > maxBytes) break;
-    if (!isInDoubt(at.value)) return () => breach("batch", "the next ready message too", `only ${count} deliveries`);
+    if (!mayBeSkipped(queue, at.value))
+      return () => breach("batch", "the next ready message too", `only ${count} deliveries`);
   }
   return [queue];
 }
 
-function findEmpty(before: Queue): Queue[] | Objection {
+function findEmpty(before: Queue, exchange: Exchange): Queue[] | Objection {
   const queue = draftOf(before);
   for (const entry of readyEntries(before)) {
-    if (entry.endedAt <= queue.now && !passOver(queue, entry)) return () => whyNotEmpty(before, entry);
+    if (entry.endedAt <= queue.now && !passOver(queue, entry, exchange)) return () => whyNotEmpty(before, entry);
   }
   return [queue];
 }
@@ -145,12 +167,13 @@ export function endList(before: Queue, { isNew }: Call & { op: "list" }): Queue[
   if (lost) return () => whyNotEmpty(before, lost);
   const queue = draftOf(EMPTY);
   queue.now = before.now;
+  queue.crashedThrough = before.crashedThrough;
   const highest = below(before.ids, Infinity);
   if (highest && !isNew) queue.ids = set(queue.ids, highest.key, highest.value);
   for (const entry of values(before.unacked)) {
-    putReady(queue, changed(entry, { publish: "confirmed", fewest: entry.fewest - 1, attempts: entry.attempts - 1 }));
     const id = idOf(before, entry);
     if (id !== undefined) queue.ids = set(queue.ids, entry.message.serial, id);
+    place(queue, changed(entry, { publish: "confirmed" }));
   }
   return [queue];
 }

@@ -1,6 +1,8 @@
 // Whether a delivery can be a given message.
 import type { Received, Rules } from "./calls.js";
 import { type Entry, idOf, type Queue } from "./queue.js";
+import { isWithin, type Standing, standingFits } from "./standing.js";
+import { deadlineOf, isExpired } from "./time.js";
 import { above, below } from "./tree.js";
 
 /** An id that was never told must lie between those of the messages before and after. */
@@ -16,20 +18,33 @@ export function bodyFits({ message }: Entry, { body, persistent = message.persis
   return body === undefined || (persistent === message.persistent && body.equals(message.body));
 }
 
-export function flagFits(entry: Entry, { body, redelivered }: Received, rules: Rules): boolean {
-  if (!rules.redelivered || body === undefined) return true;
-  return entry.redelivered === "either" ? redelivered !== undefined : entry.redelivered === redelivered;
+export function labelFits(entry: Entry, { headers, publishedAt, expiresAt }: Received): boolean {
+  if (headers !== undefined && headers !== (entry.message.headers ?? "")) return false;
+  if (publishedAt !== undefined && !isWithin(publishedAt, entry.published)) return false;
+  return expiresAt === undefined || isWithin(expiresAt, deadlineOf(entry) ?? { from: Infinity, to: Infinity });
 }
 
-export function attemptsFit(entry: Entry, { attempts }: Received): boolean {
-  return attempts === undefined || (attempts > entry.fewest && attempts <= entry.attempts + 1);
+/** Only a fetch gives the flag. */
+export function flagFits(entry: Entry, received: Received, rules: Rules | undefined): boolean {
+  const { body, redelivered, attempts = 1, state = "ready" } = received;
+  if (!rules?.redelivered || body === undefined || state !== "ready") return true;
+  if (entry.redelivered !== "either") return entry.redelivered === redelivered;
+  return attempts > 1 ? redelivered === true : redelivered !== undefined;
 }
 
-export function fits(queue: Queue, entry: Entry, received: Received, rules: Rules): boolean {
+/** A damaged message does not tell its deadline. */
+export const isLate = (queue: Queue, entry: Entry, { body, state = "ready" }: Received): boolean =>
+  state === "ready" && body !== undefined && isExpired(queue, entry);
+
+export const standingsOf = ({ standing, others }: Entry): readonly Standing[] => others ?? [standing];
+
+export function fits(queue: Queue, entry: Entry, received: Received, rules: Rules | undefined): boolean {
   return (
     idFits(queue, entry, received) &&
     flagFits(entry, received, rules) &&
-    attemptsFit(entry, received) &&
+    standingsOf(entry).some((standing) => standingFits(standing, received)) &&
+    !isLate(queue, entry, received) &&
+    labelFits(entry, received) &&
     bodyFits(entry, received)
   );
 }

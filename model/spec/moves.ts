@@ -1,20 +1,23 @@
 // What each call does to a queue.
 import { breach, type Objection } from "./breach.js";
+import { browse } from "./browse.js";
 import type { Exchange, Message, Rules } from "./calls.js";
 import { deliver, endFetch, endList } from "./fetch.js";
 import {
   changed,
-  countsOf,
   type Draft,
   draftOf,
   type Entry,
   highestId,
+  idOf,
   newEntry,
   putAbsent,
   putReady,
   type Queue,
   readyEntries,
 } from "./queue.js";
+import { counted, FRESH, later } from "./standing.js";
+import { countsOf, mayBeSkipped, maybeDelayed, mayWait, passTime, place, restood } from "./time.js";
 import { get, remove, set, values } from "./tree.js";
 
 /** Gives each state that can follow, or the reason why none can. */
@@ -22,6 +25,12 @@ export type Move = (queue: Queue) => readonly Queue[] | Objection;
 
 /** The moves that a call makes, with no other call's among them. */
 export function movesOf(exchange: Exchange, rules: Rules): Move[] {
+  const { clock } = exchange.answer;
+  const moves = ownMovesOf(exchange, rules);
+  return clock ? [(queue) => [passTime(queue, clock)], ...moves] : moves;
+}
+
+function ownMovesOf(exchange: Exchange, rules: Rules): Move[] {
   const { call, answer } = exchange;
   if (answer.outcome === "refused") return [];
   const isDone = answer.outcome === "done";
@@ -43,7 +52,15 @@ export function movesOf(exchange: Exchange, rules: Rules): Move[] {
     case "ack":
       return [(queue) => [ack(queue, call.handles, exchange, rules)]];
     case "requeue":
-      return [(queue) => [requeue(queue, call.handles, exchange, rules)]];
+      return [(queue) => [requeue(queue, call.handles, call.delayMs, exchange, rules)]];
+    case "bury":
+      return [(queue) => [bury(queue, call.handles, call.reason, exchange)]];
+    case "revive":
+      return [(queue) => revive(queue, call.ids, exchange, rules)];
+    case "browse":
+      return isDone ? [(queue) => browse(queue, call.from, answer.received ?? [])] : [];
+    case "time":
+      return call.writes ? [(queue) => [{ ...queue, writtenAt: exchange.startedAt }]] : [];
     case "purge":
       return [(queue) => purge(queue, exchange)];
     case "flush":
@@ -60,7 +77,7 @@ function publish(before: Queue, messages: readonly Message[], exchange: Exchange
   const endedAt = rules.callOrder ? startedAt : exchange.endedAt;
   let highest = highestId(queue);
   for (const [at, message] of messages.entries()) {
-    putReady(queue, newEntry(message, status, startedAt, endedAt, !rules.order));
+    place(queue, newEntry(message, status, startedAt, endedAt, !rules.order, answer.clock));
     if (outcome === "done" && message.persistent) queue.safeThrough = message.serial;
     if (ids === undefined) continue;
     const id = ids[at] as number;
@@ -100,14 +117,44 @@ function ack(before: Queue, handles: readonly number[], { answer, startedAt }: E
 }
 
 /** One with no answer may have left its messages unacked, which is as if a fetch with no answer took them again. */
-function requeue(before: Queue, handles: readonly number[], { answer, startedAt }: Exchange, rules: Rules): Queue {
+function requeue(before: Queue, handles: readonly number[], delayMs = 0, exchange: Exchange, rules: Rules): Queue {
+  const { answer, startedAt } = exchange;
   const queue = draftOf(before);
+  const due = delayMs > 0 && answer.clock ? later(answer.clock, delayMs) : undefined;
   for (const entry of release(queue, handles)) {
-    putReady(queue, returned(entry, rules));
+    place(queue, returned(due ? restood(entry, { ...counted(entry.standing), due }, startedAt) : entry, rules));
     if (answer.outcome !== "done") queue.unseenTakes++;
   }
   queue.now = Math.max(queue.now, startedAt);
   return queue;
+}
+
+function bury(before: Queue, handles: readonly number[], reason: string, { startedAt }: Exchange): Queue {
+  const queue = draftOf(before);
+  for (const entry of release(queue, handles))
+    place(queue, restood(entry, { ...counted(entry.standing), reason }, startedAt));
+  return queue;
+}
+
+function revive(
+  before: Queue,
+  ids: readonly number[] | undefined,
+  exchange: Exchange,
+  rules: Rules,
+): Queue[] | Objection {
+  const entries = ids ? ids.flatMap((id) => get(before.dead, id) ?? []) : values(before.dead);
+  const { revived = entries.length } = exchange.answer;
+  if (revived !== entries.length) return () => breach("counts", `messages revived: ${entries.length}`, `${revived}`);
+  const queue = draftOf(before);
+  for (const entry of entries) {
+    queue.dead = remove(queue.dead, idOf(queue, entry) ?? -1);
+    const redelivered = entry.message.serial <= queue.crashedThrough ? "either" : false;
+    // One that was published with a delay has fallen due, as it did before its first delivery.
+    const { delayMs } = entry.message;
+    const standing = delayMs ? { ...FRESH, due: later(entry.published, delayMs), mayBeDue: true } : FRESH;
+    place(queue, changed(returned(restood(entry, standing, exchange.startedAt), rules), { redelivered }));
+  }
+  return [queue];
 }
 
 function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[] | Objection {
@@ -120,16 +167,18 @@ function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[
   queue.line = undefined;
   queue.floating = undefined;
   queue.doubts = 0;
-  const isCounted = purged !== undefined && before.doubts === 0;
+  const isCounted = purged !== undefined && before.doubts + maybeDelayed(before).length === 0;
   // The oldest may have gone to fetches with no answer, and so been spared.
   let spared = isCounted ? mostReady - purged : before.unseenTakes;
   if (isCounted) queue.unseenTakes -= spared;
   const dropped: Entry[] = [];
   for (const entry of readyEntries(before)) {
     if (outcome === "failed") putReady(queue, changed(entry, { publish: "failed", optional: true }));
-    else if (spared > 0 || entry.publish === "failed") {
+    else if (mayWait(before, entry) && (outcome !== "done" || purged !== mostReady)) {
+      putReady(queue, changed(entry, { optional: true }));
+    } else if (spared > 0 || entry.publish === "failed") {
       putAbsent(queue, entry, isCounted && spared > 0 ? "surely" : "maybe");
-      if (!entry.optional) spared--;
+      if (!mayBeSkipped(before, entry)) spared--;
     } else dropped.push(entry);
   }
   if (outcome === "cutOff" && dropped.length > 0) queue.purges = [...queue.purges, dropped];
@@ -140,6 +189,7 @@ function flush(before: Queue, { startedAt }: Exchange): Queue {
   const queue = draftOf(before);
   queue.acked = undefined;
   queue.purges = [];
+  queue.flushedAt = Math.max(queue.flushedAt, startedAt);
   for (const ack of values(before.acked)) {
     if (ack.at > startedAt) queue.acked = set(queue.acked, ack.entry.message.serial, ack);
   }

@@ -1,7 +1,8 @@
 // One state that a correct queue may be in. Doubts that do not depend on each other are marks on the entries, so that
 // n of them take one state and not 2^n.
-import type { Message } from "./calls.js";
-import { above, below, equal, get, remove, set, sizeOf, type Tree, values } from "./tree.js";
+import type { Message, Span } from "./calls.js";
+import { type Change, FRESH, later, type Standing } from "./standing.js";
+import { above, below, equal, get, remove, set, type Tree, values } from "./tree.js";
 
 export interface Entry {
   readonly message: Message;
@@ -17,9 +18,14 @@ export interface Entry {
   /** It may come at any place in the order. */
   readonly floating: boolean;
   readonly redelivered: boolean | "either";
-  /** The most and the fewest deliveries that the queue may have counted. */
-  readonly attempts: number;
-  readonly fewest: number;
+  /** What the wall clock read at its publish. */
+  readonly published: Span;
+  readonly standing: Standing;
+  readonly changes: Change | undefined;
+  /** From a stop until it is seen: all the standings that it may have. */
+  readonly others: readonly Standing[] | undefined;
+  /** It may have been both expired and the oldest. */
+  readonly mayBeDropped: boolean;
   /** The last thing that could have lost it. */
   readonly since: "publish" | "requeue" | "stop";
 }
@@ -52,6 +58,22 @@ export interface Queue {
   readonly safeThrough: number;
   /** No later call takes effect before this moment. */
   readonly now: number;
+
+  readonly delayed: Tree<Entry>;
+  /** By id. */
+  readonly dead: Tree<Entry>;
+  /** Some message has had a delay, a deadline or a burial. If none has, the clock is not kept. */
+  readonly isTimed: boolean;
+  /** During the latest call. */
+  readonly clock: Span | undefined;
+  /** Bounds on the due times among the delayed, and in the line. They save a search. */
+  readonly firstDue: number;
+  readonly lastDue: number;
+  /** A change of standing before these moments outlasts a power loss, and a kill. */
+  readonly flushedAt: number;
+  readonly writtenAt: number;
+  /** The messages up to this serial have lived through a crash. */
+  readonly crashedThrough: number;
 }
 
 /** A copy of a queue, which the function that made it may still change. */
@@ -69,7 +91,18 @@ export const EMPTY: Queue = {
   ids: undefined,
   safeThrough: -1,
   now: 0,
+  delayed: undefined,
+  dead: undefined,
+  isTimed: false,
+  clock: undefined,
+  firstDue: Infinity,
+  lastDue: -Infinity,
+  flushedAt: 0,
+  writtenAt: 0,
+  crashedThrough: -1,
 };
+
+const ANY_TIME: Span = { from: 0, to: Infinity };
 
 export function newEntry(
   message: Message,
@@ -77,6 +110,7 @@ export function newEntry(
   startedAt = 0,
   endedAt = 0,
   floating = false,
+  published: Span = ANY_TIME,
 ): Entry {
   const optional = publish === "failed";
   return {
@@ -88,8 +122,11 @@ export function newEntry(
     tailEnd: -1,
     floating,
     redelivered: false,
-    attempts: 0,
-    fewest: 0,
+    published,
+    standing: message.delayMs ? { ...FRESH, due: later(published, message.delayMs) } : FRESH,
+    changes: undefined,
+    others: undefined,
+    mayBeDropped: false,
     since: "publish",
   };
 }
@@ -97,10 +134,18 @@ export function newEntry(
 // These two are spelt out, since a spread of a spread is several times slower, and each delivery makes one of each.
 export function draftOf(queue: Queue): Draft {
   const { line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now } = queue;
-  return { line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now };
+  const { delayed, dead, isTimed, clock, firstDue, lastDue, flushedAt, writtenAt, crashedThrough } = queue;
+  // biome-ignore format: a name to a line would hide how little this does
+  return {
+    line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now,
+    delayed, dead, isTimed, clock, firstDue, lastDue, flushedAt, writtenAt, crashedThrough,
+  };
 }
 
-export function changed(entry: Entry, changes: Partial<Omit<Entry, "message" | "startedAt" | "endedAt">>): Entry {
+export function changed(
+  entry: Entry,
+  changes: Partial<Omit<Entry, "message" | "startedAt" | "endedAt" | "published">>,
+): Entry {
   return {
     message: entry.message,
     startedAt: entry.startedAt,
@@ -110,13 +155,16 @@ export function changed(entry: Entry, changes: Partial<Omit<Entry, "message" | "
     tailEnd: changes.tailEnd ?? entry.tailEnd,
     floating: changes.floating ?? entry.floating,
     redelivered: changes.redelivered ?? entry.redelivered,
-    attempts: changes.attempts ?? entry.attempts,
-    fewest: changes.fewest ?? entry.fewest,
+    published: entry.published,
+    standing: changes.standing ?? entry.standing,
+    changes: "changes" in changes ? changes.changes : entry.changes,
+    others: "others" in changes ? changes.others : entry.others,
+    mayBeDropped: changes.mayBeDropped ?? entry.mayBeDropped,
     since: changes.since ?? entry.since,
   };
 }
 
-export const isInDoubt = (entry: Entry): boolean => entry.optional || entry.tailEnd >= 0;
+export const isInDoubt = (entry: Entry): boolean => entry.optional || entry.tailEnd >= 0 || entry.mayBeDropped;
 
 export function putReady(queue: Draft, entry: Entry): void {
   if (entry.floating) queue.floating = set(queue.floating, entry.message.serial, entry);
@@ -139,7 +187,10 @@ export const readyEntries = (queue: Queue): Entry[] => values(queue.floating, va
 
 export const unackedEntries = (queue: Queue): Entry[] => values(queue.unacked);
 
-export const liveEntries = (queue: Queue): Entry[] => values(queue.unacked, readyEntries(queue));
+export const parkedEntries = (queue: Queue): Entry[] => values(queue.dead, values(queue.delayed));
+
+export const liveEntries = (queue: Queue): Entry[] =>
+  values(queue.unacked, readyEntries(queue)).concat(parkedEntries(queue));
 
 /** Of the oldest ready message. */
 export const headId = (queue: Queue): number | undefined => get(queue.ids, above(queue.line, -1)?.key ?? -1);
@@ -148,16 +199,11 @@ export const idOf = (queue: Queue, { message }: Entry): number | undefined => ge
 
 export const highestId = (queue: Queue): number => below(queue.ids, Infinity)?.value ?? -1;
 
-export function countsOf(queue: Queue): { leastReady: number; mostReady: number; unacked: number } {
-  const mostReady = sizeOf(queue.line) + sizeOf(queue.floating);
-  const leastReady = Math.max(mostReady - queue.doubts - queue.unseenTakes, 0);
-  return { leastReady, mostReady, unacked: sizeOf(queue.unacked) };
-}
-
 /** All that tells an entry from another with the same body, but for its age. */
 export function traitsOf(entry: Entry): string {
-  const { publish, optional, tailEnd, floating, redelivered, attempts, message } = entry;
-  return `${publish} ${optional} ${tailEnd} ${floating} ${redelivered} ${attempts} ${message.persistent}`;
+  const { publish, optional, tailEnd, floating, redelivered, standing, mayBeDropped, message } = entry;
+  const time = `${standing.fewest} ${standing.most} ${standing.mayBeDue} ${mayBeDropped} ${entry.others?.length}`;
+  return `${publish} ${optional} ${tailEnd} ${floating} ${redelivered} ${message.persistent} ${time}`;
 }
 
 const sameEntry = (a: Entry, b: Entry): boolean => a.message === b.message && traitsOf(a) === traitsOf(b);
@@ -170,6 +216,8 @@ export function isSame(a: Queue, b: Queue): boolean {
     a.purges === b.purges &&
     equal(a.line, b.line, sameEntry) &&
     equal(a.floating, b.floating, sameEntry) &&
+    equal(a.delayed, b.delayed, sameEntry) &&
+    equal(a.dead, b.dead, sameEntry) &&
     equal(a.unacked, b.unacked, sameEntry) &&
     equal(a.acked, b.acked, (x, y) => x.at === y.at && sameEntry(x.entry, y.entry)) &&
     equal(a.absent, b.absent, (x, y) => x.returns === y.returns && sameEntry(x.entry, y.entry)) &&

@@ -12,7 +12,7 @@ export const AT_LEAST_ONCE = {
   flags: "At least once: redelivered and attempts are exact",
 } as const;
 
-const ACK_DELAY_MS = 100;
+export const ACK_DELAY_MS = 100;
 const LONGEST_RETRY_MS = 1000;
 
 /** Times are those that the trace has waited with the disk idle. */

@@ -1,4 +1,5 @@
 // The calls made on the engine, each with what came back.
+import type { spec } from "../../model/index.js";
 import type { Message, Received } from "../history/index.js";
 
 /** With neither field, the call is still in flight. */
@@ -27,7 +28,14 @@ export interface FetchCall extends Settled<readonly Delivered[]> {
 export type EngineCall =
   | PublishCall
   | FetchCall
-  | ({ readonly kind: "ack" | "requeue"; readonly ids: readonly number[] } & Settled<true>)
+  | ({
+      readonly kind: "ack" | "requeue";
+      readonly ids: readonly number[];
+      readonly delayMs?: number | undefined;
+    } & Settled<true>)
+  | ({ readonly kind: "bury"; readonly ids: readonly number[]; readonly reason: string } & Settled<true>)
+  | ({ readonly kind: "revive"; readonly ids: readonly number[] | undefined } & Settled<number>)
+  | ({ readonly kind: "browse"; readonly from: spec.State } & Settled<readonly Delivered[]>)
   | ({ readonly kind: "purge" } & Settled<number>)
   | ({ readonly kind: "squeeze" | "flush" | "close" } & Settled<true>);
 

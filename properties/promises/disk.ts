@@ -2,7 +2,16 @@
 import { COSTS } from "../../impl/index.js";
 import { spec } from "../../model/index.js";
 import { hasCode } from "./faults.js";
-import { endsFlushed, type Goals, includes, isTroubled, type Observation, publishesIn } from "./observation.js";
+import {
+  endsFlushed,
+  type Goals,
+  includes,
+  isTroubled,
+  messagesIn,
+  type Observation,
+  publishesIn,
+  storedBytes,
+} from "./observation.js";
 import { requireAtMost, requireEqual, Violation } from "./violation.js";
 
 export const DISK = {
@@ -32,7 +41,7 @@ function checkLimit(seen: Observation): void {
   const publishes = publishesIn(seen);
   if (publishes.length === 0) return;
   const offered = offeredBytes(seen);
-  const isDrained = calls.length === 1 && before.ready + before.unacked === 0;
+  const isDrained = calls.length === 1 && messagesIn(before) === 0;
   const isPersistent = publishes[0]?.messages[0]?.persistent;
   const usage = `${before.diskBytes} bytes in use and ${offered} offered, with a limit of ${settings.diskLimit}`;
   if (publishes.some((call) => hasCode(call.error, "FULL"))) {
@@ -56,11 +65,18 @@ export const bytesOnDisk = ({ machine }: Pick<Observation, "machine">): number =
 export const spareBytes = (seen: Observation): number => SPARE_SEGMENTS * seen.largestSegmentBytes;
 
 const recordBytes = (messages: readonly spec.Message[]): number =>
-  messages.reduce((sum, { body }) => sum + body.length + COSTS.recordBytes, 0);
+  messages.reduce((sum, message) => sum + storedBytes(message) + COSTS.recordBytes, 0);
 
-/** Of the ready and unacked messages, those in doubt included. */
+const reasonBytes = ({ dead }: spec.Queue): number =>
+  spec.tree.values(dead).reduce((sum, { standing }) => sum + Buffer.byteLength(JSON.stringify(standing.reason)), 0);
+
+/** Of the messages in every state, those in doubt included. Twice this allows for a reason three times over. */
 export const liveBytes = ({ states }: Observation): number =>
-  Math.max(...states.map((state) => recordBytes(spec.liveEntries(state).map(({ message }) => message))));
+  Math.max(
+    ...states.map(
+      (state) => recordBytes(spec.liveEntries(state).map(({ message }) => message)) + 1.5 * reasonBytes(state),
+    ),
+  );
 
 export const offeredBytes = (seen: Observation): number =>
   publishesIn(seen).reduce((sum, { messages }) => sum + recordBytes(messages), 0);

@@ -20,8 +20,8 @@ export function checkFlush(seen: Observation): void {
   requireEqual(DURABILITY.flush, "pendingBytes", 0, seen.stats.pendingBytes);
 }
 
-export function checkSameRecovery(foundInCopy: readonly Delivered[], ready: number): void {
-  requireEqual(DURABILITY.sameRecovery, "messages recovered", foundInCopy.length, ready);
+export function checkSameRecovery(foundInCopy: readonly Delivered[], count: number): void {
+  requireEqual(DURABILITY.sameRecovery, "messages recovered", foundInCopy.length, count);
 }
 
 export const DURABILITY_GOALS: Goals = {

@@ -20,8 +20,10 @@ export const FAULTS = {
 /** By then any work that an idle queue had is done, or has failed. */
 const WINDING_DOWN_MS = 1000;
 
-export function checkLetsExit({ idleMs, waiters, live }: Observation): void {
+export function checkLetsExit({ idleMs, waiters, live, before, stats }: Observation): void {
   if (idleMs < WINDING_DOWN_MS || waiters > 0) return;
+  // A due time or a deadline may have given it work at the last moment.
+  if (stats.delayed < before.delayed || stats.expired > before.expired) return;
   requireEqual(FAULTS.letsExit, `timers that keep it alive after ${idleMs} ms`, 0, live.timersKeepingAlive);
 }
 

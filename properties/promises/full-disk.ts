@@ -2,7 +2,7 @@
 // publish that fits is accepted, whatever was rejected before it.
 import { bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
 import { FAULTS, hasCode } from "./faults.js";
-import type { Check } from "./observation.js";
+import { type Check, messagesIn } from "./observation.js";
 import { requireAtMost, Violation } from "./violation.js";
 
 export const FULL_DISK = {
@@ -25,7 +25,7 @@ export function fullDiskCheck(): Check {
     if (!isRejected || seen.wasStruck) roomBytes = seen.freeBytes;
     if (fullDisk === undefined || calls.length !== 1) return;
 
-    const isDrained = before.ready + before.unacked === 0;
+    const isDrained = messagesIn(before) === 0;
     if (call?.kind === "flush" && isDrained) {
       requireAtMost(
         FAULTS.fullDisk,

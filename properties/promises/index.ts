@@ -12,15 +12,16 @@ import { checkMemory, MEMORY_GOALS } from "./memory.js";
 import type { Check, Goals } from "./observation.js";
 import { checkCounts, ORDER, ORDER_GOALS } from "./order.js";
 import { READS_GOALS, readsCheck } from "./reads.js";
+import { checkTime, TIME } from "./time.js";
 import { type Claim, Violation } from "./violation.js";
 import { WRITES_GOALS, writesCheck } from "./writes.js";
 
 /** These need no lockstep, and come first: with a wrong count, the lanes would differ only as a consequence. */
-export const FIRST_CHECKS: readonly Check[] = [checkStructure, checkCounts];
+export const FIRST_CHECKS: readonly Check[] = [checkStructure, checkCounts, checkTime];
 
 /** For a queue that has just been opened, to be run at each idle moment. */
-export function laterChecks(recovered: number): Check[] {
-  return [checkMemory, checkDisk, writesCheck(recovered), readsCheck(), checkFlush, fullDiskCheck(), checkLetsExit];
+export function laterChecks(isNew: boolean): Check[] {
+  return [checkMemory, checkDisk, writesCheck(isNew), readsCheck(), checkFlush, fullDiskCheck(), checkLetsExit];
 }
 
 export const GOALS: Goals = {
@@ -48,6 +49,11 @@ const CLAIM_OF_RULE: Record<spec.Breach["rule"], Claim> = {
   acks: AT_LEAST_ONCE.staysGone,
   redelivered: AT_LEAST_ONCE.flags,
   attempts: AT_LEAST_ONCE.flags,
+  standing: TIME.lasting,
+  early: TIME.neverEarly,
+  expired: TIME.neverExpired,
+  dead: TIME.staysDead,
+  browse: TIME.browse,
   integrity: INTEGRITY.bytes,
 };
 

@@ -2,7 +2,7 @@
 // It is held from both sides to the engine's stated costs here, and to the real heap in drivers/heap.
 import { basename } from "node:path";
 import { COSTS } from "../../impl/index.js";
-import type * as model from "../../model/index.js";
+import * as model from "../../model/index.js";
 import { type Goals, type Inspected, isTroubled, type Observation, publishesIn } from "./observation.js";
 import { requireAtLeast, requireAtMost, requireEqual, Violation } from "./violation.js";
 
@@ -29,6 +29,10 @@ export function checkMemory(seen: Observation): void {
   const floor = 2 * pageBytes(seen) + fixedBytes(seen);
   const what = `memoryBytes, with a limit of ${settings.memoryLimit} and a floor of ${floor}`;
   requireAtMost(MEMORY.limit, what, Math.max(settings.memoryLimit, floor), stats.memoryBytes);
+  const first = publishesIn(seen)[0]?.messages[0];
+  if (seen.calls.length === 1 && seen.delivered.length === 0 && first?.persistent && first.delayMs) {
+    requireAtMost(MEMORY.count, "bodies in RAM after a delayed publish", seen.before.heldInRam, stats.heldInRam);
+  }
   if (lockstep === undefined) return;
 
   const { q4, q3, q2, q1 } = lockstep.lanes;
@@ -80,8 +84,12 @@ export function checkNothingHeld(machine: Inspected, timers: number): void {
 }
 
 /** What no paging can free, apart from the index pages. */
-function fixedBytes({ stats, gaps, marks }: Observation): number {
+function fixedBytes({ stats, gaps, marks, states }: Observation): number {
+  const reasons = ({ dead }: model.spec.Queue): number =>
+    model.spec.tree.values(dead).reduce((sum, { standing }) => sum + 2 * (standing.reason?.length ?? 0), 0);
   return (
+    (stats.delayed + stats.dead) * COSTS.parkedBytes +
+    Math.max(...states.map(reasons)) +
     marks * COSTS.markBytes +
     (stats.unacked + stats.lanes.returned) * COSTS.heldBytes +
     stats.files * COSTS.fileBytes +

@@ -1,5 +1,5 @@
 // What a promise is checked against.
-import type { DEFAULTS, QueueStats } from "../../impl/index.js";
+import { COSTS, type DEFAULTS, type QueueStats } from "../../impl/index.js";
 import type * as model from "../../model/index.js";
 import type { SimulatedMachine } from "../disk/index.js";
 import type { Delivered, EngineCall } from "./calls.js";
@@ -70,6 +70,9 @@ export interface Observation {
   readonly taken: number;
   /** How long the trace waited, with no call made. */
   readonly idleMs: number;
+  readonly wallMs: number;
+  /** The process before this one did not close cleanly. */
+  readonly afterCrash: boolean;
   /** The states of the spec that explain every answer so far. */
   readonly states: readonly model.spec.Queue[];
   readonly lockstep: Lockstep | undefined;
@@ -111,6 +114,13 @@ export const includes = ({ calls }: Observation, kind: EngineCall["kind"]): bool
 export function endsFlushed({ calls, delivered }: Observation): boolean {
   const last = calls.at(-1);
   return last?.kind === "flush" && last.value === true && delivered.length === 0;
+}
+
+export const messagesIn = ({ ready, unacked, delayed, dead }: QueueStats): number => ready + unacked + delayed + dead;
+
+/** What the message takes in place of its body, in RAM and on disk. */
+export function storedBytes({ body, headers, delayMs, ttlMs }: model.spec.Message): number {
+  return body.length + (headers || delayMs || ttlMs ? COSTS.envelopeBytes + Buffer.byteLength(headers ?? "") : 0);
 }
 
 export const publishesIn = ({ calls }: Observation) => calls.filter((call) => call.kind === "publish");

@@ -1,7 +1,7 @@
 // Without read-ahead, a fetch reads once for a body on disk, and once more when it needs the next index page.
 // Read-ahead and batches only lower the total.
 import { mayDoUpkeep } from "./disk.js";
-import { type Check, type Goals, isTroubled, type Observation } from "./observation.js";
+import { type Check, type Goals, includes, isTroubled, type Observation } from "./observation.js";
 import { requireAtMost, requireEqual } from "./violation.js";
 
 export const READS = {
@@ -14,7 +14,8 @@ export function readsCheck(): Check {
   let saved = 0;
   return (seen) => {
     const { delivered, io, lockstep } = seen;
-    const isCountable = !isTroubled(seen.trouble) && !seen.wasStruck && !mayDoUpkeep(seen);
+    const readsOthers = includes(seen, "browse") || seen.stats.expired > seen.before.expired;
+    const isCountable = !isTroubled(seen.trouble) && !seen.wasStruck && !mayDoUpkeep(seen) && !readsOthers;
     if (isCountable && delivered.length === 0) {
       requireEqual(READS.asModelled, "reads in a step that delivers nothing", 0, io.reads);
     }

@@ -7,6 +7,7 @@ import { requireAtMost, requireEqual } from "./violation.js";
 export const WRITES = {
   transientIsFree: "Writes: a transient message that fits in memory costs no I/O",
   sharedSync: "Writes: publishes in flight together share one sync",
+  firstDelivery: "Writes: a first delivery in a healthy process waits for no write",
   writtenOnce: "Writes: paging writes a body at most once",
 } as const;
 
@@ -17,9 +18,9 @@ const fitsInMemory = ({ lockstep }: Observation): boolean => lockstep?.retraced?
 const onlyPublishes = (seen: Observation): boolean =>
   seen.calls.length > 0 && publishesIn(seen).length === seen.calls.length;
 
-/** For one open queue. */
-export function writesCheck(recovered: number): Check {
-  let hasNeededDisk = recovered > 0;
+/** For one open queue. Unless it `isNew`, it may have upkeep to do. */
+export function writesCheck(isNew: boolean): Check {
+  let hasNeededDisk = !isNew;
   return (seen) => {
     const { calls, io } = seen;
     const isCountable = !isTroubled(seen.trouble) && !seen.wasStruck && !mayMakeRoom(seen);
@@ -33,6 +34,9 @@ export function writesCheck(recovered: number): Check {
     }
     if (mayDoUpkeep(seen)) return;
     requireEqual(WRITES.writtenOnce, "bodies written a second time", 0, io.rewrites);
+    const isFirst = !seen.afterCrash && seen.delivered.every(({ attempts }) => attempts === 1);
+    if (isFirst && calls.length === 1 && includes(seen, "fetch"))
+      requireEqual(WRITES.firstDelivery, "syncs", 0, io.syncs);
     // A consumer that reads between two publishes makes the second wait its turn.
     if (fitsInMemory(seen) && onlyPublishes(seen) && seen.isOneTurn && io.reads === 0) {
       const what = `syncs for ${calls.length} calls, with ${io.fileChanges} files created or removed`;

@@ -3,6 +3,7 @@ import { generateLoad } from "../drivers/heap/loads.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import { generateCycle, LISTED_CYCLES } from "../trace/generate/cycles.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
+import { RETRY_MIXES, SHORT_RETRIES, UPKEEP_RETRIES } from "../trace/generate/retry-mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { DIMENSION_COUNT, generateSized } from "../trace/generate/sizes.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
@@ -25,11 +26,12 @@ function profile(
   name: string,
   about: string,
   fixedSeeds: number,
-  mix: Mix,
+  mix: Mix | readonly Mix[],
   check: (trace: Trace) => Promise<SeedResult> = runOnce,
 ): Profile {
   function run(seed: number): Promise<SeedResult> {
-    const trace = generateTrace(mix, seed);
+    const mixes = [mix].flat();
+    const trace = generateTrace(mixes[seed % mixes.length] as Mix, seed);
     nowRunning(() => trace);
     return check(trace);
   }
@@ -59,6 +61,10 @@ export const PROFILES: readonly Profile[] = [
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 6, MIXES.upkeep, sweepRaces),
+  profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 240, RETRY_MIXES),
+  profile("retries-crash-sweep", "the crash sweep, with those", 3, SHORT_RETRIES, sweepCrashes),
+  profile("retries-fault-sweep", "the fault sweep, with those", 1, SHORT_RETRIES, sweepFaults),
+  profile("retries-race-sweep", "the race sweep, with those", 1, UPKEEP_RETRIES, sweepRaces),
   {
     name: "sizes",
     about: "default options, with one size or count near a high power of two",

@@ -24,6 +24,19 @@ const CALLS: readonly (readonly Step[])[] = [
   [{ op: "flush", await: false }],
   [{ op: "restart" }],
 ];
+/** Tried too, in a trace that parks messages. */
+const RETRY_CALLS: readonly (readonly Step[])[] = [
+  [{ op: "bury", count: ALL, await: false }],
+  [{ op: "requeue", count: ALL, delayMs: 10, await: false }],
+  [
+    { op: "revive", all: true, await: false },
+    { op: "fetchBatch", max: ALL, await: false },
+  ],
+  [
+    { op: "clock", jumpMs: 2 ** 33, await: false },
+    { op: "fetchBatch", max: ALL, await: false },
+  ],
+];
 const GO_AHEAD: Step = { op: "advance", operations: ALL };
 const EMPTY_OUT: readonly Step[] = [{ op: "ack", count: ALL }, { op: "drain" }, { op: "flush" }];
 
@@ -40,9 +53,11 @@ export async function sweepRaces(trace: Trace): Promise<SeedResult> {
   const { failure, counts } = await runTrace(trace, { onPoint: (point) => void points.push(point) });
   if (failure) return { counts, finding: { trace, failure } };
   const draw = new Draw(trace.seed ?? 0);
+  const parks = trace.steps.some((step) => step.op === "bury" || "delayMs" in step);
+  const calls = parks ? [...CALLS, ...RETRY_CALLS] : CALLS;
   const races = points
     .filter(({ stepIndex }) => ["flush", "wait"].includes(trace.steps[stepIndex]?.op ?? ""))
-    .flatMap((point) => CALLS.flatMap((call) => [true, false].map((stalls): Race => ({ ...point, call, stalls }))));
+    .flatMap((point) => calls.flatMap((call) => [true, false].map((stalls): Race => ({ ...point, call, stalls }))));
   const sweep = new Sweep(trace, counts);
   let suspect = { race: races[0], files: 0 };
   for (const race of races.filter(() => draw.chance(MOST_RACES / races.length))) {

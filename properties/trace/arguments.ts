@@ -1,5 +1,6 @@
 // Turns the fields of a step into the very values that a call is given.
 import { runInNewContext } from "node:vm";
+import type { PublishOptions } from "../../impl/index.js";
 import type { StepOf } from "./schema.js";
 
 type Publish = StepOf<"publish" | "publishBatch">;
@@ -12,6 +13,23 @@ const MARGIN_BYTES = 3;
 export function stringOf(text: string, serial: number, size: number): string {
   const whole = text.repeat(Math.floor(size / Buffer.byteLength(text)));
   return whole + "".padEnd(size - Buffer.byteLength(whole), String(serial));
+}
+
+export function optionsOf({
+  persistent,
+  headers: pairs,
+  headerBytes,
+  delayMs,
+  ttlMs,
+}: Publish): PublishOptions | undefined {
+  const headers = (pairs ?? headerBytes) === undefined ? undefined : Object.fromEntries(pairs ?? []);
+  if (headers && headerBytes !== undefined) {
+    headers.pad = "";
+    headers.pad = "x".repeat(Math.max(headerBytes - Buffer.byteLength(JSON.stringify(headers)), 0));
+  }
+  return (persistent ?? headers ?? delayMs ?? ttlMs) === undefined
+    ? undefined
+    : { persistent, headers, delayMs, ttlMs };
 }
 
 /** What to publish so that `body` is stored. Bytes are a copy, which the caller may scribble on. */

@@ -38,6 +38,15 @@ const message = {
   text: z.string().min(1).max(100).optional(),
   /** How bytes are handed over: alone in their memory, or as a view into plain, shared or another realm's memory. */
   view: z.enum(["whole", "offset", "shared", "foreign"]).optional(),
+  /** Names and values. */
+  headers: z
+    .array(z.tuple([z.string().max(1000), z.string().max(1000)]))
+    .max(100)
+    .optional(),
+  /** Adds a header, to bring their JSON to about this size. */
+  headerBytes: whole(0, 2 ** 17).optional(),
+  delayMs: whole(0, LONGEST_MS).optional(),
+  ttlMs: whole(1, LONGEST_MS).optional(),
   ...call,
 };
 /** `count` unacked messages: the `nth` oldest, modulo their number, then every `stride`th after it. */
@@ -76,7 +85,14 @@ export const stepSchema = z.discriminatedUnion("op", [
   /** Aborts the `nth` waiting fetch or consumer. */
   step("abort", { nth: whole(0).optional(), ...call }),
   step("ack", { ...selection, ...call }),
-  step("requeue", { ...selection, ...call }),
+  step("requeue", { ...selection, delayMs: whole(0, LONGEST_MS).optional(), ...call }),
+  step("bury", { ...selection, reason: z.string().max(10_000).optional(), ...call }),
+  /** Selects among the dead messages. With `all`, it gives no ids. */
+  step("revive", { ...selection, all: z.boolean().optional(), ...call }),
+  /** Goes through all the messages in one state. Default "ready". */
+  step("browse", { from: z.enum(["ready", "delayed", "dead"]).optional() }),
+  /** Makes the wall clock jump, though not out of the years 1972 to 2109. The clock of the timers stays. */
+  step("clock", { jumpMs: whole(-LONGEST_MS, LONGEST_MS), ...call }),
   /** Sets the memory limit to `bytes`, plus `percent` of the memory now held. */
   step("squeeze", { bytes: whole(0), percent: whole(0, 1000).optional(), ...call }),
   step("purge", call),
@@ -134,8 +150,8 @@ export const stepSchema = z.discriminatedUnion("op", [
   }),
   /** A second opener, which must be refused. */
   step("openAgain", {}),
-  /** A call with a bad argument or an unknown delivery, which must be refused whole. */
-  step("misuse", { nth: whole(0).optional() }),
+  /** A call with a bad argument or an unknown delivery, which must be refused whole. `retries` picks from a second list. */
+  step("misuse", { nth: whole(0).optional(), retries: z.boolean().optional() }),
 ]);
 
 export const traceSchema = z.strictObject({

@@ -7,8 +7,8 @@ export function sizesOf(step: StepOf<"publish" | "publishBatch">): number[] {
   return Array.from({ length: count }, (_, index) => sizes[index % sizes.length] as number);
 }
 
-/** The items that an ack or a requeue picks from the unacked messages, which are given oldest first. */
-export function select<Item>(unacked: readonly Item[], step: StepOf<"ack" | "requeue">): Item[] {
+/** The items that a step picks from the unacked or the dead messages, which are given oldest first. */
+export function select<Item>(unacked: readonly Item[], step: StepOf<"ack" | "requeue" | "bury" | "revive">): Item[] {
   const { nth = 0, count = 1, stride = 1 } = step;
   const places = Array.from(
     { length: Math.min(count, unacked.length) },

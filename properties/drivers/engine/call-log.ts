@@ -9,8 +9,22 @@ export interface LogEntry {
   readonly isEnd: boolean;
 }
 
-/** With `isCutOff` the process is about to stop. Otherwise only takes may be in flight, and they have taken nothing. */
-export function feed(checker: Checker, log: readonly LogEntry[], trouble: Trouble, isCutOff: boolean): void {
+export function passTime(checker: Checker, clock: spec.Span | undefined, writes = false): void {
+  checker.add({ kind: "start", key: -1, call: { op: "time", writes } });
+  checker.add({ kind: "end", key: -1, outcome: "done", clock });
+}
+
+/**
+ * With `isCutOff` the process is about to stop. Otherwise only takes may be in flight, and they have taken nothing.
+ * `clock` is all that the wall clock has read since the log began.
+ */
+export function feed(
+  checker: Checker,
+  log: readonly LogEntry[],
+  trouble: Trouble,
+  clock: spec.Span,
+  isCutOff: boolean,
+): void {
   const inFlight = new Map<EngineCall, number>();
   for (const [key, { call, isEnd }] of log.entries()) {
     const asked = isEnd ? undefined : callOf(call);
@@ -18,11 +32,12 @@ export function feed(checker: Checker, log: readonly LogEntry[], trouble: Troubl
       inFlight.set(call, key);
       checker.add({ kind: "start", key, call: asked });
     } else if (inFlight.has(call)) {
-      checker.add({ kind: "end", key: inFlight.get(call) as number, ...answerOf(call, trouble) });
+      checker.add({ kind: "end", key: inFlight.get(call) as number, ...answerOf(call, trouble), clock });
       inFlight.delete(call);
     }
   }
-  for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble) });
+  for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble), clock });
+  if (checker.states.some(({ isTimed }) => isTimed)) passTime(checker, clock);
 }
 
 export function callOf(call: EngineCall): Call | undefined {
@@ -34,7 +49,13 @@ export function callOf(call: EngineCall): Call | undefined {
       return { op: "fetch", max: call.max, maxBytes: call.maxBytes, waits: call.kind === "take" };
     case "ack":
     case "requeue":
-      return { op: call.kind, handles: call.ids };
+      return { op: call.kind, handles: call.ids, delayMs: call.delayMs };
+    case "bury":
+      return { op: "bury", handles: call.ids, reason: call.reason };
+    case "revive":
+      return { op: "revive", ids: call.ids };
+    case "browse":
+      return { op: "browse", from: call.from };
     case "purge":
       return { op: "purge" };
     case "flush":
@@ -61,6 +82,11 @@ export function answerOf(call: EngineCall, trouble: Trouble): spec.Answer {
     case "purge":
       if (call.value === undefined) return unanswered;
       return { outcome: "done", purged: trouble.isDamaged ? undefined : call.value };
+    case "browse":
+      return call.value ? { outcome: "done", received: call.value } : { outcome: "refused" };
+    case "revive":
+      return { outcome: "done", revived: trouble.isDamaged ? undefined : call.value };
+    case "bury":
     case "requeue":
       // It can fail only in the paging that follows it.
       return { outcome: "done" };

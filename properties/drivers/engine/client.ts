@@ -12,18 +12,23 @@ import {
 } from "../../promises/calls.js";
 import { hasCode } from "../../promises/faults.js";
 import { scribbleOn } from "../../promises/integrity.js";
-import { argumentOf } from "../../trace/arguments.js";
+import { argumentOf, optionsOf } from "../../trace/arguments.js";
 import type { StepOf } from "../../trace/schema.js";
 import { select } from "../../trace/steps.js";
 import type { LogEntry } from "./call-log.js";
 import { HeldDeliveries } from "./held.js";
 import type { Watcher } from "./rig.js";
+import { browseAll } from "./shown.js";
+
+const KEPT_REASON_LENGTH = 1024;
 
 export class Client {
   waiters: Waiter[] = [];
   /** Since the last idle moment. */
   log: LogEntry[] = [];
   readonly held = new HeldDeliveries();
+  /** Once the calls made so far have taken effect. Lowest first. */
+  dead: readonly number[] = [];
   /** Those in the log, but for the takes. */
   calls: EngineCall[] = [];
 
@@ -39,7 +44,7 @@ export class Client {
   }
 
   publish(call: PublishCall, step: StepOf<"publish" | "publishBatch">): void {
-    const options = step.persistent === undefined ? undefined : { persistent: step.persistent };
+    const options = optionsOf(step);
     const bodies = call.messages.map(({ serial, body }) => argumentOf(step, serial, body));
     const [first] = bodies;
     const list = [...bodies];
@@ -57,6 +62,7 @@ export class Client {
       );
     for (const body of bodies) if (typeof body !== "string") scribbleOn(body);
     list.length = 0;
+    if (options?.headers) Object.assign(options.headers, { added: "after the call" });
   }
 
   fetch(): void {
@@ -123,16 +129,40 @@ export class Client {
     if (ids.length === 0) return;
     this.held.release(ids);
     const argument = step.count === undefined ? (ids[0] as number) : [...ids];
-    this.start({ kind: "requeue", ids }, () => this.queue.requeue(argument), succeeded);
+    const { delayMs } = step;
+    const options = delayMs === undefined ? undefined : { delayMs };
+    this.start({ kind: "requeue", ids, delayMs }, () => this.queue.requeue(argument, options), succeeded);
     if (Array.isArray(argument)) argument.fill(-1);
   }
 
+  /** Gives how many it buried. */
+  bury({ reason, ...step }: StepOf<"bury">): number {
+    const ids = select(this.held.ids, step);
+    if (ids.length === 0) return 0;
+    this.held.release(ids);
+    this.dead = [...this.dead, ...ids].sort((a, b) => a - b);
+    const argument = step.count === undefined ? (ids[0] as number) : [...ids];
+    const call = { kind: "bury", ids, reason: reason?.slice(0, KEPT_REASON_LENGTH) ?? "" } as const;
+    this.start(call, () => this.queue.bury(argument, reason === undefined ? undefined : { reason }), succeeded);
+    if (Array.isArray(argument)) argument.fill(-1);
+    return ids.length;
+  }
+
+  revive(step: StepOf<"revive">): void {
+    const ids = step.all ? undefined : select(this.dead, step);
+    const revived = new Set(ids ?? this.dead);
+    this.dead = this.dead.filter((id) => !revived.has(id));
+    const argument = ids?.length === 1 && step.count === undefined ? ids[0] : ids && [...ids];
+    this.start({ kind: "revive", ids }, () => this.queue.revive(argument), itself);
+    if (Array.isArray(argument)) argument.fill(-1);
+  }
+
+  browse({ from = "ready" }: StepOf<"browse">): void {
+    this.start({ kind: "browse", from }, () => browseAll(this.queue, from), itself);
+  }
+
   purge(): void {
-    this.start(
-      { kind: "purge" },
-      () => this.queue.purge(),
-      (count) => count,
-    );
+    this.start({ kind: "purge" }, () => this.queue.purge(), itself);
   }
 
   /** For the calls that give nothing back. */
@@ -202,4 +232,5 @@ export class Client {
   }
 }
 
+const itself = <Value>(value: Value): Value => value;
 const succeeded = (): true => true;

@@ -2,11 +2,12 @@
 import { HANDOVERS, STATES, type State } from "../../../model/index.js";
 import { GOALS as PROMISE_GOALS } from "../../promises/index.js";
 import { isTroubled, type Observation } from "../../promises/observation.js";
+import { TIME_GOALS } from "../../promises/time.js";
 import type { Effects } from "./effects.js";
 import type { Counts } from "./result.js";
 import type { Rig } from "./rig.js";
 
-const SITUATIONS = Object.entries(PROMISE_GOALS);
+const SITUATIONS = Object.entries({ ...PROMISE_GOALS, ...TIME_GOALS });
 const HANDOVER_NAMES = new Map(HANDOVERS.map((handover) => [handover, `hand-over: ${handover}`]));
 const FETCH_NAMES = new Map(
   STATES.filter((state) => state !== "delta").map((state): [State, string] => [state, `fetched as ${state}`]),
@@ -17,7 +18,8 @@ const GOALS: readonly string[] = [...Object.keys(PROMISE_GOALS), ...HANDOVER_NAM
 
 export function countReached(rig: Rig, seen: Observation): void {
   for (const [name, isReached] of SITUATIONS) if (isReached(seen)) rig.count(name);
-  if (!isTroubled(seen.trouble)) rig.count(seen.lockstep?.retraced ? "lanes compared exactly" : "lanes not retraced");
+  if (!isTroubled(seen.trouble) && !seen.states[0]?.isTimed)
+    rig.count(seen.lockstep?.retraced ? "lanes compared exactly" : "lanes not retraced");
 }
 
 export function countMoves(rig: Rig, { handovers, fetchedAs }: Effects): void {
@@ -25,8 +27,8 @@ export function countMoves(rig: Rig, { handovers, fetchedAs }: Effects): void {
   for (const state of fetchedAs) rig.count(FETCH_NAMES.get(state) as string);
 }
 
-export function unreached(counts: Counts): string[] {
-  return GOALS.filter((goal) => !counts[goal]);
+export function unreached(counts: Counts, goals: readonly string[] = GOALS): string[] {
+  return goals.filter((goal) => !counts[goal]);
 }
 
 /** The goals first, then whatever else was counted. */

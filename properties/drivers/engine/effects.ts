@@ -1,6 +1,7 @@
 import { QueueError } from "../../../impl/index.js";
 import type * as model from "../../../model/index.js";
 import type { EngineCall } from "../../promises/calls.js";
+import { storedBytes } from "../../promises/observation.js";
 
 /** What a step came to, for its row in a replay and for the coverage counts. */
 export class Effects {
@@ -18,13 +19,13 @@ export class Effects {
       this.errors.push(`${call.kind} gave ${call.error.code}`);
     if (call.kind === "publish") {
       for (const [at, id] of call.value?.entries() ?? []) {
-        sizes.set(id, call.messages[at]?.body.length ?? 0);
+        sizes.set(id, call.messages[at] ? storedBytes(call.messages[at]) : 0);
         this.published.push(id);
       }
     } else if (call.kind === "fetch" || call.kind === "take") {
       for (const { id, body } of call.value ?? []) {
         if (body === undefined) this.errors.push(`message ${id} is CORRUPT`);
-        else sizes.set(id, body.length);
+        else if (!sizes.has(id)) sizes.set(id, body.length);
         this.delivered.push(id);
       }
     }

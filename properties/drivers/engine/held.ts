@@ -1,22 +1,10 @@
 import type { Delivery } from "../../../impl/index.js";
 import type { Delivered } from "../../promises/calls.js";
-import { checkStillScribbled, INTEGRITY, scribbleOn } from "../../promises/integrity.js";
-import { Violation } from "../../promises/violation.js";
+import { checkStillScribbled, scribbleOn } from "../../promises/integrity.js";
+import { damagedOf, deliveredOf } from "./shown.js";
 
 /** Up to this many ids are cut out of the list one by one, which beats a pass over it. */
 const FEW = 8;
-
-/** Copies what the checker needs, since the client goes on to overwrite the body. */
-export function deliveredOf({ id, body, persistent, redelivered, attempts }: Delivery): Delivered {
-  if (!Buffer.isBuffer(body)) throw new Violation(INTEGRITY.bytes, `message ${id} has a Buffer`, String(body));
-  // The checker skips a field that is left out, so one that the engine left out must not look like that.
-  if (persistent === undefined || attempts === undefined || id === undefined) {
-    throw new Violation(INTEGRITY.bytes, `message ${id} has an id, persistent and attempts`, "one is missing");
-  }
-  return { handle: id, id, body: Buffer.from(body), persistent, redelivered, attempts };
-}
-
-export const damagedOf = (id: number): Delivered => ({ handle: id, id });
 
 /** The deliveries that the application knows it holds, with the bodies that it has scribbled on. */
 export class HeldDeliveries {

@@ -9,7 +9,7 @@ import { checkSameRecovery, DURABILITY } from "../../promises/durability.js";
 import { describeError, FAULTS, hasCode, requireCause, requireSentences } from "../../promises/faults.js";
 import { checkNothingHeld } from "../../promises/memory.js";
 import type { Settings } from "../../promises/observation.js";
-import { isTroubled } from "../../promises/observation.js";
+import { isTroubled, messagesIn } from "../../promises/observation.js";
 import { listIds, Violation } from "../../promises/violation.js";
 import type { StepOf, TraceOptions } from "../../trace/schema.js";
 import type { Effects } from "./effects.js";
@@ -58,7 +58,8 @@ export class Lifecycle {
 
   /** How the next open would be judged if the process were killed now. */
   ending(): Ending {
-    return this.session?.ending() ?? endedAgain(this.ended, "kill");
+    const mayForget = this.ended.mayForget || isTroubled(this.rig.trouble);
+    return this.session?.ending() ?? { ...endedAgain(this.ended, "kill"), mayForget };
   }
 
   afterCrash(crash: CrashStep, effects: Effects): void {
@@ -118,13 +119,22 @@ export class Lifecycle {
       const checker = await this.judgeOpen(queue, copy);
       const { largestSegmentBytes } = this;
       // Each gap is a message that is gone, or the ids that an open skipped.
-      const gaps = this.serial - readyCountOf(checker) + ++this.opens;
+      const gaps = this.serial - spec.liveEntries(checker.states[0] as spec.Queue).length + ++this.opens;
       this.hasOlderHarm ||= this.harm !== undefined;
       this.harm = undefined;
       rig.noteOpen();
       this.session = new Session(
         rig,
-        { queue, checker, settings, largestSegmentBytes, gaps, backgroundErrors },
+        {
+          queue,
+          checker,
+          settings,
+          largestSegmentBytes,
+          gaps,
+          backgroundErrors,
+          isNew: !copy,
+          afterCrash: this.ended.by !== "close",
+        },
         effects,
       );
       this.session.check(effects);
@@ -156,7 +166,7 @@ export class Lifecycle {
       }
     } else requireCause("the open", error, trouble);
     if (rig.isOnlyFull) throw new Violation(FAULTS.fullDisk, "the open succeeds", describeError(error));
-    this.ended = endedAgain(this.ended, "kill");
+    this.ended = this.ending();
   }
 
   private undoHarm(refusal: unknown): void {
@@ -193,12 +203,13 @@ export class Lifecycle {
   private async judgeOpen(queue: Queue, copy: SimulatedMachine | undefined): Promise<Checker> {
     const { rig, needsRealCopy } = this;
     const { isDamaged } = rig.trouble;
-    const ended = isDamaged ? endedAgain(this.ended, "kill") : this.ended;
-    const { ready } = queue.stats();
+    const ended = isDamaged ? this.ending() : this.ended;
+    const stats = queue.stats();
+    const count = messagesIn(stats) + stats.expired;
     if (copy === undefined || (ended.by === "close" && !needsRealCopy)) {
       const checker = afterStop(ended);
       // With a wrong count, reading the copy back tells which messages are at fault.
-      if (copy === undefined || readyCountOf(checker) === ready) {
+      if (copy === undefined || (readyCountOf(checker) === count && !checker.states[0]?.isTimed && !ended.mayForget)) {
         if (copy) rig.watcher?.onRecovery(ended);
         return checker;
       }
@@ -210,7 +221,7 @@ export class Lifecycle {
     this.needsRealCopy = false;
     rig.watcher?.onRecovery(ended, survivors);
     const checker = judgeSurvivors(ended, survivors, isDamaged);
-    if (!isDamaged) checkSameRecovery(survivors, ready);
+    if (!isDamaged) checkSameRecovery(survivors, count);
     return checker;
   }
 }

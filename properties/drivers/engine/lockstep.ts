@@ -2,7 +2,7 @@
 import * as model from "../../../model/index.js";
 import type { Delivered, EngineCall } from "../../promises/calls.js";
 import { unpagedBytes } from "../../promises/memory.js";
-import { isTroubled, type Lockstep, type Observation } from "../../promises/observation.js";
+import { isTroubled, type Lockstep, type Observation, storedBytes } from "../../promises/observation.js";
 import type { Effects } from "./effects.js";
 import { adoptLanes, findPaging, laneMismatch } from "./paging.js";
 
@@ -17,7 +17,7 @@ export class LaneFollower {
 
   /** From all that an open recovered. */
   constructor(recovered: model.spec.Queue, pageEntries: number, effects: Effects) {
-    if (model.spec.countsOf(recovered).mostReady > MOST_FOLLOWED) return;
+    if (recovered.isTimed || model.spec.countsOf(recovered).mostReady > MOST_FOLLOWED) return;
     const unpaged = { ...model.emptyQueue(pageEntries), q4: messagesOf(recovered, model.spec.readyEntries(recovered)) };
     this.lanes = effects.add(model.restart(unpaged));
   }
@@ -29,6 +29,8 @@ export class LaneFollower {
     this.lanes = undefined;
     this.stats = stats;
     if (isTroubled(seen.trouble) || stats.ready + stats.unacked > MOST_FOLLOWED) return undefined;
+    // The lanes know nothing of delays, deadlines and burial.
+    if (seen.states.some(({ isTimed }) => isTimed)) return undefined;
     if (start && before.ready + before.unacked + published.length <= MOST_FOLLOWED) {
       const earlier = { ...effects.reads };
       const unpaged = replay(start, calls, taken, effects);
@@ -87,10 +89,10 @@ function movesOf(call: EngineCall): ((queue: model.Queue) => model.Step)[] {
   if (call.kind === "flush") return [model.flush];
   if (call.kind !== "publish") return [];
   const ids = call.value;
-  const publications = call.messages.map(({ persistent, body }, at) => ({
+  const publications = call.messages.map((message, at) => ({
     id: ids[at] as number,
-    persistent,
-    empty: body.length === 0,
+    persistent: message.persistent,
+    empty: storedBytes(message) === 0,
   }));
   return [(queue) => model.publish(queue, publications), (queue) => model.confirm(queue, Infinity)];
 }
@@ -103,15 +105,15 @@ function plainLanes({ states: [state = model.spec.EMPTY], settings }: Observatio
 
 function messagesOf(state: model.spec.Queue, entries: readonly model.spec.Entry[]): model.Messages {
   return entries.map((entry) => {
-    const { message, redelivered, attempts } = entry;
+    const { message, redelivered, standing } = entry;
     return {
       id: model.spec.idOf(state, entry) ?? -1,
       persistent: message.persistent,
-      empty: message.body.length === 0,
+      empty: storedBytes(message) === 0,
       inRam: true,
       indexed: message.persistent,
       redelivered: redelivered === "either" ? "maybe" : redelivered,
-      attempts,
+      attempts: standing.most,
     };
   });
 }

@@ -1,9 +1,11 @@
+import { inspect } from "node:util";
 import type { Queue, QueueErrorCode } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import { isPending, record } from "../../promises/calls.js";
 import { describeError, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
 import { MEMORY } from "../../promises/memory.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
+import type { StepOf } from "../../trace/schema.js";
 import type { Rig } from "./rig.js";
 import type { Session } from "./session.js";
 
@@ -11,8 +13,8 @@ import type { Session } from "./session.js";
 interface Misuse {
   readonly text: string;
   readonly codes: readonly QueueErrorCode[];
-  /** `held` is an unacked id if there is one, and `unknown` is not. */
-  call(queue: Queue, ids: { readonly held: number; readonly unknown: number }): unknown;
+  /** `held` is an unacked id and `dead` a dead one, if there is one. `unknown` is neither. */
+  call(queue: Queue, ids: { readonly held: number; readonly dead: number; readonly unknown: number }): unknown;
 }
 
 const bad = (text: string, call: Misuse["call"]): Misuse => ({ text, codes: ["BAD_ARGUMENT"], call });
@@ -44,6 +46,27 @@ const MISUSES: readonly Misuse[] = [
   bad("setMemoryLimit(NaN)", (queue) => queue.setMemoryLimit(Number.NaN)),
 ];
 
+const badPublish = (options: object): Misuse =>
+  bad(`publish("a", ${inspect(options)})`, (queue) => queue.publish("a", options));
+
+const RETRY_MISUSES: readonly Misuse[] = [
+  unknown("bury([held, unknown])", (queue, ids) => queue.bury([ids.held, ids.unknown])),
+  unknown("bury(dead)", (queue, ids) => queue.bury(ids.dead)),
+  unknown("ack(dead)", (queue, ids) => queue.ack(ids.dead)),
+  unknown("requeue([held, dead], a delay)", (queue, ids) => queue.requeue([ids.held, ids.dead], { delayMs: 5 })),
+  unknown("revive([dead, held])", (queue, ids) => queue.revive([ids.dead, ids.held])),
+  either("revive([dead, dead])", (queue, ids) => queue.revive([ids.dead, ids.dead])),
+  either("bury([held, held])", (queue, ids) => queue.bury([ids.held, ids.held])),
+  bad("revive(null)", (queue) => queue.revive(null as never)),
+  bad("bury(held, { reason: 7 })", (queue, ids) => queue.bury(ids.held, { reason: 7 as never })),
+  bad("requeue(held, { delayMs: -1 })", (queue, ids) => queue.requeue(ids.held, { delayMs: -1 })),
+  bad("requeue(held, { delay: 5 })", (queue, ids) => queue.requeue(ids.held, { delay: 5 } as never)),
+  bad('browse({ from: "unacked" })', (queue) => queue.browse({ from: "unacked" as never }).next()),
+  ...[-1, Number.NaN, Infinity, "5"].map((delayMs) => badPublish({ delayMs })),
+  ...[0, -1, Number.NaN, "5"].map((ttlMs) => badPublish({ ttlMs })),
+  ...[{ a: 1 }, ["a"], new Map([["a", "b"]]), "a", null].map((headers) => badPublish({ headers })),
+];
+
 const closed = (text: string, call: Misuse["call"]): Misuse => ({
   text: `${text} after close`,
   codes: ["CLOSED"],
@@ -57,14 +80,18 @@ const CALLS_AFTER_CLOSE: readonly Misuse[] = [
   closed("fetchBatch", (queue) => queue.fetchBatch(1)),
   closed("ack", (queue, ids) => queue.ack(ids.held)),
   closed("requeue", (queue, ids) => queue.requeue(ids.held)),
+  closed("bury", (queue, ids) => queue.bury(ids.held)),
+  closed("revive", (queue) => queue.revive()),
+  closed("browse", (queue) => queue.browse().next()),
   closed("purge", (queue) => queue.purge()),
   closed("setMemoryLimit", (queue) => queue.setMemoryLimit(0)),
   closed("flush", (queue) => queue.flush()),
 ];
 
 async function refuse(rig: Rig, { client, state }: Session, misuse: Misuse): Promise<void> {
-  const unknown = spec.headId(state) ?? spec.highestId(state) + 2 ** 20;
-  const ids = { held: client.held.ids[0] ?? unknown, unknown };
+  // Time may pass, and give a waiting consumer the head.
+  const unknown = (state.isTimed ? undefined : spec.headId(state)) ?? spec.highestId(state) + 2 ** 20;
+  const ids = { held: client.held.ids[0] ?? unknown, dead: client.dead[0] ?? unknown, unknown };
   const outcome = record({}, async () => (await misuse.call(client.queue, ids)) ?? true);
   await rig.idle();
   if (hasCode(outcome.error, ...misuse.codes)) return;
@@ -72,8 +99,9 @@ async function refuse(rig: Rig, { client, state }: Session, misuse: Misuse): Pro
   throw new Violation(FAULTS.typedErrors, `${misuse.text} fails with ${misuse.codes.join(" or ")}`, actual);
 }
 
-export function misuse(rig: Rig, session: Session, nth: number): Promise<void> {
-  return refuse(rig, session, MISUSES[nth % MISUSES.length] as Misuse);
+export function misuse(rig: Rig, session: Session, { nth = 0, retries }: StepOf<"misuse">): Promise<void> {
+  const misuses = retries ? RETRY_MISUSES : MISUSES;
+  return refuse(rig, session, misuses[nth % misuses.length] as Misuse);
 }
 
 /** The `nth` kind of call is refused, and a second close does nothing. */

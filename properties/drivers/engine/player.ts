@@ -5,7 +5,8 @@ import { isPending } from "../../promises/calls.js";
 import { PROOF_DELAY_MS } from "../../promises/durability.js";
 import { type Io, NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
-import { stringOf } from "../../trace/arguments.js";
+import { WAKE_MS } from "../../promises/time.js";
+import { optionsOf, stringOf } from "../../trace/arguments.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "./bodies.js";
@@ -20,9 +21,11 @@ import { RealMachine } from "./real-machine.js";
 import { judgeSurvivors } from "./recovery.js";
 import { Crashed, Rig } from "./rig.js";
 import type { Session } from "./session.js";
+import { spell } from "./shown.js";
 
 const DRAIN_BATCH = 256;
 const REDELIVERED = 4;
+const MOST_HEADER_BYTES = 2 ** 16;
 
 export class Player {
   readonly rig: Rig;
@@ -67,7 +70,12 @@ export class Player {
     await this.perform({ op: "flush" });
     await this.perform({ op: "requeue", count: REDELIVERED });
     await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
-    for (const op of ["restart", "drain", "flush"] as const) await this.perform({ op });
+    await this.perform({ op: "restart" });
+    if (lifecycle.session?.state.isTimed) {
+      await this.perform({ op: "revive", all: true });
+      await this.perform({ op: "clock", jumpMs: 2 ** 40 });
+    }
+    for (const op of ["drain", "flush"] as const) await this.perform({ op });
     await this.close(lifecycle.session as Session);
   }
 
@@ -100,6 +108,10 @@ export class Player {
         await this.settle(session);
         await poll(rig, session, step.nth ?? 0);
         return this.settle(session);
+      case "browse":
+        await this.settle(session);
+        session.client.browse(step);
+        return this.settle(session);
       case "drain":
         return this.drain(session);
       case "restart":
@@ -112,7 +124,7 @@ export class Player {
         return this.openAgain(session);
       case "misuse":
         await this.settle(session);
-        await misuse(rig, session, step.nth ?? 0);
+        await misuse(rig, session, step);
         return this.settle(session);
       default:
         this.call(session, step);
@@ -126,10 +138,9 @@ export class Player {
     if (step.op === "publish" || step.op === "publishBatch") this.publish(session, step);
     else if (step.op === "fetch") client.fetch();
     else if (step.op === "fetchBatch") {
-      const mayWait =
-        step.waitMs &&
-        !(client.calls.length + client.waiters.length === 0 && spec.countsOf(session.state).leastReady > 0);
-      if (mayWait) client.waitForBatch(step, nowMs);
+      const isAlone = client.calls.length + client.waiters.length === 0;
+      const isServed = isAlone && !session.state.isTimed && spec.countsOf(session.state).leastReady > 0;
+      if (step.waitMs && !isServed) client.waitForBatch(step, nowMs);
       else client.fetchBatch(step);
     } else if (step.op === "consume") client.consume(step.count, nowMs);
     else if (step.op === "abort") {
@@ -137,6 +148,9 @@ export class Player {
       waiting[(step.nth ?? 0) % waiting.length]?.controller.abort();
     } else if (step.op === "ack") session.noteAcked(client.ack(step));
     else if (step.op === "requeue") client.requeue(step);
+    else if (step.op === "bury") this.rig.count("burials", client.bury(step));
+    else if (step.op === "revive") client.revive(step);
+    else if (step.op === "clock") session.jumpClock(step.jumpMs);
     else if (step.op === "squeeze") session.squeeze(step);
     else if (step.op === "purge") client.purge();
     else if (step.op === "flush") session.flush();
@@ -144,7 +158,8 @@ export class Player {
 
   private publish({ client, settings }: Session, step: StepOf<"publish" | "publishBatch">): void {
     const { meter, trouble } = this.rig;
-    const { persistent = true, fill, text } = step;
+    const { persistent = true, fill, text, ttlMs } = step;
+    const [headers, delayMs] = [spell(optionsOf(step)?.headers), step.delayMs || undefined];
     const sizes = sizesOf(step);
     if (fill === "record") meter.stopFindingBodies();
     const messages = sizes.map((size) => {
@@ -152,14 +167,16 @@ export class Player {
       const body = text
         ? Buffer.from(stringOf(text, serial, size))
         : bodyOf(this.trace.seed ?? 0, serial, size, fill, meter.sample);
-      return { serial, body, persistent };
+      return { serial, body, persistent, headers, delayMs, ttlMs };
     });
-    const isTooLarge = sizes.some((size) => size > settings.maxMessageBytes);
+    const isTooLarge =
+      sizes.some((size) => size > settings.maxMessageBytes) || Buffer.byteLength(headers) > MOST_HEADER_BYTES;
     client.publish({ kind: "publish", messages, isTooLarge, afterFailedSync: trouble.syncFailed }, step);
   }
 
   private async settle(session: Session, ms = 0): Promise<void> {
     await this.rig.idle(ms);
+    if (session.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
     const [first] = session.client.calls;
     // A confirmed write proves all that was on the disk before it began.
     const proving = first?.kind === "publish" && first.value ? first.messages[0] : undefined;

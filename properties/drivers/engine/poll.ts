@@ -26,6 +26,8 @@ const NEED_EMPTY = 3;
 export async function poll(rig: Rig, session: Session, nth: number): Promise<void> {
   const { queue } = session.client;
   if (isTroubled(rig.trouble)) return;
+  // Time passes here, and may move messages.
+  if (session.state.isTimed) return;
   const choices = queue.stats().ready === 0 ? IDLE_CALLS : IDLE_CALLS.slice(0, -NEED_EMPTY);
   const [name, call] = choices[nth % choices.length] as (typeof IDLE_CALLS)[number];
   const program = rig.simulated.spawn();

@@ -1,4 +1,5 @@
 // Learns what a recovery finds by draining a copy, which leaves the queue under test undisturbed.
+// The copy's wall clock is set back to 0, so that no message is expired and each due time can be seen.
 import { posix, relative } from "node:path";
 import { type Disk, openQueue } from "../../../impl/index.js";
 import { exportDirectory, Hang, SimulatedMachine } from "../../disk/index.js";
@@ -8,8 +9,8 @@ import { describeError, FAULTS, hasCode } from "../../promises/faults.js";
 import { Violation } from "../../promises/violation.js";
 import { TRACE_LIMITS, type TraceOptions } from "../../trace/schema.js";
 import { Refused } from "./harm.js";
-import { damagedOf, deliveredOf } from "./held.js";
 import { type Machine, RealMachine } from "./real-machine.js";
+import { browseAll, damagedOf, deliveredOf } from "./shown.js";
 
 /** Two levels deep, so that the engine has a parent to create and sync. */
 export const SIMULATED_DIRECTORY = "/data/queue";
@@ -37,6 +38,7 @@ export function copyOf(machine: Machine, directory: string): SimulatedMachine {
 }
 
 export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
+  copy.wallMs = 0;
   return copy.settle(fetchAll(copy.spawn(), SIMULATED_DIRECTORY, settings)).catch((error: unknown) => {
     if (error instanceof Violation || error instanceof Refused) throw error;
     if (error instanceof Hang)
@@ -47,6 +49,7 @@ export function readBack(copy: SimulatedMachine, settings: ReadBackSettings): Pr
 
 export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadBackSettings): Promise<Delivered[]> {
   const real = new RealMachine();
+  real.wallMs = 0;
   try {
     await exportDirectory(copy, SIMULATED_DIRECTORY, real.directory);
     const found = fetchAll(real.spawn(), real.directory, settings);
@@ -66,16 +69,28 @@ async function fetchAll(disk: Disk, directory: string, settings: ReadBackSetting
   });
   settings.onOpened?.();
   const damagedIds = (error: unknown): Delivered[] => {
+    if (error instanceof Violation) throw error;
     if (settings.isDamaged && hasCode(error, "CORRUPT") && error.ids?.length) return error.ids.map(damagedOf);
     if (settings.hasOlderHarm && hasCode(error, "CORRUPT")) throw new Refused();
     throw new Violation(DURABILITY.survives, "every recovered message can be fetched", describeError(error));
   };
+  const parked: Delivered[] = [];
+  for (const state of ["delayed", "dead"] as const) {
+    if (queue.stats()[state] === 0) continue;
+    await browseAll(queue, state, parked).catch((error: unknown) => {
+      for (const one of damagedIds(error)) parked.push({ ...one, state });
+    });
+  }
+  parked.sort((a, b) => b.id - a.id);
   const found: Delivered[] = [];
   // No trace publishes more, so a queue that never runs dry has repeated itself by then.
   while (found.length <= TRACE_LIMITS.messages) {
     const batch = await queue.fetchBatch(TRACE_LIMITS.messages).then((all) => all.map(deliveredOf), damagedIds);
     if (batch.length === 0) break;
-    for (const delivered of batch) found.push(delivered);
+    for (const delivered of batch) {
+      while ((parked.at(-1)?.id ?? Infinity) < delivered.id) found.push(parked.pop() as Delivered);
+      found.push(delivered);
+    }
   }
-  return found;
+  return found.concat(parked.reverse());
 }

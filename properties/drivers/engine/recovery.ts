@@ -13,6 +13,8 @@ export interface Ending {
   /** The worst that has happened since. A close that meets trouble is as good as a kill. */
   readonly by: spec.StopCause;
   readonly trouble: Trouble;
+  /** A failing disk or damage may have cost counts of deliveries. */
+  readonly mayForget?: boolean;
   /** Only a power loss can undo these. */
   readonly overdueAcks: readonly TimedAck[];
   /** Given if the files were damaged after a crash. Past this serial, the damage may pass for a torn write. */
@@ -28,13 +30,13 @@ export function endedAgain(ending: Ending, by: "kill" | "power"): Ending {
 }
 
 /** What the next open owes. */
-export function afterStop({ checker, by, provenThrough, trouble }: Ending): Checker {
+export function afterStop({ checker, by, provenThrough, mayForget }: Ending): Checker {
   const stopped = checker.fork();
-  requireHolds(stopped.add({ kind: "stop", by, provenThrough, mayForget: isTroubled(trouble) }));
+  requireHolds(stopped.add({ kind: "stop", by, provenThrough, mayForget }));
   return stopped;
 }
 
-/** `survivors` is all that the reopened queue delivers, in order. */
+/** `survivors` is all that the reopened queue holds, by id. */
 export function judgeSurvivors(ending: Ending, survivors: readonly Delivered[], isDamaged = false): Checker {
   const checker = afterStop(ending);
   // Damage can leave an empty queue looking half created, with nothing on disk to say which ids it gave.

@@ -2,17 +2,24 @@
 import type { Queue, QueueStats } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { Checker } from "../../history/index.js";
-import { acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
+import { ACK_DELAY_MS, acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
 import { type Delivered, isPending } from "../../promises/calls.js";
 import { bytesOnDisk } from "../../promises/disk.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { checkOutcome, FAULTS, requireCause } from "../../promises/faults.js";
 import { FIRST_CHECKS, laterChecks, requireHolds } from "../../promises/index.js";
-import { type Check, type Io, isTroubled, type Observation, type Settings } from "../../promises/observation.js";
+import {
+  type Check,
+  type Io,
+  isTroubled,
+  type Observation,
+  type Settings,
+  storedBytes,
+} from "../../promises/observation.js";
 import { checkWaiter } from "../../promises/order.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
-import { feed } from "./call-log.js";
+import { feed, passTime } from "./call-log.js";
 import { Client } from "./client.js";
 import { countReached } from "./coverage.js";
 import type { Effects } from "./effects.js";
@@ -21,6 +28,11 @@ import { ioSince } from "./meter.js";
 import type { Ending } from "./recovery.js";
 import type { Rig } from "./rig.js";
 
+/** A copy that is read back has its clock at 0, which must come before every due time and deadline. */
+const WALL_MS = { from: 2 ** 36, to: 2 ** 42 };
+
+const instant = (ms: number): spec.Span => ({ from: ms, to: ms });
+
 export interface Opened {
   readonly queue: Queue;
   /** It has judged all up to this open. */
@@ -28,6 +40,9 @@ export interface Opened {
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
   readonly gaps: number;
+  /** No process has had it open before. */
+  readonly isNew: boolean;
+  readonly afterCrash: boolean;
   /** What the queue has told `onError`. */
   readonly backgroundErrors: unknown[];
 }
@@ -37,6 +52,10 @@ export class Session {
   readonly follower: LaneFollower;
   settings: Settings;
   isOneTurn = true;
+  /** Since the last idle moment. */
+  hasClockJumped = false;
+  /** What the wall clock read from the last idle moment to the last jump. */
+  private clockSeen: spec.Span;
   /** Those that no flush has covered, oldest first. */
   private acks: TimedAck[] = [];
   private readonly sizes = new Map<number, number>();
@@ -46,7 +65,7 @@ export class Session {
   private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
   /** Kept while nothing changes, since a sweep asks at every disk operation. */
-  private lastEnding: { readonly logged: number; readonly ending: Ending } | undefined;
+  private lastEnding: { readonly logged: number; readonly wallMs: number; readonly ending: Ending } | undefined;
 
   constructor(
     private readonly rig: Rig,
@@ -54,14 +73,16 @@ export class Session {
     effects: Effects,
   ) {
     const { queue, settings } = opened;
-    const recovered = spec.readyEntries(this.state);
-    for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, entry.message.body.length);
-    this.marks = recovered.filter(({ attempts }) => attempts > 1).length;
+    const recovered = spec.liveEntries(this.state);
+    for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, storedBytes(entry.message));
+    this.marks = recovered.filter(({ standing }) => standing.most > 1).length + (rig.counts.burials ?? 0);
     this.client = new Client(queue, rig.watcher);
+    this.client.dead = spec.tree.values(this.state.dead).map((entry) => spec.idOf(this.state, entry) ?? -1);
+    this.clockSeen = instant(rig.machine.wallMs);
     this.follower = new LaneFollower(this.state, settings.pageEntries, effects);
     this.settings = settings;
     this.lowestMemoryLimit = settings.memoryLimit;
-    this.checks = laterChecks(recovered.length);
+    this.checks = laterChecks(opened.isNew);
     this.before = this.mark(queue.stats());
   }
 
@@ -81,6 +102,21 @@ export class Session {
     this.settings = { ...this.settings, memoryLimit };
     this.lowestMemoryLimit = Math.min(this.lowestMemoryLimit, memoryLimit);
     this.client.call("squeeze", () => this.client.queue.setMemoryLimit(memoryLimit));
+  }
+
+  jumpClock(jumpMs: number): void {
+    const { machine } = this.rig;
+    this.clockSeen = this.clock;
+    machine.wallMs = Math.min(Math.max(machine.wallMs + jumpMs, WALL_MS.from), WALL_MS.to);
+    this.clockSeen = this.clock;
+    this.hasClockJumped = true;
+    this.lastEnding = undefined;
+  }
+
+  /** All that the wall clock has read since the last idle moment. */
+  private get clock(): spec.Span {
+    const { wallMs } = this.rig.machine;
+    return { from: Math.min(this.clockSeen.from, wallMs), to: Math.max(this.clockSeen.to, wallMs) };
   }
 
   flush(): void {
@@ -116,12 +152,18 @@ export class Session {
   ending(): Ending {
     const { log } = this.client;
     const { trouble } = this.rig;
-    if (this.lastEnding?.logged !== log.length || this.lastEnding.ending.trouble !== trouble) {
+    const { wallMs } = this.rig.machine;
+    if (
+      this.lastEnding?.logged !== log.length ||
+      this.lastEnding.wallMs !== wallMs ||
+      this.lastEnding.ending.trouble !== trouble
+    ) {
       const checker = this.opened.checker.fork();
-      feed(checker, log, trouble, true);
+      feed(checker, log, trouble, this.clock, true);
       this.lastEnding = {
         logged: log.length,
-        ending: { checker, by: "kill", trouble, overdueAcks: this.overdueAcks() },
+        wallMs,
+        ending: { checker, by: "kill", trouble, mayForget: isTroubled(trouble), overdueAcks: this.overdueAcks() },
       };
     }
     return this.lastEnding.ending;
@@ -146,7 +188,12 @@ export class Session {
     if (hung) throw new Violation(FAULTS.noHang, `${hung.kind} settles`, "it is still pending, and the disk is idle");
     for (const error of backgroundErrors.splice(0)) requireCause("background work", error, trouble);
     this.checkOutcomes(effects);
-    feed(checker, client.log, trouble, false);
+    const { clock } = this;
+    if (idleMs >= ACK_DELAY_MS && !isTroubled(trouble)) passTime(checker, undefined, true);
+    feed(checker, client.log, trouble, clock, false);
+    this.clockSeen = instant(rig.machine.wallMs);
+    if (clock.from < clock.to) passTime(checker, this.clockSeen);
+    this.hasClockJumped = false;
     client.forget();
     this.lastEnding = undefined;
     requireHolds(checker.verdict);
@@ -176,6 +223,8 @@ export class Session {
       delivered: deliveredTo("fetch").concat(taken),
       taken: taken.length,
       idleMs,
+      wallMs: rig.machine.wallMs,
+      afterCrash: opened.afterCrash,
       states: opened.checker.states,
       lockstep: undefined,
       sizeOf: this.sizeOf,

@@ -3,7 +3,7 @@ import { openQueue, type QueueOptions } from "../../../impl/index.js";
 import type { spec } from "../../../model/index.js";
 import { Draw } from "../../disk/draw.js";
 import type { Delivered } from "../../promises/calls.js";
-import { deliveredOf } from "../engine/held.js";
+import { deliveredOf } from "../engine/shown.js";
 import { bodyFor } from "./bodies.js";
 import type { Note } from "./notes.js";
 

@@ -53,6 +53,7 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
       const recovery = await recover(isCopied ? copy : directory, drawOptions(draw));
       await rm(copy, { recursive: true, force: true });
       checker = judgeSurvivors(endingAtRest("kill", checker), recovery.recovered);
+      if (!isCopied) countDeliveries(checker, recovery.recovered);
       requireAtLeast(ORDER.ids, "a new id", Math.max(...checker.states.map(spec.highestId)) + 1, recovery.nextId);
       addCounts(counts, {
         "real kills": 1,
@@ -68,6 +69,13 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
   } finally {
     await rm(root, { recursive: true, force: true });
   }
+}
+
+/** Reading the queue itself back was a delivery of each message, which lasts. */
+function countDeliveries(checker: Checker, received: readonly spec.Received[]): void {
+  checker.add({ kind: "start", key: 0, call: { op: "fetch", max: Infinity } });
+  checker.add({ kind: "end", key: 0, outcome: "done", received });
+  checker.add({ kind: "stop", by: "close" });
 }
 
 /** As one plain file, it starts several times sooner than under tsx. */

@@ -3,7 +3,7 @@ import type { Delivered } from "../../promises/calls.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { describeError } from "../../promises/faults.js";
 import { Violation } from "../../promises/violation.js";
-import { deliveredOf } from "../engine/held.js";
+import { deliveredOf } from "../engine/shown.js";
 
 const BATCH = 500;
 

@@ -36,7 +36,7 @@ export function abstractionOf(lanes: model.Queue): Abstraction {
     return {
       ...spec.newEntry(messageOf(message), lanes.unconfirmed.includes(id) ? "unconfirmed" : "confirmed"),
       redelivered: redelivered === "maybe" ? "either" : redelivered,
-      attempts,
+      standing: { fewest: attempts, most: attempts },
     };
   };
   for (const message of model.ready(lanes)) spec.putReady(queue, entryOf(message));

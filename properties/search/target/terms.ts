@@ -38,6 +38,8 @@ export function fitted(trace: Trace, { waives }: Terms, lacks: Lacks, unjudged: 
   }
 
   function fit(step: Step): Step {
+    const option = ["headers", "headerBytes", "delayMs", "ttlMs"].find((name) => name in step);
+    if (option) throw new UsageError(`The trace uses ${option}, which a target does not take.`);
     if (step.op === "crash") return fitCrash(step);
     if (step.op === "fault" && waived("ioFaults")) return NOTHING;
     const lack = failsSync(step) ? lacks.strace : limitsFiles(step) ? lacks.fileLimit : undefined;

@@ -26,3 +26,14 @@ export const texts: fc.Arbitrary<string> = fc.oneof(
   stringsOf("binary"),
   stringsOf("grapheme"),
 );
+
+/** Around the engine's own timers, and past what one timer can hold. */
+export const durations: fc.Arbitrary<number> = fc.constantFrom(1, 10, 100, 100, 1000, 3000, 2 ** 32);
+
+/** Some are longer than the engine keeps. */
+export const reasons: fc.Arbitrary<string> = fc
+  .tuple(texts, weighted<number>([8, 1], [1, 0], [1, between(100, 1100)]))
+  .map(([text, times]) => text.repeat(times).slice(0, 2000));
+
+const headerNames = fc.oneof(texts, fc.constantFrom("", "__proto__", "constructor", "toJSON", "7", '"\\'));
+export const headers: fc.Arbitrary<[string, string][]> = fc.array(fc.tuple(headerNames, texts), { maxLength: 3 });

@@ -16,6 +16,8 @@ export interface Mix {
   readonly transientPercents?: readonly number[];
   readonly unawaitedPercents?: readonly number[];
   readonly latenciesMs?: readonly number[];
+  /** For delays and for deadlines. If given, publishes also have headers. */
+  readonly timedPercents?: readonly number[];
 }
 
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };

@@ -9,6 +9,8 @@ export interface Style {
   readonly sizes: keyof ReturnType<typeof sizePalettes>;
   readonly transientPercent: number;
   readonly unawaitedPercent: number;
+  /** How often a publish has each of these. */
+  readonly labels?: { readonly headers: number; readonly delayMs: number; readonly ttlMs: number };
 }
 
 /** Tiny pages and segments reach in twenty steps what the defaults reach in a million. */
@@ -57,5 +59,12 @@ export function styleOf(mix: Mix): fc.Arbitrary<Style> {
     sizes: weighted([1, "tiny"], [3, "small"], [3, "medium"], [3, "mixed"]),
     transientPercent: fc.constantFrom(...transientPercents),
     unawaitedPercent: fc.constantFrom(...unawaitedPercents),
+    ...(mix.timedPercents && {
+      labels: fc.record({
+        headers: fc.constantFrom(10, 30, 90),
+        delayMs: fc.constantFrom(...mix.timedPercents),
+        ttlMs: fc.constantFrom(...mix.timedPercents),
+      }),
+    }),
   });
 }

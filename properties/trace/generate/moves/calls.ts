@@ -1,14 +1,14 @@
 // The calls whose sizes, persistence and awaiting follow a trace's style.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
-import { between, sometimes, texts, weighted } from "../choices.js";
+import { between, durations, headers, sometimes, texts, weighted } from "../choices.js";
 import { type Style, sizePalettes } from "../style.js";
 import { ALL, stepOf } from "./steps.js";
 
 /** A batch's bodies come to about this much at most, which keeps a step quick. */
 const BATCH_BYTES = 400_000;
 
-export function callsOf({ options, sizes, transientPercent, unawaitedPercent }: Style) {
+export function callsOf({ options, sizes, transientPercent, unawaitedPercent, labels }: Style) {
   const size = sizePalettes(options)[sizes];
   const call = { await: sometimes(unawaitedPercent, false) };
   const message = {
@@ -16,6 +16,12 @@ export function callsOf({ options, sizes, transientPercent, unawaitedPercent }: 
     fill: sometimes(12, fc.constantFrom("zeros", "ones", "text", "record")),
     text: sometimes(10, texts),
     view: sometimes(15, fc.constantFrom("whole", "offset", "shared", "foreign")),
+    ...(labels && {
+      headers: sometimes(labels.headers, headers),
+      headerBytes: sometimes(2, weighted<number>([3, between(100, 3000)], [1, between(2 ** 16, 2 ** 16 + 1)])),
+      delayMs: sometimes(labels.delayMs, weighted<number>([1, 0], [9, durations])),
+      ttlMs: sometimes(labels.ttlMs, durations),
+    }),
   };
   const publish = stepOf("publish", { size, ...message, ...call });
   const batchOf = (count: fc.Arbitrary<number>, bodySize = size): fc.Arbitrary<Step> =>
@@ -26,7 +32,7 @@ export function callsOf({ options, sizes, transientPercent, unawaitedPercent }: 
       ...call,
     }).map((step) => ({
       ...step,
-      count: Math.min(step.count ?? 0, Math.ceil(BATCH_BYTES / Math.max(...step.sizes, 1))),
+      count: Math.min(step.count ?? 0, Math.ceil(BATCH_BYTES / Math.max(...step.sizes, step.headerBytes ?? 1))),
     }));
   const fetch = stepOf("fetch", call);
   const selection = {

@@ -3,6 +3,7 @@ import { callsOf } from "./calls.js";
 import { failureMoves } from "./failures.js";
 import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
+import { retryMoves } from "./retries.js";
 import { shortcutMoves } from "./shortcuts.js";
 import { trafficMoves } from "./traffic.js";
 
@@ -15,6 +16,7 @@ export function movesOf(style: Style) {
     ...shortcutMoves(calls),
     ...failureMoves(calls),
     ...ordealMoves(calls),
+    ...retryMoves(calls),
   };
 }
 

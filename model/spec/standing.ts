@@ -1,0 +1,73 @@
+// What has become of a message: its attempts, its due time and its burial. These outlast the process as acks do.
+import type { Received, Span } from "./calls.js";
+
+export interface Standing {
+  /** Of the deliveries that the queue has counted. They differ only while an answer has yet to tell. */
+  readonly fewest: number;
+  readonly most: number;
+  /** From a delay until the next delivery. */
+  readonly due?: Span | undefined;
+  /** The clock may have reached `due`. It may then stay ready, even if the clock goes back. */
+  readonly mayBeDue?: boolean | undefined;
+  /** Given if it is dead. */
+  readonly reason?: string | undefined;
+}
+
+/** The changes to a standing, newest first. `at` is a moment of the history. */
+export interface Change {
+  readonly before: Standing;
+  readonly at: number;
+  readonly earlier: Change | undefined;
+}
+
+export const FRESH: Standing = { fewest: 0, most: 0 };
+
+export const counted = ({ fewest, most }: Standing, more = 0): Standing => ({
+  fewest: fewest + more,
+  most: most + more,
+});
+
+export const isWithin = (ms: number, { from, to }: Span): boolean => ms >= from && ms <= to;
+
+export const later = ({ from, to }: Span, ms: number): Span => ({ from: from + ms, to: to + ms });
+
+/**
+ * The standings that a crash may leave, the newest first: it may undo any change from `durableAt` on, but it misses
+ * one delivery at most. A failing disk may miss more, and may forget all but the first.
+ */
+export function undone(now: Standing, changes: Change | undefined, durableAt: number, mayForget: boolean): Standing[] {
+  const found = [now];
+  for (let change = changes; change && change.at >= durableAt; change = change.earlier) {
+    if (mayForget || change.before.most >= now.fewest - 1) found.push(change.before);
+  }
+  return mayForget ? found.map((one) => ({ ...one, fewest: Math.min(one.fewest, 1) })) : found;
+}
+
+export function standingFits(standing: Standing, { attempts, state = "ready", dueAt, reason }: Received): boolean {
+  const { fewest, most, due } = standing;
+  if (attempts !== undefined && !(attempts > fewest && attempts <= most + 1)) return false;
+  if (standing.reason !== undefined) return state === "dead" && (reason ?? standing.reason) === standing.reason;
+  if (state === "ready") return due === undefined || standing.mayBeDue === true;
+  return state === "delayed" && due !== undefined && (dueAt === undefined || isWithin(dueAt, due));
+}
+
+/** What is known of a message that was one of `standings`, once it has been seen. Not yet counting that delivery. */
+export function narrowed(standings: readonly Standing[], received: Received): Standing {
+  const { attempts, state, dueAt } = received;
+  const fitting = standings.filter((one) => standingFits(one, received));
+  const least = (of: (one: Standing) => number): number => fitting.reduce((a, b) => Math.min(a, of(b)), Infinity);
+  const fewest = attempts === undefined ? least((one) => one.fewest) : attempts - 1;
+  const most = attempts === undefined ? -least((one) => -one.most) : attempts - 1;
+  if (state === "dead") return { fewest, most, reason: fitting[0]?.reason };
+  if (state !== "delayed") return { fewest, most };
+  const due = { from: dueAt ?? least((one) => one.due?.from ?? 0), to: dueAt ?? -least((one) => -(one.due?.to ?? 0)) };
+  return { fewest, most, due, mayBeDue: fitting.some((one) => one.mayBeDue) };
+}
+
+export function describeStanding({ fewest, most, due, reason }: Standing): string {
+  const attempts = `${fewest === most ? most : `${fewest} to ${most}`} earlier attempts`;
+  if (reason !== undefined) return `${attempts}, dead of ${JSON.stringify(reason.slice(0, 40))}`;
+  return due ? `${attempts}, due at ${describeSpan(due)}` : attempts;
+}
+
+export const describeSpan = ({ from, to }: Span): string => (from === to ? `${from}` : `${from} to ${to}`);

@@ -1,0 +1,112 @@
+// Delays, deadlines, burial and jumps of the clock. Times come from one short list, so that they often meet exactly.
+import fc from "fast-check";
+import type { Step } from "../../schema.js";
+import { between, durations, reasons, sometimes, weighted } from "../choices.js";
+import type { Calls } from "./calls.js";
+import {
+  ALL,
+  ackAlternate,
+  crash,
+  crashAt,
+  fetchAll,
+  flush,
+  joined,
+  kill,
+  nudge,
+  pageAll,
+  repeated,
+  restart,
+  run,
+  stepOf,
+} from "./steps.js";
+
+const near = (ms: number) => weighted<number>([3, ms], [2, ms - 1], [1, ms + 1]);
+/** A wait that long would take a timer for each of its seconds. */
+const LONGEST_WAIT_MS = 5000;
+const pass = (ms: number): fc.Arbitrary<Step> => {
+  const jump = stepOf("clock", { jumpMs: near(ms) });
+  return ms > LONGEST_WAIT_MS ? jump : fc.oneof(jump, stepOf("wait", { ms: near(ms) }));
+};
+const anyPass = durations.chain(pass);
+const browse = stepOf("browse", { from: fc.constantFrom("ready", "delayed", "dead") });
+const stop = weighted<Step>([2, restart], [2, crash], [1, kill]);
+const written = weighted<Step | undefined>([2, undefined], [1, flush], [1, { op: "wait", ms: 100 }]);
+
+export function retryMoves({ call, publish, batchOf, fetch, selection, consume, waitForBatch }: Calls) {
+  const bury = stepOf("bury", { ...selection, reason: sometimes(80, reasons), ...call });
+  const revive = stepOf("revive", { ...selection, all: sometimes(40, true), ...call });
+  const retry = stepOf("requeue", { ...selection, delayMs: durations, ...call });
+  const few = weighted<Step>([1, publish], [2, batchOf(between(2, 12))]);
+  const fewWith = (fields: object) => few.map((step) => ({ ...step, ...fields }));
+  const park = fc.oneof(bury, retry);
+  const meanwhile = weighted<Step | undefined>([4, undefined], [1, pageAll], [1, nudge], [2, stop], [1, browse]);
+  return {
+    bury: () => run(sometimes(60, fetch), bury),
+    revive: () => run(revive, sometimes(50, fetch)),
+    retry: () => run(sometimes(60, fetch), retry),
+    browse: () => run(browse),
+    passTime: () => run(anyPass),
+    clockBack: () => run(stepOf("clock", { jumpMs: durations.map((ms) => -ms), ...call })),
+    idle: () => run({ op: "wait", ms: 2500 }),
+    misuseRetries: () =>
+      run(sometimes(50, fetch), stepOf("misuse", { nth: between(0, 99), retries: fc.constant(true) })),
+    /** A fetch just before, at or just after a due time, by a consumer who may be waiting already. */
+    fallDue: () =>
+      durations.chain((delayMs) => {
+        const delay = fc.oneof(run(fewWith({ delayMs })), run(few, fetchAll, { op: "requeue", count: ALL, delayMs }));
+        const waiter = sometimes(40, fc.oneof(consume, waitForBatch));
+        return joined(run(sometimes(50, fetchAll)), delay, run(meanwhile, waiter, pass(delayMs), fetch, anyPass));
+      }),
+    expire: () =>
+      durations.chain((ttlMs) =>
+        run(
+          sometimes(50, fetchAll),
+          fewWith({ ttlMs }),
+          sometimes(60, publish),
+          meanwhile,
+          pass(ttlMs),
+          sometimes(20, stop),
+          weighted<Step>([3, fetch], [1, fetchAll], [1, browse], [2, { op: "wait", ms: 2500 }]),
+          sometimes(30, stop),
+        ),
+      ),
+    /** Each change of standing, and then a stop that may or may not be allowed to undo it. */
+    parkThenStop: () =>
+      joined(
+        run(few),
+        repeated(
+          run(fetchAll, weighted<Step>([3, park], [2, { op: "requeue", count: ALL }]), sometimes(30, revive)),
+          1,
+          3,
+        ),
+        run(written, weighted<Step>([3, stop], [1, crashAt(between(0, 4))]), sometimes(50, revive), fetch),
+      ),
+    /** Parked messages all over the log, among acked ones, so that compaction has to move them. */
+    parkAmongAcks: () =>
+      between(3, 10).chain((pairs) =>
+        run(
+          batchOf(fc.constant(4 * pairs), between(150, 400)),
+          fetchAll,
+          ackAlternate(2 * pairs),
+          ackAlternate(pairs),
+          park.map((step) => ({ ...step, count: ALL })),
+          sometimes(30, pageAll),
+          weighted<Step>([3, flush], [1, restart]),
+          browse,
+        ),
+      ),
+    /** Delayed messages all through a backlog that is paged out, and that an open must take apart again. */
+    delayAmongBacklog: () =>
+      joined(
+        repeated(
+          run(
+            few,
+            durations.chain((delayMs) => fewWith({ delayMs })),
+          ),
+          2,
+          4,
+        ),
+        run(pageAll, meanwhile, sometimes(25, { op: "purge" }), browse, anyPass, fetchAll),
+      ),
+  };
+}

@@ -1,0 +1,46 @@
+// Each kind of trace again, with headers, delays, deadlines, burial and a wall clock that jumps.
+import { MIXES, type Mix } from "./mixes.js";
+
+const RETRIES = {
+  bury: 10,
+  revive: 7,
+  retry: 10,
+  browse: 8,
+  passTime: 12,
+  clockBack: 4,
+  idle: 2,
+  misuseRetries: 2,
+  fallDue: 8,
+  expire: 8,
+  parkAmongAcks: 2,
+  delayAmongBacklog: 2,
+  // Weeks take a timer for each second while a message is delayed.
+  waitForWeeks: 0,
+};
+const STOPS = { parkThenStop: 8 };
+
+const timed = (mix: Mix, more: Mix["weights"] = STOPS, changes: Partial<Mix> = {}): Mix => ({
+  ...mix,
+  timedPercents: [0, 10, 40],
+  weights: { ...mix.weights, ...RETRIES, ...more },
+  ...changes,
+});
+
+/** These moves crash, which a real directory cannot, and which would let damage pass for a torn write. */
+const NO_CRASHES = { fallDue: 0, expire: 0, delayAmongBacklog: 0 };
+
+/** Seeds take them in turn. */
+export const RETRY_MIXES: readonly Mix[] = [
+  timed(MIXES.lockstep, STOPS, { phaseMoves: 12 }),
+  timed(MIXES.crashes, STOPS, { phaseMoves: 10 }),
+  timed(MIXES.concurrency, STOPS, { phaseMoves: 14 }),
+  timed(MIXES.faults, STOPS, { phaseMoves: 10 }),
+  timed(MIXES.damage, NO_CRASHES),
+  timed(MIXES.crashDamage),
+  timed(MIXES.real, NO_CRASHES, { phaseMoves: 8 }),
+  // With headers alone, the lanes and what they cost are still followed.
+  { ...MIXES.lockstep, phaseMoves: 14, timedPercents: [0], weights: { ...MIXES.lockstep.weights, browse: 8 } },
+];
+
+export const SHORT_RETRIES: Mix = timed(MIXES.short, { ...STOPS, compactFew: 5 }, { phaseMoves: 3 });
+export const UPKEEP_RETRIES: Mix = { ...MIXES.upkeep, timedPercents: [0, 40], weights: { parkAmongAcks: 3, idle: 1 } };
