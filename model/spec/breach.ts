@@ -59,7 +59,7 @@ export function whyNotEmpty(queue: Queue, owed: Entry): Breach {
 
 export function whyNot(queue: Queue, received: Received, exchange: Exchange, rules: Rules): Breach {
   const ready = readyEntries(queue);
-  const due = ready.find((entry) => !entry.optional && (entry.tailEnd >= 0 || !mayBeSkipped(queue, entry)));
+  const due = ready.find((entry) => !mayBeSkipped(queue, { ...entry, tailEnd: -1 }));
   const expected = due ? nameOf(queue, due) : "no message";
   const isIt = (entry: Entry): boolean => idFits(queue, entry, received) && bodyFits(entry, received);
   const given = ready.find(isIt);

@@ -99,7 +99,8 @@ function candidates(queue: Queue, received: Received, rules: Rules): Entry[] {
       if (isOldestOfItsKind(entry, owed, earliestEnds)) found.push(entry);
     }
     if (!mayBeSkipped(queue, entry) && owed++ <= queue.unseenTakes) barrier = Math.max(barrier, entry.endedAt);
-    at = above(queue.line, entry.optional || queue.unseenTakes > 0 ? at.key : Math.max(at.key, entry.tailEnd));
+    const mayLackAlone = entry.optional || entry.mayBeDropped || queue.unseenTakes > 0;
+    at = above(queue.line, mayLackAlone ? at.key : Math.max(at.key, entry.tailEnd));
   }
   for (const entry of values(queue.floating)) {
     if (fits(queue, entry, received, rules) && isOldestOfItsKind(entry, -1, earliestEnds)) found.push(entry);

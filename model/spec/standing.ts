@@ -59,9 +59,9 @@ export function narrowed(standings: readonly Standing[], received: Received): St
   const fewest = attempts === undefined ? least((one) => one.fewest) : attempts - 1;
   const most = attempts === undefined ? -least((one) => -one.most) : attempts - 1;
   if (state === "dead") return { fewest, most, reason: fitting[0]?.reason };
-  if (state !== "delayed") return { fewest, most };
+  if (fitting.every((one) => one.due === undefined)) return { fewest, most };
   const due = { from: dueAt ?? least((one) => one.due?.from ?? 0), to: dueAt ?? -least((one) => -(one.due?.to ?? 0)) };
-  return { fewest, most, due, mayBeDue: fitting.some((one) => one.mayBeDue) };
+  return { fewest, most, due, mayBeDue: state !== "delayed" || fitting.some((one) => one.mayBeDue) };
 }
 
 export function describeStanding({ fewest, most, due, reason }: Standing): string {

@@ -44,9 +44,11 @@ export class Marks {
     return id < this.takenBelowAtOpen ? (this.atOpen.get(id)?.attempts ?? 1) : 0;
   }
 
-  /** Drops the marks of messages that were delivered but never reached the disk, as far as ids tell. */
+  /** Drops the marks of messages that were delivered but never reached the disk, and those that add nothing. */
   keepWithin(firstId: number, endId: number): void {
-    for (const id of this.atOpen.keys()) if (id < firstId || id >= endId) this.atOpen.delete(id);
+    for (const { id, attempts } of this.atOpen.values()) {
+      if (id < firstId || id >= endId || attempts === 1) this.atOpen.delete(id);
+    }
   }
 
   /** Counts the delivery of a message that has just left the lanes. A first one needs no mark. */
