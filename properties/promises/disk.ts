@@ -46,7 +46,7 @@ function checkLimit(seen: Observation): void {
   const usage = `${before.diskBytes} bytes in use and ${offered} offered, with a limit of ${settings.diskLimit}`;
   if (publishes.some((call) => hasCode(call.error, "FULL"))) {
     const needsNoDisk =
-      calls.length === 1 && !isPersistent && before.memoryBytes + 2 * offered < seen.lowestMemoryLimit;
+      calls.length === 1 && isPersistent === false && before.memoryBytes + 2 * offered < seen.lowestMemoryLimit;
     if (isNearLimit(seen) && !needsNoDisk && !(isDrained && offered <= settings.segmentBytes)) return;
     const why = needsNoDisk ? "it fits in memory, " : isDrained ? "drained, " : "";
     throw new Violation(DISK.limit, `the publish is accepted: ${why}${usage}`, "FULL");

@@ -42,6 +42,17 @@ function sieve(memoryLimit: number): fc.Arbitrary<Step[]> {
   });
 }
 
+/** Delayed and dead messages keep an entry in RAM, before a restart and after it. */
+const PARKING: readonly Step[] = [
+  { op: "publishBatch", sizes: [40], count: MOST_MESSAGES / 2, headers: [["a", "b"]] },
+  { op: "fetchBatch", max: MOST_MESSAGES },
+  { op: "bury", count: MOST_MESSAGES, reason: "a reason of ordinary length" },
+  { op: "publishBatch", sizes: [400], count: MOST_MESSAGES / 2, delayMs: 1000 },
+  flush,
+  { op: "restart" },
+  flush,
+];
+
 /** Seeds take the sizes in turn, so that any four in a row try each. */
 export function generateLoad(seed: number): Trace {
   const sizes = SIZES[seed % SIZES.length] as fc.Arbitrary<number>;
@@ -49,7 +60,12 @@ export function generateLoad(seed: number): Trace {
     fc
       .tuple(sieve(memoryLimit), wave(memoryLimit, sizes, 0.5), wave(memoryLimit, sizes, 10))
       .map(
-        (waves): Trace => ({ version: 1, check: "heap", options: { memoryLimit }, steps: [...waves.flat(), flush] }),
+        (waves): Trace => ({
+          version: 1,
+          check: "heap",
+          options: { memoryLimit },
+          steps: [...waves.flat(), flush, ...(seed % SIZES.length === 0 ? PARKING : [])],
+        }),
       ),
   );
   return fc.sample(loads, { seed: seed | 0, numRuns: 1, unbiased: true })[0] as Trace;

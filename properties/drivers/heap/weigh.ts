@@ -6,6 +6,7 @@ import { FAULTS, requireCause } from "../../promises/faults.js";
 import { MEMORY } from "../../promises/memory.js";
 import { NO_TROUBLE } from "../../promises/observation.js";
 import { failureOf, requireAtMost, Violation } from "../../promises/violation.js";
+import { optionsOf } from "../../trace/arguments.js";
 import type { Step, Trace } from "../../trace/schema.js";
 import { select, sizesOf } from "../../trace/steps.js";
 import { ioSince, Meter } from "../engine/meter.js";
@@ -38,13 +39,15 @@ class Load {
     if (step.op === "flush") await queue.flush();
     else if (step.op === "publish" || step.op === "publishBatch") {
       const bodies = sizesOf(step).map((size) => Buffer.allocUnsafe(size).fill(1));
-      await queue.publishBatch(bodies, { persistent: step.persistent });
+      await queue.publishBatch(bodies, optionsOf(step));
     } else if (step.op === "fetchBatch") {
       this.unacked = this.unacked.concat((await queue.fetchBatch(step.max)).map(({ id }) => id));
-    } else if (step.op === "ack" || step.op === "requeue") {
+    } else if (step.op === "ack" || step.op === "requeue" || step.op === "bury") {
       const ids = new Set(select(this.unacked, step));
       this.unacked = this.unacked.filter((id) => !ids.has(id));
-      await queue[step.op]([...ids]);
+      if (step.op === "ack") queue.ack([...ids]);
+      else if (step.op === "requeue") await queue.requeue([...ids], { delayMs: step.delayMs });
+      else await queue.bury([...ids], { reason: step.reason });
     } else if (step.op === "restart") {
       [this.queue, this.unacked] = [undefined, []];
       await queue.close();

@@ -1,5 +1,6 @@
 import type { openQueue, Queue } from "../../../impl/index.js";
 import { SimulatedMachine } from "../../disk/index.js";
+import { optionsOf } from "../../trace/arguments.js";
 import type { Step, Trace } from "../../trace/schema.js";
 import { select, sizesOf } from "../../trace/steps.js";
 
@@ -14,6 +15,7 @@ export class Cycler {
   private readonly lasting = new AbortController();
   private queue!: Queue;
   private held: number[] = [];
+  private readonly dead: number[] = [];
   private waiters: AbortController[] = [];
   private hasStandingConsumer = false;
   private failure: unknown;
@@ -62,11 +64,11 @@ export class Cycler {
     const { queue } = this;
     switch (step.op) {
       case "publish":
-        return queue.publish(Buffer.alloc(step.size), { persistent: step.persistent });
+        return queue.publish(Buffer.alloc(step.size), optionsOf(step));
       case "publishBatch":
         return queue.publishBatch(
           sizesOf(step).map((size) => Buffer.alloc(size)),
-          { persistent: step.persistent },
+          optionsOf(step),
         );
       case "fetch":
         return queue.fetch().then((delivery) => delivery && this.held.push(delivery.id));
@@ -81,11 +83,27 @@ export class Cycler {
       case "abort":
         return this.waiters.splice((step.nth ?? 0) % this.waiters.length, 1)[0]?.abort();
       case "ack":
-      case "requeue": {
+      case "requeue":
+      case "bury": {
         const ids = select(this.held, step);
         for (const id of ids) this.held.splice(this.held.indexOf(id), 1);
-        return ids.length > 0 && queue[step.op](ids);
+        if (ids.length === 0) return;
+        if (step.op === "ack") return queue.ack(ids);
+        if (step.op === "requeue") return queue.requeue(ids, { delayMs: step.delayMs });
+        this.dead.push(...ids);
+        return queue.bury(ids, { reason: step.reason });
       }
+      case "revive": {
+        const ids = step.all ? [...this.dead] : select(this.dead, step);
+        for (const id of ids) this.dead.splice(this.dead.indexOf(id), 1);
+        return queue.revive(ids);
+      }
+      case "browse":
+        for await (const _ of queue.browse({ from: step.from }));
+        return;
+      case "clock":
+        this.machine.wallMs += step.jumpMs;
+        return;
       case "squeeze":
         return queue.setMemoryLimit(step.bytes);
       case "purge":

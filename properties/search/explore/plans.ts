@@ -1,5 +1,6 @@
 import type { Bounds } from "./actions.js";
 import type { EngineBounds } from "./on-engine.js";
+import type { RetryBounds } from "./retries.js";
 
 /** No one search can afford everything, so each goes far in one direction. */
 export const USUAL_SEARCHES: readonly Bounds[] = [
@@ -20,4 +21,9 @@ export const ENGINE_SEARCHES: readonly EngineBounds[] = [
   { messages: 1, pageEntries: 1, crashes: Infinity, emptyBodies: true, depth: Infinity },
   // The least that makes every hand-over.
   { messages: 3, pageEntries: 1, crashes: 0, emptyBodies: false, depth: 6 },
+];
+
+export const RETRY_SEARCHES: readonly RetryBounds[] = [
+  { messages: 1, ticks: 2, depth: Infinity },
+  { messages: 2, ticks: 2, depth: 4 },
 ];

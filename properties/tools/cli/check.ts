@@ -11,13 +11,22 @@ import { ENCODING_LIMITS } from "../../search/explore/encoding.js";
 import { DELIVERY_ORDER_ALONE } from "../../search/explore/invariants.js";
 import { MISREADINGS } from "../../search/explore/misreadings.js";
 import { type EngineBounds, exploreOnEngine } from "../../search/explore/on-engine.js";
-import { DEEP_SEARCH, ENGINE_SEARCHES, REFUTING_SEARCH, USUAL_SEARCHES } from "../../search/explore/plans.js";
+import {
+  DEEP_SEARCH,
+  ENGINE_SEARCHES,
+  REFUTING_SEARCH,
+  RETRY_SEARCHES,
+  USUAL_SEARCHES,
+} from "../../search/explore/plans.js";
+import { exploreRetries, type RetryBounds } from "../../search/explore/retries.js";
 import { explore, type Tally } from "../../search/explore/search.js";
 import { integer } from "./arguments.js";
 
 interface Options extends Partial<EngineBounds> {
   readonly deep?: boolean;
   readonly engine?: boolean;
+  readonly retries?: boolean;
+  readonly ticks?: number;
   readonly misreading?: keyof typeof MISREADINGS;
   readonly out: string;
   readonly json?: boolean;
@@ -25,7 +34,7 @@ interface Options extends Partial<EngineBounds> {
 
 interface Search extends Tally {
   readonly subject: string;
-  readonly bounds: Bounds;
+  readonly bounds: Bounds | RetryBounds;
   readonly unreached: readonly string[];
   readonly failure?: Failure;
   readonly file?: string | undefined;
@@ -50,7 +59,18 @@ export const checkCommand: Command = new Command("check")
   .option("--empty-bodies", "publish empty bodies too")
   .addOption(new Option("--deep", "over 10 million states, which takes minutes").conflicts(["engine", "misreading"]))
   .addOption(new Option("--engine", "run each transition on the engine").conflicts("misreading"))
-  .option("--depth <n>", 'with --engine: transitions from the empty queue, or "any"', orAny(1))
+  .addOption(
+    new Option("--retries", "explore delays, deadlines and burial, on the spec and the engine together").conflicts([
+      "deep",
+      "engine",
+      "misreading",
+      "pageEntries",
+      "crashes",
+      "emptyBodies",
+    ]),
+  )
+  .option("--ticks <n>", "with --retries: readings that the wall clock moves among", integer(1, 8))
+  .option("--depth <n>", 'with --engine or --retries: transitions from the empty queue, or "any"', orAny(1))
   .addOption(new Option("--misreading <name>", "refute a misreading of the rules").choices(Object.keys(MISREADINGS)))
   .option("--out <dir>", "where a counterexample is saved", DEFAULT_OUT)
   .option("--json", "print the result as JSON")
@@ -59,7 +79,9 @@ export const checkCommand: Command = new Command("check")
     const say: Say = options.json ? () => {} : console.log;
     const searches: Search[] = [];
     for (const bounds of searchesFor(options)) {
-      searches.push(await ("depth" in bounds ? searchEngine(bounds, options, say) : searchModel(bounds, options, say)));
+      if ("ticks" in bounds) searches.push(await searchRetries(bounds, options, say));
+      else if ("depth" in bounds) searches.push(await searchEngine(bounds, options, say));
+      else searches.push(await searchModel(bounds, options, say));
       if (searches.at(-1)?.failure) break;
     }
     const holds = searches.every(({ failure }) => failure === undefined);
@@ -69,16 +91,21 @@ export const checkCommand: Command = new Command("check")
     process.exitCode = holds ? EXIT.holds : EXIT.broken;
   });
 
-function searchesFor(options: Options): readonly (Bounds | EngineBounds)[] {
-  const { deep, engine, misreading, out: _out, json: _json, ...given } = options;
-  if (given.depth !== undefined && !engine) throw new UsageError("--depth needs --engine: the model is explored whole");
+function searchesFor(options: Options): readonly (Bounds | EngineBounds | RetryBounds)[] {
+  const { deep, engine, retries, misreading, out: _out, json: _json, ...given } = options;
+  if (given.depth !== undefined && !engine && !retries) {
+    throw new UsageError("--depth needs --engine or --retries: the model is explored whole");
+  }
+  if (given.ticks !== undefined && !retries) throw new UsageError("--ticks needs --retries");
+  if (retries)
+    return Object.keys(given).length === 0 ? RETRY_SEARCHES : [{ ...(RETRY_SEARCHES[0] as RetryBounds), ...given }];
   const usual = engine
     ? ENGINE_SEARCHES
     : deep
       ? [DEEP_SEARCH]
       : misreading
         ? [REFUTING_SEARCH]
-        : [...USUAL_SEARCHES, ...ENGINE_SEARCHES];
+        : [...USUAL_SEARCHES, ...ENGINE_SEARCHES, ...RETRY_SEARCHES];
   return Object.keys(given).length === 0 ? usual : [{ ...(usual[0] as Bounds), ...given }];
 }
 
@@ -104,6 +131,19 @@ async function searchEngine(bounds: EngineBounds, options: Options, say: Say): P
   const search = { subject: "engine", bounds, ...found };
   say(`  ${describeTally(found)}, in ${found.traces.toLocaleString("en")} traces`);
   if (finding === undefined) return sayUnreached(search, say);
+
+  const file = await save(finding, options);
+  say(describeFinding(finding, file));
+  return { ...search, failure: finding.failure, file };
+}
+
+async function searchRetries(bounds: RetryBounds, options: Options, say: Say): Promise<Search> {
+  const depth = bounds.depth === Infinity ? "" : `, to depth ${bounds.depth}`;
+  say(`Delays, deadlines and burial: --messages ${bounds.messages} --ticks ${bounds.ticks}${depth}`);
+  const { finding, ...found } = await exploreRetries(bounds, progressLines());
+  const search = { subject: "retries", bounds, unreached: [], ...found };
+  say(`  ${describeTally(found)}`);
+  if (finding === undefined) return search;
 
   const file = await save(finding, options);
   say(describeFinding(finding, file));

@@ -12,6 +12,10 @@ const ack: Step = { op: "ack" };
 const requeue: Step = { op: "requeue" };
 const consume: Step = { op: "consume", count: 1 };
 const waitLong: Step = { op: "fetchBatch", max: 1, waitMs: 2 ** 30 };
+const delayed: Step = { ...publish, delayMs: 1 };
+const tick: Step = { op: "clock", jumpMs: 1 };
+const bury: Step = { op: "bury", reason: "no" };
+const revive: Step = { op: "revive" };
 /** A prime, so that modulo a changing count it lands all over. */
 const ANYWHERE = 1_000_003;
 
@@ -27,6 +31,19 @@ const ROUND_TRIPS: readonly Step[][] = [
   [publish, transient, pageAll, lift, fetchAll, requeue, pageAll, lift],
   [publish, transient, { op: "purge" }, { op: "misuse" }, { op: "openAgain" }],
   [{ op: "publishBatch", sizes: [300], count: 3 }, fetchAll, { op: "ack", nth: 1 }, { op: "wait", ms: 2000 }],
+];
+
+/** Listed apart, so that they are not mixed into cycles which would leave their messages parked. */
+const RETRY_TRIPS: readonly Step[][] = [
+  [delayed, consume, { op: "wait", ms: 1 }, { ...requeue, delayMs: 1 }, tick, fetch, bury, revive, fetch, ack],
+  [{ ...publish, ttlMs: 1, headers: [["a", "b"]] }, { ...transient, ttlMs: 1 }, { op: "browse" }, tick, fetch],
+];
+const RETRY_CROWDS: typeof CROWDS = [
+  [[{ ...publish, delayMs: 2 ** 40 }], [delayed, tick, fetch, ack, publish, fetch, ack, flush, { op: "browse" }]],
+  [
+    [publish, fetch, bury],
+    [publish, fetch, bury, { ...revive, nth: ANYWHERE }, fetch, ack, flush],
+  ],
 ];
 
 /** What piles up, and then the calls whose cost must not depend on the pile. */
@@ -63,22 +80,27 @@ const CROWDS: readonly (readonly [crowd: Step[], cycle: Step[]])[] = [
   ],
 ];
 
-export const LISTED_CYCLES: number = ROUND_TRIPS.length + CROWDS.length;
+const CYCLES: readonly (readonly [crowd: Step[] | undefined, cycle: Step[]])[] = [
+  ...ROUND_TRIPS.map((trip) => [undefined, trip] as [undefined, Step[]]),
+  ...CROWDS,
+  ...RETRY_TRIPS.map((trip) => [undefined, trip] as [undefined, Step[]]),
+  ...RETRY_CROWDS,
+];
+
+export const LISTED_CYCLES: number = CYCLES.length;
 
 export function generateCycle(seed: number): Trace {
-  const turn = seed % LISTED_CYCLES;
+  const [crowd, cycle] = CYCLES[seed % LISTED_CYCLES] as (typeof CYCLES)[number];
   const isMixed = seed >= LISTED_CYCLES;
   // Small files and pages, so that whatever is kept for each is soon given back.
   const options = fc.record({
-    segmentBytes: fc.constant(turn < ROUND_TRIPS.length ? 4096 : undefined),
+    segmentBytes: fc.constant(crowd ? undefined : 4096),
     pageEntries: between(8, 32),
     memoryLimit: fc.constantFrom(undefined, isMixed ? 2 ** 14 : undefined),
   });
   const more = fc.array(fc.constantFrom(...ROUND_TRIPS.flat()), { maxLength: isMixed ? 4 : 0 });
   const traces = fc.tuple(options, more).map(([options, more]): Trace => {
-    const trip = ROUND_TRIPS[turn];
-    if (trip) return { version: 1, check: "leak", options, steps: [...trip, ...more] };
-    const [crowd, cycle] = CROWDS[turn - ROUND_TRIPS.length] as (typeof CROWDS)[number];
+    if (!crowd) return { version: 1, check: "leak", options, steps: [...cycle, ...more] };
     // These rightly cost as much as there is.
     const steady = more.filter(({ op }) => !["restart", "fetchBatch", "consume"].includes(op));
     return { version: 1, check: "growth", options, crowd, steps: [...cycle, ...steady] };

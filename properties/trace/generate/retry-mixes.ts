@@ -42,5 +42,10 @@ export const RETRY_MIXES: readonly Mix[] = [
   { ...MIXES.lockstep, phaseMoves: 14, timedPercents: [0], weights: { ...MIXES.lockstep.weights, browse: 8 } },
 ];
 
-export const SHORT_RETRIES: Mix = timed(MIXES.short, { ...STOPS, compactFew: 5 }, { phaseMoves: 3 });
-export const UPKEEP_RETRIES: Mix = { ...MIXES.upkeep, timedPercents: [0, 40], weights: { parkAmongAcks: 3, idle: 1 } };
+export const SHORT_RETRIES: Mix = {
+  ...MIXES.short,
+  phaseMoves: 2,
+  timedPercents: [0, 10, 40],
+  weights: { fallDue: 3, expire: 3, parkThenStop: 4, parkAmongAcks: 2, delayAmongBacklog: 1 },
+};
+export const UPKEEP_RETRIES: Mix = { ...MIXES.upkeep, timedPercents: [0, 10], weights: { parkAmongAcks: 1 } };

@@ -3,7 +3,7 @@
 // size nearly always breaks above it too. Later rounds land around any power, up to the stated limit.
 import fc from "fast-check";
 import type { Step, Trace } from "../schema.js";
-import { between, seeds, sometimes, texts, weighted } from "./choices.js";
+import { between, reasons, seeds, sometimes, texts, weighted } from "./choices.js";
 import { crashAt, flush, joined, kill, lift, pageAll, run, stepOf } from "./moves/steps.js";
 import { sample } from "./traces.js";
 
@@ -102,6 +102,36 @@ const DIMENSIONS: Record<string, Dimension> = {
     steps: (count) => joined(times(count, { op: "consume", count: 1, await: false }), run(batch(count + 1, tiny))),
   },
   attempts: { powers: [8, 12], steps: (count) => joined(run(small), times(count, { op: "fetch" }, { op: "requeue" })) },
+  delayed: {
+    powers: [13, 17],
+    steps: (count) => {
+      const delayed = (delayMs: number) => batch(count, tiny).map((step) => ({ ...step, delayMs }));
+      return run(delayed(2000), small, delayed(1000), kill, { op: "clock", jumpMs: 1000 }, { op: "browse" });
+    },
+  },
+  expired: {
+    powers: [13, 17],
+    steps: (count) => {
+      const expiring = batch(count, tiny).map((step) => ({ ...step, ttlMs: 1000 }));
+      return run(
+        expiring,
+        small,
+        { op: "clock", jumpMs: 1000 },
+        fc.constantFrom<Step>(takeAll, { op: "wait", ms: 2000 }),
+      );
+    },
+  },
+  dead: {
+    powers: [13, 16],
+    steps: (count) => {
+      const bury = stepOf("bury", { count: fc.constant(count), order, reason: reasons });
+      return run(batch(count, tiny), takeAll, bury, flush, kill, { op: "revive", stride: 2, count: count >> 1 }, flush);
+    },
+  },
+  headerBytes: {
+    powers: [15, 16],
+    steps: (most) => run(...ladder(most).map((headerBytes): Step => ({ ...small, headerBytes })), pageAll, lift),
+  },
 };
 
 export const DIMENSION_COUNT: number = Object.keys(DIMENSIONS).length;
