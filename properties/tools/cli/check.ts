@@ -105,7 +105,7 @@ function searchesFor(options: Options): readonly (Bounds | EngineBounds | RetryB
       ? [DEEP_SEARCH]
       : misreading
         ? [REFUTING_SEARCH]
-        : [...USUAL_SEARCHES, ...ENGINE_SEARCHES, ...RETRY_SEARCHES];
+        : [...USUAL_SEARCHES, ...ENGINE_SEARCHES, ...RETRY_SEARCHES.slice(1)];
   return Object.keys(given).length === 0 ? usual : [{ ...(usual[0] as Bounds), ...given }];
 }
 
