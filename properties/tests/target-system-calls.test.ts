@@ -60,6 +60,18 @@ test.each([
     "written after its sync had begun",
   ],
   [
+    "a name made during a sync of its directory",
+    [open(4, "."), `2 fsync(${fd(4, ".")} <unfinished ...>`, open(3, "log"), "2 <... fsync resumed>) = 0"],
+    {},
+    "created after the sync of its directory had begun",
+  ],
+  [
+    "a name whose sync failed",
+    [open(3, "log"), open(4, "."), sync(fd(4, "."), "-1 EIO (Input/output error) (INJECTED)")],
+    {},
+    "the sync of its directory failed",
+  ],
+  [
     "what a failed sync was to write",
     [...safeLog, write(LOG, "a"), sync(LOG, "-1 EIO (Input/output error) (INJECTED)"), sync(LOG)],
     { log: "\0" },

@@ -1,5 +1,6 @@
 import { DiskError } from "../errors.js";
 import type { CachedFile } from "../file.js";
+import { isInside } from "../names.js";
 import type { OpenFile } from "./processes.js";
 import { type Entry, type Origin, type Replica, shown } from "./replica.js";
 
@@ -100,17 +101,18 @@ export class Effects {
 
   sync({ file: { inode }, path }: NamedFile, upTo: number, hasFailed: boolean): void {
     const { replica } = this;
-    // A file system that cannot write a directory stops, so there a failure is not taken to lose anything.
-    if (replica.isDirectory(inode)) replica.sync(inode, upTo);
-    else {
-      const file = replica.volume.file(inode);
-      if (!hasFailed) replica.sync(inode, upTo);
-      for (const time of new Set(file.sectorChanges.map(({ time }) => time))) {
-        const missedBy = hasFailed ? "a failed sync" : "an earlier sync";
-        replica.origins.set(time, { ...(replica.origins.get(time) as Origin), missedBy });
-      }
-      if (hasFailed) file.failSync([]);
+    const { volume, origins } = replica;
+    if (!hasFailed) replica.sync(inode, upTo);
+    // Unlike data, the names that a failed sync missed are still there for the next one to save.
+    const isDirectory = replica.isDirectory(inode);
+    const missed = isDirectory
+      ? volume.names.changes.filter((change) => isInside(change, `/${inode}`))
+      : volume.file(inode).sectorChanges;
+    const missedBy = !hasFailed ? "an earlier sync" : isDirectory ? "a failed directory sync" : "a failed sync";
+    for (const time of new Set(missed.map(({ time }) => time))) {
+      origins.set(time, { ...(origins.get(time) as Origin), missedBy });
     }
+    if (hasFailed && !isDirectory) volume.file(inode).failSync([]);
     this.onPoint(`the ${hasFailed ? "failed " : ""}sync of ${shown(path)}`);
   }
 

@@ -53,5 +53,9 @@ function neglect({ kind, path, missedBy }: Fate): string {
     return `${name} was ${kind === "write" ? "written" : "truncated"}, but was not synced`;
   }
   const verb = { create: "created", rename: "renamed", remove: "deleted" }[kind];
+  if (missedBy === "an earlier sync") {
+    return `${name} was ${verb} after the sync of its directory had begun, and that was not synced again`;
+  }
+  if (missedBy) return `${name} was ${verb}, but the sync of its directory failed, and none succeeded`;
   return `${name} was ${verb}, but its directory was not synced`;
 }

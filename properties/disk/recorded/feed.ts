@@ -123,6 +123,7 @@ export class Feed {
   readonly synced: Set<number> = new Set();
   /** Two changes were under way at once, so the log may not have them in the order of their effects. */
   hasRace = false;
+  failedSyncs = 0;
   /** The time of the replica after each call that changed it. */
   readonly #times: { line: number; time: number }[];
 
@@ -164,6 +165,7 @@ export class Feed {
 
   sync(named: NamedFile, call: SystemCall): void {
     this.synced.add(named.file.inode);
+    if (call.result < 0) this.failedSyncs++;
     this.effects.sync(named, this.timeAt(call.began), call.result < 0);
   }
 

@@ -12,8 +12,8 @@ export interface Origin {
   readonly path: string;
   /** Such as "write of 24 bytes at 0 in `log`". */
   readonly text: string;
-  /** Set once a sync of the file has missed it. */
-  readonly missedBy?: "an earlier sync" | "a failed sync";
+  /** Set once a sync of the file, or for a name of its directory, has missed it. */
+  readonly missedBy?: "an earlier sync" | "a failed sync" | "a failed directory sync";
 }
 
 export interface Entry {

@@ -21,6 +21,9 @@ export interface Point {
   readonly changes: number;
   /** What led up to it, without numbers, so that like points can be told from rare ones. */
   readonly shape: string;
+  readonly followsFailedSync: boolean;
+  /** One of the queue's calls has just returned. */
+  readonly isReturn: boolean;
 }
 
 /** Past this many of one shape, ever fewer snapshots are kept. */
@@ -37,6 +40,7 @@ export class Recorder {
   unseen: string | undefined;
   /** The replica is wrong, but for a reason that another run will not have. */
   hasDiverged = false;
+  failedSyncs = 0;
   /** Files that the target can change through a map. One that it never syncs is scratch: nothing is owed for it. */
   readonly mapped: Set<number> = new Set();
   readonly #draw = new Draw(0);
@@ -65,9 +69,17 @@ export class Recorder {
       this.#alike.set(shape, alike);
       if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / alike)) return;
       snapshot ??= { replica: replica.clone(), after: last };
-      this.points.push({ snapshot, seen: this.entries.length, changes: this.changes.length, shape });
+      const followsFailedSync = this.failedSyncs + feed.failedSyncs > 0;
+      this.points.push({
+        snapshot,
+        seen: this.entries.length,
+        changes: this.changes.length,
+        shape,
+        followsFailedSync,
+        isReturn: returned !== "",
+      });
     };
-    const feed = new Feed(replica, this.root, {
+    const feed: Feed = new Feed(replica, this.root, {
       onPoint: (after) => {
         [last, snapshot] = [after, undefined];
         shapes = [...shapes.slice(-1), after.replace(/[\da-f]{4,}|\d+/g, "")];
@@ -93,6 +105,7 @@ export class Recorder {
       for (const entry of unplaced.values()) place(entry);
       addPoint("", true);
     }
+    this.failedSyncs += feed.failedSyncs;
     this.#compare(feed, wasKilled);
   }
 

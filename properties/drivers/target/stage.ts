@@ -72,7 +72,7 @@ export class Stage {
 
   async arm(step: StepOf<"fault">): Promise<string | undefined> {
     this.#isLimited ||= limitsFiles(step);
-    return armFault(step, this.session, this.setup.root);
+    return armFault(step, this.session, this.setup);
   }
 
   heal(): void {

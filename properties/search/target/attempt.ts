@@ -6,6 +6,7 @@ import { type FileSystem, Replica } from "../../disk/recorded/replica.js";
 import type { Failure } from "../../drivers/engine/result.js";
 import type { Unjudged } from "../../drivers/subject.js";
 import { Clients } from "../../drivers/target/clients.js";
+import { FAILED_SYNCS } from "../../drivers/target/faults.js";
 import { judgeEntries } from "../../drivers/target/judge.js";
 import { type Played, Player } from "../../drivers/target/player.js";
 import { Recorder } from "../../drivers/target/recorder.js";
@@ -67,6 +68,7 @@ export class Attempt {
 
     const recorder = new Recorder(image.clone(), setup.root, from === 0 && setup.terms.waives.includes("creation"));
     const played = await new Player(this.#setupAfter(past), clients, recorder).play(from, stepIndex);
+    if (recorder.failedSyncs > 0) count(setup, FAILED_SYNCS);
     const whole = await this.#judged(joined(past, played));
     if (whole.failure || !this.#isFaithful(recorder, clients)) return whole;
     const step = steps[stepIndex] as StepOf<"crash">;
@@ -78,7 +80,9 @@ export class Attempt {
       count(setup, "crash images");
       return this.#from(stepIndex + 1, story, (story.strikes.at(-1) as Strike).left, clients);
     }
-    return (await this.#swept(everyCrash(recorder, choosing), strike, clients)) ?? whole;
+    // A queue that wrote nothing here may keep its files elsewhere, where an earlier moment cannot be brought back.
+    const crashes = this.#isUntouched(recorder) ? [oneCrash(recorder, choosing)] : everyCrash(recorder, choosing);
+    return (await this.#swept(crashes, strike, clients)) ?? whole;
   }
 
   /** Gives a story that fails, or else the first one. */
@@ -162,8 +166,13 @@ export class Attempt {
     return { ...story, failure };
   }
 
-  #isFaithful({ unseen, hasDiverged, replica }: Recorder, { published }: Clients): boolean {
-    const isUntouched = published > 0 && replica.volume.time === Replica.empty(this.fileSystem).volume.time;
+  #isUntouched({ replica }: Recorder): boolean {
+    return replica.volume.time === Replica.empty(this.fileSystem).volume.time;
+  }
+
+  #isFaithful(recorder: Recorder, { published }: Clients): boolean {
+    const { unseen, hasDiverged } = recorder;
+    const isUntouched = published > 0 && this.#isUntouched(recorder);
     const isExcused = this.setup.terms.offers.includes("transient") || this.setup.trace.steps.some(isFault);
     if (unseen) this.#cannotSee(unseen, "Have the target, or a child of it, write with plain system calls");
     else if (hasDiverged) this.hasDiverged = true;

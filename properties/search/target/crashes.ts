@@ -81,11 +81,14 @@ export function* everyCrash(recorder: Recorder, choosing: Choosing): Generator<C
   const draw = new Draw(seed ?? 0);
   const alike = new Map<string, number>();
   for (const { shape } of points) alike.set(shape, (alike.get(shape) ?? 0) + 1);
+  // What a failed sync left unsafe may be saved by the next, so the calls that return just after it come first.
+  const urgent = points.filter(({ followsFailedSync, isReturn }) => followsFailedSync && isReturn).slice(0, 2);
   const ranks = step.by === "power" && !like ? MOST_LOSSES : 1;
   const turns = points.toReversed().flatMap((point) =>
     Array.from({ length: ranks }, (_, rank) => {
       const luck = seed === undefined ? (near.has(point) ? 1 : 1000) : 1 + draw.below(1000);
-      const weight = point.shape === like?.shape ? 0 : (rank + 2) * (alike.get(point.shape) as number) * luck;
+      const isFirst = point.shape === like?.shape || (rank === 0 && urgent.includes(point));
+      const weight = isFirst ? 0 : (rank + 2) * (alike.get(point.shape) as number) * luck;
       return { point, rank, weight };
     }),
   );

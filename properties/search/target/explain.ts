@@ -1,12 +1,19 @@
 import { describeFates, likelyCause } from "../../disk/recorded/explain.js";
-import type { Trace } from "../../trace/schema.js";
+import { limitsFiles } from "../../drivers/target/faults.js";
+import type { Step, Trace } from "../../trace/schema.js";
 import { describeStep } from "../../trace/steps.js";
 import { callsAt, stepAt } from "./crashes.js";
 import type { Story, Strike } from "./story.js";
 
+const BAD_WRITE =
+  "a write failed or was cut short, and the queue confirmed it all the same, wrote on behind it, or had no other copy";
+const failsWrite = (step: Step): boolean => limitsFiles(step) || (step.op === "fault" && step.kind === "shortWrite");
+
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {
-  const cause = strikes.map(causeOf).findLast(Boolean) ?? strikes.map(interruption).findLast(Boolean);
+  const cause =
+    strikes.map(causeOf).findLast(Boolean) ??
+    (steps.some(failsWrite) ? BAD_WRITE : strikes.map(interruption).findLast(Boolean));
   const wasCutOff = (index: number): boolean =>
     strikes.some(({ recorder, point, stepIndex }) => index > stepAt(recorder, point) && index < stepIndex);
   const events = [...notes]

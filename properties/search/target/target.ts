@@ -17,14 +17,13 @@ import type { Outcome, Replay, Subject, Unjudged } from "../../drivers/subject.j
 import { notesOn, rulesOf, type Terms, termsSchema, type Waiver } from "../../drivers/target/contract.js";
 import { Hosts } from "../../drivers/target/host/hosts.js";
 import { describeHistory, historyOf } from "../../drivers/target/judge.js";
-import { targetTraces } from "../../trace/generate/target-traces.js";
 import type { Trace } from "../../trace/schema.js";
 import { explain } from "./explain.js";
+import { tracesOfRun } from "./run.js";
 import { sightsOf } from "./sights.js";
 import { termsFor } from "./terms.js";
-import { cutShort, SHRINKING, TRIES, Trials, type Tried } from "./trials.js";
+import { cutShort, SHRINKING, Trials, type Tried } from "./trials.js";
 
-const SEARCH = { images: 40, ms: 1000 };
 const REPLAY = { images: 2000, ms: 60_000, explains: true };
 /** For the question whether ext4 allows a failure too. */
 const SECOND_OPINION = { images: 200, ms: 4000 };
@@ -83,6 +82,7 @@ export class Target implements Subject {
   readonly #trials: Trials;
   /** The last crash image kept. A target that salts its files gives another at each replay. */
   #image: string | undefined;
+  #runs = 0;
   readonly #onExt4 = new Map<string, string>();
 
   constructor(
@@ -102,7 +102,10 @@ export class Target implements Subject {
   /** Runs a trace of each kind, so that a run that holds has tried all that is not waived. */
   async runSeed(seed: number, signal?: AbortSignal): Promise<Outcome> {
     const [counts, unjudged]: [Counts, Unjudged[]] = [{}, []];
-    for (const steps of targetTraces(seed, this.terms.offers.includes("transient"))) {
+    const { offers, waives } = termsFor({ waives: this.waives }, this.terms);
+    // That trace is always the same, so once is enough.
+    const sweepsFaults = this.#runs++ === 0 && !waives.includes("ioFaults");
+    for (const [steps, sweep] of tracesOfRun(seed, offers.includes("transient"), sweepsFaults, counts)) {
       if (signal?.aborted) break;
       const whole: Trace = {
         version: 1,
@@ -112,7 +115,7 @@ export class Target implements Subject {
         ...(this.waives.length > 0 && { waives: this.waives }),
         steps,
       };
-      const tried = await this.#trials.confirmed(whole, { ...SEARCH, seed });
+      const tried = await this.#trials.confirmed(whole, sweep);
       addCounts(counts, tried.counts);
       unjudged.push(...tried.unjudged);
       if (tried.story.failure) return this.#outcome({ ...tried, counts }, whole, true);
@@ -121,16 +124,16 @@ export class Target implements Subject {
   }
 
   async replay(trace: Trace, { seeking, out }: Omit<Replay, "signal">): Promise<Outcome> {
-    const tried = await this.#trials.attempt(trace, { ...SHRINKING, seeking, explains: out !== undefined });
-    return out === undefined ? this.#outcome(tried, trace) : this.#explained(tried, trace, out);
+    const trials = this.#trials;
+    if (out === undefined) return this.#outcome(await trials.steady(trace, { ...SHRINKING, seeking }), trace);
+    const tried = await trials.insisting(trace, () => trials.attempt(trace, { ...SHRINKING, seeking, explains: true }));
+    return this.#explained(tried, trace, out);
   }
 
   /** A replay for a person, which tries every image. */
   async run(trace: Trace, { onRow, isWatched }: RunSettings = {}): Promise<RunResult & Outcome> {
     this.notes.push(...notesOn(termsFor(trace, this.terms)).filter((note) => !this.notes.includes(note)));
-    let tried = await this.#trials.confirmed(trace, REPLAY);
-    for (let tries = 1; tried.hasDiverged && tries < TRIES; tries++)
-      tried = await this.#trials.confirmed(trace, REPLAY);
+    const tried = await this.#trials.insisting(trace, () => this.#trials.confirmed(trace, REPLAY));
     const { failure, notes } = tried.story;
     const rows = failure ? failure.stepIndex + 1 : trace.steps.length;
     // One more if all held, to keep the closing checks out of the last step.

@@ -14,10 +14,13 @@ import type { Story } from "./story.js";
 import { fitted, type Lacks, termsFor } from "./terms.js";
 
 export const SHRINKING: Sweep = { images: 100, ms: 3000 };
-export const TRIES = 3;
+const TRIES = 3;
+const RACE_TRIES = 5;
 /** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
 const HANG_FACTOR = 4;
 const SHORTEST_HANG_MS = 200;
+
+const hasOverlap = ({ steps }: Trace): boolean => steps.some((step) => "await" in step && step.await === false);
 
 export interface Tried {
   readonly story: Story;
@@ -47,7 +50,7 @@ export class Trials {
   async confirmed(trace: Trace, sweep: Sweep): Promise<Tried> {
     const first = await this.attempt(trace, sweep);
     const { failure } = first.story;
-    if (!failure || !first.hasShared || trace.steps.some((step) => "await" in step && !step.await)) return first;
+    if (!failure || !first.hasShared || hasOverlap(trace)) return first;
     const [shorter, again] = [cutShort(trace, first.story), { ...SHRINKING, seeking: failure }];
     for (let tries = 0; tries < TRIES; tries++) {
       if ((await this.attempt(shorter, again, undefined, true)).story.failure) return first;
@@ -57,6 +60,21 @@ export class Trials {
     const problem = `${failure.promise}: ${failure.actual.split("\n")[0]}`;
     this.notes.push(`The target fails only when one process opens it twice, so each open had a new one. ${problem}`);
     return this.attempt(trace, sweep);
+  }
+
+  /** A race does not come out the same each time, so a trace that has one is played again while it holds. */
+  async insisting(trace: Trace, play: () => Promise<Tried>): Promise<Tried> {
+    let tried = await play();
+    const mayDiffer = (): boolean => tried.hasDiverged || (hasOverlap(trace) && !tried.story.failure);
+    for (let tries = 1; tries < RACE_TRIES && mayDiffer(); tries++) tried = await play();
+    return tried;
+  }
+
+  /** A race must fail twice, or shrinking would drift to a trace that hardly ever does. */
+  async steady(trace: Trace, sweep: Sweep): Promise<Tried> {
+    if (!hasOverlap(trace)) return this.attempt(trace, sweep);
+    const first = await this.attempt(trace, sweep);
+    return first.story.failure ? this.attempt(trace, { ...sweep, explains: true }) : first;
   }
 
   async attempt(

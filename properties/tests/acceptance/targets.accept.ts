@@ -1,5 +1,14 @@
 // Needs strace and prlimit. Seeds are fixed, but where a race lands is not, so each hunt may take several.
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -165,6 +174,36 @@ test("a file whose loss does not matter is not blamed", async () => {
   expect(explanation).toContain("Likely cause: `0` was renamed");
 });
 
+test.each([
+  ["full", "ENOSPC"],
+  ["failedWrite", "EIO"],
+])("every way to write in Node sees the fault %s as %s", async (kind, code) => {
+  const seen = join(home, `seen-${kind}`);
+  const file =
+    source(`import fs from "node:fs"; import { promisify } from "node:util"; import { once } from "node:events";
+    import { Worker } from "node:worker_threads"; import example from "${source(manualExample())}";
+    const ways = [
+      (file) => fs.writeFileSync(file, Buffer.from("x")),
+      (file) => fs.promises.writeFile(file, "x"),
+      (file) => promisify(fs.writeFile)(file, "x"),
+      (file) => once(fs.createWriteStream(file).end("x"), "finish"),
+      (file) => once(new Worker("require('fs').writeFileSync(require('worker_threads').workerData, 'x')", { eval: true, workerData: file }), "exit"),
+    ];
+    export default { timeoutMs: 100000, open: (dir) => ({ ...example.open(dir), async publish() {
+      for (const [index, way] of ways.entries()) await (async () => way(dir + ".x"))().catch((error) => fs.mkdirSync("${seen}/" + index + error.code, { recursive: true }));
+      throw new Error("no room");
+    } }) };`);
+  await run(file, [{ op: "fault", kind }, publish]);
+  expect(readdirSync(seen).sort()).toEqual([0, 1, 2, 3, 4].map((index) => index + code));
+});
+
+test("the first run fails each sync of a short trace", async () =>
+  withTarget(source(manualExample()), async (target) => {
+    const [first, second] = [await target.runSeed(0), await target.runSeed(0)];
+    // Three publishes with two syncs each, and an ack with one.
+    expect(first.counts["failed syncs"] - (second.counts["failed syncs"] ?? 0)).toBe(7);
+  }));
+
 describe("a child process", () => {
   const viaShell = (script) =>
     source(`import { execFileSync } from "node:child_process";
@@ -198,4 +237,5 @@ test("a queue that keeps its files elsewhere is unjudged", async () => {
   const { failure, unjudged } = await run(file, [publish, power]);
   expect(failure).toBeUndefined();
   expect(unjudged[0].reason).toContain("wrote nothing in its directory");
+  expect((await run(file, [publish, { op: "fault", kind: "full" }, power])).failure).toBeUndefined();
 });

@@ -22,6 +22,10 @@ export const LOG_FLAWS = [
   "retriesSync",
   "ignoresWriteError",
   "goesOnAfterTornWrite",
+  "goesOnAfterENOSPC",
+  "goesOnAfterEIO",
+  "ignoresDirectorySyncError",
+  "largeGroupsUnsynced",
   "ignoresShortWrite",
   "repeatsShortWrite",
   "racingOffsets",
@@ -72,7 +76,8 @@ export function logQueue(flaw) {
 
     async function syncDirectory() {
       const directory = await fs.open(dir, "r");
-      await directory.sync().finally(() => directory.close());
+      const syncing = directory.sync().finally(() => directory.close());
+      await (flaw === "ignoresDirectorySyncError" ? syncing.catch(() => {}) : syncing);
     }
 
     async function write(data) {
@@ -105,11 +110,14 @@ export function logQueue(flaw) {
     }
 
     async function commit(group) {
-      if (failure && flaw !== "goesOnAfterTornWrite") throw failure;
+      if (failure && flaw !== "goesOnAfterTornWrite" && flaw !== `goesOnAfter${failure.code}`) throw failure;
       if (flaw === "syncsBeforeWrite") await sync();
       const writing = write(Buffer.concat(group.map(({ record }) => record)));
       await (flaw === "ignoresWriteError" ? writing.catch(() => {}) : writing);
-      const isSkipped = flaw === "acksUnsynced" && group.every(({ kind }) => kind === ACK);
+      const isLarge = group.length > 1 && group.reduce((bytes, { record }) => bytes + record.length, 0) > 65_536;
+      const isSkipped =
+        (flaw === "acksUnsynced" && group.every(({ kind }) => kind === ACK)) ||
+        (flaw === "largeGroupsUnsynced" && isLarge);
       if (flaw !== "syncsBeforeWrite" && !isSkipped) await sync();
       if (flaw === "confirmsLateComers" && waiting.length > 0) {
         const late = waiting.splice(0);

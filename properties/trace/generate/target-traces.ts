@@ -67,6 +67,12 @@ const stocked = between(0, 20).chain((count) =>
   inTurn(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
 );
 
+/** Enough bytes to fill segments of up to 1 MiB, some of them in one group, and acks that free them in any order. */
+const bulk = weighted<number>([2, 6000], [4, 24_000], [2, 80_000], [1, 300_000]).chain((scale) => {
+  const large = step({ op: "publish", size: between(scale >> 1, scale + (scale >> 1)) });
+  return inTurn(some(2, 2, inTurn(together(some(3, 4, large), large), fetch, fetch, ack)), fetchMany, ackMany);
+});
+
 const powerLoss = step({ op: "crash", by: "power" });
 /** A torn tail that is kept shows only when more is written behind it, and read back. */
 const afterwards = inTurn(maybe(inTurn(fetch, ack)), publish, restart);
@@ -76,7 +82,7 @@ const writeFault = weighted<Step[]>(
     4,
     step({
       op: "fault",
-      kind: "full",
+      kind: fc.constantFrom("full", "full", "failedWrite"),
       roomBytes: weighted<number>([3, between(0, 14)], [1, between(15, 1500)]),
       seed: weighted<number>([2, 0], [1, between(0, 5)]),
     }),
@@ -90,7 +96,8 @@ const faulty = (before: Steps, during: Steps): Steps =>
  * The queue must not be reopened between this and a power loss. A new process reads the dropped data from the cache,
  * and has no way to learn that it is not on the disk.
  */
-const syncFault = (most: number): Steps => step({ op: "fault", kind: "failedSync", after: between(0, most) });
+const syncFault = (most: number): Steps =>
+  step({ op: "fault", kind: "failedSync", after: between(0, most), seed: between(0, 2) });
 
 const anyBody = step({
   op: "publish",
@@ -137,6 +144,16 @@ const KINDS: readonly Steps[] = [
     some(0, 3, call),
     powerLoss,
   ),
+  // What a killed process had not synced is read back by the next, which may build on it before the power goes.
+  inTurn(
+    maybe(work(2)),
+    writing,
+    step({ op: "crash", by: "kill", seed: seeds }),
+    weighted<Step[]>([2, drain], [1, publish]),
+    powerLoss,
+    afterwards,
+  ),
+  inTurn(bulk, powerLoss),
   inTurn(work(3), kill, some(0, 2, call)),
   weighted<Step[]>(
     [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],

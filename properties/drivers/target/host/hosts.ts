@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, realpathSync } from "node:fs";
+import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -37,6 +37,11 @@ export interface Wanted {
 /** The start of the command line of the processes that share a boot id. */
 export type Boot = readonly string[];
 
+function bundle(name: string, outfile: string, format: "esm" | "cjs"): Promise<unknown> {
+  const entryPoints = [fileURLToPath(new URL(name, import.meta.url))];
+  return build({ entryPoints, outfile, bundle: true, format, platform: "node" });
+}
+
 /** The processes and directories of one target. None of them outlives `close`, or this process. */
 export class Hosts {
   /** The declarations of the target's default export, unchecked. Known once a host has been taken. */
@@ -47,6 +52,7 @@ export class Hosts {
   readonly #file: string;
   readonly #root: string = realpathSync(mkdtempSync(join(resolve(tmpdir()), "varq-target-")));
   readonly #worker: string = join(this.#root, "host.mjs");
+  readonly #preload: string = join(this.#root, "write-errors.cjs");
   readonly #sweeper: ChildProcess;
   readonly #swept: Promise<unknown>;
   readonly #alive = new Set<Host>();
@@ -61,6 +67,7 @@ export class Hosts {
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
+    this.nameWriteError("EIO");
     this.#swept = once(this.#sweeper, "exit");
   }
 
@@ -94,6 +101,11 @@ export class Hosts {
     return this.#boots.get(powerLosses);
   }
 
+  /** What Node is to call a write past the limit on file size. */
+  nameWriteError(code: "ENOSPC" | "EIO"): void {
+    writeFileSync(`${this.#preload}.code`, code);
+  }
+
   /** A path that nothing has used. */
   newPath(kind: string): string {
     return join(this.#root, `${kind}-${this.#names++}`);
@@ -110,20 +122,18 @@ export class Hosts {
 
   async #start({ isRecorded, syncFault, boot }: Wanted): Promise<Host> {
     // As one plain file the worker starts five times sooner than under tsx, which only a TypeScript target needs.
-    this.#bundled ??= build({
-      entryPoints: [fileURLToPath(new URL("host.worker.js", import.meta.url))],
-      outfile: this.#worker,
-      bundle: true,
-      format: "esm",
-      platform: "node",
-    });
+    this.#bundled ??= Promise.all([
+      bundle("host.worker.js", this.#worker, "esm"),
+      bundle("write-errors.worker.js", this.#preload, "cjs"),
+    ]);
     await this.#bundled;
     if (this.#isClosed) throw new Error("The target is closed.");
     const tsx = pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
     const node = [process.execPath, ...(TYPESCRIPT.test(this.#file) ? ["--import", tsx] : []), this.#worker];
     const log = isRecorded ? this.newPath("log") : undefined;
+    const NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(this.#preload)}`;
     // strace counts calls by thread, so with one thread in the pool a fault strikes the same sync each time.
-    const env = { ...process.env, ...(syncFault && { UV_THREADPOOL_SIZE: "1" }) };
+    const env = { ...process.env, NODE_OPTIONS, ...(syncFault && { UV_THREADPOOL_SIZE: "1" }) };
     const command = log === undefined ? node : [...straceCommand(log, syncFault), ...node, MARK];
     const host = new Host([...(boot ?? []), ...command], env, log);
     host.boot = boot;

@@ -2,8 +2,9 @@ import { spawnSync } from "node:child_process";
 import { FOLLOWED_CALLS } from "../../../disk/recorded/feed.js";
 import type { Unjudged } from "../../subject.js";
 
-/** Fails `times` syncs in each thread, once `after` have passed there. `fsync` and `fdatasync` are counted apart. */
+/** Fails `times` syncs in each thread, once `after` have passed there. Each of `calls` is counted apart. */
 export interface SyncFault {
+  readonly calls: readonly string[];
   readonly after: number;
   readonly times: number;
 }
@@ -17,8 +18,8 @@ const LAST_COUNTED_CALL = 65_534;
 export function straceCommand(log: string, fault?: SyncFault): string[] {
   const count = (calls: number): number => Math.min(calls, LAST_COUNTED_CALL);
   const onSync = fault
-    ? `error=EIO:when=${count(fault.after + 1)}..${count(fault.after + fault.times)}`
-    : `delay_exit=${SYNC_MICROSECONDS}`;
+    ? `${fault.calls.join()}:error=EIO:when=${count(fault.after + 1)}..${count(fault.after + fault.times)}`
+    : `fsync,fdatasync:delay_exit=${SYNC_MICROSECONDS}`;
   return [
     ...["strace", "-f", "--seccomp-bpf", "-qq", "-y", "-xx", "-s", String(LONGEST_WRITE_BYTES), "-o", log],
     // A `?` lets pass the calls that this processor lacks.
@@ -27,7 +28,7 @@ export function straceCommand(log: string, fault?: SyncFault): string[] {
     "--signal=none",
     // What goes through a ring makes no system call. Told that there are none, programs fall back on plain calls.
     "--inject=?io_uring_setup:error=ENOSYS",
-    `--inject=fsync,fdatasync:${onSync}`,
+    `--inject=${onSync}`,
     "--",
   ];
 }
