@@ -237,5 +237,6 @@ test("a queue that keeps its files elsewhere is unjudged", async () => {
   const { failure, unjudged } = await run(file, [publish, power]);
   expect(failure).toBeUndefined();
   expect(unjudged[0].reason).toContain("wrote nothing in its directory");
+  rmSync(join(elsewhere, "0"));
   expect((await run(file, [publish, { op: "fault", kind: "full" }, power])).failure).toBeUndefined();
 });

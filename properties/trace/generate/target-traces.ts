@@ -128,7 +128,7 @@ const kill = weighted<Step[]>(
 const KINDS: readonly Steps[] = [
   inTurn(publish, powerLoss),
   inTurn(work(5), powerLoss, afterwards),
-  inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), restart),
+  inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), fetch, requeue, fetch, restart),
   inTurn(
     ...[likeCalls, some(1, 3, overlap), inTurn(stocked, some(1, 3, overlap)), busy].map((race) =>
       inTurn(race, restart, drain),

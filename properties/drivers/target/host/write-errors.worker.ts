@@ -1,6 +1,7 @@
 // Loaded first in each Node process and thread of a target. The limit on file size gives EFBIG, but a queue's code
 // looks for ENOSPC or EIO. The suite keeps the code that is meant in a file beside this one.
 import { readFileSync } from "node:fs";
+import { constants } from "node:os";
 import { getSystemErrorMap } from "node:util";
 
 type Native = (...args: unknown[]) => unknown;
@@ -9,7 +10,7 @@ const WRITES = ["writeBuffer", "writeBuffers", "writeString", "writeFileUtf8", "
 
 function recode(thrown: unknown): unknown {
   const error = thrown as NodeJS.ErrnoException | null | undefined;
-  if (error?.code !== "EFBIG") return error;
+  if (error?.errno !== -constants.errno.EFBIG) return error;
   const meant = readFileSync(`${__filename}.code`, "utf8");
   for (const [errno, [code, text]] of getSystemErrorMap()) {
     if (code !== meant) continue;
