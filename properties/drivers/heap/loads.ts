@@ -57,16 +57,14 @@ const PARKING: readonly Step[] = [
 export function generateLoad(seed: number): Trace {
   const sizes = SIZES[seed % SIZES.length] as fc.Arbitrary<number>;
   const loads = between(MIB, 2 * MIB).chain((memoryLimit) =>
-    fc
-      .tuple(sieve(memoryLimit), wave(memoryLimit, sizes, 0.5), wave(memoryLimit, sizes, 10))
-      .map(
-        (waves): Trace => ({
-          version: 1,
-          check: "heap",
-          options: { memoryLimit },
-          steps: [...waves.flat(), flush, ...(seed % SIZES.length === 0 ? PARKING : [])],
-        }),
-      ),
+    fc.tuple(sieve(memoryLimit), wave(memoryLimit, sizes, 0.5), wave(memoryLimit, sizes, 10)).map(
+      (waves): Trace => ({
+        version: 1,
+        check: "heap",
+        options: { memoryLimit },
+        steps: [...waves.flat(), flush, ...(seed % SIZES.length === 0 ? PARKING : [])],
+      }),
+    ),
   );
   return fc.sample(loads, { seed: seed | 0, numRuns: 1, unbiased: true })[0] as Trace;
 }
