@@ -128,7 +128,9 @@ export class RealMachine implements Machine {
   files(): { path: string; bytes: number }[] {
     const entries = readdirSync(this.root, { recursive: true, withFileTypes: true });
     const paths = entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
-    return paths.sort().map((path) => ({ path, bytes: statSync(path).size }));
+    const files = paths.sort().map((path) => ({ path, bytes: statSync(path, { throwIfNoEntry: false })?.size ?? -1 }));
+    // Background work may have deleted or renamed one since the listing, and a renamed one must still be counted.
+    return files.some(({ bytes }) => bytes < 0) ? this.files() : files;
   }
 
   readFile(path: string): Buffer {
