@@ -90,6 +90,7 @@ export class Publisher {
   private objection(count: number, bytes: number, persistent: boolean): QueueError | undefined {
     const { store, pager, held, ready } = this.engine;
     if (persistent && store.appendRefusal !== undefined) return store.appendRefusal;
+    if (count === 0) return undefined;
     if (!store.ids.canGive(count)) {
       const advice = "Free some disk, then try again.";
       return store.failures.fatal ?? new QueueError("FULL", `No more ids could be reserved. ${advice}`);
