@@ -1,0 +1,127 @@
+// What the real disk does differently while it has lately been quick. Its clock is played, so no test here is timed.
+import * as fs from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { realClock } from "../../impl/files/real-clock.js";
+import { openQueue, realDisk } from "../../impl/index.js";
+import { failure, temporaryDirectory } from "./support/queues.js";
+
+const PAGE = 4096;
+const MIB = 2 ** 20;
+let nowMs = 0;
+
+/** Gives a way to say how long each write seems to take. What earlier tests saw of the disk is forgotten. */
+function playClock() {
+  let stepMs = 0;
+  nowMs += 1e6;
+  const spy = vi.spyOn(realClock, "now").mockImplementation(() => (nowMs += stepMs));
+  onTestFinished(() => spy.mockRestore());
+  return (ms) => {
+    stepMs = ms;
+  };
+}
+
+async function openLog() {
+  const path = join(await temporaryDirectory(), "log");
+  const file = await realDisk.open(path, { mode: "create", writeThrough: true, isSoleWriter: true });
+  onTestFinished(() => file.close());
+  return { path, file };
+}
+
+async function isWrittenHere(file, bytes = 100) {
+  const write = file.write([Buffer.alloc(bytes)], 0);
+  const first = await Promise.race([write, Promise.resolve("pending")]);
+  await write;
+  return first !== "pending";
+}
+
+async function becomeQuick(file) {
+  while (!(await isWrittenHere(file)));
+}
+
+describe.runIf(process.platform === "linux")("a quick disk", () => {
+  test("takes small writes on the calling thread, but not before it has shown its pace, nor after a slow one", async () => {
+    const takes = playClock();
+    const { file } = await openLog();
+    takes(2);
+    for (let left = 20; left > 0; left--) expect(await isWrittenHere(file)).toBe(false);
+    takes(0.05);
+    await becomeQuick(file);
+    expect(await isWrittenHere(file, MIB)).toBe(false);
+    takes(2);
+    await isWrittenHere(file);
+    takes(0.05);
+    for (let left = 10; left > 0; left--) expect(await isWrittenHere(file)).toBe(false);
+    await becomeQuick(file);
+    nowMs += 5000;
+    expect(await isWrittenHere(file)).toBe(false);
+  });
+
+  test("holds what was written, whichever way each write went", async () => {
+    playClock();
+    const { path, file } = await openLog();
+    const source = Buffer.from(Uint32Array.from({ length: 2 * MIB }, (_, at) => Math.imul(at, 0x9e3779b1)).buffer);
+    const bytes = fc.oneof(
+      { weight: 30, arbitrary: fc.integer({ min: 1, max: 2 * PAGE }) },
+      { weight: 1, arbitrary: fc.constantFrom(200_000, 2.1 * MIB, 4.3 * MIB).map(Math.floor) },
+    );
+    const step = fc.record({ bytes, back: fc.nat(PAGE), from: fc.nat(MIB), kind: fc.nat(9) });
+    await becomeQuick(file);
+    await file.write([source.subarray(0, MIB)], 0);
+    for (const steps of fc.sample(fc.array(step, { minLength: 30 }), { seed: 1, numRuns: 4 })) {
+      await file.truncate(0);
+      const expected = Buffer.alloc(32 * MIB);
+      let [end, size] = [0, 0];
+      for (const { bytes, back, from, kind } of steps) {
+        const start = Math.max(0, end - back);
+        end = kind < 3 ? start + bytes : Math.ceil((start + bytes) / PAGE) * PAGE;
+        if (kind === 0) {
+          await file.truncate(start);
+          expected.fill(0, start, Math.max(start, size));
+          size = start;
+          end = start + (back >> 1);
+          continue;
+        }
+        const data = source.subarray(from, from + end - start);
+        for (let done = 0; done < data.length; ) {
+          done += await file.write([data.subarray(done, done + 1), data.subarray(done + 1)], start + done);
+        }
+        data.copy(expected, start);
+        size = Math.max(size, end);
+      }
+      expect(fs.readFileSync(path).equals(expected.subarray(0, size))).toBe(true);
+    }
+  });
+
+  const replace = (path) => {
+    fs.copyFileSync(path, `${path}.copy`);
+    fs.renameSync(`${path}.copy`, path);
+  };
+  test.each(
+    [
+      ["deleted or moved", fs.unlinkSync],
+      ["deleted or moved", (path) => fs.renameSync(path, `${path}.moved`)],
+      ["replaced", replace],
+      ["cut short", (path) => fs.truncateSync(path)],
+    ].flatMap((harm) => [".log", ".journal"].map((ending) => [ending, ...harm])),
+  )("confirms nothing once its %s file is %s, even a moment after a confirm", async (ending, cause, harm) => {
+    playClock();
+    const directory = await temporaryDirectory();
+    let ticks = 0;
+    const queue = await openQueue(directory, {
+      disk: { ...realDisk, after: () => () => {}, now: () => ticks++ / 1000 },
+    });
+    onTestFinished(() => queue.close().catch(() => {}));
+    await queue.publish(Buffer.alloc(40_000));
+    queue.ack((await queue.fetch()).id);
+    await queue.flush();
+    for (let left = 30; left > 0; left--) await queue.publish("small");
+    const path = join(
+      directory,
+      fs.readdirSync(directory).find((name) => name.endsWith(ending)),
+    );
+    harm(path);
+    await expect(queue.publish("late")).rejects.toEqual(failure("IO", path, cause));
+  });
+});
