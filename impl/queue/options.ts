@@ -14,7 +14,7 @@ import { badArgument, checkCallback, checkCount, checkFlag, checkOptions, isPlai
 import type { Want } from "./fetch.js";
 
 export const MOST_HEADER_BYTES: number = 64 * 2 ** 10;
-export const MOST_REASON_LENGTH = 1024;
+const MOST_REASON_LENGTH = 1024;
 const MOST_DELAY_MS = 100 * 365 * 24 * 3600 * 1000;
 const FIRST_BACKOFF_MS = 1000;
 const LONGEST_BACKOFF_MS = 3600 * 1000;

@@ -1,10 +1,10 @@
 import { inspect } from "node:util";
 import { codeOf, ignore, type QueueError } from "../errors.js";
 import type { Delivery, Handler, Queue } from "../types.js";
-import type { Present } from "./consumers.js";
+import { all, type Present } from "./consumers.js";
 import type { Engine } from "./engine.js";
 import type { Want } from "./fetch.js";
-import { MOST_REASON_LENGTH, type WorkSettings } from "./options.js";
+import type { WorkSettings } from "./options.js";
 import type { Probation } from "./probation.js";
 
 const KILLED = "The process ended while this message was being handled alone, and it has no attempts left.";
@@ -82,7 +82,7 @@ export class Worker {
   }
 
   /** Never rejects. Damaged messages are buried, so that they hold up no others. */
-  private take(max: number, waitMs: number, present: Present<Delivery[]> = (all) => all): Promise<Delivery[]> {
+  private take(max: number, waitMs: number, present: Present<Delivery[]> = all): Promise<Delivery[]> {
     const { place, signals, settings } = this;
     const want = { max, maxBytes: Infinity, waitMs, signals, hasCallersSignal: settings.signals.length > 0 };
     return place.fetch(want, present).catch(async (error: QueueError) => {
@@ -171,8 +171,5 @@ class HandlerContext {
 function reasonOf(error: unknown): string {
   const { name, message } = (error ?? {}) as Partial<Error>;
   const isError = typeof name === "string" && typeof message === "string";
-  return (isError ? `${name}: ${message}` : typeof error === "string" ? error : inspect(error)).slice(
-    0,
-    MOST_REASON_LENGTH,
-  );
+  return isError ? `${name}: ${message}` : typeof error === "string" ? error : inspect(error);
 }

@@ -161,7 +161,7 @@ export class Journal {
 
   private writeChange(): Promise<boolean> {
     const { puts: put, drops: drop, ids } = this;
-    const files = put.length + drop.length > 0 && { put, drop, lastLog: this.lastLog };
+    const files = this.hasNewListing && { put, drop, lastLog: this.lastLog };
     this.puts = [];
     this.drops = [];
     return this.file.append({
