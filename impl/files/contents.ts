@@ -5,6 +5,7 @@ import { emptyState, FORMAT_VERSION, type JournalState, type ParsedJournal, pars
 import { type FileName, formatName, holdsMessages, LOCK_NAME, parseNames, RESERVE_NAME } from "../format/names.js";
 import type { Finding } from "../types.js";
 import type { Disk } from "./disk.js";
+import { withNotedAcks } from "./noted-acks.js";
 import { provenFiles, type ReadStart } from "./proven.js";
 import { readFully, withFile } from "./transfer.js";
 
@@ -49,6 +50,7 @@ export async function readContents(disk: Disk, path: string): Promise<Contents> 
   const isWhole = parsed !== undefined && parsed.damagedAt === undefined;
   const queue = isWhole ? parsed.state.queue : files.find((name) => name.queue !== undefined)?.queue;
   const state = { ...(parsed?.state ?? emptyState(0)), queue: queue ?? journal?.salt ?? disk.random() };
+  if (isWhole) state.dead = await withNotedAcks(disk, path, files, state);
   const hasContent = async (name: FileName): Promise<boolean> => (await startOf(name, 1).catch(ifGone)).length > 0;
   return {
     names,

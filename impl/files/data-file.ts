@@ -27,6 +27,8 @@ export class DataFile implements Member {
   protected pending: Piece[] = [];
   private handle: Promise<DiskFile> | undefined;
   private sighting: Sighting | undefined;
+  /** How long this process knows the file on disk to be, at least. */
+  private laidBytes = 0;
   private users = 0;
   private onIdle: (() => void)[] = [];
 
@@ -57,14 +59,16 @@ export class DataFile implements Member {
     this.resize(sizeBytes);
   }
 
-  grewTo(sizeBytes: number): void {
-    if (sizeBytes > this.sizeBytes) this.resize(sizeBytes);
+  /** Says that the file on disk is at least this long. */
+  laidTo(bytes: number): void {
+    this.laidBytes = Math.max(this.laidBytes, bytes);
+    if (bytes > this.sizeBytes) this.resize(bytes);
   }
 
   stage(chunk: Chunk, start: number, end: number): void {
     this.bytes += end - start;
     this.directory.pendingBytes += end - start;
-    this.grewTo(this.bytes);
+    if (this.bytes > this.sizeBytes) this.resize(this.bytes);
     const last = this.pending.at(-1);
     if (last?.chunk === chunk && last.end === start) {
       last.end = end;
@@ -82,10 +86,12 @@ export class DataFile implements Member {
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
       const isLog = this.name.kind === "log";
-      // A write would hide that the file had been emptied, as by a log rotator.
-      this.directory.requireOwned(isLog && !this.discarded ? this.sighting : undefined, writtenBytes);
-      this.grewTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
-      if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, bytes);
+      // A write that reaches the end would hide that the file had been emptied, as by a log rotator.
+      if (!isLog || bytes + paddingBytes >= this.laidBytes || !this.directory.wasJustIntact) {
+        this.directory.requireOwned(isLog && !this.discarded ? this.sighting : undefined, writtenBytes);
+      }
+      this.laidTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
+      if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, this.laidBytes);
       this.retire(bytes);
     });
   }
@@ -113,6 +119,7 @@ export class DataFile implements Member {
     const { writtenBytes } = this;
     return this.use(async (handle) => {
       this.directory.requireOwned();
+      this.laidBytes = 0;
       await handle.truncate(writtenBytes);
       await handle.sync();
       this.resize(this.bytes);

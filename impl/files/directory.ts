@@ -9,6 +9,8 @@ const MOST_IDLE_HANDLES = 12;
 // Looking for every file at each confirm would make a long backlog slow, so a few are looked for at a time.
 const PATROL_MS = 10;
 const PATROLLED_FILES = 32;
+// Far less than another owner needs to open the queue.
+const JUST_NOW_MS = 0.1;
 
 /** What the directory needs of a file in it. */
 export interface Member {
@@ -51,6 +53,7 @@ export class Directory {
   private lastNumber: number;
   private hasLeftovers = false;
   private patrol = this.files.values();
+  private intactAtMs = Number.NEGATIVE_INFINITY;
   private patrolledAtMs = Number.NEGATIVE_INFINITY;
   /** Least recently used first. */
   private readonly opened = new Set<Member>();
@@ -80,6 +83,12 @@ export class Directory {
     return this.ownership?.sight(this.pathOf(name), file);
   }
 
+  /** If so, the look before a write can be left out. A clock that has not moved may be a coarse one. */
+  get wasJustIntact(): boolean {
+    const sinceMs = this.disk.now() - this.intactAtMs;
+    return sinceMs > 0 && sinceMs < JUST_NOW_MS;
+  }
+
   /** Before a write: throws if the path no longer leads to the directory that was locked, or to all of `file`. */
   requireOwned(file?: Sighting, leastBytes = 0): void {
     this.ownership?.requireDirectory();
@@ -92,8 +101,9 @@ export class Directory {
     if (ownership === undefined) return;
     this.requireOwned(written, leastBytes);
     if (journal !== undefined) ownership.requireInPlace(journal, this.journalBytes);
-    if (disk.now() - this.patrolledAtMs < PATROL_MS) return;
-    this.patrolledAtMs = disk.now();
+    this.intactAtMs = disk.now();
+    if (this.intactAtMs - this.patrolledAtMs < PATROL_MS) return;
+    this.patrolledAtMs = this.intactAtMs;
     for (let left = Math.min(PATROLLED_FILES, this.files.size); left > 0; left--) {
       const { name, created, discarded } = this.nextPatrolled();
       if (created && !discarded && holdsMessages(name)) ownership.requirePresent(this.pathOf(name));

@@ -6,16 +6,18 @@ import { realClock } from "./real-clock.js";
 // A few trips to the thread pool, and the bytes at about 700 MB a second.
 const QUICK_MS = 0.2;
 const QUICK_MS_PER_BYTE = 1.5 / 2 ** 20;
+// A write that overruns by less may only have waited for a processor.
+const SLOW_OVERRUN_MS = 0.4;
 const LEAST_PROBATION_MS = 1;
 const MOST_PROBATION_MS = 200;
-const PROBATION_PER_STALLED_MS = 4;
+const PROBATION_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
 // On ext4 and XFS, reads through the cache see what was written past it.
 const COHERENT_FILE_SYSTEMS = [0xef53, 0x58465342];
 
 /** Whether durable writes have lately been quick. One slow write ends that, until enough quick ones have followed. */
 export class Pace {
-  /** Each quick write pays off the time that it was allowed. */
+  /** Each write adds what it overran by, or pays off what it had to spare. Below zero it is credit. */
   private probationMs = LEAST_PROBATION_MS;
   private notedAtMs = 0;
 
@@ -33,11 +35,14 @@ export class Pace {
   note(startMs: number, bytes: number, wasDurable: boolean, heldUpThread: boolean): void {
     this.notedAtMs = realClock.now();
     const tookMs = this.notedAtMs - startMs;
-    const allowedMs = QUICK_MS + bytes * QUICK_MS_PER_BYTE;
-    if (tookMs > allowedMs) {
+    const overrunMs = tookMs - QUICK_MS - bytes * QUICK_MS_PER_BYTE;
+    if (overrunMs > SLOW_OVERRUN_MS) {
       const penaltyMs = heldUpThread ? Math.min(PROBATION_PER_STALLED_MS * tookMs, MOST_PROBATION_MS) : 0;
       this.probationMs = Math.max(this.probationMs, LEAST_PROBATION_MS, penaltyMs);
-    } else if (wasDurable) this.probationMs = Math.max(this.probationMs - allowedMs, 0);
+    } else if (wasDurable) {
+      const most = Math.max(this.probationMs, LEAST_PROBATION_MS);
+      this.probationMs = Math.min(Math.max(this.probationMs + overrunMs, -LEAST_PROBATION_MS), most);
+    }
   }
 }
 

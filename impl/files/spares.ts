@@ -51,7 +51,7 @@ export class Spares {
       if (isShortage(error) || codeOf(error) === "ENOENT") return;
       throw error;
     }
-    file.grewTo(spare.sizeBytes);
+    file.laidTo(spare.sizeBytes);
     spare.forget();
     await this.directory.sync();
   }

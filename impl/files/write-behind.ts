@@ -14,6 +14,10 @@ export class WriteBehind {
 
   constructor(private readonly onStall: (error: QueueError) => void) {}
 
+  get isIdle(): boolean {
+    return this.dirty.size === 0 && this.writing === undefined;
+  }
+
   staged(file: DataFile, bytes: number): void {
     this.dirty.add(file);
     this.stagedBytes += bytes;

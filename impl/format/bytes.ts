@@ -16,6 +16,10 @@ export function view(bytes: Uint8Array, start: number, end: number): Buffer {
   return new BufferView(bytes.buffer, bytes.byteOffset + start, end - start);
 }
 
+export function powerOfTwoUpTo(most: number): number {
+  return 2 ** (31 - Math.clz32(most));
+}
+
 export function checksum(bytes: Uint8Array, start: number, end: number, seed = 0): number {
   return crc32(view(bytes, start, end), seed);
 }

@@ -7,7 +7,7 @@
  *  12  u32  CRC-32 of the content
  *  16  f64  id of the first message; the others follow without gaps
  *  24  u32  the low bits of the messages' stamp
- *  28  u16  number of messages
+ *  28  u16  number of messages; the top bit is set if the content ends in a note of acks
  *  30  u16  bit 0: a proof, set if every earlier byte of the file was durable before this frame was written;
  *           bit 1: always set; bit 2: set if the bodies are empty; the rest: the high bits of the stamp
  *  32       content
@@ -16,6 +16,7 @@
  * A crash can leave any sectors of the last write missing. Damage before a proof is not from a crash.
  */
 
+import { NOTES_BYTES } from "./ack-note.js";
 import { checksum, unflipBit } from "./bytes.js";
 import type { Stamp } from "./stamp.js";
 
@@ -23,9 +24,11 @@ export const HEADER_BYTES = 32;
 /** Stands for the size of a body that is not empty, and has not been read yet. */
 export const UNKNOWN_SIZE = -1;
 const OFFSET_FIELD = 4;
+const SPAN_BYTES = 2 ** 16;
 const PROOF = 1;
 const STAMPED = 2;
 const EMPTY = 4;
+const NOTED = 2 ** 15;
 const FLAG_BITS = 3;
 const SIZE_PREFIX_BYTES = 4;
 
@@ -37,6 +40,7 @@ export interface FrameFields {
   readonly headSize: number;
   readonly stamp: Stamp;
   readonly count: number;
+  readonly isNoted?: boolean;
 }
 
 export interface Header extends FrameFields {
@@ -50,7 +54,7 @@ export function sealFrame(bytes: Buffer, start: number, salt: number, fields: Fr
   bytes.writeUInt32LE(contentCrc(bytes, start, fields.length), start + 12);
   bytes.writeDoubleLE(fields.firstId, start + 16);
   bytes.writeUInt32LE(fields.stamp >>> 0, start + 24);
-  bytes.writeUInt16LE(fields.count, start + 28);
+  bytes.writeUInt16LE(fields.count | (fields.isNoted ? NOTED : 0), start + 28);
   const flags = STAMPED | (fields.headSize === 0 ? EMPTY : 0);
   bytes.writeUInt16LE((Math.floor(fields.stamp / 2 ** 32) << FLAG_BITS) | flags, start + 30);
   bytes.writeUInt32LE(headerCrc(bytes, start, salt), start);
@@ -68,13 +72,15 @@ export function readHeader(bytes: Buffer, start: number, salt: number, offset: n
   if (bytes.readUInt32LE(start) !== headerCrc(bytes, start, salt)) return undefined;
   const firstId = bytes.readDoubleLE(start + 16);
   const word = bytes.readUInt32LE(start + 24);
-  const count = bytes.readUInt16LE(start + 28);
+  const count = bytes.readUInt16LE(start + 28) & ~NOTED;
+  const isNoted = (bytes.readUInt16LE(start + 28) & NOTED) !== 0;
   const flags = bytes.readUInt16LE(start + 30);
-  const sizeIfAlone = count === 1 ? length - HEADER_BYTES - SIZE_PREFIX_BYTES : UNKNOWN_SIZE;
+  const sizeIfAlone =
+    count === 1 ? length - HEADER_BYTES - SIZE_PREFIX_BYTES - (isNoted ? NOTES_BYTES : 0) : UNKNOWN_SIZE;
   const headSize = flags & STAMPED ? (flags & EMPTY ? 0 : sizeIfAlone) : word;
   const stamp = flags & STAMPED ? (flags >>> FLAG_BITS) * 2 ** 32 + word : 0;
   if (!Number.isSafeInteger(firstId) || firstId < 0 || headSize > length || count > length) return undefined;
-  return { offset, length, firstId, headSize, stamp, count, proof: (flags & PROOF) !== 0 };
+  return { offset, length, firstId, headSize, stamp, count, isNoted, proof: (flags & PROOF) !== 0 };
 }
 
 export function contentIsIntact(bytes: Buffer, start: number, header: Header): boolean {
@@ -89,10 +95,34 @@ export function searchHeader(
   salt: number,
   accepts: (header: Header) => boolean,
 ): Header | undefined {
-  for (let at = start; at + HEADER_BYTES <= bytes.length; at++) {
-    if (bytes[at + OFFSET_FIELD] !== ((base + at) & 0xff)) continue;
-    const header = readHeader(bytes, at, salt, base + at);
-    if (header !== undefined && accepts(header)) return header;
+  return searchOffsets(bytes, start, base, (at) => {
+    const header = at + HEADER_BYTES <= bytes.length ? readHeader(bytes, at, salt, base + at) : undefined;
+    return header !== undefined && accepts(header) ? header : undefined;
+  });
+}
+
+/** Tries `read` wherever something could begin that names its own offset as a header does, until it gives a result. */
+export function searchOffsets<T>(
+  bytes: Buffer,
+  start: number,
+  base: number,
+  read: (at: number) => T | undefined,
+): T | undefined {
+  const upperHalf = Buffer.alloc(2);
+  const lag = OFFSET_FIELD + upperHalf.length;
+  // The upper half of the offset is the same throughout a span, so a native search can look for it.
+  for (let from = start, to = 0; from < bytes.length; from = to) {
+    const span = Math.floor((base + from) / SPAN_BYTES);
+    to = (span + 1) * SPAN_BYTES - base;
+    upperHalf.writeUInt16LE(span % SPAN_BYTES);
+    const part = bytes.subarray(0, to + lag + 1);
+    for (let at = from; at < to; at++) {
+      // Zeros match all through the first span.
+      if (span > 0) at = part.indexOf(upperHalf, at + lag) - lag;
+      if (at < 0 || at + lag > bytes.length) break;
+      const found = bytes[at + OFFSET_FIELD] === ((base + at) & 0xff) ? read(at) : undefined;
+      if (found !== undefined) return found;
+    }
   }
   return undefined;
 }

@@ -1,7 +1,13 @@
+export interface IdRange {
+  readonly firstId: number;
+  readonly endId: number;
+}
+
 /** A set of ids, as sorted ranges that do not touch. */
 export class IdRanges {
   /** Each range's first id, then one above its last. */
   readonly bounds: Float64Array;
+  #lastFound = 0;
 
   /** `bounds` may hold ranges in any order, and they may overlap. */
   constructor(bounds: ArrayLike<number> = []) {
@@ -45,12 +51,20 @@ export class IdRanges {
   }
 
   private boundsUpTo(id: number): number {
+    const [bounds, lastFound] = [this.bounds, this.#lastFound];
+    // Ids are mostly asked about in order.
+    for (let near = lastFound; near <= lastFound + 2 && near < bounds.length; near++) {
+      if (near > 0 && (bounds[near - 1] as number) > id) break;
+      this.#lastFound = near;
+      if ((bounds[near] as number) > id) return near;
+    }
     let low = 0;
-    for (let high = this.bounds.length; low < high; ) {
+    for (let high = bounds.length; low < high; ) {
       const middle = (low + high) >>> 1;
-      if ((this.bounds[middle] as number) <= id) low = middle + 1;
+      if ((bounds[middle] as number) <= id) low = middle + 1;
       else high = middle;
     }
+    this.#lastFound = low;
     return low;
   }
 }

@@ -1,6 +1,7 @@
 /** A block is a frame whose content is records: a u32 size, then the body. */
 
-import { view } from "./bytes.js";
+import { NOTES_BYTES } from "./ack-note.js";
+import { powerOfTwoUpTo, view } from "./bytes.js";
 import { envelopeFits } from "./envelope.js";
 import { HEADER_BYTES, type Header } from "./frame.js";
 import { KIND, kindOf, type Stamp } from "./stamp.js";
@@ -12,7 +13,7 @@ export const MOST_BLOCK_BYTES: number = 64 * 2 ** 10;
 
 /** How large a block that starts with a body of this size may grow. A power of two, as the memory it is read into. */
 export function blockBytes(headSize: number): number {
-  return 2 ** (31 - Math.clz32(Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES)));
+  return powerOfTwoUpTo(Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES));
 }
 
 /** The most disk that a message takes in a file: a block to itself. */
@@ -41,9 +42,9 @@ export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): numb
 }
 
 /** Whether the records fill the frame at `start` exactly. No size is acted on until this holds. */
-export function recordsFit(bytes: Buffer, start: number, { length, count, stamp }: Header): boolean {
+export function recordsFit(bytes: Buffer, start: number, { length, count, stamp, isNoted }: Header): boolean {
   const areInEnvelopes = kindOf(stamp) !== KIND.plain;
-  const end = start + length;
+  const end = start + length - (isNoted ? NOTES_BYTES : 0);
   let at = start + HEADER_BYTES;
   for (let left = count; left > 0; left--) {
     if (at + PREFIX_BYTES > end) return false;

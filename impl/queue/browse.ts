@@ -103,7 +103,7 @@ class Browser {
   private async showRun(run: Run, firstId: number): Promise<(StoredMessage | undefined)[]> {
     const { chunk, stamp, persistent } = run;
     const endId = Math.min(run.endId, this.endId as number);
-    const cursor = chunk ? RecordCursor.overCopy(chunk.bytes, run.start, run.id, run.count) : await this.read(run);
+    const cursor = chunk ? RecordCursor.overCopy(run, run.count) : await this.read(run);
     this.nextId = endId;
     return Array.from({ length: endId - firstId }, (_, at) => {
       const id = firstId + at;

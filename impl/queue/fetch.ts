@@ -7,7 +7,7 @@ import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { Held } from "../lanes/held.js";
-import { type Block, RecordCursor, type Run } from "../store/index.js";
+import { type Block, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -41,6 +41,7 @@ export class Fetch {
   /** The deadline of the message that it stopped at, if it looked. */
   nextDeadline = Number.POSITIVE_INFINITY;
   private readonly deliveries: Delivery[] = [];
+  private readonly memory = new Slabs();
   private failure: QueueError | undefined;
   private storedBytes = 0;
   private expiredAtLastTurn = 0;
@@ -128,8 +129,10 @@ export class Fetch {
     const verdict = isPlain ? "deliver" : this.judge(view(chunk.bytes, start, start + run.headSize), run.stamp);
     if (verdict === "stop") return false;
     const wanted = isPlain ? this.wantedOf(run) : 1;
+    const expected = Math.min(this.want.max - this.deliveries.length, this.engine.lanes.q4.messages);
+    const cursor = RecordCursor.overCopy(run, wanted, this.memory, expected);
     const bytesBefore = this.storedBytes;
-    const count = this.takeBodies(run, RecordCursor.overCopy(chunk.bytes, run.start, run.id, wanted), wanted, verdict);
+    const count = this.takeBodies(run, cursor, wanted, verdict);
     this.engine.lanes.takeAlphas(count, this.storedBytes - bytesBefore);
     return true;
   }

@@ -43,8 +43,8 @@ export class Upkeep {
   }
 
   /** Makes the acks so far durable. If it fails for a shortage, it is tried again until it succeeds. */
-  commit(): Promise<void> {
-    return this.engine.store.commit().then(
+  commit(write: Promise<void> = this.engine.store.commit()): Promise<void> {
+    return write.then(
       () => {
         this.retryMs = FIRST_RETRY_MS;
       },
@@ -69,7 +69,8 @@ export class Upkeep {
 
   private async flushNow(publishes: Promise<void> | undefined): Promise<void> {
     const { store, reader } = this.engine;
-    const [confirming, committing] = await Promise.allSettled([publishes, this.commit()]);
+    const write = store.commitCheaply();
+    const [confirming, committing] = await Promise.allSettled([publishes, write && this.commit(write)]);
     await store.reclaim("flush");
     // The pass may have made the room that it lacked.
     if (committing.status === "rejected") await this.commit();

@@ -1,64 +1,25 @@
 import { COSTS } from "../costs.js";
-import { asQueueError, ignore, type QueueError } from "../errors.js";
-import type { Chunk, ChunkPool } from "../files/chunks.js";
-import type { Directory } from "../files/directory.js";
+import { ignore, type QueueError } from "../errors.js";
+import type { Chunk } from "../files/chunks.js";
 import type { Failures } from "../files/failures.js";
-import type { Spares } from "../files/spares.js";
-import type { WriteBehind } from "../files/write-behind.js";
 import { isScratch } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
 import type { Run } from "./blocks/run.js";
-import type { Shelf } from "./blocks/shelf.js";
-import type { Catalog } from "./indexing/catalog.js";
 import type { Delta } from "./indexing/delta.js";
 import type { Ids } from "./journal/ids.js";
-import type { Journal } from "./journal/journal.js";
 import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
 import type { Taken } from "./journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "./layout.js";
 import { eachLiveRecord } from "./reclaiming/pack.js";
-import type { Reclaimer, Survivors, Thrift } from "./reclaiming/reclaimer.js";
-import { isNearDiskBound } from "./reclaiming/waste.js";
-import type { Log } from "./writing/log.js";
-import type { Spill } from "./writing/spill.js";
-
-/**
- * How much waste a pass lets be. In the background most sparse files are about to die anyway; a flush must meet the
- * disk promise; an idle queue has time; and a full disk wants every byte.
- */
-export const THRIFT = {
-  background: { tolerance: 3, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
-  flush: { tolerance: 0.5, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
-  idle: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: SMALL_QUEUE_BYTES },
-  full: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: 0 },
-} as const satisfies Record<string, Thrift>;
-
-type Occasion = "background" | "flush" | "full";
+import { type Occasion, THRIFT, Tidier } from "./reclaiming/tidier.js";
+import type { Recovered } from "./recovered.js";
 
 /** Is told where the records of `count` messages were put: in `chunk` from `start` to its end, and in `block`. */
 export interface Placement {
   publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void;
-}
-
-/** What recovery builds, and only the store may use afterwards. */
-export interface Recovered<Message extends Taken> {
-  readonly directory: Directory;
-  readonly ids: Ids;
-  readonly liveness: Liveness<Message>;
-  readonly marks: Marks;
-  readonly journal: Journal;
-  readonly segments: Shelf;
-  readonly log: Log;
-  readonly spill: Spill;
-  readonly indexPool: ChunkPool;
-  readonly indexOutput: WriteBehind;
-  readonly catalog: Catalog;
-  readonly delta: Delta;
-  readonly reclaimer: Reclaimer;
-  readonly spares: Spares;
 }
 
 /** The one owner of all that a queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
@@ -69,12 +30,11 @@ export class Store<Message extends Taken> {
   readonly delta: Delta;
   readonly failures: Failures;
   readonly #own: Recovered<Message>;
-  /** Passes run one at a time, since each moves and deletes files. */
-  #passes: Promise<void> = Promise.resolve();
-  readonly #waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
+  readonly #tidier: Tidier;
 
   constructor(recovered: Recovered<Message>) {
     this.#own = recovered;
+    this.#tidier = new Tidier(recovered, () => this.diskBytes);
     this.ids = recovered.ids;
     this.liveness = recovered.liveness;
     this.marks = recovered.marks;
@@ -172,8 +132,8 @@ export class Store<Message extends Taken> {
   }
 
   /** Resolves when they have all been written, or have failed to be. */
-  async finishWriting(): Promise<void> {
-    await Promise.all([this.#own.spill.drain(), this.#own.indexOutput.drain()]);
+  finishWriting(): Promise<void> {
+    return this.#tidier.finishWriting();
   }
 
   /** Makes what has changed in `liveness` and `marks` durable. */
@@ -182,6 +142,15 @@ export class Store<Message extends Taken> {
       this.#own.spares.dropAll();
       throw error;
     });
+  }
+
+  /** As `commit`, but if a write to the log has carried all that has changed, or is about to, that is enough. */
+  commitCheaply(): Promise<void> | undefined {
+    const { log } = this.#own;
+    const range = log.acks.offer;
+    if (range === undefined) return this.commit();
+    const finish = (): Promise<void> | undefined => (log.acks.isDurable(range) ? undefined : this.commit());
+    return log.carrierOf(range)?.then(finish, finish) ?? finish();
   }
 
   /** With the next commit, damage to the last confirmed messages can no longer pass for a torn write. */
@@ -195,14 +164,7 @@ export class Store<Message extends Taken> {
 
   /** Gives disk back, and finishes the writes that no caller waits for. All who ask before a pass starts share it. */
   reclaim(occasion: Occasion): Promise<void> {
-    const { log, spill, indexOutput } = this.#own;
-    this.#waiting[occasion] ??= this.#pass(() => {
-      this.#waiting[occasion] = undefined;
-      const isShort = log.isShortOfRoom || (spill.output.stalled ?? indexOutput.stalled) !== undefined;
-      if (isShort || this.#own.journal.isCramped) this.#own.spares.dropAll();
-      return this.#tidy(THRIFT[isShort && occasion === "flush" ? "full" : occasion]);
-    });
-    return this.#waiting[occasion];
+    return this.#tidier.reclaim(occasion);
   }
 
   /** Never rejects: whoever asks is about to find out whether it helped. */
@@ -215,14 +177,14 @@ export class Store<Message extends Taken> {
    */
   withdraw(forget: (fromId: number, outOfDelta: Run[], waiting: Set<Message>) => void): Promise<void> {
     const { log, liveness, delta, catalog, reclaimer, segments } = this.#own;
-    return this.#pass(async () => {
+    return this.#tidier.pass(async () => {
       if (log.stalled === undefined || this.failures.fatal !== undefined) return;
       const fromId = log.confirmedBelow;
       const outOfDelta = await delta.readFrom(fromId);
       const waiting = new Set<Message>();
       for (const { file, from } of log.rejectedParts()) {
         if (file.heldBytes === 0) continue;
-        await eachLiveRecord(file, from, this.#survivors().isLive, (id, body) => {
+        await eachLiveRecord(file, from, this.#tidier.survivors.isLive, (id, body) => {
           const message = liveness.find(id) as Message;
           // One that a consumer has had may be requeued. It goes on as a transient message does.
           if (message.attempts === 0) waiting.add(message);
@@ -236,17 +198,17 @@ export class Store<Message extends Taken> {
       for (const { file, from } of log.withdraw()) reclaimer.cut(segments, [file], { offset: from, endId: fromId });
       await log.trim();
       await reclaimer.free();
-      await this.#giveBackSlack(THRIFT.full);
+      await this.#tidier.giveBackSlack(THRIFT.full);
     });
   }
 
   /** Gives back the disk, descriptors and buffers that only a busy queue needs. */
   rest(): Promise<void> {
     const { log, segments, journal, directory, indexPool } = this.#own;
-    return this.#pass(async () => {
+    return this.#tidier.pass(async () => {
       if (this.failures.fatal === undefined) {
         if (log.inFlight === undefined && log.stalled === undefined) await log.trim();
-        await this.#tidy(THRIFT.idle);
+        await this.#tidier.tidy(THRIFT.idle);
         if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
       }
       indexPool.trim(0);
@@ -258,7 +220,7 @@ export class Store<Message extends Taken> {
   /** Records a clean stop. Nothing may be appended or taken afterwards. */
   async close(): Promise<void> {
     const { log, journal, directory, reclaimer } = this.#own;
-    await this.#passes;
+    await this.#tidier.passes;
     this.failures.requireNoFatal();
     this.#own.spares.dropAll();
     await log.trim();
@@ -270,57 +232,12 @@ export class Store<Message extends Taken> {
   /** Deletes what only this process could use, and lets go of every file. */
   async release(): Promise<void> {
     const { directory, journal, spill, indexOutput } = this.#own;
-    await this.#passes;
+    await this.#tidier.passes;
     this.#own.spares.dropAll();
     for (const file of directory.files.values()) {
       if (isScratch(file.name) || (file.name.kind === "index" && !journal.lists(file.name))) directory.discard(file);
     }
     await Promise.all([spill.output.drain(), indexOutput.drain()]);
     await Promise.all([journal.closeHandle(), directory.close()]);
-  }
-
-  #pass(work: () => Promise<void>): Promise<void> {
-    const pass = this.#passes.then(work).catch((error) => {
-      throw asQueueError(error);
-    });
-    this.#passes = pass.catch(ignore);
-    return pass;
-  }
-
-  async #tidy(thrift: Thrift): Promise<void> {
-    const { liveness, catalog, reclaimer, segments, log, spill, journal } = this.#own;
-    // First, so that no listed index points into a file that is about to move.
-    catalog.dropReached();
-    liveness.forgetPassedGaps();
-    const survivors = this.#survivors();
-    await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
-    await reclaimer.reclaim(segments, survivors, thrift);
-    await this.#giveBackSlack(thrift);
-    await this.finishWriting();
-    await catalog.listFinished(log.confirmedBelow);
-    if (journal.hasNewListing) await journal.commit();
-    await this.#own.directory.mostlySettled();
-  }
-
-  /** Spares, the tail of a reused log and deletions still under way are let be, as far as the disk promise allows. */
-  async #giveBackSlack({ keepsSlack }: Thrift): Promise<void> {
-    const { spares, log, directory, segments, liveness } = this.#own;
-    const isOver = (): boolean => !keepsSlack || isNearDiskBound(this.diskBytes, segments, liveness.reachedId);
-    if (!isOver()) return;
-    await directory.settled();
-    while (!spares.isEmpty && isOver()) {
-      spares.dropOne();
-      await directory.settled();
-    }
-    if (log.hasLongTail && isOver() && this.failures.fatal === undefined) await log.trim();
-  }
-
-  #survivors(): Survivors {
-    const { liveness } = this;
-    return {
-      passedId: liveness.headId,
-      isLive: (id, file) => liveness.find(id)?.block?.file === file,
-      moved: (id, block) => liveness.find(id)?.moveTo(block),
-    };
   }
 }

@@ -20,13 +20,14 @@ export async function dropMessages(
   const wanted = [...new Set(toIds(ids))];
   return amend(toSettings(options).disk, toPath(directory), async ({ state, files, commit }) => {
     const missing = new Set(wanted);
+    const dead = union([state.dead, allBut(setOf(wanted))]);
     await locateRuns(files, {
       firstId: 0,
       endId: state.nextId,
-      dead: union([state.dead, allBut(setOf(wanted))]),
+      dead,
       pageEntries: DEFAULTS.pageEntries,
       found(run): void {
-        for (let id = run.id; id < run.endId; id++) missing.delete(id);
+        for (let id = run.id; id < run.endId; id++) if (!dead.has(id)) missing.delete(id);
       },
     });
     requireNone([...missing], "message");

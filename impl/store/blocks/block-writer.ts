@@ -1,5 +1,7 @@
 import type { Arena, Chunk } from "../../files/chunks.js";
+import { NOTES_BYTES, putNotes } from "../../format/ack-note.js";
 import { type FrameFields, HEADER_BYTES, sealFrame } from "../../format/frame.js";
+import type { IdRange } from "../../format/id-ranges.js";
 import { pageEnd } from "../../format/index-entry.js";
 import { blockBytes, PREFIX_BYTES, putRecord, recordBytes } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
@@ -53,7 +55,17 @@ export class BlockWriter implements Filler {
     return next - from;
   }
 
-  seal(): void {
+  /** Seals the open block with a note of dead ids. Gives false, and does nothing, if there is none or it has no room. */
+  sealWithNote(dead: IdRange): boolean {
+    const { block, chunk } = this;
+    if (block === undefined || chunk.used + NOTES_BYTES > chunk.bytes.length) return false;
+    putNotes(chunk.bytes, chunk.used, block.file.name.salt, block.offset + chunk.used - this.start, dead);
+    chunk.used += NOTES_BYTES;
+    this.seal(true);
+    return true;
+  }
+
+  seal(isNoted = false): void {
     const { block, chunk, start, firstId, headSize, stamp } = this;
     if (block === undefined) return;
     this.block = undefined;
@@ -64,6 +76,7 @@ export class BlockWriter implements Filler {
       headSize,
       stamp,
       count: this.nextId - firstId,
+      isNoted,
     };
     sealFrame(chunk.bytes, start, block.file.name.salt, fields);
     block.length = fields.length;

@@ -1,6 +1,5 @@
 import { corrupt } from "../../errors.js";
 import { walkFrames } from "../../files/scan.js";
-import { UNKNOWN_SIZE } from "../../format/frame.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import { pageEnd } from "../../format/index-entry.js";
 import { formatName } from "../../format/names.js";
@@ -13,13 +12,14 @@ export interface Search {
   readonly endId: number;
   /** A block known to come before the range, which saves walking its file from the start. */
   readonly after?: Block | undefined;
+  /** Files with nothing else are skipped, but the runs that are found may hold some of these. */
   readonly dead: IdRanges;
   readonly pageEntries: number;
   found(run: Run): void;
   pause?(): Promise<void>;
 }
 
-/** Finds the live messages in a range of ids from the block headers alone, in the order of the files. */
+/** Finds the messages in a range of ids from the block headers alone, in the order of the files. */
 export async function locateRuns(files: readonly BlockFile[], search: Search): Promise<void> {
   const { after, dead, pageEntries, pause } = search;
   for (const file of files) {
@@ -35,15 +35,12 @@ export async function locateRuns(files: readonly BlockFile[], search: Search): P
       pause,
       visit(header): boolean {
         const block = new Block(file, header.offset, header.length);
-        const blockEndId = header.firstId + header.count;
-        dead.eachOutside(Math.max(firstId, header.firstId), Math.min(endId, blockEndId), (from, liveEnd) => {
-          for (let id = from; id < liveEnd; id = pageEnd(id, pageEntries)) {
-            const count = Math.min(liveEnd, pageEnd(id, pageEntries)) - id;
-            const headSize = id === header.firstId || header.headSize === 0 ? header.headSize : UNKNOWN_SIZE;
-            search.found(new Run(id, count, headSize, header.stamp, persistent, true, block));
-          }
-        });
-        passed = persistent && blockEndId >= endId;
+        const whole = new Run(header.firstId, header.count, header.headSize, header.stamp, persistent, true, block);
+        const runsEnd = Math.min(endId, whole.endId);
+        for (let id = Math.max(firstId, header.firstId); id < runsEnd; id = pageEnd(id, pageEntries)) {
+          search.found(whole.part(id, Math.min(runsEnd, pageEnd(id, pageEntries))));
+        }
+        passed = persistent && whole.endId >= endId;
         return !passed;
       },
     });

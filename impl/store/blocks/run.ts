@@ -1,6 +1,7 @@
 import { COSTS } from "../../costs.js";
 import type { Chunk } from "../../files/chunks.js";
 import { UNKNOWN_SIZE } from "../../format/frame.js";
+import type { IdRanges } from "../../format/id-ranges.js";
 import { PREFIX_BYTES } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "./block.js";
@@ -34,15 +35,27 @@ export class Run {
     return this.id + this.count;
   }
 
+  /** Of a run on disk. */
+  part(id: number, endId: number): Run {
+    const headSize = id === this.id || this.headSize === 0 ? this.headSize : UNKNOWN_SIZE;
+    return new Run(id, endId - id, headSize, this.stamp, this.persistent, this.indexed, this.block);
+  }
+
+  /** The parts of a run on disk that lie between the ids of `holes`. */
+  without(holes: IdRanges): Run[] {
+    const parts: Run[] = [];
+    holes.eachOutside(this.id, this.endId, (id, endId) => parts.push(this.part(id, endId)));
+    return parts;
+  }
+
   /** The parts of a run on disk whose ids are kept. */
   only(isKept: (id: number) => boolean): Run[] {
     const parts: Run[] = [];
     for (let id = this.id; id < this.endId; id++) {
       if (!isKept(id)) continue;
       const last = parts.at(-1);
-      const headSize = id === this.id || this.headSize === 0 ? this.headSize : UNKNOWN_SIZE;
       if (last?.endId === id) last.count++;
-      else parts.push(new Run(id, 1, headSize, this.stamp, this.persistent, this.indexed, this.block));
+      else parts.push(this.part(id, id + 1));
     }
     return parts;
   }

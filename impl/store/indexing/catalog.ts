@@ -11,6 +11,8 @@ import { IndexFile, indexFileBytes } from "./index-file.js";
 
 // What no index file covers yet, an open must scan.
 const MOST_COVERED_BYTES = 6 * 2 ** 20;
+// A file is of no use until it is finished, and each flush would have to write what it has been given.
+const MOST_WAITING_RUNS = 32;
 
 /**
  * The durable index of the log, which lets an open take a backlog of any length as delta without reading it.
@@ -20,6 +22,7 @@ export class Catalog {
   private readonly listed: { readonly file: IndexFile; readonly firstId: number }[] = [];
   private readonly finished: IndexFile[] = [];
   private current: IndexFile | undefined;
+  private waiting: Run[] = [];
   private coveredBytes = 0;
   private pageEndId = 0;
 
@@ -32,6 +35,10 @@ export class Catalog {
     private readonly liveness: Liveness,
   ) {}
 
+  get hasFinished(): boolean {
+    return this.finished.length > 0;
+  }
+
   adopt(file: IndexFile): void {
     this.listed.push({ file, firstId: file.firstId });
   }
@@ -42,6 +49,7 @@ export class Catalog {
     const { pageEntries, segmentBytes } = this.layout;
     this.pageEndId = pageEnd(id, pageEntries);
     this.dropReached();
+    this.catchUp();
     const { current } = this;
     if (current !== undefined) {
       const mayCoverMore = this.coveredBytes < Math.min(segmentBytes, MOST_COVERED_BYTES);
@@ -54,9 +62,8 @@ export class Catalog {
 
   add(run: Run): void {
     if (this.current === undefined) return;
-    this.current.add(run, this.arena, this.layout.pageEntries);
     this.coveredBytes += run.block?.length ?? 0;
-    this.output.staged(this.current, ENTRY_BYTES);
+    if (this.waiting.push(run) === MOST_WAITING_RUNS) this.catchUp();
   }
 
   /** Gives up every file that consumers have reached. An open does without one that is listed but gone. */
@@ -73,6 +80,7 @@ export class Catalog {
 
   /** Gives up every file with a message from `id` on. None of those messages is confirmed, so none is listed. */
   dropFrom(id: number): void {
+    this.catchUp();
     while ((this.finished.at(-1)?.endId ?? id) > id) this.finished.pop()?.release();
     if (this.current !== undefined && this.current.endId > id) this.dropCurrent();
   }
@@ -96,7 +104,16 @@ export class Catalog {
     }
   }
 
+  private catchUp(): void {
+    const { current, waiting } = this;
+    if (current === undefined || waiting.length === 0) return;
+    this.waiting = [];
+    for (const run of waiting) current.add(run, this.arena, this.layout.pageEntries);
+    this.output.staged(current, waiting.length * ENTRY_BYTES);
+  }
+
   private dropCurrent(): void {
+    this.waiting = [];
     this.current?.release();
     this.current = undefined;
   }

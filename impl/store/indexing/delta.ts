@@ -2,6 +2,7 @@ import { corrupt, ignore } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import type { WriteBehind } from "../../files/write-behind.js";
+import type { IdRanges } from "../../format/id-ranges.js";
 import { ENTRY_BYTES } from "../../format/index-entry.js";
 import { formatName } from "../../format/names.js";
 import { RUN_BYTES, type Run } from "../blocks/run.js";
@@ -49,9 +50,10 @@ export class Delta {
     return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.layout.segmentBytes));
   }
 
-  append(run: Run): void {
+  /** The ids in `holes` are left out, and must be the same each time. The run may neither begin nor end in one. */
+  append(run: Run, holes?: IdRanges): void {
     if (this.messages <= this.layout.pageEntries) this.forgetPage();
-    this.addTo(this.files, run);
+    this.addTo(this.files, run, holes);
   }
 
   /** `runs` are whole pages, older than all that is here. */
@@ -151,7 +153,7 @@ export class Delta {
     this.pageBytes = runs.length * RUN_BYTES;
   }
 
-  private addTo(files: IndexFile[], run: Run): void {
+  private addTo(files: IndexFile[], run: Run, holes?: IdRanges): void {
     const { pageEntries, segmentBytes } = this.layout;
     let file = files.at(-1);
     if (
@@ -161,8 +163,9 @@ export class Delta {
       file = IndexFile.create(this.directory, "pages", run.id);
       files.push(file);
     }
-    file.add(run, this.arena, pageEntries);
-    this.messages += run.count;
+    this.messages -= file.messages;
+    file.add(run, this.arena, pageEntries, holes);
+    this.messages += file.messages;
     this.output.staged(file, ENTRY_BYTES);
   }
 }

@@ -4,6 +4,7 @@ import { DataFile } from "../../files/data-file.js";
 import type { Directory } from "../../files/directory.js";
 import type { FileRecord } from "../../format/change.js";
 import { HEADER_BYTES } from "../../format/frame.js";
+import type { IdRanges } from "../../format/id-ranges.js";
 import { ENTRY_BYTES, entryBytesOf, pageEnd, readEntry, writeEntry } from "../../format/index-entry.js";
 import { type FileName, formatName, parseName } from "../../format/names.js";
 import { KIND, kindOf } from "../../format/stamp.js";
@@ -31,6 +32,9 @@ export class IndexFile extends DataFile {
   /** The catalog and delta may both need the file. */
   private owners = 1;
   private takenBytes = 0;
+  /** Where the first page ends, once it has been read. */
+  private pageEndBytes = 0;
+  private holes: IdRanges | undefined;
   private lastPageEntries = 0;
 
   static create(directory: Directory, kind: "index" | "pages", firstId: number): IndexFile {
@@ -61,7 +65,14 @@ export class IndexFile extends DataFile {
     return this.bytes === 0 || id >= pageEnd(this.endId - 1, pageEntries);
   }
 
-  add(run: Run, arena: Arena, pageEntries: number): void {
+  /** With `holes`, one entry stands for all the parts of the run that lie between them. The run may not end in one. */
+  add(run: Run, arena: Arena, pageEntries: number, holes?: IdRanges): void {
+    let [parts, messages] = holes === undefined ? [1, run.count] : [0, 0];
+    holes?.eachOutside(run.id, run.endId, (id, endId) => {
+      parts++;
+      messages += endId - id;
+    });
+    this.holes ??= holes;
     // First, since sealing adds an entry of its own elsewhere.
     const block = (run.block as Block).seal();
     const chunk = arena.reserve(ENTRY_BYTES);
@@ -76,10 +87,10 @@ export class IndexFile extends DataFile {
       stamp: run.stamp,
     });
 
-    this.lastPageEntries = this.startsPage(run.id, pageEntries) ? 1 : this.lastPageEntries + 1;
+    this.lastPageEntries = parts + (this.startsPage(run.id, pageEntries) ? 0 : this.lastPageEntries);
     this.mostPageEntries = Math.max(this.mostPageEntries, this.lastPageEntries);
     this.endId = run.endId;
-    this.messages += run.count;
+    this.messages += messages;
     if (kindOf(run.stamp) === KIND.delayed) this.delayedEntries++;
     chunk.used += ENTRY_BYTES;
     this.stage(chunk, at, chunk.used);
@@ -105,7 +116,7 @@ export class IndexFile extends DataFile {
   }
 
   takePage(page: readonly Run[]): void {
-    this.takenBytes += page.length * this.entryBytes;
+    this.takenBytes = this.pageEndBytes;
     for (const run of page) {
       this.messages -= run.count;
       this.firstId = run.endId;
@@ -132,8 +143,11 @@ export class IndexFile extends DataFile {
       if (run.id >= pageEnd((runs[0] ?? run).id, pageEntries)) break;
       runs.push(run);
     }
-    const messages = messagesIn(runs);
-    return messages > 0 && messages <= this.messages ? runs : undefined;
+    if (mostEntries !== Number.POSITIVE_INFINITY) this.pageEndBytes = offset + runs.length * entryBytes;
+    const { holes } = this;
+    const parts = holes === undefined ? runs : runs.flatMap((run) => run.without(holes));
+    const messages = messagesIn(parts);
+    return messages > 0 && messages <= this.messages ? parts : undefined;
   }
 
   /** A bad sector counts as damage, since the blocks can stand in for it. */

@@ -1,6 +1,7 @@
 import { asQueueError, ignore, QueueError } from "../../errors.js";
 import type { Directory } from "../../files/directory.js";
 import type { FileRecord } from "../../format/change.js";
+import type { IdRange } from "../../format/id-ranges.js";
 import { FORMAT_VERSION, type JournalState } from "../../format/journal.js";
 import { type FileName, formatName, parseName } from "../../format/names.js";
 import type { Ids } from "./ids.js";
@@ -17,6 +18,7 @@ export class Journal {
   private drops: string[] = [];
   /** After opening or a failed write, the file's end is not to be trusted. */
   private needsCheckpoint = true;
+  private isWriting = false;
   private itemsAtCheckpoint = 0;
   private writing: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
@@ -54,6 +56,11 @@ export class Journal {
 
   get hasNewListing(): boolean {
     return this.puts.length + this.drops.length > 0;
+  }
+
+  /** A range of deaths, if nothing else of any message is still to be made durable. */
+  get onlyNews(): IdRange | undefined {
+    return this.isWriting || this.needsCheckpoint || this.marks.hasChanged ? undefined : this.liveness.loneNewlyDead;
   }
 
   lists(name: FileName): boolean {
@@ -141,6 +148,7 @@ export class Journal {
     const whole = this.needsCheckpoint || hasShrunk;
     if (!whole && !ids.hasChanged && !liveness.hasChanged && !marks.hasChanged && !this.hasNewListing) return;
     this.needsCheckpoint = false;
+    this.isWriting = true;
     try {
       if (whole || !(await this.writeChange()))
         await this.writeCheckpoint(false).catch((error) => this.retryLean(error));
@@ -148,6 +156,8 @@ export class Journal {
     } catch (error) {
       this.needsCheckpoint = true;
       throw failures.failedToPersist(error);
+    } finally {
+      this.isWriting = false;
     }
   }
 

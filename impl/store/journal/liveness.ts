@@ -1,4 +1,4 @@
-import { addRange, IdRanges } from "../../format/id-ranges.js";
+import { addRange, type IdRange, IdRanges } from "../../format/id-ranges.js";
 import type { Taken } from "./taken.js";
 import { TakenList } from "./taken-list.js";
 
@@ -25,6 +25,12 @@ export class Liveness<Message extends Taken = Taken> {
 
   get hasChanged(): boolean {
     return this.died.length > 0;
+  }
+
+  /** What has died since the journal last heard, if that is one range. */
+  get loneNewlyDead(): IdRange | undefined {
+    const { died } = this;
+    return died.length === 2 ? { firstId: died[0] as number, endId: died[1] as number } : undefined;
   }
 
   get hasAnyAhead(): boolean {

@@ -4,10 +4,13 @@
  */
 import { runInThisContext } from "node:vm";
 import { markAsUntransferable } from "node:worker_threads";
-import { BufferView, view } from "../../format/bytes.js";
+import { BufferView, powerOfTwoUpTo, view } from "../../format/bytes.js";
 import { USUAL_BLOCK_BYTES } from "../../format/records.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
+const MOST_SLAB_BYTES = 2 ** 20;
+/** A body that is kept pins `SLAB_BYTES`, or at most this many times its size. */
+export const MOST_PINNED_RATIO = 32;
 
 // Node 20 and 22 let a byte stream detach a buffer that is marked untransferable. V8 lets nothing detach the heap of
 // an asm.js module. The module is text because bundlers drop the directive.
@@ -34,14 +37,40 @@ export function allocate(bytes: number, isShared: boolean): Buffer {
     slabUsed = 0;
   }
   const part = new BufferView(slab, slabUsed, bytes);
-  slabUsed += (bytes + 7) & ~7;
+  slabUsed += aligned(bytes);
   return part;
 }
 
-export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length, isShared = false): Buffer {
-  const copy = allocate(end - start, isShared);
+/** Memory for many bodies at once. Each `ArrayBuffer` is dear to make and to collect, so large bodies share large ones. */
+export class Slabs {
+  private slab: ArrayBufferLike | undefined;
+  private slabBytes = 0;
+  private used = 0;
+
+  /** As `allocate`, for bodies of about `bodyBytes` each. `expectedBytes` is about all that is still to be asked for. */
+  allocate(bytes: number, isShared: boolean, bodyBytes: number, expectedBytes: number): Buffer {
+    const mostBytes = Math.min(MOST_PINNED_RATIO * bodyBytes, MOST_SLAB_BYTES);
+    if (this.slab === undefined || this.used + bytes > this.slabBytes || this.slabBytes > mostBytes) {
+      const slabBytes = powerOfTwoUpTo(Math.min(mostBytes, 1.25 * expectedBytes));
+      if (slabBytes <= SLAB_BYTES || slabBytes < 2 * bytes) return allocate(bytes, isShared);
+      this.slab = undetachable(slabBytes);
+      this.slabBytes = slabBytes;
+      this.used = 0;
+    }
+    const part = new BufferView(this.slab, this.used, bytes);
+    this.used += aligned(bytes);
+    return part;
+  }
+}
+
+export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length): Buffer {
+  const copy = allocate(end - start, false);
   copy.set(view(bytes, start, end));
   return copy;
+}
+
+function aligned(bytes: number): number {
+  return (bytes + 7) & ~7;
 }
 
 /** The size of a heap must be a power of two. */

@@ -1,10 +1,11 @@
 import { ignore } from "../../errors.js";
-import { MOST_BLOCK_BYTES, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { HEADER_BYTES } from "../../format/frame.js";
+import { MOST_BLOCK_BYTES, PREFIX_BYTES, USUAL_BLOCK_BYTES } from "../../format/records.js";
 import type { Block, Load } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
-import { allocate } from "./body-memory.js";
+import { Slabs } from "./body-memory.js";
 
 // A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
 const MOST_LOAD_BYTES = 2 ** 20;
@@ -100,12 +101,12 @@ export class ReadAhead {
 
   private load(lane: RunList, position: number): Load {
     const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
-    const { blocks, bytes, endId } = neighbours(lane, position, room);
+    const { blocks, bytes, endId, messages } = neighbours(lane, position, room);
     const { file, offset } = blocks[0] as Block;
     const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
     this.loads.splice(this.loads.findLastIndex((other) => other.endId <= endId) + 1, 0, load);
     this.loadedBytes += bytes;
-    load.done = file.read(slabsFor(load), offset).then(
+    load.done = file.read(slabsFor(load, messages), offset).then(
       (found) => {
         load.foundEnd = offset + found;
         this.cautious = false;
@@ -142,11 +143,15 @@ function cost(block: Block): number {
   return block.seal().length + CACHED_BLOCK_BYTES;
 }
 
+interface Neighbours extends Pick<Load, "blocks" | "bytes" | "endId"> {
+  readonly messages: number;
+}
+
 /** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
-function neighbours(lane: RunList, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
+function neighbours(lane: RunList, position: number, room: number): Neighbours {
   const first = (lane.at(position).block as Block).seal();
   const blocks = [first];
-  let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
+  let [start, end, bytes, endId, messages] = [first.offset, first.offset + first.length, cost(first), 0, 0];
   for (let next = position, skipped = 0; next < lane.runs && skipped <= 8 * blocks.length; next++) {
     const run = lane.at(next);
     const block = run.block as Block;
@@ -164,20 +169,30 @@ function neighbours(lane: RunList, position: number, room: number): Pick<Load, "
       bytes += cost(block);
     }
     endId = run.endId;
+    messages += run.count;
   }
-  return { blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset), bytes, endId };
+  return {
+    blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset),
+    bytes,
+    endId,
+    messages,
+  };
 }
 
-/** Bodies are delivered as views, so only small blocks share a slab. */
-function slabsFor(load: Load): Buffer[] {
+/** Bodies are delivered as views of these. One that is far smaller than the usual here gets a copy instead. */
+function slabsFor(load: Load, messages: number): Buffer[] {
   const { blocks } = load;
+  const memory = new Slabs();
+  let restBytes = load.bytes - blocks.length * CACHED_BLOCK_BYTES;
+  const bodyBytes = (restBytes - blocks.length * HEADER_BYTES) / messages - PREFIX_BYTES;
   const slabs: Buffer[] = [];
   for (let first = 0, next = 0; first < blocks.length; first = next) {
     let bytes = (blocks[next++] as Block).length;
     while (next < blocks.length && bytes + (blocks[next] as Block).length <= USUAL_BLOCK_BYTES) {
       bytes += (blocks[next++] as Block).length;
     }
-    const slab = allocate(bytes, bytes <= MOST_BLOCK_BYTES);
+    const slab = memory.allocate(bytes, bytes <= MOST_BLOCK_BYTES, bodyBytes, restBytes);
+    restBytes -= bytes;
     const base = (blocks[first] as Block).offset;
     for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
     slabs.push(slab);

@@ -1,9 +1,11 @@
-import { BufferView } from "../../format/bytes.js";
+import type { Chunk } from "../../files/chunks.js";
+import { BufferView, view } from "../../format/bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
 import { PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
-import { copyOf } from "./body-memory.js";
+import type { Run } from "../blocks/run.js";
+import { copyOf, MOST_PINNED_RATIO, Slabs } from "./body-memory.js";
 
 /** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
 export type Found = RecordCursor | "unread" | "damaged";
@@ -30,7 +32,7 @@ export class RecordCursor {
     this.memoryOffset = bytes.byteOffset;
     // Up to the usual block, a view pins no more than a copy would.
     const pinned = this.memory.byteLength;
-    this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / 32 : 0;
+    this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / MOST_PINNED_RATIO : 0;
   }
 
   /** Gives `undefined` unless `bytes` hold the block at `start`, intact and with this stamp. */
@@ -41,11 +43,19 @@ export class RecordCursor {
     return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
   }
 
-  /** For `count` records at `start`, in memory that the queue goes on using. */
-  static overCopy(bytes: Buffer, start: number, firstId: number, count: number): RecordCursor {
+  /** For the first `count` of a run in RAM, whose chunk the queue goes on using. The caller takes `expected` in all. */
+  static overCopy(
+    { chunk, start, id, headSize }: Run,
+    count: number,
+    memory: Slabs = new Slabs(),
+    expected: number = count,
+  ): RecordCursor {
+    const { bytes } = chunk as Chunk;
     let end = start;
     for (let left = count; left > 0; left--) end += PREFIX_BYTES + sizeAt(bytes, end);
-    return new RecordCursor(undefined, copyOf(bytes, start, end, count > 1), 0, firstId, firstId + count);
+    const copy = memory.allocate(end - start, count > 1, headSize, expected * (PREFIX_BYTES + headSize));
+    copy.set(view(bytes, start, end));
+    return new RecordCursor(undefined, copy, 0, id, id + count);
   }
 
   get isAtEnd(): boolean {

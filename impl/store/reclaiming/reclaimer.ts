@@ -55,6 +55,10 @@ export class Reclaimer {
     return this.unlisted.length > 0;
   }
 
+  get hasUnfreed(): boolean {
+    return this.unlisted.length + this.shortened.size > 0;
+  }
+
   async reclaim(shelf: Shelf, survivors: Survivors, { tolerance, endsSparseAtBytes }: Thrift): Promise<void> {
     const passed = (): BlockFile[] => shelf.below(survivors.passedId);
     for (const file of shelf.isAwaited ? [] : passed()) {
@@ -110,7 +114,7 @@ export class Reclaimer {
   /** The journal's change carries the acks that emptied the old files, so deleting them revives nothing. */
   async free(): Promise<void> {
     const { directory, journal } = this;
-    if (this.unlisted.length + this.shortened.size === 0) return;
+    if (!this.hasUnfreed) return;
     await journal.commit();
     for (const file of this.unlisted.splice(0)) this.spares.offer(file);
     for (const file of this.shortened) {

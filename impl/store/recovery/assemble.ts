@@ -17,7 +17,7 @@ import { Marks } from "../journal/marks.js";
 import type { Taken } from "../journal/taken.js";
 import type { Layout } from "../layout.js";
 import { Reclaimer } from "../reclaiming/reclaimer.js";
-import type { Recovered } from "../store.js";
+import type { Recovered } from "../recovered.js";
 import { Log } from "../writing/log.js";
 import { Spill } from "../writing/spill.js";
 
@@ -45,7 +45,8 @@ export function assemble<Message extends Taken>(
   const log = new Log(directory, journal, segments, spares, catalog, pool.arena(), layout, ids.next);
   const delta = new Delta(directory, indexPool.arena(), indexOutput, layout, async (firstId, endId) => {
     const runs: Run[] = [];
-    const search = { firstId, endId, dead: liveness.deadAtOpen, pageEntries, found: (run: Run) => runs.push(run) };
+    const dead = liveness.deadAtOpen;
+    const search = { firstId, endId, dead, pageEntries, found: (run: Run) => runs.push(...run.without(dead)) };
     await locateRuns([...segments.files, ...spill.shelf.files], search);
     const undelayed = runs.filter(({ stamp }) => kindOf(stamp) !== KIND.delayed).sort((a, b) => a.id - b.id);
     return liveness.hasAnyAhead ? undelayed.flatMap((run) => run.only((id) => !liveness.find(id))) : undelayed;

@@ -1,5 +1,5 @@
+import { UNKNOWN_SIZE } from "../../format/frame.js";
 import { impliedMark, isParked } from "../../format/marks.js";
-import { recordBytes } from "../../format/records.js";
 import { KIND, kindOf, type Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
@@ -28,10 +28,14 @@ export class Parking<Message extends Taken> {
     for (const mark of marks.atOpen.values()) if (isParked(mark)) this.endId = Math.max(this.endId, mark.id + 1);
   }
 
+  mayTakeFrom(run: Run): boolean {
+    return kindOf(run.stamp) === KIND.delayed || run.id < this.endId;
+  }
+
   /** Gives the parts of the run that belong in the lanes. The others wait for `takeFound`. */
   sift(run: Run): Run[] {
+    if (!this.mayTakeFrom(run)) return [run];
     if (kindOf(run.stamp) === KIND.delayed) this.found.push(run);
-    else if (run.id >= this.endId) return [run];
     else {
       const staysOut = (id: number): boolean => {
         const mark = this.marks.atOpen.get(id);
@@ -48,7 +52,7 @@ export class Parking<Message extends Taken> {
     for (const run of this.found.splice(0)) {
       const block = run.block as Block;
       // Sizes decide when a file is compacted, and only a block of one message tells them without a read.
-      const isAlone = recordBytes(run.headSize) === block.length;
+      const isAlone = run.count === 1 && run.headSize !== UNKNOWN_SIZE;
       let cursor = isAlone ? undefined : reader.find(run);
       if (cursor === "unread") {
         await reader.read(block, READ_BUDGET_BYTES);

@@ -1,4 +1,5 @@
 import type { FileRecord } from "../../format/change.js";
+import { pageEnd } from "../../format/index-entry.js";
 import type { JournalState } from "../../format/journal.js";
 import { type FileName, parseName } from "../../format/names.js";
 import type { Block } from "../blocks/block.js";
@@ -6,7 +7,7 @@ import { locateRuns } from "../blocks/locate.js";
 import type { Run } from "../blocks/run.js";
 import { IndexFile } from "../indexing/index-file.js";
 import type { Taken } from "../journal/taken.js";
-import type { Recovered } from "../store.js";
+import type { Recovered } from "../recovered.js";
 import type { Parking } from "./park.js";
 
 /** The index files in which no message is dead, or parked by a mark. The rest are unlisted. */
@@ -34,8 +35,13 @@ export async function rebuildDelta(
   indexes: readonly IndexFile[],
   parking: Parking<Taken>,
 ): Promise<void> {
+  const dead = liveness.deadAtOpen;
   const place = (run: Run): void => {
-    for (const part of parking.sift(run)) delta.append(part);
+    const live = run.id < dead.endId ? run.without(dead) : [run];
+    // An entry for each part would make an open slow after many acks out of order.
+    if (live.length > 1 && !parking.mayTakeFrom(run)) {
+      delta.append(run.part((live[0] as Run).id, (live.at(-1) as Run).endId), dead);
+    } else for (const part of live.flatMap((part) => parking.sift(part))) delta.append(part);
   };
   const pause = async (): Promise<void> => {
     await parking.takeFound();
@@ -43,7 +49,7 @@ export async function rebuildDelta(
     indexOutput.nudge();
   };
   const scan = (firstId: number, endId: number, found = place, after?: Block): Promise<void> =>
-    locateRuns(segments.files, { firstId, endId, after, dead: liveness.deadAtOpen, pageEntries, pause, found });
+    locateRuns(segments.files, { firstId, endId, after, dead, pageEntries, pause, found });
 
   let coveredBelow = 0;
   for (const file of indexes) {
@@ -61,8 +67,11 @@ export async function rebuildDelta(
   }
   const placeAndIndex = (run: Run): void => {
     place(run);
-    catalog.begin(run.id);
-    catalog.add(run);
+    if (pageEnd(run.id, pageEntries) <= dead.endId) return;
+    for (const part of run.without(dead)) {
+      catalog.begin(part.id);
+      catalog.add(part);
+    }
   };
   await scan(coveredBelow, Number.POSITIVE_INFINITY, placeAndIndex, await indexes.at(-1)?.readLastBlock());
   await parking.takeFound();

@@ -14,7 +14,9 @@ import { JournalFile } from "../journal/journal-file.js";
 import type { Taken } from "../journal/taken.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { eachLiveRecord } from "../reclaiming/pack.js";
-import { type Recovered, Store, THRIFT } from "../store.js";
+import { THRIFT } from "../reclaiming/tidier.js";
+import type { Recovered } from "../recovered.js";
+import { Store } from "../store.js";
 import { assemble } from "./assemble.js";
 import { type MakeTaken, Parking } from "./park.js";
 import { rebuildDelta, usableIndexes } from "./rebuild-delta.js";
@@ -71,11 +73,13 @@ async function load(
   // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
   const newest = segments.files.find(({ name }) => name.number === state.lastLog);
   const tail = newest && (await findTail(newest));
+  for (const name of present.filter(isScratch)) await directory.remove(name);
   if (newest !== undefined && tail !== undefined) {
+    // What is cut off may be the only record of some acks.
+    if (tail.torn.length > 0) await journal.commit();
     await secureTail(newest, tail);
     journal.put(newest.record());
   }
-  for (const name of present.filter(isScratch)) await directory.remove(name);
   const indexRecords = records.filter((record) => !listsMessages(record));
   const indexes = usableIndexes(recovered, state, parking.endId, pageEntries, indexRecords, presentNames);
   for (const file of segments.files) if (file.sizeBytes > file.bytes) reclaimer.noteShortened(file);

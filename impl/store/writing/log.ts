@@ -2,6 +2,7 @@ import { asQueueError, ignore, type QueueError } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import type { Spares } from "../../files/spares.js";
+import type { IdRange } from "../../format/id-ranges.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { BlockWriter } from "../blocks/block-writer.js";
 import { Run } from "../blocks/run.js";
@@ -9,6 +10,7 @@ import type { Shelf } from "../blocks/shelf.js";
 import type { Catalog } from "../indexing/catalog.js";
 import type { Journal } from "../journal/journal.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
+import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
 import { PADDED_SHARE, Padding } from "./padding.js";
 
@@ -23,6 +25,7 @@ export interface FilePart {
 /** The persistent messages, in id order. */
 export class Log {
   readonly writer: BlockWriter;
+  readonly acks: CarriedAcks;
   /** Why the last write failed. Its bytes stay pending, and nothing may follow them until they are withdrawn. */
   stalled: QueueError | undefined;
   /** From a failed write until one succeeds. */
@@ -58,6 +61,7 @@ export class Log {
     this.groups = new GroupCommit(directory.disk, (isAwaited) => {
       shelf.isAwaited = isAwaited;
     });
+    this.acks = new CarriedAcks(journal);
     this.padding = new Padding(layout);
     this.writer = new BlockWriter({
       arena,
@@ -111,6 +115,12 @@ export class Log {
   /** Resolves when everything appended so far is durable. All who ask before a write starts share it. */
   confirm(makeRoom: () => Promise<void>): Promise<void> {
     return this.groups.gathering ?? this.groups.begin(() => this.commit(makeRoom));
+  }
+
+  /** The group that is likely to make these acks durable. */
+  carrierOf(range: IdRange): Promise<void> | undefined {
+    if (this.acks.isDurable(range)) return undefined;
+    return this.acks.isOnItsWay(range) ? this.groups.last : this.groups.gathering;
   }
 
   /** Tells the journal how long the newest file is, unless a write is on its way. */
@@ -216,6 +226,8 @@ export class Log {
   private async write(file: BlockFile): Promise<void> {
     const { directory, journal } = this;
     directory.failures.requireNoFatal();
+    const range = file.writer === undefined ? undefined : this.acks.offer;
+    this.acks.began(range !== undefined && this.writer.sealWithNote(range) ? range : undefined);
     file.writer?.seal();
     if (file.pendingBytes === 0) return;
     const { endId, writtenBytes: from } = file;
@@ -228,6 +240,7 @@ export class Log {
       if (padding === 0 || asQueueError(error).code !== "FULL") throw error;
       await file.writePending();
     }
+    this.acks.succeeded();
     this.writtenBelow = endId;
     if (this.unconfirmed.at(-1)?.file !== file) this.unconfirmed.push({ file, from });
   }

@@ -1,0 +1,120 @@
+import { asQueueError, ignore } from "../../errors.js";
+import type { Taken } from "../journal/taken.js";
+import { SMALL_QUEUE_BYTES } from "../layout.js";
+import type { Recovered } from "../recovered.js";
+import type { Survivors, Thrift } from "./reclaimer.js";
+import { isNearDiskBound } from "./waste.js";
+
+/**
+ * How much waste a pass lets be. In the background most sparse files are about to die anyway; a flush must meet the
+ * disk promise; an idle queue has time; and a full disk wants every byte.
+ */
+export const THRIFT = {
+  background: { tolerance: 3, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  flush: { tolerance: 0.5, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
+  idle: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: SMALL_QUEUE_BYTES },
+  full: { tolerance: 0, keepsSlack: false, endsSparseAtBytes: 0 },
+} as const satisfies Record<string, Thrift>;
+
+export type Occasion = "background" | "flush" | "full";
+
+/** Runs the passes that give disk back and finish the writes that no caller waits for. */
+export class Tidier {
+  /** Passes run one at a time, since each moves and deletes files. It never rejects. */
+  passes: Promise<void> = Promise.resolve();
+  private unfinished = 0;
+  private readonly waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
+
+  constructor(
+    private readonly parts: Recovered<Taken>,
+    private readonly diskBytes: () => number,
+  ) {}
+
+  get survivors(): Survivors {
+    const { liveness } = this.parts;
+    return {
+      passedId: liveness.headId,
+      isLive: (id, file) => liveness.find(id)?.block?.file === file,
+      moved: (id, block) => liveness.find(id)?.moveTo(block),
+    };
+  }
+
+  /** All who ask before a pass starts share it. */
+  reclaim(occasion: Occasion): Promise<void> {
+    const { directory, spares, journal } = this.parts;
+    if (occasion !== "full" && this.findsNothing()) return directory.mostlySettled();
+    this.waiting[occasion] ??= this.pass(() => {
+      this.waiting[occasion] = undefined;
+      if (this.isShort || journal.isCramped) spares.dropAll();
+      return this.tidy(THRIFT[this.isShort && occasion === "flush" ? "full" : occasion]);
+    });
+    return this.waiting[occasion];
+  }
+
+  pass(work: () => Promise<void>): Promise<void> {
+    this.unfinished++;
+    const pass = this.passes
+      .then(work)
+      .catch((error) => {
+        throw asQueueError(error);
+      })
+      .finally(() => this.unfinished--);
+    this.passes = pass.catch(ignore);
+    return pass;
+  }
+
+  async tidy(thrift: Thrift): Promise<void> {
+    const { catalog, reclaimer, segments, log, spill, journal, directory } = this.parts;
+    // First, so that no listed index points into a file that is about to move.
+    this.forgetPassed();
+    const { survivors } = this;
+    await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
+    await reclaimer.reclaim(segments, survivors, thrift);
+    await this.giveBackSlack(thrift);
+    await this.finishWriting();
+    await catalog.listFinished(log.confirmedBelow);
+    if (journal.hasNewListing) await journal.commit();
+    await directory.mostlySettled();
+  }
+
+  async finishWriting(): Promise<void> {
+    await Promise.all([this.parts.spill.drain(), this.parts.indexOutput.drain()]);
+  }
+
+  /** Spares, the tail of a reused log and deletions still under way are let be, as far as the disk promise allows. */
+  async giveBackSlack({ keepsSlack }: Thrift): Promise<void> {
+    const { spares, log, directory } = this.parts;
+    const isOver = (): boolean => !keepsSlack || this.isNearBound;
+    if (!isOver()) return;
+    await directory.settled();
+    while (!spares.isEmpty && isOver()) {
+      spares.dropOne();
+      await directory.settled();
+    }
+    if (log.hasLongTail && isOver() && directory.failures.fatal === undefined) await log.trim();
+  }
+
+  private get isShort(): boolean {
+    const { log, spill, indexOutput } = this.parts;
+    return log.isShortOfRoom || (spill.output.stalled ?? indexOutput.stalled) !== undefined;
+  }
+
+  private get isNearBound(): boolean {
+    return isNearDiskBound(this.diskBytes(), this.parts.segments, this.parts.liveness.reachedId);
+  }
+
+  private forgetPassed(): void {
+    this.parts.catalog.dropReached();
+    this.parts.liveness.forgetPassedGaps();
+  }
+
+  /** Most flushes of a busy queue have nothing to tidy, and a pass would cost them more than their write. */
+  private findsNothing(): boolean {
+    const { catalog, reclaimer, segments, spill, indexOutput, journal, liveness } = this.parts;
+    if (this.unfinished > 0 || this.isShort || journal.isCramped) return false;
+    this.forgetPassed();
+    const hasPassedFile = spill.shelf.files.length > 0 || (segments.files[0]?.endId ?? 0) <= liveness.headId;
+    const hasWrites = !indexOutput.isIdle || !spill.output.isIdle || catalog.hasFinished || journal.hasNewListing;
+    return !hasPassedFile && !hasWrites && !reclaimer.hasUnfreed && !this.isNearBound;
+  }
+}
