@@ -20,7 +20,13 @@ test("so does a crash at every disk operation, and again during the recovery", a
   expect(counts["crash images during a recovery"]).toBeGreaterThan(1000);
   expect(counts["crash images after a recovery"]).toBeGreaterThan(100);
   expect(counts["crash images opened on a real disk"]).toBeGreaterThan(10);
-  for (const path of ["a file added", "a file deleted", "live bodies moved by compaction"]) {
+  for (const path of [
+    "a file added",
+    "a file deleted",
+    "a dead file overwritten",
+    "acks sharing a publish's sync",
+    "live bodies moved by compaction",
+  ]) {
     expect(counts[path], path).toBeGreaterThan(0);
   }
 });

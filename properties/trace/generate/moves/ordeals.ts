@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { cause, fault, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
+import { ALL, cause, fault, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
 
 const heal: Step = { op: "heal" };
 const pause = (least: number, most: number) => stepOf("wait", { ms: between(least, most) });
@@ -20,7 +20,19 @@ const smallFiles = (least: number, most: number) =>
   stepOf("restart", { options: fc.record({ segmentBytes: between(least, most) }) });
 
 export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
+  /** Takes from a backlog and adds to it, so that acks and publishes can share a write, and dead files be reused. */
+  const turns = (most: number) => {
+    const take = run({ op: "fetchBatch", max: 2 }, { op: "ack", count: ALL, await: false });
+    const turn = joined(take, run(unawaited(stored(between(1, 2), between(0, 400))), flush));
+    return joined(run(stored(between(2, 6), between(0, 400))), repeated(turn, 1, most));
+  };
   return {
+    steadyTurns: () => turns(12),
+    crashAfterTurns: () => {
+      const flip = sometimes(60, fc.record({ file: between(0, 30), at: between(0, 2000), bit: between(0, 7) }));
+      const again = sometimes(40, fc.tuple(fc.record({ after: between(0, 40) })));
+      return joined(turns(3), run(stepOf("crash", { ...cause, flip, again })));
+    },
     /** Calls that never leave the queue idle for as long as an ack may wait. */
     steadyAcks: () =>
       fc.constantFrom(8, 20, 45, 90).chain((ms) => {
