@@ -49,8 +49,8 @@ export async function readContents(disk: Disk, path: string): Promise<Contents> 
 
   const isWhole = parsed !== undefined && parsed.damagedAt === undefined;
   const queue = isWhole ? parsed.state.queue : files.find((name) => name.queue !== undefined)?.queue;
-  const state = { ...(parsed?.state ?? emptyState(0)), queue: queue ?? journal?.salt ?? disk.random() };
-  if (isWhole) state.dead = await withNotedAcks(disk, path, files, state);
+  const heard = { ...(parsed?.state ?? emptyState(0)), queue: queue ?? journal?.salt ?? disk.random() };
+  const state = isWhole ? await withNotedAcks(disk, path, files, heard) : heard;
   const hasContent = async (name: FileName): Promise<boolean> => (await startOf(name, 1).catch(ifGone)).length > 0;
   return {
     names,

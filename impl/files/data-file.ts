@@ -1,4 +1,5 @@
 import { asQueueError, codeOf, ignore } from "../errors.js";
+import { bisect } from "../format/bisect.js";
 import { view } from "../format/bytes.js";
 import type { FileName } from "../format/names.js";
 import type { Chunk } from "./chunks.js";
@@ -207,12 +208,7 @@ export class DataFile implements Member {
 
   private copyPending(buffers: readonly Uint8Array[], offset: number): number {
     let at = offset;
-    let index = 0;
-    for (let high = this.pending.length; index < high; ) {
-      const middle = (index + high) >>> 1;
-      if ((this.pending[middle] as Piece).endOffset <= offset) index = middle + 1;
-      else high = middle;
-    }
+    let index = bisect(0, this.pending.length, (place) => (this.pending[place] as Piece).endOffset <= offset);
     for (const buffer of buffers) {
       for (let filled = 0; filled < buffer.length; ) {
         const piece = this.pending[index];

@@ -10,27 +10,29 @@ import { readFully, withFile } from "./transfer.js";
 
 const WINDOW_BYTES = 256 * 2 ** 10;
 
-/** The dead ids, with those noted in the part of the newest log that the journal has not heard of. */
+/** The state, with the acks noted in the part of the newest log that the journal has not heard of. */
 export async function withNotedAcks(
   disk: Disk,
   path: string,
   files: readonly FileName[],
-  { closed, dead, lastLog, files: listed }: JournalState,
-): Promise<IdRanges> {
+  state: JournalState,
+): Promise<JournalState> {
+  const { closed, lastLog, files: listed } = state;
   const log = files.find(({ kind, number }) => kind === "log" && number === lastLog);
   const heardBytes = log && listed.get(formatName(log))?.[3];
-  if (closed || log === undefined || heardBytes === undefined) return dead;
+  if (closed || log === undefined || heardBytes === undefined) return state;
   const opening = disk.open(join(path, formatName(log)), { mode: "read" });
   const noted = await withFile(opening, (file) => readNotes(file, log.salt, heardBytes)).catch((error) => {
     // The owner of a queue in use may have just deleted it.
     if (codeOf(error) !== "ENOENT") throw error;
     return [];
   });
-  if (noted.length === 0) return dead;
-  const bounds = new Float64Array(dead.bounds.length + noted.length);
-  bounds.set(dead.bounds);
-  bounds.set(noted, dead.bounds.length);
-  return new IdRanges(bounds);
+  if (noted.length === 0) return state;
+  const bounds = new Float64Array(state.gone.bounds.length + noted.length);
+  bounds.set(state.gone.bounds);
+  bounds.set(noted, state.gone.bounds.length);
+  const gone = new IdRanges(bounds);
+  return { ...state, gone, marks: new Map([...state.marks].filter(([id]) => !gone.has(id))) };
 }
 
 async function readNotes(file: DiskFile, salt: number, from: number): Promise<number[]> {

@@ -4,7 +4,7 @@ import type { Directory } from "./directory.js";
 
 const MOST_SPARES = 4;
 
-/** Dead logs, kept for later ones to overwrite. That spares a deletion, and each sync a change of the file's length. */
+/** Emptied logs, kept for later ones to overwrite. That spares a deletion, and each sync a change of the file's length. */
 export class Spares {
   /** Their bytes count in the directory's `diskBytes`, but they are not among its files. */
   private readonly kept: DataFile[] = [];

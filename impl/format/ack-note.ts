@@ -1,5 +1,5 @@
 /**
- * A block of the log may end in a note of one range of dead ids, so that acks and publishes share a write.
+ * A block of the log may end in a note of one range of gone ids, so that acks and publishes share a write.
  * The journal hears of them later. Little-endian:
  *
  *   0  u32  CRC-32 of the rest, seeded with the file's salt

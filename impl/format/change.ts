@@ -1,9 +1,9 @@
 /**
  * One change to the queue's state, as the content of a journal frame: JSON, a line feed, and then varints.
- * First come the bounds of the dead ranges, each as the distance from the one before. Then come as many marks as the
+ * First come the bounds of the gone ranges, each as the distance from the one before. Then come as many marks as the
  * JSON's `marks` says, each as four numbers: the distance from the id before, the attempts, the due time or 0, and the
  * place of its reason in the JSON's `reasons`, counted from 1, or 0.
- * Format 1 has no line feed, and keeps the dead ranges' distances in the JSON, as `dead`.
+ * Format 1 has no line feed, and keeps the gone ranges' distances in the JSON, as `dead`.
  */
 import type { IdRanges } from "./id-ranges.js";
 import { holdsMessages, parseName } from "./names.js";
@@ -55,14 +55,14 @@ interface Listing extends Partial<Counters> {
 
 export interface Change extends Listing {
   /** Acked, purged and expired ids. */
-  readonly dead: IdRanges;
+  readonly gone: IdRanges;
   /** Each replaces any earlier mark of its message. */
   readonly marks?: readonly Mark[];
 }
 
-/** The bounds of the dead ranges are not yet merged with those of other changes. */
+/** The bounds of the gone ranges are not yet merged with those of other changes. */
 export interface StoredChange extends Listing {
-  readonly dead: Float64Array;
+  readonly gone: Float64Array;
   readonly marks: readonly Mark[];
 }
 
@@ -72,7 +72,7 @@ export function listsMessages([name]: FileRecord): boolean {
 }
 
 /** Leaves `start` bytes free before the content. */
-export function encodeChange({ dead: { bounds }, marks = [], ...listing }: Change, start: number): Buffer {
+export function encodeChange({ gone: { bounds }, marks = [], ...listing }: Change, start: number): Buffer {
   const places = new Map<string, number>();
   for (const { reason } of marks) if (reason !== undefined && !places.has(reason)) places.set(reason, places.size + 1);
   const json = JSON.stringify(
@@ -106,9 +106,9 @@ export function decodeChange(content: Buffer): StoredChange | undefined {
     if (numbers === undefined || !isWhole(marks) || !inJson.every(isWhole) || !isListing(listing)) return undefined;
     const bounds = numbers.length - NUMBERS_PER_MARK * marks;
     if (bounds < 0 || bounds % 2 !== 0) return undefined;
-    const dead = numbers.subarray(0, bounds);
-    for (let at = 1; at < bounds; at++) dead[at] = (dead[at] as number) + (dead[at - 1] as number);
-    return { ...listing, dead, marks: decodeMarks(numbers.subarray(bounds), reasons) };
+    const gone = numbers.subarray(0, bounds);
+    for (let at = 1; at < bounds; at++) gone[at] = (gone[at] as number) + (gone[at - 1] as number);
+    return { ...listing, gone, marks: decodeMarks(numbers.subarray(bounds), reasons) };
   } catch {
     return undefined;
   }

@@ -1,3 +1,5 @@
+import { bisect } from "./bisect.js";
+
 export interface IdRange {
   readonly firstId: number;
   readonly endId: number;
@@ -58,14 +60,8 @@ export class IdRanges {
       this.#lastFound = near;
       if ((bounds[near] as number) > id) return near;
     }
-    let low = 0;
-    for (let high = bounds.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      if ((bounds[middle] as number) <= id) low = middle + 1;
-      else high = middle;
-    }
-    this.#lastFound = low;
-    return low;
+    this.#lastFound = bisect(0, bounds.length, (place) => (bounds[place] as number) <= id);
+    return this.#lastFound;
   }
 }
 

@@ -32,13 +32,13 @@ export const PREAMBLE: Buffer = firstLine(FORMAT_VERSION);
 
 export interface JournalState extends Counters {
   readonly files: Map<string, FileRecord>;
-  readonly dead: IdRanges;
+  readonly gone: IdRanges;
   /** By id, for live messages. */
   readonly marks: Map<number, Mark>;
 }
 
 export interface ParsedJournal {
-  /** With `damagedAt`, what the intact frames say: every id that they call dead is dead, but more may be. */
+  /** With `damagedAt`, what the intact frames say: every id that they call gone is gone, but more may be. */
   readonly state: JournalState;
   /** If not, nothing in the file shows that varq wrote it. */
   readonly isRecognised: boolean;
@@ -58,7 +58,7 @@ export function emptyState(queue: number): JournalState {
     onTrial: 0,
     closed: 0,
     files: new Map(),
-    dead: new IdRanges(),
+    gone: new IdRanges(),
     marks: new Map(),
   };
 }
@@ -129,18 +129,18 @@ function readFrame(bytes: Buffer, at: number, salt: number): Frame | undefined {
 }
 
 function applied(state: JournalState, changes: readonly StoredChange[]): JournalState {
-  const bounds = new Float64Array(changes.reduce((sum, { dead }) => sum + dead.length, 0));
+  const bounds = new Float64Array(changes.reduce((sum, { gone }) => sum + gone.length, 0));
   let filled = 0;
-  for (const { put = [], drop = [], dead, marks: _, ...counters } of changes) {
+  for (const { put = [], drop = [], gone, marks: _, ...counters } of changes) {
     Object.assign(state, counters);
     for (const record of put) state.files.set(record[0], record);
     for (const name of drop) state.files.delete(name);
-    bounds.set(dead, filled);
-    filled += dead.length;
+    bounds.set(gone, filled);
+    filled += gone.length;
   }
-  const dead = new IdRanges(bounds);
-  for (const { marks } of changes) for (const mark of marks) if (!dead.has(mark.id)) state.marks.set(mark.id, mark);
-  return { ...state, dead };
+  const gone = new IdRanges(bounds);
+  for (const { marks } of changes) for (const mark of marks) if (!gone.has(mark.id)) state.marks.set(mark.id, mark);
+  return { ...state, gone };
 }
 
 function firstLine(version: number): Buffer {

@@ -6,7 +6,7 @@ export const RESERVE_NAME = "varq.reserve";
  * - `log`: persistent messages as published; `packed`: those that outlived their neighbours
  * - `index`: where the log's messages are, page by page, so that opening need not read the log
  * - `spill` and `pages`: transient bodies and delta's index pages, which mean nothing after a stop
- * - `spare`: a dead log that waits to be overwritten by a later one, and means nothing either
+ * - `spare`: an emptied log that waits to be overwritten by a later one, and means nothing either
  */
 export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages" | "spare";
 

@@ -128,7 +128,7 @@ export class HeldSet {
       if (message.body !== undefined) this.bodies.drop(message);
       this.marks.forget(message);
     }
-    this.liveness.markDead(messages);
+    this.liveness.markGone(messages);
     this.bodies.sweep();
   }
 

@@ -18,14 +18,14 @@ import { walkBlocks } from "./walk.js";
 const COPY_BYTES = 2 ** 20;
 
 /** Writes a part's messages to a new packed file, and syncs it. */
-export async function copyPart(directory: Directory, part: Part, dead: IdRanges): Promise<FileRecord> {
+export async function copyPart(directory: Directory, part: Part, gone: IdRanges): Promise<FileRecord> {
   const { endOffset, file: surveyed } = part.segment;
   const source = new BlockFile(directory, surveyed.name, endOffset);
   const layout = { arena: new ChunkPool().arena(), pageEntries: DEFAULTS.pageEntries };
   const packed = await pack(directory, "packed", layout, async (append, pause) => {
     let copied = 0;
     const copy: VisitRecord = (id, body, stamp) => {
-      if (id < part.firstId || id >= part.endId || dead.has(id)) return;
+      if (id < part.firstId || id >= part.endId || gone.has(id)) return;
       append(id, body, stamp);
       copied++;
     };

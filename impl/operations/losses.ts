@@ -31,7 +31,7 @@ export async function verifyIndexes(files: readonly IndexFile[]): Promise<Indexe
   return { covered: new IdRanges(covered), ids: new IdRanges(ids), damaged };
 }
 
-/** The ids in damaged bytes, less those that are `spared`: dead, or intact in another file. */
+/** The ids in damaged bytes, less those that are `spared`: gone, or intact in another file. */
 export function lostIds(segments: readonly Segment[], indexed: Indexed, spared: IdRanges): LostIds[] {
   const harms = segments.flatMap((segment) => segment.harms).filter(({ firstId, endId }) => firstId < endId);
   const idsOf = (some: typeof harms): IdRanges => new IdRanges(some.flatMap(({ firstId, endId }) => [firstId, endId]));

@@ -18,7 +18,7 @@ export function planParts({ segments, spares, state }: Survey): Part[] {
   // A packed file is newer than its sources, so it only fills their holes, and the parts stay few.
   for (const segment of [...segments, ...spares]) {
     const taken = union(earlier.filter((other) => overlap(other, segment)).map(({ intact }) => intact));
-    for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.dead), taken))) {
+    for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.gone), taken))) {
       pieces.push({ segment, firstId, endId, messages: endId - firstId });
     }
     earlier.push(segment);

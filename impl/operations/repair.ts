@@ -68,7 +68,7 @@ async function repairLocked(directory: Directory): Promise<Repair> {
   try {
     const put: FileRecord[] = [];
     for (const part of parts)
-      put.push(standing.has(part) ? recordOf(part) : await copyPart(directory, part, state.dead));
+      put.push(standing.has(part) ? recordOf(part) : await copyPart(directory, part, state.gone));
 
     const damaged = filesToSetAside(surveyed);
     const name = `repair-${contents.lastNumber}.json`;
@@ -85,7 +85,7 @@ async function repairLocked(directory: Directory): Promise<Repair> {
       put,
       takenBelow: state.takenBelow,
       marks: [...state.marks.values()],
-      dead: state.dead,
+      gone: state.gone,
     });
 
     // Index files go too, since they point into the old files. The next open writes new ones.
@@ -109,8 +109,8 @@ function recordOf({ segment: { file, firstId, intact, endOffset } }: Part): File
 }
 
 function countersAfter({ state, segments, journalIsWhole }: Survey): Partial<Counters> {
-  const { pageEntries, deliveredBelow, dead } = state;
-  const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, dead.endId));
+  const { pageEntries, deliveredBelow, gone } = state;
+  const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, gone.endId));
   if (journalIsWhole) return { nextId: seen + SKIPPED_IDS, deliveredBelow, pageEntries };
   // Acked and transient messages leave no trace of their ids, so the clock stands in for the lost counter.
   const nextId = Math.max(seen + SKIPPED_IDS, Date.now() * IDS_PER_MS);

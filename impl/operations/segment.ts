@@ -29,12 +29,12 @@ export interface Segment {
   /** Where the last intact block ends. */
   readonly endOffset: number;
   readonly harms: Harm[];
-  /** The intact messages that are not dead, and their bodies' bytes. */
+  /** The intact messages that are not gone, and their bodies' bytes. */
   readonly messages: number;
   readonly bodyBytes: number;
 }
 
-export async function verifySegment(file: BlockFile, expected: Expectation, dead: IdRanges): Promise<Segment> {
+export async function verifySegment(file: BlockFile, expected: Expectation, gone: IdRanges): Promise<Segment> {
   const intact: number[] = [];
   const harms: Harm[] = [];
   const totals = { endOffset: 0, messages: 0, bodyBytes: 0 };
@@ -52,7 +52,7 @@ export async function verifySegment(file: BlockFile, expected: Expectation, dead
       addRange(intact, firstId, nextId);
       totals.endOffset = offset + header.length;
       eachRecordOfFrame(frame, header, (id, body) => {
-        if (dead.has(id)) return;
+        if (gone.has(id)) return;
         totals.messages++;
         totals.bodyBytes += body.length;
       });

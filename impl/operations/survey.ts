@@ -93,7 +93,7 @@ class Surveyor {
       this.note(name, "was left by an unclean stop, and is removed");
     }
 
-    const spared = union([state.dead, ...[...segments, ...spares].map(({ intact }) => intact)]);
+    const spared = union([state.gone, ...[...segments, ...spares].map(({ intact }) => intact)]);
     const lost = lostIds(segments, indexed, spared);
     return { contents, sizes, state, journalIsWhole, segments, spares, lost, damage, mendedOnOpen };
   }
@@ -114,7 +114,7 @@ class Surveyor {
       segments.push(
         isOpenEnded
           ? await this.verifyNewest(file, indexedEndId)
-          : await verifySegment(file, { provenBytes, firstId, endId }, this.state.dead),
+          : await verifySegment(file, { provenBytes, firstId, endId }, this.state.gone),
       );
     }
     return segments;
@@ -122,7 +122,7 @@ class Surveyor {
 
   /** The newest log may be longer than the journal says, and its end may be torn. */
   private async verifyNewest(file: BlockFile, indexedEndId: number): Promise<Segment> {
-    const { dead, nextId: endId } = this.state;
+    const { gone, nextId: endId } = this.state;
     const vouchedBytes = file.bytes;
     const tail = await findTail(file).catch((error) => {
       if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
@@ -130,7 +130,7 @@ class Surveyor {
     const hasTail = tail !== undefined;
     if (!hasTail) file.found(Math.max(vouchedBytes, this.sizeOf(file.name)));
     const provenBytes = hasTail ? file.bytes : vouchedBytes;
-    const segment = await verifySegment(file, { provenBytes, firstId: file.firstId, endId }, dead);
+    const segment = await verifySegment(file, { provenBytes, firstId: file.firstId, endId }, gone);
     // An index is listed only once its messages are durable.
     const hasLostEnd = hasTail ? file.endId < indexedEndId : segment.harms.length === 0;
     if (hasLostEnd) segment.harms.push({ offset: file.bytes, firstId: file.endId, endId, exact: false });
@@ -152,7 +152,7 @@ class Surveyor {
       const endId = file.name.kind === "log" ? laterLogId : undefined;
       const provenBytes = endId === undefined ? vouchedBytes : file.bytes;
       const expected = { provenBytes, firstId: file.firstId, endId: endId ?? file.endId };
-      const segment = await verifySegment(file, expected, this.state.dead);
+      const segment = await verifySegment(file, expected, this.state.gone);
       if (file.name.kind === "log" && segment.endOffset > 0) laterLogId = segment.firstId;
       segments.push(segment);
     }

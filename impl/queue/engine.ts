@@ -127,7 +127,7 @@ export class Engine {
     const { store, ready } = this;
     this.lanes.purge();
     this.reader.dropAll();
-    store.liveness.markDeadUpTo(store.ids.next);
+    store.liveness.markGoneUpTo(store.ids.next);
     store.marks.atOpen.clear();
     this.held.purgeReturned();
     this.totals.purged += ready;

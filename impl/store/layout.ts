@@ -5,5 +5,5 @@ export interface Layout {
   readonly segmentBytes: number;
 }
 
-/** Up to this many bytes of messages, a queue keeps a small journal, and an idle one keeps its dead log. */
+/** Up to this many bytes of messages, a queue keeps a small journal, and an idle one keeps its emptied log. */
 export const SMALL_QUEUE_BYTES: number = 32 * 2 ** 10;

@@ -50,7 +50,7 @@ export class Store<Message extends Taken> {
   /** What it keeps in RAM for files, and for what the open found of the messages in the lanes. */
   get memoryBytes(): number {
     const { files, liveness, marks } = this;
-    return files * COSTS.fileBytes + liveness.deadAtOpen.count * COSTS.gapBytes + marks.atOpen.size * COSTS.markBytes;
+    return files * COSTS.fileBytes + liveness.goneAtOpen.count * COSTS.gapBytes + marks.atOpen.size * COSTS.markBytes;
   }
 
   get pendingBytes(): number {
@@ -97,7 +97,7 @@ export class Store<Message extends Taken> {
   /** Gives the bodies the next ids, and stages them in the log. */
   append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
-    if (liveness.headId === ids.next) log.leaveFileIfDead();
+    if (liveness.headId === ids.next) log.leaveFileIfEmptied();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {
       const id = ids.next;

@@ -15,7 +15,7 @@ const nearPower = fc.tuple(fc.nat(53), fc.nat(1)).map(([power, less]) => Math.mi
 const whole = fc.oneof(fc.maxSafeNat(), fc.nat(300), nearPower);
 const change = fc.record({
   nextId: whole,
-  dead: fc
+  gone: fc
     .array(fc.tuple(whole, whole))
     .map((pairs) => new IdRanges(pairs.flatMap((pair) => pair.sort((a, b) => a - b)))),
 });
@@ -43,11 +43,11 @@ test("varints are read back, unless the last is cut short or too large", () => {
   });
 });
 
-test("a journal gives the last of each counter, and every id that any change calls dead", () => {
+test("a journal gives the last of each counter, and every id that any change calls gone", () => {
   holds(changes, (all) => {
-    const dead = new IdRanges(all.flatMap(({ dead }) => [...dead.bounds]));
+    const gone = new IdRanges(all.flatMap(({ gone }) => [...gone.bounds]));
     const { state, ...findings } = parseJournal(Buffer.concat([journalOf(all), Buffer.alloc(99)]), SALT);
-    expect([state.nextId, state.dead]).toEqual([all.at(-1).nextId, dead]);
+    expect([state.nextId, state.gone]).toEqual([all.at(-1).nextId, gone]);
     expect(findings).toMatchObject({ damagedAt: undefined, tornAt: undefined, correctedAt: [] });
   });
 });
@@ -74,7 +74,7 @@ test("two flipped bits in a change are a torn write at the end, and damage anywh
 test.each([31, 32, 48])("ids and limits stay exact across 2^%i", async (power) => {
   const machine = new SimulatedMachine();
   const firstId = 2 ** power - 5;
-  const journal = encodeFrame({ nextId: firstId, dead: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
+  const journal = encodeFrame({ nextId: firstId, gone: new IdRanges([0, firstId]) }, 7, PREAMBLE.length);
   machine.replaceFile(
     `/q/${formatName({ number: 2 ** power - 2, salt: 7, kind: "journal" })}`,
     Buffer.concat([PREAMBLE, journal]),

@@ -73,7 +73,7 @@ async function load({ directory, contents }: Claim): Promise<LockedQueue> {
   return { directory, state, files, newest, commit };
 }
 
-function asCheckpoint({ files, marks, dead, ...counters }: JournalState): Change {
-  const live = [...marks.values()].filter(({ id }) => !dead.has(id));
-  return { ...counters, format: FORMAT_VERSION, put: [...files.values()], marks: live, dead };
+function asCheckpoint({ files, marks, gone, ...counters }: JournalState): Change {
+  const live = [...marks.values()].filter(({ id }) => !gone.has(id));
+  return { ...counters, format: FORMAT_VERSION, put: [...files.values()], marks: live, gone };
 }

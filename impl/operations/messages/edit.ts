@@ -20,18 +20,18 @@ export async function dropMessages(
   const wanted = [...new Set(toIds(ids))];
   return amend(toSettings(options).disk, toPath(directory), async ({ state, files, commit }) => {
     const missing = new Set(wanted);
-    const dead = union([state.dead, allBut(setOf(wanted))]);
+    const gone = union([state.gone, allBut(setOf(wanted))]);
     await locateRuns(files, {
       firstId: 0,
       endId: state.nextId,
-      dead,
+      gone,
       pageEntries: DEFAULTS.pageEntries,
       found(run): void {
-        for (let id = run.id; id < run.endId; id++) if (!dead.has(id)) missing.delete(id);
+        for (let id = run.id; id < run.endId; id++) if (!gone.has(id)) missing.delete(id);
       },
     });
     requireNone([...missing], "message");
-    if (wanted.length > 0) await commit({ dead: union([state.dead, setOf(wanted)]) });
+    if (wanted.length > 0) await commit({ gone: union([state.gone, setOf(wanted)]) });
     return wanted.length;
   });
 }

@@ -25,7 +25,7 @@ export class Selection {
 
   /** If false, no id in the range is selected. `stamp` is that of them all, if it is known. */
   mayHave(firstId: number, endId: number, stamp?: Stamp): boolean {
-    if (this.state.dead.countOutside(firstId, endId) === 0) return false;
+    if (this.state.gone.countOutside(firstId, endId) === 0) return false;
     const isImplied =
       stamp === undefined ? this.from !== "dead" : this.sourceOf(impliedMark(firstId, stamp, 0)) === this.from;
     return isImplied || this.unmarked.countOutside(firstId, endId) > 0;
@@ -34,9 +34,9 @@ export class Selection {
   /** Adds the selected messages of an intact block, from `firstId` on. Their bodies are views of `frame`. */
   pick(frame: Buffer, header: Header, firstId: number, picked: StoredMessage[]): void {
     const { from, nowMs } = this;
-    const { dead, marks, takenBelow } = this.state;
+    const { gone, marks, takenBelow } = this.state;
     eachRecordOfFrame(frame, header, (id, stored, stamp) => {
-      if (id < firstId || dead.has(id)) return;
+      if (id < firstId || gone.has(id)) return;
       const mark = marks.get(id) ?? impliedMark(id, stamp, takenBelow);
       if (this.sourceOf(mark) !== from) return;
       const current = from !== "delayed" && mark.dueAt > 0 ? { ...mark, dueAt: 0 } : mark;

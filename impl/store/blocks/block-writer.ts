@@ -55,11 +55,11 @@ export class BlockWriter implements Filler {
     return next - from;
   }
 
-  /** Seals the open block with a note of dead ids. Gives false, and does nothing, if there is none or it has no room. */
-  sealWithNote(dead: IdRange): boolean {
+  /** Seals the open block with a note of gone ids. Gives false, and does nothing, if there is none or it has no room. */
+  sealWithNote(gone: IdRange): boolean {
     const { block, chunk } = this;
     if (block === undefined || chunk.used + NOTES_BYTES > chunk.bytes.length) return false;
-    putNotes(chunk.bytes, chunk.used, block.file.name.salt, block.offset + chunk.used - this.start, dead);
+    putNotes(chunk.bytes, chunk.used, block.file.name.salt, block.offset + chunk.used - this.start, gone);
     chunk.used += NOTES_BYTES;
     this.seal(true);
     return true;

@@ -13,7 +13,7 @@ export interface Search {
   /** A block known to come before the range, which saves walking its file from the start. */
   readonly after?: Block | undefined;
   /** Files with nothing else are skipped, but the runs that are found may hold some of these. */
-  readonly dead: IdRanges;
+  readonly gone: IdRanges;
   readonly pageEntries: number;
   found(run: Run): void;
   pause?(): Promise<void>;
@@ -21,11 +21,11 @@ export interface Search {
 
 /** Finds the messages in a range of ids from the block headers alone, in the order of the files. */
 export async function locateRuns(files: readonly BlockFile[], search: Search): Promise<void> {
-  const { after, dead, pageEntries, pause } = search;
+  const { after, gone, pageEntries, pause } = search;
   for (const file of files) {
     const firstId = Math.max(search.firstId, file.firstId);
     const endId = Math.min(search.endId, file.endId);
-    if (dead.countOutside(firstId, endId) === 0) continue;
+    if (gone.countOutside(firstId, endId) === 0) continue;
     const persistent = file.name.kind !== "spill";
     const to = file.bytes;
     let passed = false;

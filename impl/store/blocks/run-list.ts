@@ -1,3 +1,4 @@
+import { bisect } from "../../format/bisect.js";
 import type { Run } from "./run.js";
 
 const LEAST_SLOTS = 16;
@@ -23,13 +24,7 @@ export class RunList {
 
   /** The position of the first run that starts at or above `id`. */
   positionOf(id: number): number {
-    let low = 0;
-    for (let high = this.runs; low < high; ) {
-      const middle = (low + high) >>> 1;
-      if (this.at(middle).id < id) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return bisect(0, this.runs, (position) => this.at(position).id < id);
   }
 
   /** The first run that ends after `id`. */

@@ -9,7 +9,7 @@ import type { JournalFile } from "./journal-file.js";
 import type { Liveness } from "./liveness.js";
 import type { Marks } from "./marks.js";
 
-/** The durable list of the queue's files and dead messages. All that is noted before a commit lands as one. */
+/** The durable list of the queue's files and gone messages. All that is noted before a commit lands as one. */
 export class Journal {
   private readonly files: Map<string, FileRecord>;
   private lastLog: number;
@@ -58,9 +58,9 @@ export class Journal {
     return this.puts.length + this.drops.length > 0;
   }
 
-  /** A range of deaths, if nothing else of any message is still to be made durable. */
+  /** A range of gone ids, if nothing else of any message is still to be made durable. */
   get onlyNews(): IdRange | undefined {
-    return this.isWriting || this.needsCheckpoint || this.marks.hasChanged ? undefined : this.liveness.loneNewlyDead;
+    return this.isWriting || this.needsCheckpoint || this.marks.hasChanged ? undefined : this.liveness.loneNewlyGone;
   }
 
   lists(name: FileName): boolean {
@@ -178,7 +178,7 @@ export class Journal {
       ...files,
       ...(ids.hasChanged && ids.takeCounters()),
       ...this.marks.takeChange(),
-      dead: this.liveness.takeNewlyDead(),
+      gone: this.liveness.takeNewlyGone(),
     });
   }
 
@@ -196,7 +196,7 @@ export class Journal {
       ...this.ids.takeCounters(),
       put: [...this.files.values()],
       ...this.marks.takeAll(isLean),
-      dead: this.liveness.takeAllDead(),
+      gone: this.liveness.takeAllGone(),
     });
   }
 }

@@ -2,7 +2,7 @@ import { addRange, type IdRange, IdRanges } from "../../format/id-ranges.js";
 import type { Taken } from "./taken.js";
 import { TakenList } from "./taken-list.js";
 
-/** Which messages are alive: those from the head on, less those dead at the open, and those taken but not gone. */
+/** Which messages are alive: those from the head on, less those gone at the open, and those taken but not gone. */
 export class Liveness<Message extends Taken = Taken> {
   /** How many are taken and not gone. */
   count = 0;
@@ -10,12 +10,12 @@ export class Liveness<Message extends Taken = Taken> {
   private passed = new TakenList<Message>();
   /** Those that are outside the lanes though the head has yet to reach them: delayed ones, and some that an open found. */
   private readonly ahead = new TakenList<Message>();
-  /** The bounds of the ranges that died since the journal last heard. */
-  private died: number[] = [];
+  /** The bounds of the ranges that have gone since the journal last heard. */
+  private newlyGone: number[] = [];
 
   constructor(
     /** It matters until the head has passed it. */
-    public deadAtOpen: IdRanges,
+    public goneAtOpen: IdRanges,
   ) {}
 
   /** Below this id, only taken messages are alive. */
@@ -24,26 +24,26 @@ export class Liveness<Message extends Taken = Taken> {
   }
 
   get hasChanged(): boolean {
-    return this.died.length > 0;
+    return this.newlyGone.length > 0;
   }
 
-  /** What has died since the journal last heard, if that is one range. */
-  get loneNewlyDead(): IdRange | undefined {
-    const { died } = this;
-    return died.length === 2 ? { firstId: died[0] as number, endId: died[1] as number } : undefined;
+  /** What has gone since the journal last heard, if that is one range. */
+  get loneNewlyGone(): IdRange | undefined {
+    const { newlyGone } = this;
+    return newlyGone.length === 2 ? { firstId: newlyGone[0] as number, endId: newlyGone[1] as number } : undefined;
   }
 
   get hasAnyAhead(): boolean {
     return this.ahead.length > 0;
   }
 
-  /** Messages below this id may have died or moved. */
+  /** Messages below this id may have gone or moved. */
   get reachedId(): number {
-    return Math.max(this.head, this.deadAtOpen.endId);
+    return Math.max(this.head, this.goneAtOpen.endId);
   }
 
   get mostRanges(): number {
-    return this.count + this.deadAtOpen.count;
+    return this.count + this.goneAtOpen.count;
   }
 
   /** No message below `id` is left in the lanes. */
@@ -76,7 +76,7 @@ export class Liveness<Message extends Taken = Taken> {
     if (this.passed.every(id, visit)) this.ahead.every(id, visit);
   }
 
-  markDead(messages: readonly Message[]): void {
+  markGone(messages: readonly Message[]): void {
     let firstId = 0;
     let endId = 0;
     for (let index = 0; index < messages.length; index++) {
@@ -85,12 +85,12 @@ export class Liveness<Message extends Taken = Taken> {
       message.moveTo(undefined);
       if (!message.persistent) continue;
       if (message.id !== endId) {
-        addRange(this.died, firstId, endId);
+        addRange(this.newlyGone, firstId, endId);
         firstId = message.id;
       }
       endId = message.id + 1;
     }
-    addRange(this.died, firstId, endId);
+    addRange(this.newlyGone, firstId, endId);
     this.count -= messages.length;
     if (this.passed.length + this.ahead.length <= 1.5 * this.count) return;
     if (this.count === 0) this.passed = new TakenList();
@@ -99,27 +99,27 @@ export class Liveness<Message extends Taken = Taken> {
   }
 
   /** For every message in the lanes, all of which are below `endId`. */
-  markDeadUpTo(endId: number): void {
+  markGoneUpTo(endId: number): void {
     let from = this.head;
     this.ahead.every(from, ({ id }) => {
-      addRange(this.died, from, id);
+      addRange(this.newlyGone, from, id);
       from = id + 1;
     });
-    addRange(this.died, from, endId);
+    addRange(this.newlyGone, from, endId);
     this.advanceTo(endId);
   }
 
   forgetPassedGaps(): void {
-    if (this.deadAtOpen.count > 0 && this.head >= this.deadAtOpen.endId) this.deadAtOpen = new IdRanges();
+    if (this.goneAtOpen.count > 0 && this.head >= this.goneAtOpen.endId) this.goneAtOpen = new IdRanges();
   }
 
-  takeNewlyDead(): IdRanges {
-    return new IdRanges(this.died.splice(0));
+  takeNewlyGone(): IdRanges {
+    return new IdRanges(this.newlyGone.splice(0));
   }
 
-  takeAllDead(): IdRanges {
-    this.died = [];
-    const later = this.deadAtOpen.boundsFrom(this.head);
+  takeAllGone(): IdRanges {
+    this.newlyGone = [];
+    const later = this.goneAtOpen.boundsFrom(this.head);
     const bounds = new Float64Array(2 * this.count + 2 + later.length);
     let filled = 0;
     let from = 0;

@@ -1,3 +1,4 @@
+import { bisect } from "../../format/bisect.js";
 import type { Taken } from "./taken.js";
 
 /** Messages in id order. Those that are gone stay until enough have gathered to pay for a sweep. */
@@ -53,12 +54,7 @@ export class TakenList<Message extends Taken> {
   }
 
   private placeOf(id: number): number {
-    let low = this.start;
-    for (let high = this.messages.length; low < high; ) {
-      const middle = (low + high) >>> 1;
-      if ((this.messages[middle] as Message).id < id) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    const { messages } = this;
+    return bisect(this.start, messages.length, (place) => (messages[place] as Message).id < id);
   }
 }

@@ -37,7 +37,7 @@ export interface Cut {
 
 const WHOLE: Cut = { offset: 0, endId: 0 };
 
-/** Gives disk back: deletes dead files, and packs the survivors of sparse ones into new files. */
+/** Gives disk back: deletes emptied files, and packs the survivors of sparse ones into new files. */
 export class Reclaimer {
   /** Out of the queue, whole or from their `bytes` on, but on disk until the journal durably says so. */
   private readonly unlisted: BlockFile[] = [];
@@ -65,9 +65,9 @@ export class Reclaimer {
       if (file.bytes >= shelf.fileBytes || (file.bytes >= endsSparseAtBytes && isSparse(file)))
         file.writer?.leaveFile();
     }
-    const isDead = (file: BlockFile): boolean =>
+    const isEmptied = (file: BlockFile): boolean =>
       file.heldBytes === 0 && file.writer === undefined && (file.pendingBytes === 0 || !shelf.isAwaited);
-    this.unlist(shelf, passed().filter(isDead));
+    this.unlist(shelf, passed().filter(isEmptied));
     await this.free();
 
     if (passed().reduce((sum, file) => sum + wastedBytes(file), 0) <= tolerance * shelf.fileBytes) return;
@@ -163,7 +163,7 @@ export class Reclaimer {
       return true;
     };
     let packed: Packed | undefined;
-    // The room for the copy may have to come from files that are dead already.
+    // The room for the copy may have to come from files that are emptied already.
     this.spares.dropAll();
     await directory.settled();
     try {

@@ -7,7 +7,7 @@ const DENSE_SHARE = 0.6;
 // The disk promise allows twice the live records, plus 4 segments. The rest is for what a flush has yet to write.
 const ALLOWED_SEGMENTS = 3.5;
 
-/** Whether files of this size might break the disk promise. No message from `reachedId` on has died. */
+/** Whether files of this size might break the disk promise. No message from `reachedId` on has gone. */
 export function isNearDiskBound(diskBytes: number, segments: Shelf, reachedId: number): boolean {
   let allowed = ALLOWED_SEGMENTS * segments.fileBytes;
   for (const file of segments.files) {

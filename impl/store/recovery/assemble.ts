@@ -31,7 +31,7 @@ export function assemble<Message extends Taken>(
 ): Recovered<Message> {
   const { pageEntries } = layout;
   const ids = new Ids(state);
-  const liveness = new Liveness<Message>(state.dead);
+  const liveness = new Liveness<Message>(state.gone);
   const marks = new Marks(state, liveness);
   const journal = new Journal(directory, journalFile, state, ids, liveness, marks, pageEntries);
   const segments = new Shelf(layout.segmentBytes, true);
@@ -45,8 +45,8 @@ export function assemble<Message extends Taken>(
   const log = new Log(directory, journal, segments, spares, catalog, pool.arena(), layout, ids.next);
   const delta = new Delta(directory, indexPool.arena(), indexOutput, layout, async (firstId, endId) => {
     const runs: Run[] = [];
-    const dead = liveness.deadAtOpen;
-    const search = { firstId, endId, dead, pageEntries, found: (run: Run) => runs.push(...run.without(dead)) };
+    const gone = liveness.goneAtOpen;
+    const search = { firstId, endId, gone, pageEntries, found: (run: Run) => runs.push(...run.without(gone)) };
     await locateRuns([...segments.files, ...spill.shelf.files], search);
     const undelayed = runs.filter(({ stamp }) => kindOf(stamp) !== KIND.delayed).sort((a, b) => a.id - b.id);
     return liveness.hasAnyAhead ? undelayed.flatMap((run) => run.only((id) => !liveness.find(id))) : undelayed;

@@ -10,7 +10,7 @@ import type { Taken } from "../journal/taken.js";
 import type { Recovered } from "../recovered.js";
 import type { Parking } from "./park.js";
 
-/** The index files in which no message is dead, or parked by a mark. The rest are unlisted. */
+/** The index files in which no message is gone, or parked by a mark. The rest are unlisted. */
 export function usableIndexes(
   { directory, journal }: Recovered<Taken>,
   state: JournalState,
@@ -22,7 +22,7 @@ export function usableIndexes(
   return records.flatMap((record) => {
     const [name, firstId] = record;
     const isUsable =
-      firstId >= Math.max(state.dead.endId, parkedBelow) && state.pageEntries === pageEntries && present.has(name);
+      firstId >= Math.max(state.gone.endId, parkedBelow) && state.pageEntries === pageEntries && present.has(name);
     if (!isUsable) journal.drop(parseName(name) as FileName);
     return isUsable ? IndexFile.listed(directory, record) : [];
   });
@@ -35,12 +35,12 @@ export async function rebuildDelta(
   indexes: readonly IndexFile[],
   parking: Parking<Taken>,
 ): Promise<void> {
-  const dead = liveness.deadAtOpen;
+  const gone = liveness.goneAtOpen;
   const place = (run: Run): void => {
-    const live = run.id < dead.endId ? run.without(dead) : [run];
+    const live = run.id < gone.endId ? run.without(gone) : [run];
     // An entry for each part would make an open slow after many acks out of order.
     if (live.length > 1 && !parking.mayTakeFrom(run)) {
-      delta.append(run.part((live[0] as Run).id, (live.at(-1) as Run).endId), dead);
+      delta.append(run.part((live[0] as Run).id, (live.at(-1) as Run).endId), gone);
     } else for (const part of live.flatMap((part) => parking.sift(part))) delta.append(part);
   };
   const pause = async (): Promise<void> => {
@@ -49,7 +49,7 @@ export async function rebuildDelta(
     indexOutput.nudge();
   };
   const scan = (firstId: number, endId: number, found = place, after?: Block): Promise<void> =>
-    locateRuns(segments.files, { firstId, endId, after, dead, pageEntries, pause, found });
+    locateRuns(segments.files, { firstId, endId, after, gone, pageEntries, pause, found });
 
   let coveredBelow = 0;
   for (const file of indexes) {
@@ -67,8 +67,8 @@ export async function rebuildDelta(
   }
   const placeAndIndex = (run: Run): void => {
     place(run);
-    if (pageEnd(run.id, pageEntries) <= dead.endId) return;
-    for (const part of run.without(dead)) {
+    if (pageEnd(run.id, pageEntries) <= gone.endId) return;
+    for (const part of run.without(gone)) {
       catalog.begin(part.id);
       catalog.add(part);
     }

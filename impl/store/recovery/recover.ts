@@ -84,7 +84,7 @@ async function load(
   const indexes = usableIndexes(recovered, state, parking.endId, pageEntries, indexRecords, presentNames);
   for (const file of segments.files) if (file.sizeBytes > file.bytes) reclaimer.noteShortened(file);
   journalFile.isWide = segments.bytes > SMALL_QUEUE_BYTES;
-  await reclaimDead(recovered);
+  await reclaimGone(recovered);
   if (newest?.discarded === false && journal.isOpenEnded(newest.name)) log.resume(newest);
   await rebuildDelta(recovered, pageEntries, indexes, parking);
 
@@ -97,9 +97,9 @@ async function load(
   return tail;
 }
 
-export function hasLiveIds([name, firstId, endId]: FileRecord, { dead, lastLog, nextId }: JournalState): boolean {
+export function hasLiveIds([name, firstId, endId]: FileRecord, { gone, lastLog, nextId }: JournalState): boolean {
   // The newest log may hold more than the journal has heard of.
-  return dead.countOutside(firstId, parseName(name)?.number === lastLog ? nextId : endId) > 0;
+  return gone.countOutside(firstId, parseName(name)?.number === lastLog ? nextId : endId) > 0;
 }
 
 /** A log is listed before it is written to, so a later one with content proves that the journal lost its end. */
@@ -116,19 +116,19 @@ export async function requireJournalEnd(
 }
 
 /** Once the queue is open, files that hold ready messages cannot move. So those that acks left sparse do now. */
-async function reclaimDead({ segments, liveness, reclaimer }: Recovered<Taken>): Promise<void> {
-  const dead = liveness.deadAtOpen;
-  const isLive = (id: number): boolean => !dead.has(id);
-  for (const file of segments.below(dead.endId)) {
-    const undead = dead.countOutside(file.firstId, file.endId);
-    if (undead === file.endId - file.firstId) file.heldBytes = file.bytes;
-    else if (undead > 0) {
+async function reclaimGone({ segments, liveness, reclaimer }: Recovered<Taken>): Promise<void> {
+  const gone = liveness.goneAtOpen;
+  const isLive = (id: number): boolean => !gone.has(id);
+  for (const file of segments.below(gone.endId)) {
+    const live = gone.countOutside(file.firstId, file.endId);
+    if (live === file.endId - file.firstId) file.heldBytes = file.bytes;
+    else if (live > 0) {
       const whole = await eachLiveRecord(file, 0, isLive, (_, body) => {
         file.heldBytes += recordBytes(body.length);
       });
       if (!whole) file.heldBytes = file.bytes;
     }
   }
-  await reclaimer.reclaim(segments, { passedId: dead.endId, isLive, moved: ignore }, THRIFT.flush);
+  await reclaimer.reclaim(segments, { passedId: gone.endId, isLive, moved: ignore }, THRIFT.flush);
   for (const file of segments.files) file.heldBytes = 0;
 }

@@ -14,7 +14,7 @@ import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
 import { PADDED_SHARE, Padding } from "./padding.js";
 
-const LEFT_WHEN_DEAD_BYTES = 2 * 2 ** 20;
+const LEFT_WHEN_EMPTIED_BYTES = 2 * 2 ** 20;
 
 /** The bytes of a file from an offset on. */
 export interface FilePart {
@@ -104,12 +104,12 @@ export class Log {
     this.resumed = file;
   }
 
-  /** Call when the lanes are empty. One more would keep a dead file on disk, which a full disk could not afford. */
-  leaveFileIfDead(): void {
+  /** Call when the lanes are empty. One more would keep an emptied file on disk, which a full disk could not afford. */
+  leaveFileIfEmptied(): void {
     const { file } = this.writer;
     if (file === undefined || file.heldBytes > 0) return;
     // The queue may have been reopened because this very file filled the disk.
-    if (file.bytes >= LEFT_WHEN_DEAD_BYTES || file === this.resumed) this.writer.leaveFile();
+    if (file.bytes >= LEFT_WHEN_EMPTIED_BYTES || file === this.resumed) this.writer.leaveFile();
   }
 
   /** Resolves when everything appended so far is durable. All who ask before a write starts share it. */
