@@ -23,10 +23,10 @@ function overQuota({ operation }: Call<unknown>): DiskError {
   return Object.assign(new DiskError("Unknown system error -122", operation.path), { errno: -122 });
 }
 
-/** What the processes of a machine share. It takes each call through the scheduler, the faults and the log. */
 /** What the wall clock of a new machine reads. */
 export const FIRST_WALL_MS: number = Date.UTC(2030, 0, 1);
 
+/** What the processes of a machine share. It takes each call through the scheduler, the faults and the log. */
 export class Kernel {
   wallOffsetMs: number = FIRST_WALL_MS;
   readonly log: Operation[] = [];
@@ -36,7 +36,7 @@ export class Kernel {
   onOperation: ((operation: Operation) => void) | undefined;
   operationMs = 0;
   private startsBeforeStall = -1;
-  private stalled: Task[] = [];
+  private stalled: (Task & { readonly operation: Operation })[] = [];
   private isQuota = false;
   private readonly inFlight = new Map<Call<unknown>, object>();
 
@@ -70,7 +70,7 @@ export class Kernel {
       };
       this.inFlight.set(call, owner);
       const task = { owner, isCallback: false, run };
-      if (this.startsBeforeStall-- === 0) this.stalled.push(task);
+      if (this.startsBeforeStall-- === 0) this.stalled.push({ ...task, operation: call.operation });
       else this.scheduler.add(task);
     });
   }
@@ -81,6 +81,10 @@ export class Kernel {
 
   get isStalling(): boolean {
     return this.startsBeforeStall >= 0 || this.stalled.length > 0;
+  }
+
+  get stalledOperations(): Operation[] {
+    return this.stalled.map(({ operation }) => operation);
   }
 
   resume(): void {

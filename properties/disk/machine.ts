@@ -131,6 +131,10 @@ export class SimulatedMachine {
     return this.kernel.isStalling;
   }
 
+  get stalledOperations(): Operation[] {
+    return this.kernel.stalledOperations;
+  }
+
   resume(): void {
     this.kernel.resume();
   }

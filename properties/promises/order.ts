@@ -1,7 +1,7 @@
 // Calls take effect in the order that they are made. A fetch gives the oldest ready message. Ids rise.
 // The history checker holds each answer against model/spec. The counts and the waits are checked here.
 import { spec } from "../../model/index.js";
-import { isPending, type Waiter } from "./calls.js";
+import { type EngineCall, isPending, type Waiter } from "./calls.js";
 import { hasCode, requireCause } from "./faults.js";
 import type { Goals, Observation, Trouble } from "./observation.js";
 import { requireAtLeast, requireAtMost, requireEqual, Violation } from "./violation.js";
@@ -11,6 +11,7 @@ export const ORDER = {
   batch: "Order: a batch is as large as its bounds allow, and no larger",
   ids: "Order: ids rise, and are never given twice",
   waiting: "Order: a wait ends with a message, an abort, a close or its timeout",
+  turns: "Order: consumers that wait are served in the order that they came",
   counts: "Order: the counts of ready, unacked and purged messages are exact",
 } as const;
 
@@ -44,6 +45,15 @@ export function checkWaiter(waiter: Waiter, { nowMs, idleMs, isClosed, leastRead
   if (isCalledOff) throw stillWaiting("an abort or a close ends the wait");
   if (idleMs >= waiter.waitMs) throw stillWaiting(`it ends in ${waiter.waitMs} ms`);
   if (leastReady > 0) throw stillWaiting(`it gets one of ${leastReady} ready messages`);
+}
+
+/** `takes` are in the order that they started. */
+export function checkTurns(takes: readonly EngineCall[]): void {
+  const first = takes.findIndex(isPending);
+  const served = takes.findLast((call) => call.kind === "take" && call.value?.length);
+  if (first >= 0 && served && takes.indexOf(served) > first) {
+    throw new Violation(ORDER.turns, "the first to wait is served first", "it still waits, and a later one was served");
+  }
 }
 
 export const ORDER_GOALS: Goals = {

@@ -3,7 +3,7 @@ import { generateLoad } from "../drivers/heap/loads.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import { generateCycle, LISTED_CYCLES } from "../trace/generate/cycles.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
-import { RETRY_MIXES, SHORT_RETRIES, UPKEEP_RETRIES } from "../trace/generate/retry-mixes.js";
+import { RETRY_MIXES, SHORT_RETRIES, STALL_RETRIES, UPKEEP_RETRIES } from "../trace/generate/retry-mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { DIMENSION_COUNT, generateSized } from "../trace/generate/sizes.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
@@ -52,6 +52,7 @@ export const PROFILES: readonly Profile[] = [
   profile("lockstep", "model and engine in step, on the simulated disk", 300, MIXES.lockstep),
   profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),
   profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
+  profile("stalls", "calls and timers that overtake one slow disk operation", 300, [MIXES.stalls, STALL_RETRIES]),
   profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
   profile("crash-damage", "a bit flipped in what a crash left", 150, MIXES.crashDamage),

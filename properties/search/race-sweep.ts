@@ -1,8 +1,10 @@
 // Runs a trace again and again, each time with one more call made in the middle of its upkeep: at each disk operation
 // of a flush or of a timer's work, and also with that operation held back while all else goes ahead.
+
 import { Draw } from "../disk/draw.js";
 import { addCounts, type Counts, type Row, type SeedResult } from "../drivers/engine/result.js";
 import { type Point, runTrace } from "../drivers/engine/run-trace.js";
+import { GO_AHEAD, STALL_MS } from "../trace/generate/moves/stalls.js";
 import type { Step, Trace } from "../trace/schema.js";
 import { runOnce } from "./run-once.js";
 
@@ -37,7 +39,6 @@ const RETRY_CALLS: readonly (readonly Step[])[] = [
     { op: "fetchBatch", max: ALL, await: false },
   ],
 ];
-const GO_AHEAD: Step = { op: "advance", operations: ALL };
 const EMPTY_OUT: readonly Step[] = [{ op: "ack", count: ALL }, { op: "drain" }, { op: "flush" }];
 
 interface Race {
@@ -45,7 +46,8 @@ interface Race {
   /** The disk operations of the upkeep that come first. */
   readonly after: number;
   readonly call: readonly Step[];
-  readonly stalls: boolean;
+  /** How long the operation is held back. Without it, the operation goes ahead. */
+  readonly stallMs: number | undefined;
 }
 
 export async function sweepRaces(trace: Trace): Promise<SeedResult> {
@@ -57,7 +59,9 @@ export async function sweepRaces(trace: Trace): Promise<SeedResult> {
   const calls = parks ? [...CALLS, ...RETRY_CALLS] : CALLS;
   const races = points
     .filter(({ stepIndex }) => ["flush", "wait"].includes(trace.steps[stepIndex]?.op ?? ""))
-    .flatMap((point) => calls.flatMap((call) => [true, false].map((stalls): Race => ({ ...point, call, stalls }))));
+    .flatMap((point) =>
+      calls.flatMap((call) => [draw.among(STALL_MS), undefined].map((stallMs): Race => ({ ...point, call, stallMs }))),
+    );
   const sweep = new Sweep(trace, counts);
   let suspect = { race: races[0], files: 0 };
   for (const race of races.filter(() => draw.chance(MOST_RACES / races.length))) {
@@ -114,11 +118,12 @@ class Sweep {
   }
 }
 
-function stepsOf({ steps }: Trace, { stepIndex, after, call, stalls }: Race): Step[] {
+function stepsOf({ steps }: Trace, { stepIndex, after, call, stallMs }: Race): Step[] {
   const upkeep = { ...steps[stepIndex], await: false } as Step;
   const reach: Step[] = after > 0 ? [{ op: "advance", operations: after }] : [];
-  const race: Step[] = stalls
-    ? [{ op: "stall", after }, upkeep, GO_AHEAD, ...call, GO_AHEAD]
-    : [upkeep, ...reach, ...call];
+  const race: Step[] =
+    stallMs === undefined
+      ? [upkeep, ...reach, ...call]
+      : [{ op: "stall", after, forMs: stallMs }, upkeep, GO_AHEAD, ...call, GO_AHEAD];
   return [...steps.slice(0, stepIndex), ...race, { op: "wait", ms: 0 }];
 }

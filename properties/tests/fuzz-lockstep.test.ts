@@ -20,6 +20,11 @@ test("on the simulated disk it does too, and its lanes can nearly always be retr
   expect(counts["lanes compared exactly"]).toBeGreaterThan(10 * (counts["lanes not retraced"] ?? 0));
 });
 
+test("no call or timer does harm by overtaking a slow disk operation", async () => {
+  const counts = await fuzzProfile("stalls");
+  expect(counts["deadlines of acks checked"]).toBeGreaterThan(0);
+});
+
 test("calls take effect in call order, whatever order the disk finishes in", async () => {
   const counts = await fuzzProfile("concurrency");
   printCounts("concurrency", counts, /^(steps|traces|calls in flight .*|a waiting .*)$/);

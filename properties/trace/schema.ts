@@ -31,6 +31,8 @@ const optionsSchema = z.strictObject({
 
 /** With `await: false` the next step starts while this call is still in flight. */
 const call = { await: z.boolean().optional() };
+/** The waits that share a signal are aborted together. */
+const waiting = { sharesSignal: z.boolean().optional(), ...call };
 const message = {
   persistent: z.boolean().optional(),
   fill: z.enum(FILLS).optional(),
@@ -79,9 +81,14 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("publishBatch", { sizes: z.array(size).min(1), count: whole(0, TRACE_LIMITS.messages).optional(), ...message }),
   step("fetch", call),
   /** With `waitMs`, on an empty queue, it goes on waiting while later steps run. */
-  step("fetchBatch", { max: count, maxBytes: whole(0).optional(), waitMs: whole(0, LONGEST_MS).optional(), ...call }),
+  step("fetchBatch", {
+    max: count,
+    maxBytes: whole(0).optional(),
+    waitMs: whole(0, LONGEST_MS).optional(),
+    ...waiting,
+  }),
   /** A consumer that takes `count` messages, waiting for them while later steps run, then leaves its loop. */
-  step("consume", { count, ...call }),
+  step("consume", { count, ...waiting }),
   /** Aborts the `nth` waiting fetch or consumer. */
   step("abort", { nth: whole(0).optional(), ...call }),
   step("ack", { ...selection, ...call }),
@@ -101,8 +108,11 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("drain", {}),
   /** Moves the engine's clock on. With `await: false`, the work of the timers that fall due is left in flight. */
   step("wait", { ms: whole(0, LONGEST_MS), ...call }),
-  /** Lets `after` more disk operations start, and holds the next back until a step is awaited and nothing else can move. */
-  step("stall", { after: whole(0).optional() }),
+  /**
+   * Lets `after` more disk operations start, and holds the next back until a step is awaited and nothing else can move,
+   * and then `forMs` longer.
+   */
+  step("stall", { after: whole(0).optional(), forMs: whole(0, 60_000).optional() }),
   /** Awaits the `nth` kind of call that changes nothing, in a loop, until the event loop has had a turn. */
   step("poll", { nth: whole(0).optional() }),
   /** Lets up to this many disk operations finish, and leaves the rest in flight. */

@@ -31,6 +31,7 @@ export class Client {
   dead: readonly number[] = [];
   /** Those in the log, but for the takes. */
   calls: EngineCall[] = [];
+  private shared = new AbortController();
 
   constructor(
     readonly queue: Queue,
@@ -83,15 +84,15 @@ export class Client {
     );
   }
 
-  waitForBatch({ max, maxBytes, waitMs = 0 }: StepOf<"fetchBatch">, nowMs: number): void {
-    this.wait(waitMs, nowMs, async (signal) => {
+  waitForBatch({ max, maxBytes, waitMs = 0, sharesSignal }: StepOf<"fetchBatch">, nowMs: number): void {
+    this.wait({ waitMs, startedMs: nowMs, controller: this.controller(sharesSignal) }, async (signal) => {
       const call: FetchCall = { kind: "take", max, maxBytes: maxBytes ?? Infinity };
       return (await this.take(call, () => this.queue.fetchBatch(max, { maxBytes, waitMs, signal }))) !== "nothing";
     });
   }
 
-  consume(count: number, nowMs: number): void {
-    this.wait(Infinity, nowMs, async (signal) => {
+  consume({ count, sharesSignal }: StepOf<"consume">, nowMs: number): void {
+    this.wait({ waitMs: Infinity, startedMs: nowMs, controller: this.controller(sharesSignal) }, async (signal) => {
       const deliveries = this.queue.consume({ signal })[Symbol.asyncIterator]();
       const next = (): Promise<Delivery[]> => deliveries.next().then(({ done, value }) => (done ? [] : [value]));
       for (let taken = 0; taken < count; taken++) {
@@ -222,8 +223,12 @@ export class Client {
     return first === undefined ? "nothing" : first.body ? "messages" : "damage";
   }
 
-  private wait(waitMs: number, startedMs: number, run: (signal: AbortSignal) => Promise<boolean>): void {
-    const waiter: Waiter = { controller: new AbortController(), waitMs, startedMs };
+  private controller(isShared = false): AbortController {
+    if (this.shared.signal.aborted) this.shared = new AbortController();
+    return isShared ? this.shared : new AbortController();
+  }
+
+  private wait(waiter: Waiter, run: (signal: AbortSignal) => Promise<boolean>): void {
     this.waiters.push(waiter);
     record(waiter, async () => {
       waiter.cameShort = !(await run(waiter.controller.signal));

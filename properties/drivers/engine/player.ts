@@ -103,7 +103,7 @@ export class Player {
         return rig.simulated.passTime(step.ms);
       case "stall":
         session.isOneTurn = false;
-        return rig.simulated.stall(step.after ?? 0);
+        return rig.stall(step);
       case "poll":
         await this.settle(session);
         await poll(rig, session, step.nth ?? 0);
@@ -142,7 +142,7 @@ export class Player {
       const isServed = isAlone && !session.state.isTimed && spec.countsOf(session.state).leastReady > 0;
       if (step.waitMs && !isServed) client.waitForBatch(step, nowMs);
       else client.fetchBatch(step);
-    } else if (step.op === "consume") client.consume(step.count, nowMs);
+    } else if (step.op === "consume") client.consume(step, nowMs);
     else if (step.op === "abort") {
       const waiting = client.waiters.filter(isPending);
       waiting[(step.nth ?? 0) % waiting.length]?.controller.abort();
@@ -175,6 +175,7 @@ export class Player {
   }
 
   private async settle(session: Session, ms = 0): Promise<void> {
+    if (this.rig.isStalling) await this.checkingDeadlines(session, () => this.rig.outlastStall());
     await this.rig.idle(ms);
     if (session.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
     const [first] = session.client.calls;
@@ -186,12 +187,16 @@ export class Player {
   }
 
   private async wait(session: Session, ms: number): Promise<void> {
-    const { rig, lifecycle } = this;
     await this.settle(session);
+    await this.checkingDeadlines(session, () => this.settle(session, ms));
+    if (ms >= PROOF_DELAY_MS) this.lifecycle.provenThrough = this.lifecycle.serial - 1;
+  }
+
+  /** Each ack's deadline is checked as it passes, on a copy of the disk. A large queue is left to the trace's own kills. */
+  private async checkingDeadlines(session: Session, passTime: () => Promise<void>): Promise<void> {
+    const { rig, lifecycle } = this;
     const overdue = session.overdueAcks().length;
-    await this.settle(session, ms);
-    if (ms >= PROOF_DELAY_MS) lifecycle.provenThrough = lifecycle.serial - 1;
-    // Each ack's deadline is checked as it passes, on a copy of the disk. A large queue is left to the trace's own kills.
+    await passTime();
     const { ready, unacked } = session.client.queue.stats();
     if (session.overdueAcks().length <= overdue || ready + unacked > MOST_FOLLOWED) return;
     judgeSurvivors(

@@ -54,7 +54,7 @@ export class Rig {
   struck = 0;
   /** Operations that found no room. */
   refusals = 0;
-  /** Time that the trace has let pass with the disk idle. */
+  /** Time that the trace has let pass with the disk idle, or busy with nothing but a slow read. */
   waitedMs = 0;
   /** `waitedMs` when an operation last failed. */
   lastFailureMs = -Infinity;
@@ -64,6 +64,7 @@ export class Rig {
   armed: { readonly crash: CrashStep; left: number }[] = [];
   private troubleSoFar = NO_TROUBLE;
   private logRead = 0;
+  private stallMs = 0;
   /** An open has had room to set a reserve aside. */
   private hasReserve = false;
   /** Times that the disk has filled since the last open that had all the room it wanted. */
@@ -131,11 +132,31 @@ export class Rig {
     return this.meter.watch(this.machine.spawn());
   }
 
+  get isStalling(): boolean {
+    return this.machine instanceof SimulatedMachine && this.machine.isStalling;
+  }
+
+  stall({ after = 0, forMs = 0 }: StepOf<"stall">): void {
+    this.simulated.stall(after);
+    this.stallMs = forMs;
+  }
+
+  /** Runs all but the stalled operations, for as long as the stall lasts. */
+  async outlastStall(): Promise<void> {
+    const { simulated: machine, stallMs } = this;
+    this.stallMs = 0;
+    await this.run(0);
+    if (machine.stalledOperations.length === 0) return;
+    await this.run(stallMs);
+    // An ack may have to wait for a slow write, but never for a slow read.
+    if (machine.stalledOperations.every(({ kind }) => kind === "read")) this.waitedMs += stallMs;
+  }
+
   /** Runs the machine until it is idle, `ms` from now. A stalled operation goes on once nothing else can. */
   async idle(ms = 0): Promise<void> {
-    if (this.machine instanceof SimulatedMachine && this.machine.isStalling) {
-      await this.run(0);
-      this.machine.resume();
+    if (this.isStalling) {
+      await this.outlastStall();
+      this.simulated.resume();
     }
     await this.run(ms);
   }

@@ -16,7 +16,7 @@ import {
   type Settings,
   storedBytes,
 } from "../../promises/observation.js";
-import { checkWaiter } from "../../promises/order.js";
+import { checkTurns, checkWaiter } from "../../promises/order.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
 import { feed, passTime } from "./call-log.js";
@@ -194,6 +194,8 @@ export class Session {
     this.clockSeen = instant(rig.machine.wallMs);
     if (clock.from < clock.to) passTime(checker, this.clockSeen);
     this.hasClockJumped = false;
+    if (client.waiters.length > 1)
+      checkTurns(client.log.flatMap(({ call, isEnd }) => (call.kind === "take" && !isEnd ? call : [])));
     client.forget();
     this.lastEnding = undefined;
     requireHolds(checker.verdict);

@@ -23,7 +23,7 @@ export interface Mix {
 const TRAFFIC = { publish: 24, publishBatch: 12, fetch: 18, fetchBatch: 8, ack: 14, requeue: 8, flush: 6, purge: 2 };
 const PAGING = { squeeze: 6, nudge: 6, headroom: 3, lift: 5, handBack: 2, catchUp: 2, fillAllLanes: 1 };
 const UPKEEP = { restart: 4, wait: 3, drain: 1, thinOut: 0.6, pinEverySegment: 0.6, ackNewest: 1, churn: 0.5 };
-const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4 };
+const WAITERS = { waitForBatch: 5, consume: 5, abort: 3, waitThen: 4, waitInLine: 3 };
 const SHORTCUTS = { squeezeUnderReadAhead: 0.2, holdWhileMemoryIsReused: 0.2 };
 const EVERYDAY = { ...TRAFFIC, ...PAGING, ...UPKEEP };
 const LOCKSTEP = {
@@ -41,6 +41,8 @@ const LOCKSTEP = {
   waitForBatch: 1,
   consume: 0.5,
   waitThen: 3,
+  waitInLine: 1,
+  thinEvenly: 0.1,
   waitForWeeks: 0.3,
   redeliverTwice: 1.5,
   fillSegmentExactly: 0.3,
@@ -100,6 +102,13 @@ export const MIXES = {
     unawaitedPercents: [50, 80, 95],
     latenciesMs: [0, 0, 5, 50],
     weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, stall: 6, ...SHORTCUTS },
+  },
+  /** Short, so that many are tried. */
+  stalls: {
+    disk: "simulated",
+    phaseMoves: 2,
+    transientPercents: [0, 0, 50, 100],
+    weights: { stall: 10, compactFew: 1 },
   },
   faults: {
     disk: "simulated",

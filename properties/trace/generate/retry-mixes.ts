@@ -12,12 +12,13 @@ const RETRIES = {
   misuseRetries: 2,
   fallDue: 8,
   expire: 8,
+  wakeForNothing: 2,
   parkAmongAcks: 2,
   delayAmongBacklog: 2,
   // Weeks take a timer for each second while a message is delayed.
   waitForWeeks: 0,
 };
-const STOPS = { parkThenStop: 8 };
+const STOPS = { parkThenStop: 8, scatter: 4 };
 
 const timed = (mix: Mix, more: Mix["weights"] = STOPS, changes: Partial<Mix> = {}): Mix => ({
   ...mix,
@@ -42,6 +43,7 @@ export const RETRY_MIXES: readonly Mix[] = [
   { ...MIXES.lockstep, phaseMoves: 14, timedPercents: [0], weights: { ...MIXES.lockstep.weights, browse: 8 } },
 ];
 
+export const STALL_RETRIES: Mix = { ...MIXES.stalls, timedPercents: [0, 10, 40] };
 export const SHORT_RETRIES: Mix = {
   ...MIXES.short,
   phaseMoves: 2,

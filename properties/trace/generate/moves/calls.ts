@@ -48,12 +48,14 @@ export function callsOf({ options, sizes, transientPercent, unawaitedPercent, la
   };
   const ack = stepOf("ack", { ...selection, ...call });
   const requeue = stepOf("requeue", { ...selection, ...call });
-  const waitForBatch = stepOf("fetchBatch", { ...batchBounds, waitMs: fc.constantFrom(1, 100, 10 ** 6), ...call });
-  const consume = stepOf("consume", { count: weighted([3, between(1, 4)], [1, between(5, 60)]), ...call });
+  const waiting = { sharesSignal: sometimes(50, true), ...call };
+  const waitForBatch = stepOf("fetchBatch", { ...batchBounds, waitMs: fc.constantFrom(1, 100, 10 ** 6), ...waiting });
+  const consume = stepOf("consume", { count: weighted([3, between(1, 4)], [1, between(5, 60)]), ...waiting });
   const abort = stepOf("abort", { nth: between(0, 3), ...call });
 
   return {
     options,
+    isTimed: labels !== undefined,
     call,
     message,
     publish,

@@ -5,6 +5,7 @@ import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
 import { retryMoves } from "./retries.js";
 import { shortcutMoves } from "./shortcuts.js";
+import { stallMoves } from "./stalls.js";
 import { trafficMoves } from "./traffic.js";
 
 /** The moves that a trace is drawn from. Each is built only if the trace draws on it. */
@@ -16,6 +17,7 @@ export function movesOf(style: Style) {
     ...shortcutMoves(calls),
     ...failureMoves(calls),
     ...ordealMoves(calls),
+    ...stallMoves(calls),
     ...retryMoves(calls),
   };
 }

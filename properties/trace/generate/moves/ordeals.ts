@@ -19,7 +19,7 @@ const fill = (roomBytes: fc.Arbitrary<number>) =>
 const smallFiles = (least: number, most: number) =>
   stepOf("restart", { options: fc.record({ segmentBytes: between(least, most) }) });
 
-export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
+export function ordealMoves({ publish, fetch, ack }: Calls) {
   /** Takes from a backlog and adds to it, so that acks and publishes can share a write, and dead files be reused. */
   const turns = (most: number) => {
     const take = run({ op: "fetchBatch", max: 2 }, { op: "ack", count: ALL, await: false });
@@ -41,21 +41,6 @@ export function ordealMoves({ publish, fetch, ack, requeue }: Calls) {
         return joined(run(stored(fc.constant(turns), between(0, 200)), fetchAll), repeated(turn, turns, turns));
       }),
     poll: () => run(sometimes(40, { op: "drain" }), stepOf("poll", { nth: between(0, 27) })),
-    /** One operation is held back while later calls and their operations go ahead. */
-    stall: () => {
-      const ahead: Step = { op: "advance", operations: 100 };
-      const work = weighted<Step>([3, flush], [2, { op: "wait", ms: 100 }], [2, publish], [1, fetchAll]);
-      const call = weighted<Step>(
-        [3, ack],
-        [2, publish],
-        [2, fetchAll],
-        [1, requeue],
-        [1, flush],
-        [1, { op: "purge" }],
-      );
-      const start = run(stepOf("stall", { after: between(0, 8) }), unawaited(work), ahead);
-      return joined(start, repeated(run(unawaited(call), ahead), 1, 3), run(sometimes(30, stepOf("crash", cause))));
-    },
     /** A bit flips in what a crash left, with the last write proven by a later one, by idleness, or not at all. */
     flipAfterCrash: () => {
       const size = weighted([3, between(0, 600)], [1, between(10, 17).map((power) => 2 ** power + 1)]);

@@ -81,6 +81,33 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
         ),
         run(written, weighted<Step>([3, stop], [1, crashAt(between(0, 4))]), sometimes(50, revive), fetch),
       ),
+    /** Many messages, parked one by one in any order and for different times, which then pass a little at a time. */
+    scatter: () =>
+      between(4, 24).chain((count) => {
+        const nth = between(0, count);
+        const delay = stepOf("requeue", { nth, delayMs: between(1, 40) });
+        const one = weighted<Step>([4, delay], [2, stepOf("bury", { nth })], [1, stepOf("requeue", { nth })]);
+        return joined(
+          run(batchOf(fc.constant(count), between(0, 60)), fetchAll),
+          repeated(run(one), count >> 1, count),
+          run(written, sometimes(50, stop)),
+          repeated(run(stepOf("clock", { jumpMs: between(1, 12) }), fc.oneof(fetch, fc.constant(fetchAll))), 3, 6),
+        );
+      }),
+    /** What wakes the first of several waiters has expired by the time that it is fetched. */
+    wakeForNothing: () =>
+      durations.chain((ttlMs) =>
+        run(
+          fetchAll,
+          fewWith({ ttlMs }),
+          fetchAll,
+          pass(ttlMs),
+          consume,
+          consume,
+          { op: "requeue", count: ALL },
+          publish,
+        ),
+      ),
     /** Parked messages all over the log, among acked ones, so that compaction has to move them. */
     parkAmongAcks: () =>
       between(3, 10).chain((pairs) =>

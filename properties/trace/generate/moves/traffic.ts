@@ -10,6 +10,7 @@ import {
   fetchAll,
   flush,
   headroom,
+  joined,
   kill,
   lift,
   nudge,
@@ -128,6 +129,31 @@ export function trafficMoves({
         weighted<Step>([1, consume], [1, waitForBatch], [1, { op: "fetchBatch", max: ALL, waitMs: 1000 }]),
         weighted<Step>([2, publish], [3, batchOf(between(2, 40))], [2, abort], [1, requeue], [1, wait], [1, restart]),
       ),
+    /** Several wait at once, and are served or leave one by one. */
+    waitInLine: () =>
+      joined(
+        run(fetchAll),
+        repeated(run(fc.oneof(consume, waitForBatch)), 2, 4),
+        repeated(run(weighted<Step>([4, publish], [2, requeue], [2, abort], [2, wait], [1, consume])), 2, 6),
+      ),
+    /** Acks more and more of a backlog of many files, evenly, with a flush at each density. */
+    thinEvenly: () =>
+      fc.tuple(between(3, 9), between(4, 12), between(20, 50)).chain(([parts, perFile, files]) => {
+        const [size, each] = [1000, Math.ceil((perFile * files) / parts)];
+        const thin = (left: number): Step[] => [{ op: "ack", nth: 1, stride: left, count: each }, flush];
+        return run(
+          { op: "drain" },
+          { op: "restart", options: { segmentBytes: perFile * size, diskLimit: 2 ** 40, maxMessageBytes: size } },
+          stepOf("publishBatch", {
+            sizes: fc.constant([size]),
+            count: fc.constant(parts * each),
+            persistent: message.persistent,
+          }),
+          sometimes(40, pageAll),
+          { op: "fetchBatch", max: parts * each },
+          ...Array.from({ length: parts - 1 }, (_, at) => thin(parts - at)).flat(),
+        );
+      }),
     /** A wait longer than one timer can be, which must end neither early nor late. */
     waitForWeeks: () =>
       fc.tuple(between(31, 33), between(-1, 1)).chain(([power, more]) => {

@@ -1,0 +1,62 @@
+// One disk operation is held back, while later calls and their operations go ahead.
+import fc from "fast-check";
+import type { Step } from "../../schema.js";
+import { between, durations, sometimes, weighted } from "../choices.js";
+import type { Calls } from "./calls.js";
+import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf } from "./steps.js";
+
+export const GO_AHEAD: Step = { op: "advance", operations: 1000 };
+const requeueAll: Step = { op: "requeue", count: ALL };
+/** Past the deadline of an ack, past a proof, and past the time after which a queue counts as idle. */
+export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
+
+const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [{ ...step, await: false } as Step, GO_AHEAD]);
+
+export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: Calls) {
+  const parking = [
+    run(fetchAll, { op: "bury" }),
+    run({ op: "revive", all: true }, fetch),
+    run(fetchAll, stepOf("requeue", { delayMs: durations })),
+    run(stepOf("clock", { jumpMs: durations }), fetch),
+  ];
+  const calls = [
+    run(publish),
+    run(batchOf(between(2, 8))),
+    run(fetchAll),
+    run(ack),
+    run(fetch, ack),
+    run(requeue),
+    run(requeueAll, fetchAll),
+    run(flush),
+    run(pageAll),
+    run(publish, pageAll),
+    run({ op: "purge" }),
+    ...(isTimed ? parking : []),
+  ];
+  const slow = stepOf("stall", {
+    after: weighted<number>([3, 0], [2, between(1, 3)], [1, between(4, 10)]),
+    forMs: fc.constantFrom(...STALL_MS),
+  });
+  const work = weighted<Step>([3, flush], [2, { op: "wait", ms: 100 }], [2, publish], [1, fetchAll], [1, pageAll]);
+  const end = weighted<Step>(
+    [2, stepOf("crash", cause)],
+    [2, flush],
+    [1, { op: "wait", ms: 0 }],
+    [1, { op: "restart" }],
+  );
+  return {
+    /** It draws on a few kinds of call, so that the same one often comes both before the stall and within it. */
+    stall: () =>
+      fc.shuffledSubarray(calls, { minLength: 1, maxLength: 3 }).chain((kinds) => {
+        const call = fc.oneof(...kinds);
+        return joined(
+          run(sometimes(70, publish), sometimes(50, fetch), sometimes(40, flush)),
+          repeated(call, 0, 2),
+          run(slow),
+          run(work).map(inFlight),
+          repeated(call, 1, 3).map(inFlight),
+          run(end),
+        );
+      }),
+  };
+}
