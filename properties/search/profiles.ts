@@ -3,7 +3,13 @@ import { generateLoad } from "../drivers/heap/loads.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import { generateCycle, LISTED_CYCLES } from "../trace/generate/cycles.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
-import { RETRY_MIXES, SHORT_RETRIES, STALL_RETRIES, UPKEEP_RETRIES } from "../trace/generate/retry-mixes.js";
+import {
+  COMMAND_RETRIES,
+  RETRY_MIXES,
+  SHORT_RETRIES,
+  STALL_RETRIES,
+  UPKEEP_RETRIES,
+} from "../trace/generate/retry-mixes.js";
 import { shrink } from "../trace/generate/shrink.js";
 import { DIMENSION_COUNT, generateSized } from "../trace/generate/sizes.js";
 import { aged, generateTrace } from "../trace/generate/traces.js";
@@ -56,6 +62,10 @@ export const PROFILES: readonly Profile[] = [
   profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
   profile("crash-damage", "a bit flipped in what a crash left", 150, MIXES.crashDamage),
+  profile("commands", "inspect, peek, repair, drop and the like, on what a crash left", 60, [
+    MIXES.commands,
+    COMMAND_RETRIES,
+  ]),
   profile("aged", "crashes in a queue that has been killed hundreds of times", 2, MIXES.crashes, (trace) =>
     runOnce(aged(trace)),
   ),

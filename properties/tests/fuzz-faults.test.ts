@@ -19,6 +19,10 @@ test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {
   expect(counts["crash: by kill"], "after a kill, damage can pass for a torn tail").toBeUndefined();
 });
 
+test("the commands that work on a queue's files agree with an open", async () => {
+  expect((await fuzzProfile("commands"))["copies examined by the commands"]).toBeGreaterThan(30);
+});
+
 test("a bit flipped after a crash loses nothing that was proven, and brings no ack back", async () => {
   expect((await fuzzProfile("crash-damage"))["crash: by kill"]).toBeGreaterThan(50);
 });

@@ -158,6 +158,8 @@ export const stepSchema = z.discriminatedUnion("op", [
     bit: whole(0, 7).optional(),
     bytes: whole(1).optional(),
   }),
+  /** Runs each command that works on a queue's files, on a copy of what a crash would leave. Skipped after a fault. */
+  step("examine", { ...failure, ...selection }),
   /** A second opener, which must be refused. */
   step("openAgain", {}),
   /** A call with a bad argument or an unknown delivery, which must be refused whole. `retries` picks from a second list. */

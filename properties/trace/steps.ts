@@ -8,7 +8,10 @@ export function sizesOf(step: StepOf<"publish" | "publishBatch">): number[] {
 }
 
 /** The items that a step picks from the unacked or the dead messages, which are given oldest first. */
-export function select<Item>(unacked: readonly Item[], step: StepOf<"ack" | "requeue" | "bury" | "revive">): Item[] {
+export function select<Item>(
+  unacked: readonly Item[],
+  step: StepOf<"ack" | "requeue" | "bury" | "revive" | "examine">,
+): Item[] {
   const { nth = 0, count = 1, stride = 1 } = step;
   const places = Array.from(
     { length: Math.min(count, unacked.length) },
@@ -26,7 +29,7 @@ const scramble = (place: number): number => Math.imul(place + 1, 0x9e3779b1);
 export function needsSimulatedDisk(step: Step): boolean {
   if (step.op === "crash") return step.by !== "kill" || (step.after ?? step.again ?? step.flip) !== undefined;
   if (step.op === "wait") return step.await === false;
-  return ["fault", "heal", "advance", "damage", "stall", "poll"].includes(step.op);
+  return ["fault", "heal", "advance", "damage", "stall", "poll", "examine"].includes(step.op);
 }
 
 export function diskOf(trace: Trace): "real" | "simulated" {

@@ -3,7 +3,7 @@
 import { spec } from "../../../model/index.js";
 import { isPending } from "../../promises/calls.js";
 import { PROOF_DELAY_MS } from "../../promises/durability.js";
-import { type Io, NO_IO } from "../../promises/observation.js";
+import { type Io, isTroubled, NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
 import { WAKE_MS } from "../../promises/time.js";
 import { optionsOf, stringOf } from "../../trace/arguments.js";
@@ -11,6 +11,7 @@ import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "./bodies.js";
 import { Effects } from "./effects.js";
+import { examine } from "./examine.js";
 import { Lifecycle } from "./lifecycle.js";
 import { MOST_FOLLOWED } from "./lockstep.js";
 import { ioSince } from "./meter.js";
@@ -112,6 +113,8 @@ export class Player {
         await this.settle(session);
         session.client.browse(step);
         return this.settle(session);
+      case "examine":
+        return rig.struck > 0 || isTroubled(rig.trouble) ? undefined : examine(rig, step, lifecycle.options);
       case "drain":
         return this.drain(session);
       case "restart":

@@ -25,9 +25,17 @@ export function deliveredOf(message: Delivery | StoredMessage): Delivered {
 
 export const damagedOf = (id: number): Delivered => ({ handle: id, id });
 
+export function browseAll(queue: Queue, state: spec.State, into?: Delivered[]): Promise<Delivered[]> {
+  return collect(queue.browse({ from: state }), state, into);
+}
+
 /** Adds to `into` as it goes, since damage is told only at the end. */
-export async function browseAll(queue: Queue, state: spec.State, into: Delivered[] = []): Promise<Delivered[]> {
-  for await (const message of queue.browse({ from: state })) {
+export async function collect(
+  messages: AsyncIterable<StoredMessage>,
+  state: spec.State,
+  into: Delivered[] = [],
+): Promise<Delivered[]> {
+  for await (const message of messages) {
     const { id, attempts, dueAt, reason, expiresAt = Infinity } = message;
     if ((dueAt !== undefined) !== (state === "delayed") || (reason !== undefined) !== (state === "dead")) {
       const expected = `the ${state} message ${id} has a dueAt only if delayed, and a reason only if dead`;

@@ -9,6 +9,8 @@ export interface Mix {
    * is dealt a quarter to a half of them, which gives a short one more variety than independent draws would.
    */
   readonly phaseMoves: number | "deck";
+  /** The move that ends each trace. */
+  readonly last?: MoveName;
   readonly disk?: Trace["disk"];
   /** How often a trace runs under the engine's default sizes. Default 3. */
   readonly defaultsPercent?: number;
@@ -102,6 +104,14 @@ export const MIXES = {
     unawaitedPercents: [50, 80, 95],
     latenciesMs: [0, 0, 5, 50],
     weights: { ...EVERYDAY, ...WAITERS, advance: 20, crashSoon: 1, overtakeUpkeep: 2, stall: 6, ...SHORTCUTS },
+  },
+  commands: {
+    disk: "simulated",
+    phaseMoves: 6,
+    last: "examine",
+    ...UNTIDY,
+    transientPercents: [0, 0, 30],
+    weights: { ...EVERYDAY, steadyTurns: 4, compactFew: 3, crash: 3, examine: 2 },
   },
   /** Short, so that many are tried. */
   stalls: {

@@ -44,6 +44,7 @@ export const RETRY_MIXES: readonly Mix[] = [
 ];
 
 export const STALL_RETRIES: Mix = { ...MIXES.stalls, timedPercents: [0, 10, 40] };
+export const COMMAND_RETRIES: Mix = timed(MIXES.commands);
 export const SHORT_RETRIES: Mix = {
   ...MIXES.short,
   phaseMoves: 2,

@@ -12,10 +12,11 @@ const leaning = fc.constantFrom(0, 3, 10, 10, 10, 30);
 type Moves = ReturnType<typeof movesOf>;
 type Weights = readonly [MoveName, number][];
 
-function stepsOf({ weights, phaseMoves }: Mix, style: Style): fc.Arbitrary<Step[]> {
+function stepsOf({ weights, phaseMoves, last }: Mix, style: Style): fc.Arbitrary<Step[]> {
   const moves = movesOf(style);
   const entries = (Object.entries(weights) as [MoveName, number][]).filter(([, weight]) => weight > 0);
-  return phaseMoves === "deck" ? deck(moves, entries) : phases(moves, entries, phaseMoves);
+  const steps = phaseMoves === "deck" ? deck(moves, entries) : phases(moves, entries, phaseMoves);
+  return last ? joined(steps, moves[last]()) : steps;
 }
 
 function deck(moves: Moves, entries: Weights): fc.Arbitrary<Step[]> {

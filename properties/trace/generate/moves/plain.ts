@@ -4,6 +4,7 @@ import { DAMAGE_KINDS } from "../../../disk/index.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
 import {
+  cause,
   crash,
   crashSoon,
   fault,
@@ -25,6 +26,7 @@ export function plainMoves({
   batchOf,
   fetch,
   batchBounds,
+  selection,
   ack,
   requeue,
   waitForBatch,
@@ -54,6 +56,11 @@ export function plainMoves({
     waitForBatch: () => run(waitForBatch),
     consume: () => run(consume),
     abort: () => run(abort),
+    examine: () =>
+      run(
+        sometimes(40, stepOf("advance", { operations: between(1, 5) })),
+        stepOf("examine", { ...cause, ...selection }),
+      ),
     openAgain: () => run({ op: "openAgain" }),
     misuse: () => run(sometimes(50, fetch), stepOf("misuse", { nth: between(0, 99) })),
     fault: () =>

@@ -145,7 +145,7 @@ export function trafficMoves({
           { op: "drain" },
           { op: "restart", options: { segmentBytes: perFile * size, diskLimit: 2 ** 40, maxMessageBytes: size } },
           stepOf("publishBatch", {
-            sizes: fc.constant([size]),
+            sizes: fc.constant<number[]>([size]),
             count: fc.constant(parts * each),
             persistent: message.persistent,
           }),
