@@ -65,8 +65,10 @@ export interface WorkOptions {
   readonly timeoutMs?: number | undefined;
   /** A message is buried once it has failed at this many deliveries. Default 5. */
   readonly maxAttempts?: number | undefined;
-  /** Gives the milliseconds before the next attempt. Default: 0.5 to 1 s, doubled each time, up to an hour. */
+  /** Gives the milliseconds before the next attempt. Default: 0.5 to 1 s, ten times as long each time, up to an hour. */
   readonly backoff?: ((attempts: number) => number) | undefined;
+  /** Told of each throw and time-out, before the retry or the burial. What it throws is ignored. */
+  readonly onError?: ((error: unknown, delivery: Delivery) => unknown) | undefined;
   /** Aborting stops the fetching. Handlers that are running finish. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -19,15 +19,16 @@ export interface Opened {
   readonly publishedAt: number;
 }
 
-/** Gives what goes before each body. `headers` are JSON, or empty. */
-export function envelopeFor(publishedAt: number, expiresAt: number, headers: string): Buffer {
+/** `headers` are JSON, or empty. */
+export function inEnvelope(body: Uint8Array, publishedAt: number, expiresAt: number, headers: string): Buffer {
   const size = Buffer.byteLength(headers);
-  const envelope = Buffer.allocUnsafe(ENVELOPE_BYTES + size);
-  envelope.writeDoubleLE(publishedAt, 0);
-  envelope.writeDoubleLE(expiresAt, 8);
-  envelope.writeUInt32LE(size, 16);
-  envelope.write(headers, ENVELOPE_BYTES);
-  return envelope;
+  const stored = Buffer.allocUnsafe(ENVELOPE_BYTES + size + body.length);
+  stored.writeDoubleLE(publishedAt, 0);
+  stored.writeDoubleLE(expiresAt, 8);
+  stored.writeUInt32LE(size, 16);
+  stored.write(headers, ENVELOPE_BYTES);
+  stored.set(body, ENVELOPE_BYTES + size);
+  return stored;
 }
 
 export function envelopeFits(bytes: Buffer, start: number, end: number): boolean {

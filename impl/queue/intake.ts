@@ -1,6 +1,6 @@
 import { COSTS } from "../costs.js";
 import type { Arena, Chunk } from "../files/chunks.js";
-import { envelopeFor } from "../format/envelope.js";
+import { inEnvelope } from "../format/envelope.js";
 import { PREFIX_BYTES, putRecord, sizeAt } from "../format/records.js";
 import { KIND, type Kind, type Stamp, stampOf, timeOf } from "../format/stamp.js";
 import { Held } from "../lanes/held.js";
@@ -28,8 +28,7 @@ export class Intake {
     const nowMs = engine.clock.wallMs();
     const kind = kindFor(settings);
     const stamp = stampOf(nowMs + delayMs, kind);
-    const envelope = kind === KIND.plain ? undefined : envelopeFor(nowMs, nowMs + ttlMs, headers);
-    const stored = envelope === undefined ? bodies : bodies.map((body) => Buffer.concat([envelope, body]));
+    const stored = kind === KIND.plain ? bodies : bodies.map((body) => inEnvelope(body, nowMs, nowMs + ttlMs, headers));
     const placement = kind === KIND.delayed ? this.delayed : engine.lanes;
     if (persistent) engine.store.append(stored, stamp, placement);
     else this.keep(stored, stamp, placement);

@@ -1,5 +1,5 @@
 /** Checks the options of each call, and fills in their defaults. */
-import { QueueError } from "../errors.js";
+import { ignore, QueueError } from "../errors.js";
 import type {
   BrowseOptions,
   BrowseSource,
@@ -33,6 +33,7 @@ export interface WorkSettings {
   readonly timeoutMs: number;
   readonly maxAttempts: number;
   readonly backoff: (attempts: number) => number;
+  readonly onError: NonNullable<WorkOptions["onError"]>;
   readonly signals: readonly AbortSignal[];
 }
 
@@ -91,21 +92,32 @@ export function toSource(options: BrowseOptions = {}): BrowseSource {
 }
 
 export function toWorkSettings(options: WorkOptions = {}): WorkSettings {
-  checkOptions(options, ["concurrency", "timeoutMs", "maxAttempts", "backoff", "signal"]);
-  const { concurrency = 1, timeoutMs = Infinity, maxAttempts = 5, backoff = jitteredBackoff } = options;
+  checkOptions(options, ["concurrency", "timeoutMs", "maxAttempts", "backoff", "onError", "signal"]);
+  const {
+    concurrency = 1,
+    timeoutMs = Infinity,
+    maxAttempts = 5,
+    backoff = jitteredBackoff,
+    onError = ignore,
+  } = options;
   checkCallback("backoff", backoff);
+  checkCallback("onError", onError);
   return {
     concurrency: checkCount("concurrency", concurrency, 1, 2 ** 20),
     timeoutMs: checkLifetime("timeoutMs", timeoutMs),
     maxAttempts: checkCount("maxAttempts", maxAttempts, 1),
     backoff,
+    onError,
     signals: toSignals(options),
   };
 }
 
-/** It doubles with each attempt. The jitter keeps messages that failed together from coming back together. */
+/**
+ * It grows tenfold, so that five attempts cover both a hiccup and an outage of minutes. The jitter keeps messages that
+ * failed together from coming back together.
+ */
 function jitteredBackoff(attempts: number): number {
-  return Math.min(FIRST_BACKOFF_MS * 2 ** (attempts - 1), LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
+  return Math.min(FIRST_BACKOFF_MS * 10 ** (attempts - 1), LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
 }
 
 function checkDelay(delayMs: unknown): number {

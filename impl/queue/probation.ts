@@ -17,12 +17,20 @@ export class Probation {
   private firstDeliveries = 0;
   private startedAtMs: number | undefined;
   private waitedMs = 0;
+  /** 0 unless it is on. */
+  private suspectBelow = 0;
 
   constructor(
     private readonly clock: Clock,
-    /** Only the messages below this id were there before the crash. 0 if there was none. */
-    private suspectBelow: number,
+    /** Only the messages below this id were there before the open. */
+    private olderBelow: number,
   ) {}
+
+  /** Once at most. */
+  begin(): void {
+    this.suspectBelow ||= this.olderBelow;
+    this.olderBelow = 0;
+  }
 
   get isOn(): boolean {
     if (this.suspectBelow === 0) return false;

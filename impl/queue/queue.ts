@@ -37,6 +37,7 @@ export class OpenQueue implements api.Queue {
   readonly #publisher: Publisher;
   readonly #workplace: Workplace;
   #closing: Promise<void> | undefined;
+  #waitingMoves = 0;
 
   constructor(
     engine: Engine,
@@ -45,7 +46,8 @@ export class OpenQueue implements api.Queue {
     settings: Settings,
     readonly recovery: api.Recovery,
   ) {
-    const probation = new Probation(engine.clock, recovery.wasClosed ? 0 : engine.store.ids.next);
+    const probation = new Probation(engine.clock, engine.store.ids.next);
+    if (!recovery.wasClosed) probation.begin();
     this.#engine = engine;
     this.#calls = calls;
     this.#lock = lock;
@@ -58,6 +60,7 @@ export class OpenQueue implements api.Queue {
       probation,
       isClosed,
       fetch: this.#fetchUnlessClosed,
+      earlierMoves: () => (this.#waitingMoves > 0 ? calls.executor.run({ act: ignore }) : undefined),
       trial: Promise.resolve(),
     };
   }
@@ -231,8 +234,10 @@ export class OpenQueue implements api.Queue {
     return this.#calls.breather.after(() => {
       this.#checkOpen();
       const move = check();
+      this.#waitingMoves++;
       return this.#calls.executor.run({
         act: () => {
+          this.#waitingMoves--;
           const result = move();
           this.#calls.upkeep.noteUse();
           this.#consumers.serve();

@@ -1,11 +1,12 @@
-import { inspect } from "node:util";
 import { codeOf, ignore, type QueueError } from "../errors.js";
+import { Held } from "../lanes/held.js";
 import type { Delivery, Handler, Queue } from "../types.js";
 import { all, type Present } from "./consumers.js";
 import type { Engine } from "./engine.js";
 import type { Want } from "./fetch.js";
 import type { WorkSettings } from "./options.js";
 import type { Probation } from "./probation.js";
+import { reasonOf } from "./reason.js";
 
 const KILLED = "The process ended while this message was being handled alone, and it has no attempts left.";
 
@@ -17,6 +18,8 @@ export interface Workplace {
   isClosed(): boolean;
   /** Gives nothing once the queue is closed. */
   fetch<T>(want: Want, present: Present<T>): Promise<T>;
+  /** If a requeue or a burial has yet to take effect, resolves when it has. */
+  earlierMoves(): Promise<void> | undefined;
   /** The last suspect's turn, which all of a queue's loops share. */
   trial: Promise<void>;
 }
@@ -40,6 +43,7 @@ export class Worker {
   async run(): Promise<void> {
     const { place, settings } = this;
     place.probation.concurrency += settings.concurrency;
+    if (this.hasSuspect) place.probation.begin();
     while (!this.isOver) {
       if (place.probation.isOn) {
         place.trial = place.trial.then(() => this.trySuspect());
@@ -57,6 +61,15 @@ export class Worker {
 
   private get isOver(): boolean {
     return this.place.isClosed() || this.signals.some(({ aborted }) => aborted);
+  }
+
+  /** A process that closes its queue as it dies leaves no sign of a crash, but for a message that is never settled. */
+  private get hasSuspect(): boolean {
+    const { engine } = this.place;
+    const head = engine.head();
+    if (head === undefined) return false;
+    const attempts = head instanceof Held ? head.attempts : engine.store.marks.attemptsOf(head.id);
+    return attempts >= this.settings.maxAttempts;
   }
 
   private nextSettled(): Promise<void> {
@@ -94,23 +107,32 @@ export class Worker {
 
   /** Never rejects. */
   private async handle(delivery: Delivery): Promise<void> {
-    const { queue } = this.place;
+    const { place } = this;
     const { id, attempts } = delivery;
+    let thrown: { readonly error: unknown } | undefined;
     this.running++;
     try {
-      try {
-        await this.callHandler(delivery);
-      } catch (error) {
-        if (this.holds(id, attempts)) await this.retryOrBury(id, attempts, error);
-        return;
-      }
-      if (this.holds(id, attempts)) queue.ack(id);
+      await this.callHandler(delivery);
+    } catch (error) {
+      thrown = { error };
+      this.report(error, delivery).catch(ignore);
+    }
+    try {
+      const moves = place.earlierMoves();
+      if (moves !== undefined) await moves;
+      if (!this.holds(id, attempts)) return;
+      if (thrown === undefined) place.queue.ack(id);
+      else await this.retryOrBury(id, attempts, thrown.error);
     } catch (error) {
       this.fail(error);
     } finally {
       this.running--;
       this.onSettled?.();
     }
+  }
+
+  private async report(error: unknown, delivery: Delivery): Promise<void> {
+    await this.settings.onError(error, delivery);
   }
 
   /** Rejects at the time-out. What the handler does after that is ignored. */
@@ -166,10 +188,4 @@ class HandlerContext {
   get signal(): AbortSignal {
     return this.controller.signal;
   }
-}
-
-function reasonOf(error: unknown): string {
-  const { name, message } = (error ?? {}) as Partial<Error>;
-  const isError = typeof name === "string" && typeof message === "string";
-  return isError ? `${name}: ${message}` : typeof error === "string" ? error : inspect(error);
 }

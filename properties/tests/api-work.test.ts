@@ -55,6 +55,10 @@ test("has made its acks durable when it resolves", async () => {
 
 test.each([
   [new RangeError("no route"), "RangeError: no route"],
+  [
+    new TypeError("fetch failed", { cause: new AggregateError([new Error("connect ECONNREFUSED")]) }),
+    "TypeError: fetch failed; caused by AggregateError; caused by Error: connect ECONNREFUSED",
+  ],
   ["text", "text"],
   [{ status: 500 }, "{ status: 500 }"],
   [undefined, "undefined"],
@@ -74,15 +78,15 @@ test.each([
   expect(await browsed(queue, "dead")).toMatchObject([{ id: 0, attempts: 3, reason }]);
 });
 
-test("by default it tries five times, with pauses that double and differ", async () => {
+test("by default it tries five times, with pauses that grow tenfold and differ", async () => {
   const { queue, machine } = await simulatedQueue();
   await queue.publishBatch(Array(20).fill(""));
   const times = Array.from({ length: 20 }, () => []);
   const stop = start(queue, ({ id }) => Promise.reject(times[id].push(machine.nowMs)));
-  await machine.idle(60_000);
+  await machine.idle(1_200_000);
   await stop();
   for (const at of times) {
-    const shares = at.slice(1).map((time, retry) => (time - at[retry]) / (1000 * 2 ** retry));
+    const shares = at.slice(1).map((time, retry) => (time - at[retry]) / (1000 * 10 ** retry));
     expect(shares.map((share) => share >= 0.5 && share <= 1.01)).toEqual([true, true, true, true]);
   }
   expect(new Set(times.map((at) => at[1])).size).toBeGreaterThan(1);
@@ -112,6 +116,31 @@ test("a handler may settle its message itself", async () => {
   await machine.idle();
   await stop();
   expect(queue.stats()).toMatchObject({ delivered: 4, acked: 2, dead: 1, unacked: 0 });
+});
+
+test("a requeue that the handler does not await is not overtaken by the ack", async () => {
+  const { queue, machine } = await simulatedQueue({ memoryLimit: 0, readAheadBytes: 0 });
+  for (const body of "ab") await queue.publish(body);
+  const stop = start(queue, ({ id }) => {
+    // Its read makes the requeue wait.
+    void queue.fetch();
+    void queue.requeue(id, { delayMs: 1000 });
+  });
+  await machine.idle();
+  await stop();
+  expect(queue.stats()).toMatchObject({ acked: 0, delayed: 1 });
+});
+
+test("onError hears of each failure, and cannot spoil the retry", async () => {
+  const { queue, machine } = await simulatedQueue();
+  await queue.publish("a");
+  const heard = [];
+  const onError = (error, { attempts }) => Promise.reject(heard.push(`${attempts} ${error.name}`));
+  const handler = ({ attempts }) => (attempts === 1 ? never() : JSON.parse(""));
+  const stop = start(queue, handler, { onError, timeoutMs: 10, maxAttempts: 2 });
+  await machine.idle(2000);
+  await stop();
+  expect([heard, queue.stats().dead]).toEqual([["1 TimeoutError", "2 SyntaxError"], 1]);
 });
 
 test.each([() => Number.NaN, () => JSON.parse("")])(
@@ -198,6 +227,22 @@ describe("a message that kills its process", () => {
       expect(ids.filter((id) => !handled.has(id))).toEqual([place]);
       return;
     }
+  });
+
+  test.each([0, 1])("is buried even if the process closes its queue as it dies (delayMs %i)", async (delayMs) => {
+    const { queue: first, machine, open } = await simulatedQueue();
+    await first.publishBatch(["a", "poison", "b"], { delayMs });
+    await first.close();
+    await machine.idle(1);
+    for (let starts = 1; starts <= 3 + 2; starts++) {
+      const [queue, timers] = [await open(), machine.spawn()];
+      const handler = ({ id }) =>
+        id === 1 ? void queue.close() || never() : new Promise((end) => timers.after(9, end));
+      void queue.work(handler, { concurrency: 3, maxAttempts: 3 });
+      await machine.idle(1000);
+      await queue.close();
+    }
+    expect((await open()).stats()).toMatchObject({ ready: 0, dead: 1 });
   });
 
   test("is counted under plain fetches too", async () => {
