@@ -2,6 +2,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { IdRanges } from "../../impl/format/id-ranges.js";
+import { Heap } from "../../impl/lanes/heap.js";
 import { WaitingLine } from "../../impl/queue/waiting-line.js";
 import { RunList } from "../../impl/store/blocks/run-list.js";
 
@@ -56,5 +57,22 @@ test("a waiting line is a list that can be joined at either end and left from an
       ...places.map(({ value }) => value),
       undefined,
     ]);
+  });
+});
+
+test("a heap is a sorted list", () => {
+  const rounds = fc.array(fc.tuple(fc.array(fc.nat(99)), fc.nat(60), fc.nat(3)), { size: "medium" });
+  const sorted = (keys) => keys.toSorted((a, b) => a - b);
+  holds(rounds, (moves) => {
+    const heap = new Heap((key) => key);
+    let plain = [];
+    for (const [keys, bound, drops] of moves) {
+      for (const key of keys) heap.add(key);
+      plain = sorted([...plain, ...keys]);
+      expect(sorted(heap.takeUpTo(bound))).toEqual(plain.filter((key) => key <= bound));
+      plain = plain.filter((key) => key > bound);
+      for (let drop = 0; drop < drops && heap.size > 0; drop++, heap.dropHead())
+        expect(heap.head()).toBe(plain.shift());
+    }
   });
 });

@@ -122,6 +122,8 @@ export class Session {
   flush(): void {
     const { client, rig } = this;
     const covered = new Set(this.acks);
+    // What an earlier flush left says nothing of the calls since.
+    this.bytesWhenFlushed = 0;
     const onFlushed = (): void => {
       this.acks = this.acks.filter((ack) => !covered.has(ack));
       const isAlone = client.calls.length === 1 && client.waiters.length === 0;

@@ -44,7 +44,7 @@ const LOCKSTEP = {
   consume: 0.5,
   waitThen: 3,
   waitInLine: 1,
-  thinEvenly: 0.1,
+  thinEvenly: 0.4,
   waitForWeeks: 0.3,
   redeliverTwice: 1.5,
   fillSegmentExactly: 0.3,
