@@ -18,8 +18,8 @@ const CLAIMS = {
 /** Of CPU time. A run that holds takes about a second. */
 const LONGEST_SECONDS = 60;
 
-/** Code that is compiled late would pass for a leak. */
-const STEADY_HEAP = ["--no-opt", "--always-sparkplug", "--no-lazy-feedback-allocation"];
+/** Optimised code does not count all of its calls, and code that is compiled late would pass for a leak. */
+const FLAGS = ["--no-opt", "--no-maglev", "--always-sparkplug", "--no-lazy-feedback-allocation"];
 
 let scripts: Promise<[string, string]> | undefined;
 
@@ -40,9 +40,8 @@ async function bundle(path: string): Promise<string> {
 export async function repeatTrace(trace: Trace): Promise<RunResult> {
   scripts ??= Promise.all([bundle("repeat.worker.js"), bundle("../../../impl/index.js")]);
   const [script, engine] = await scripts;
-  const flags = trace.check === "leak" ? STEADY_HEAP : [];
   const limited = `ulimit -c 0; ulimit -S -t ${LONGEST_SECONDS}; exec "$@"`;
-  const running = promisify(execFile)("/bin/sh", ["-c", limited, "sh", process.execPath, ...flags, "-"]);
+  const running = promisify(execFile)("/bin/sh", ["-c", limited, "sh", process.execPath, ...FLAGS, "-"]);
   const order: Order = { trace, engine };
   running.child.stdin?.on("error", () => {}).end(`const order = ${JSON.stringify(order)};\n${script}`);
   const stepIndex = trace.steps.length;
