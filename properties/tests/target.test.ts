@@ -8,6 +8,7 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { UsageError } from "../common/exit.js";
 import { PROMISES } from "../drivers/target/broken.js";
 import { replay } from "../search/campaign/assertions.js";
+import { faultsAt } from "../trace/generate/target-faults.js";
 import { targetTraces } from "../trace/generate/target-traces.js";
 import { manualExample, withTarget } from "./targets/harness.js";
 
@@ -55,8 +56,13 @@ describe("a correct queue", () => {
 
   test("is not reopened between a failed sync and a power loss, which no reader of the cache survives", () => {
     const traces = Array.from({ length: 40 }, (_, seed) => targetTraces(seed, false)).flat();
-    const failing = traces.filter((steps) => steps.some(({ kind }) => kind === "failedSync"));
-    const firstStops = failing.map((steps) => steps.find(({ op }) => op === "restart" || op === "crash").by);
+    const aimed = [0, 1, 2].flatMap((to) =>
+      faultsAt([publish, restart, publish], { kind: "fsync", after: 0, from: to, to }),
+    );
+    const firstStops = [...traces, ...aimed].flatMap((steps) => {
+      const fault = steps.findIndex(({ kind }) => kind === "failedSync");
+      return fault < 0 ? [] : [steps.slice(fault).find(({ op }) => op === "restart" || op === "crash").by];
+    });
     expect(new Set(firstStops)).toEqual(new Set(["power"]));
   });
 

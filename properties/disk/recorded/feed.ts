@@ -3,13 +3,12 @@
 import { Effects, isUnknownFile, type NamedFile } from "./effects.js";
 import { Processes } from "./processes.js";
 import type { Replica } from "./replica.js";
-import { bytesOf, numberOf, pathOf, type SystemCall } from "./strace-log.js";
-
-/** The host writes this, and a word, to /dev/null, which places the queue's calls among the system calls. */
-export const MARK = "varq:";
+import { bytesOf, FAULT_MARK, MARK, numberOf, pathOf, type SystemCall } from "./strace-log.js";
 
 export interface Listener {
-  onMark(word: string): void;
+  onMark(word: string, thread: number): void;
+  /** A write or a sync is about to have its effect. */
+  onCall?(call: SystemCall, path: string): void;
   /** A crash now would leave something new. */
   onPoint(after: string): void;
 }
@@ -39,8 +38,8 @@ const HANDLERS: Record<string, Handler> = {
     const [descriptor, data, , position, flags] = call.args;
     const named = feed.named(call, descriptor);
     const at = position === "-1" ? undefined : numberOf(position);
-    if (named) feed.effects.write(named, bytesOf(data).subarray(0, call.result), at, flags);
-    else if (pathOf(descriptor) === "/dev/null") feed.mark(bytesOf(data).toString());
+    if (named) feed.write(named, call, bytesOf(data).subarray(0, call.result), at, flags);
+    else if (pathOf(descriptor) === "/dev/null") feed.mark(bytesOf(data).toString(), call);
   },
   "copy_file_range sendfile"(feed, call) {
     const [first, second, third, fourth] = call.args;
@@ -124,6 +123,7 @@ export class Feed {
   /** Two changes were under way at once, so the log may not have them in the order of their effects. */
   hasRace = false;
   failedSyncs = 0;
+  failedWrites = 0;
   /** The time of the replica after each call that changed it. */
   readonly #times: { line: number; time: number }[];
 
@@ -141,6 +141,7 @@ export class Feed {
     // A child's calls may be logged before the call that made it returns.
     const lineOf = (call: SystemCall): number => (/clone|fork/.test(call.name) ? call.began : call.ended);
     for (const call of calls.toSorted((a, b) => lineOf(a) - lineOf(b))) {
+      if (call.result < 0 && call.detail.includes("EFBIG")) this.failedWrites++;
       if (call.result < 0 && !(/^f(data)?sync$/.test(call.name) && call.detail.includes("EIO"))) continue;
       try {
         HANDLER_OF.get(call.name)?.(this, call);
@@ -159,11 +160,18 @@ export class Feed {
     return this.#times.findLast((entry) => entry.line < line)?.time ?? 0;
   }
 
-  mark(text: string): void {
-    if (text.startsWith(MARK)) this.listener.onMark(text.slice(MARK.length));
+  mark(text: string, { thread }: SystemCall): void {
+    if (text === MARK + FAULT_MARK) this.failedWrites++;
+    else if (text.startsWith(MARK)) this.listener.onMark(text.slice(MARK.length), thread);
+  }
+
+  write(named: NamedFile, call: SystemCall, data: Buffer, at: number | undefined, flags?: string): void {
+    this.listener.onCall?.(call, named.path);
+    this.effects.write(named, data, at, flags);
   }
 
   sync(named: NamedFile, call: SystemCall): void {
+    if (call.name !== "msync") this.listener.onCall?.(call, named.path);
     this.synced.add(named.file.inode);
     if (call.result < 0) this.failedSyncs++;
     this.effects.sync(named, this.timeAt(call.began), call.result < 0);

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import { type Content, type Run, SECTOR_BYTES } from "../content.js";
-import type { Entry, Replica } from "./replica.js";
+import { type Entry, QUEUE, type Replica } from "./replica.js";
 
 const digests = new WeakMap<Run, string>();
 
@@ -45,11 +45,17 @@ export function digestOf(replica: Replica): string {
 
 /** Replaces all that is in `root`. */
 export function writeImage(replica: Replica, root: string): void {
-  fs.rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   fs.mkdirSync(root, { recursive: true });
+  // Removing a directory can take longer than all the rest.
+  const isKept = replica.inodeAt(QUEUE) !== undefined && fs.existsSync(join(root, QUEUE));
+  const inside = isKept ? fs.readdirSync(join(root, QUEUE)).map((name) => join(QUEUE, name)) : [];
+  for (const path of [...fs.readdirSync(root).filter((name) => !isKept || name !== QUEUE), ...inside]) {
+    fs.rmSync(join(root, path), { recursive: true, force: true, maxRetries: 5 });
+  }
   const entries = replica.entries();
   const firstNames = new Map<number, string>();
-  for (const { path, kind } of entries) if (kind === "directory") fs.mkdirSync(join(root, path), 0o700);
+  for (const { path, kind } of entries)
+    if (kind === "directory") fs.mkdirSync(join(root, path), { recursive: true, mode: 0o700 });
   // Oldest first and a millisecond apart, for a queue that orders its files by their times.
   const files = entries.filter(({ kind }) => kind !== "directory").sort((a, b) => a.inode - b.inode);
   const startMs = Date.now() - files.length - 1000;

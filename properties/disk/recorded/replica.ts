@@ -52,9 +52,16 @@ export class Replica {
     return new Replica(this.fileSystem, this.volume.clone(), new Map(this.kinds), new Map(this.origins));
   }
 
+  /** Whether any name is not yet safe, and how many files have data that is not, up to 2. */
+  get unsynced(): { readonly names: boolean; readonly files: number } {
+    let files = 0;
+    for (const { sectorChanges } of this.volume.files.values()) if (sectorChanges.length > 0 && ++files === 2) break;
+    return { names: this.volume.names.changes.length > 0, files };
+  }
+
   get hasUnsynced(): boolean {
-    const { names, files } = this.volume;
-    return names.changes.length > 0 || [...files.values()].some(({ sectorChanges }) => sectorChanges.length > 0);
+    const { names, files } = this.unsynced;
+    return names || files > 0;
   }
 
   /** Where the volume keeps a path. */

@@ -18,6 +18,11 @@ export interface SystemCall {
   readonly ended: number;
 }
 
+/** The host writes this, and a word, to /dev/null, which places the queue's calls among the system calls. */
+export const MARK = "varq:";
+/** The word that comes just before a write that was planned to go wrong. */
+export const FAULT_MARK = "fault";
+
 const UNFINISHED = " <unfinished ...>";
 const HEAD = /^(\d+) +(?:<\.\.\. \w+ resumed>|(\w+)\()/;
 const TAIL = /^\) += (0x[\da-f]+|-?\d+)(.*)$/;
@@ -60,7 +65,17 @@ function splitArguments(text: string): string[] {
   return [...args, text.slice(from).trim()];
 }
 
-const fromHex = (text: string): Buffer => Buffer.from(text.replaceAll("\\x", ""), "hex");
+/** Of `0` to `9` and `a` to `f`. */
+const digitOf = (code: number): number => (code & 15) + 9 * (code >> 6);
+
+/** Reads `\x68\x69`. Taking out each `\x` for `Buffer.from` would cost more than all else that a large write does. */
+function fromHex(text: string): Buffer {
+  const bytes = Buffer.allocUnsafe(text.length >> 2);
+  for (let at = 0; at < bytes.length; at++) {
+    bytes[at] = 16 * digitOf(text.charCodeAt(4 * at + 2)) + digitOf(text.charCodeAt(4 * at + 3));
+  }
+  return bytes;
+}
 
 /** A string, or all the strings of a vector. */
 export function bytesOf(argument = ""): Buffer {
@@ -69,7 +84,7 @@ export function bytesOf(argument = ""): Buffer {
 
 /** The path that follows a descriptor. */
 export function pathOf(argument = ""): string {
-  return fromHex(argument.slice(argument.indexOf("<") + 1, argument.indexOf(">"))).toString();
+  return fromHex(/<((?:\\x..)*)/.exec(argument)?.[1] ?? "").toString();
 }
 
 /** A number, a descriptor, or the first number in brackets. Nothing for NULL. */

@@ -4,16 +4,21 @@ import type { Step, StepOf } from "../../trace/schema.js";
 import { limitFileSize } from "./host/file-limit.js";
 import type { Hosts } from "./host/hosts.js";
 import type { SyncFault } from "./host/strace.js";
+import { WRITE } from "./host/write-plan.js";
 import type { Session } from "./session.js";
 
-/** The name of a count. */
-export const FAILED_SYNCS = "failed syncs";
+/** The names of counts. */
+export const [FAILED_SYNCS, FAILED_WRITES] = ["failed syncs", "failed writes"];
+const MOST_PLANNED_WRITES = 2 ** 16;
 /** By the `seed` of the step. */
 const SYNC_CALLS = [["fsync", "fdatasync"], ["fsync"], ["fdatasync"]];
 const syncCallsOf = ({ seed = 0 }: StepOf<"fault">): string[] => SYNC_CALLS[seed % SYNC_CALLS.length] as string[];
 
+export const failsWrite = (step: Step): step is StepOf<"fault"> =>
+  step.op === "fault" && ["full", "failedWrite", "shortWrite"].includes(step.kind);
+/** Any other fault of a write strikes once, and only in Node. */
 export const limitsFiles = (step: Step): boolean =>
-  step.op === "fault" && (step.kind === "full" || step.kind === "failedWrite");
+  failsWrite(step) && step.kind !== "shortWrite" && step.after === undefined;
 export const failsSync = (step: Step): boolean => step.op === "fault" && step.kind === "failedSync";
 
 /** strace must know of a failed sync when it starts, so the steps up to the next stop are searched for one. */
@@ -25,24 +30,30 @@ export function syncFaultAhead(steps: readonly Step[], from: number): SyncFault 
 }
 
 /** Gives a note on what was armed, or nothing for a kind of fault that a target cannot be given. */
-export async function armFault(
+export function armFault(
   step: StepOf<"fault">,
   session: Session | undefined,
   { root, hosts }: { root: string; hosts: Hosts },
-): Promise<string | undefined> {
-  const { kind, after = 0, roomBytes = 0, seed = 0 } = step;
+): string | undefined {
+  const { kind, after = 0, roomBytes = 0, seed = 0, refusesWhole } = step;
   if (kind === "failedSync") return `call ${after + 1} of ${syncCallsOf(step).join(" and of ")} since the open fails`;
-  if (kind !== "shortWrite" && !limitsFiles(step)) return undefined;
+  if (!failsWrite(step)) return undefined;
   if (!session) return "the queue is not open";
   session.isFaulty = true;
-  if (kind === "shortWrite") {
-    await session.tell({ name: "shortenWrite", after });
-    return `write ${after + 1} from here is cut short`;
+  const code = kind === "full" ? "ENOSPC" : "EIO";
+  if (!limitsFiles(step)) {
+    const [plan, effect] =
+      kind === "shortWrite"
+        ? [WRITE.isHalved, "is cut short"]
+        : refusesWhole
+          ? [WRITE.fails, `fails (${code})`]
+          : [WRITE.fails + WRITE.isHalved, `is cut short, and the next one fails (${code})`];
+    hosts.planWrites(plan + WRITE.passes.repeat(Math.min(after, MOST_PLANNED_WRITES)), code);
+    return `write ${after + 1} from here ${effect}`;
   }
   const sizes = kind === "full" || roomBytes > 0 ? [...fileSizes(root).sort((a, b) => b - a), 0] : [0];
   const limit = (sizes[seed % sizes.length] as number) + roomBytes;
-  const code = kind === "full" ? "ENOSPC" : "EIO";
-  hosts.nameWriteError(code);
+  hosts.planWrites("", code);
   limitFileSize(session.host.pid, limit);
   return `no file can be written past byte ${limit} (${code})`;
 }

@@ -67,7 +67,7 @@ export class Player {
     if (step.op === "advance") this.#startAfter = step.operations;
     else if (step.op === "wait") await sleep(Math.min(step.ms, LONGEST_WAIT_MS));
     else if (step.op === "heal") stage.heal();
-    else if (step.op === "fault") this.#note(client, (await stage.arm(step)) ?? skipped);
+    else if (step.op === "fault") this.#note(client, stage.arm(step) ?? skipped);
     else if (step.op === "restart" || step.op === "crash") {
       await this.#settle(client);
       if (!this.#failure) await (step.op === "crash" ? this.#crash(step, client) : this.#restart(client));

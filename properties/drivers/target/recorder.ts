@@ -3,7 +3,9 @@ import { Feed } from "../../disk/recorded/feed.js";
 import { differences } from "../../disk/recorded/image.js";
 import { type Replica, shown } from "../../disk/recorded/replica.js";
 import { parseLog } from "../../disk/recorded/strace-log.js";
+import type { Site } from "../../trace/generate/target-faults.js";
 import type { Entry } from "./session.js";
+import { Sites, shapeOf } from "./sites.js";
 
 /** The disk as one system call left it. */
 export interface Snapshot {
@@ -19,9 +21,9 @@ export interface Point {
   readonly seen: number;
   /** And how many of `Recorder.changes`. */
   readonly changes: number;
-  /** What led up to it, without numbers, so that like points can be told from rare ones. */
+  /** What led up to it and what is not synced, without numbers, so that like points can be told from rare ones. */
   readonly shape: string;
-  readonly followsFailedSync: boolean;
+  readonly followsFault: boolean;
   /** One of the queue's calls has just returned. */
   readonly isReturn: boolean;
 }
@@ -41,6 +43,9 @@ export class Recorder {
   /** The replica is wrong, but for a reason that another run will not have. */
   hasDiverged = false;
   failedSyncs = 0;
+  failedWrites = 0;
+  /** By their shapes. */
+  readonly sites: Map<string, Site> = new Map();
   /** Files that the target can change through a map. One that it never syncs is scratch: nothing is owed for it. */
   readonly mapped: Set<number> = new Set();
   readonly #draw = new Draw(0);
@@ -62,37 +67,41 @@ export class Recorder {
     const unplaced = new Map(entries.map((entry, index) => [entry.mark ?? index, entry]));
     const place = (entry: Entry) => this.entries.push({ ...entry, time: replica.volume.time });
     let [last, shapes, isOver] = ["the start", [""], false];
+    const sites = new Sites(this.sites);
     let snapshot: Snapshot | undefined;
     const addPoint = (returned: string, isNeeded = false): void => {
-      const shape = `${shapes} ${returned}`;
+      const shape = `${shapes} ${returned} ${Object.values(replica.unsynced)}`;
       const alike = (this.#alike.get(shape) ?? 0) + 1;
       this.#alike.set(shape, alike);
       if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / alike)) return;
       snapshot ??= { replica: replica.clone(), after: last };
-      const followsFailedSync = this.failedSyncs + feed.failedSyncs > 0;
+      const followsFault = this.failedSyncs + feed.failedSyncs + this.failedWrites + feed.failedWrites > 0;
       this.points.push({
         snapshot,
         seen: this.entries.length,
         changes: this.changes.length,
         shape,
-        followsFailedSync,
+        followsFault,
         isReturn: returned !== "",
       });
     };
     const feed: Feed = new Feed(replica, this.root, {
       onPoint: (after) => {
         [last, snapshot] = [after, undefined];
-        shapes = [...shapes.slice(-1), after.replace(/[\da-f]{4,}|\d+/g, "")];
+        shapes = [...shapes.slice(-1), shapeOf(after)];
         if (isOver) return;
+        sites.onChange(shapeOf(after));
         this.changes.push({ text: after.replace(/^the /, ""), seen: this.entries.length, time: replica.volume.time });
         if (!this.isCreating) addPoint("");
       },
-      onMark: (word) => {
+      onCall: (call, path) => isOver || this.isCreating || sites.onCall(call, path),
+      onMark: (word, thread) => {
         const entry = unplaced.get(word);
         if (!entry || isOver) return;
         isOver = entry === cutAt;
         unplaced.delete(word);
         if (!isOver) place(entry);
+        sites.onMark(entry, thread);
         if (this.isCreating && entry.call === "open" && word.startsWith("end")) {
           replica.syncAll(replica.volume.time);
           [this.isCreating, snapshot] = [false, undefined];
@@ -106,6 +115,7 @@ export class Recorder {
       addPoint("", true);
     }
     this.failedSyncs += feed.failedSyncs;
+    this.failedWrites += feed.failedWrites;
     this.#compare(feed, wasKilled);
   }
 

@@ -79,11 +79,6 @@ export class Session {
     if (answer.varq === "threw") enter("end", judged && { kind: "end", key: id, outcome: "failed" });
     return FAILED;
   }
-
-  /** A request to the host, which the queue does not see. */
-  async tell(call: Call): Promise<void> {
-    await this.host.call({ id: ++lastId, call }, this.timeoutMs);
-  }
 }
 
 function receivedOf(handle: number, fetched: Fetched | undefined) {

@@ -70,7 +70,7 @@ export class Stage {
     }
   }
 
-  async arm(step: StepOf<"fault">): Promise<string | undefined> {
+  arm(step: StepOf<"fault">): string | undefined {
     this.#isLimited ||= limitsFiles(step);
     return armFault(step, this.session, this.setup);
   }
@@ -78,6 +78,7 @@ export class Stage {
   heal(): void {
     if (this.#isLimited && this.session) limitFileSize(this.session.host.pid, "unlimited");
     this.#isLimited = false;
+    if (this.session?.isFaulty) this.setup.hosts.planWrites("");
   }
 
   /** A close that fails is a kill. */
@@ -121,9 +122,10 @@ export class Stage {
     const { session, setup } = this;
     if (!session) return;
     const { host } = session;
-    if (hasClosed) this.heal();
-    else await host.kill();
-    [this.session, this.#isLimited] = [undefined, false];
+    if (!hasClosed) await host.kill();
+    this.#isLimited &&= hasClosed;
+    this.heal();
+    this.session = undefined;
     this.#keepOutput(host);
     const isSpent = !hasClosed || setup.isFresh || this.#hasSyncFault;
     try {

@@ -67,13 +67,18 @@ async function runSeeds(pool: Pool, plan: Plan, { onRun }: Observer) {
   let runs = 0;
   let started = 0;
 
+  /** A target's runs are long, and vary with timing anyway, so its first failure does not wait for the others. */
+  const isOver = (): boolean => plan.target !== undefined && failures.length > 0;
+
   /** Gives whether it ran out of seeds. */
   async function work(): Promise<boolean> {
     while (failures.length === 0 && !signal?.aborted && seconds() < time) {
       const { done, value: seed } = seeds.next();
       if (done) return true;
       const order = started++;
-      const outcome = await pool.run({ seed }, time - seconds() + GRACE_SECONDS);
+      const left = plan.finishesFirstRuns && order < plan.jobs ? Infinity : time - seconds() + GRACE_SECONDS;
+      const outcome = await pool.run({ seed }, left);
+      if (isOver()) break;
       addCounts(counts, outcome?.counts ?? { "runs cut off": 1 });
       if (outcome === undefined) break;
       runs++;
@@ -85,8 +90,11 @@ async function runSeeds(pool: Pool, plan: Plan, { onRun }: Observer) {
     return false;
   }
 
-  const ranOut = (await Promise.all(Array.from({ length: plan.jobs }, work))).every(Boolean);
-  // The earliest run wins, not the quickest, so that the number of cores does not change the result.
+  const ranOut = await new Promise<boolean>((resolve, reject) => {
+    const workers = Array.from({ length: plan.jobs }, () => work().finally(() => isOver() && resolve(false)));
+    Promise.all(workers).then((each) => resolve(each.every(Boolean)), reject);
+  });
+  // Otherwise the earliest run wins, not the quickest, so that the number of cores does not change the result.
   const [failed] = failures.sort((a, b) => a.order - b.order);
   const stoppedBy: FuzzReport["stoppedBy"] = failed
     ? "failure"

@@ -43,6 +43,8 @@ export interface Plan extends FuzzOptions {
   readonly profiles: readonly string[];
   readonly jobs: number;
   readonly out: string;
+  /** No budget was given, so the first runs may outlast `time`: a slow target must not go unjudged for it. */
+  readonly finishesFirstRuns: boolean;
 }
 
 const schema = z
@@ -84,6 +86,7 @@ export function planOf(options: FuzzOptions): Plan {
     seed,
     shard,
     time: time ?? (runs === undefined ? DEFAULT_SECONDS : undefined),
+    finishesFirstRuns: time === undefined,
     profiles: PROFILE_NAMES.filter((name) => profiles?.includes(name) ?? target === undefined),
     jobs: Math.min(jobs ?? availableParallelism(), runs ?? Infinity),
     out: options.out ?? DEFAULT_OUT,

@@ -12,7 +12,8 @@ import type { Answer, Task, Work } from "./campaign.worker.js";
 import type { Plan } from "./options.js";
 import { FROM_SOURCE } from "./paste.js";
 
-const LONGEST_RUN_SECONDS = 600;
+/** Each call of a target has a time limit of its own, and a server may take long to start. */
+const LONGEST_RUN_SECONDS = { engine: 600, target: 3600 };
 
 export interface Pool {
   /** Gives nothing if the work outlasts `seconds`, or once the campaign's signal aborts. */
@@ -34,6 +35,7 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
   });
   // A worker that dies while idle is replaced, and has no run to answer for.
   workers.on("error", () => {});
+  const longest = LONGEST_RUN_SECONDS[target === undefined ? "engine" : "target"];
   let tasks = 0;
   /** Work that was cut off is still going in its worker. */
   let hasStaleWork = false;
@@ -52,7 +54,7 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
   }
 
   async function run(work: Work | undefined, seconds: number): Promise<Outcome | undefined> {
-    const cutOffMs = 1000 * Math.min(seconds, LONGEST_RUN_SECONDS);
+    const cutOffMs = 1000 * Math.min(seconds, longest);
     const hangFile = join(scratch, `hang-${tasks++}`);
     const { outcome, badInput } = await ask({ choice: { target, profiles, fs, waive }, work, cutOffMs, hangFile });
     // Ctrl-C also reaches the processes under test, so a run that it cut short proves nothing.
@@ -60,8 +62,8 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
     if (badInput !== undefined) throw new UsageError(badInput);
     if (outcome) return outcome;
     hasStaleWork = true;
-    if (seconds <= LONGEST_RUN_SECONDS) return undefined;
-    return blame(undefined, new Error(`still running after ${LONGEST_RUN_SECONDS} s`), target);
+    if (seconds <= longest) return undefined;
+    return blame(undefined, new Error(`still running after ${longest} s`), target);
   }
 
   async function close(): Promise<void> {

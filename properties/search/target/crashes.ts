@@ -18,9 +18,12 @@ export interface Clue {
   readonly images: number | undefined;
 }
 
+export function clueOf({ point, loss }: Crash, images?: number): Clue {
+  return { loss: loss?.name, shape: point.shape, images };
+}
+
 export interface Choosing {
   readonly step: StepOf<"crash">;
-  readonly stepIndex: number;
   readonly isBetweenCalls: boolean;
   /** Mixes the order, for a search that will stop early. Otherwise the last step's points come first. */
   readonly seed?: number | undefined;
@@ -70,26 +73,49 @@ export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
   return { point, loss: seed === undefined ? EVERYTHING_LOST : draw.among(lossesOf(replica, draw)) };
 }
 
+/** A point's weight is multiplied by these, and the lightest is tried first. */
+const WEIGHTS = { luck: 8, unsuspicious: 4, beforeFault: 100, notLatest: 1000 };
+
+/** Points unlike those before them come first, and most of all a call that returns while something is not synced. */
+function weigh(recorder: Recorder, choosing: Choosing): { point: Point; weight: number }[] {
+  const { seed, like } = choosing;
+  const points = pointsOf(recorder, choosing);
+  const near = new Set(latest(recorder, points));
+  // What a fault has harmed may be mended by the next write or sync.
+  const urgent = points.filter(({ followsFault, isReturn }) => followsFault && isReturn).slice(0, 2);
+  const alike = new Map<string, number>();
+  return (seed === undefined ? points.toReversed() : points).map((point) => {
+    const nth = (alike.get(point.shape) ?? 0) + 1;
+    alike.set(point.shape, nth);
+    if (point.shape === like?.shape) return { point, weight: 0 };
+    if (urgent.includes(point) || point === points.at(-1)) return { point, weight: 1 / WEIGHTS.luck };
+    // The second of its kind is still quick to reach, and has more to lose than the first.
+    const rarity = seed === undefined ? nth : Math.abs(nth - 2) + 1;
+    const factors = [
+      point.isReturn && point.snapshot.replica.hasUnsynced ? 1 : WEIGHTS.unsuspicious,
+      urgent[0] && !point.followsFault ? WEIGHTS.beforeFault : 1,
+      seed === undefined && !near.has(point) ? WEIGHTS.notLatest : 1,
+    ];
+    return { point, weight: factors.reduce((product, factor) => product * factor, rarity) };
+  });
+}
+
 /**
- * Every point, with each way to lose power there. Plain losses come first, and so do points unlike the others. The
- * losses at a point are listed only when its turn comes, since that takes a look at every unsynced sector.
+ * Every point, with each way to lose power there. Plain losses come first. The losses at a point are listed only when
+ * its turn comes, since that takes a look at every unsynced sector.
  */
 export function* everyCrash(recorder: Recorder, choosing: Choosing): Generator<Crash> {
   const { step, seed, like } = choosing;
-  const points = pointsOf(recorder, choosing);
-  const near = new Set(latest(recorder, points));
   const draw = new Draw(seed ?? 0);
-  const alike = new Map<string, number>();
-  for (const { shape } of points) alike.set(shape, (alike.get(shape) ?? 0) + 1);
-  // What a failed sync left unsafe may be saved by the next, so the calls that return just after it come first.
-  const urgent = points.filter(({ followsFailedSync, isReturn }) => followsFailedSync && isReturn).slice(0, 2);
   const ranks = step.by === "power" && !like ? MOST_LOSSES : 1;
-  const turns = points.toReversed().flatMap((point) =>
+  const turns = weigh(recorder, choosing).flatMap(({ point, weight }) =>
     Array.from({ length: ranks }, (_, rank) => {
-      const luck = seed === undefined ? (near.has(point) ? 1 : 1000) : 1 + draw.below(1000);
-      const isFirst = point.shape === like?.shape || (rank === 0 && urgent.includes(point));
-      const weight = isFirst ? 0 : (rank + 2) * (alike.get(point.shape) as number) * luck;
-      return { point, rank, weight };
+      const luck = seed === undefined ? 1 : 1 + draw.below(WEIGHTS.luck);
+      return {
+        point,
+        rank,
+        weight: (rank === 0 ? weight : Math.max(weight, WEIGHTS.unsuspicious)) * (rank + 2) * luck,
+      };
     }),
   );
   const listed = new Map<Snapshot, Loss[]>();

@@ -1,13 +1,12 @@
 import { describeFates, likelyCause } from "../../disk/recorded/explain.js";
-import { limitsFiles } from "../../drivers/target/faults.js";
-import type { Step, Trace } from "../../trace/schema.js";
+import { failsWrite } from "../../drivers/target/faults.js";
+import type { Trace } from "../../trace/schema.js";
 import { describeStep } from "../../trace/steps.js";
 import { callsAt, stepAt } from "./crashes.js";
 import type { Story, Strike } from "./story.js";
 
 const BAD_WRITE =
   "a write failed or was cut short, and the queue confirmed it all the same, wrote on behind it, or had no other copy";
-const failsWrite = (step: Step): boolean => limitsFiles(step) || (step.op === "fault" && step.kind === "shortWrite");
 
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {

@@ -9,6 +9,7 @@ import type { Clue, Crash } from "./crashes.js";
 
 export interface TargetFailure extends Failure {
   readonly crash?: Clue | undefined;
+  readonly earlierCrash?: Clue | undefined;
 }
 
 /** A crash that was rebuilt. */
@@ -27,9 +28,7 @@ export interface Story extends Played {
 
 export const powerLosses = ({ strikes }: Story): number => strikes.filter(({ loss }) => loss).length;
 
-export function harmedFiles({ strikes }: Story): (number | undefined)[] {
-  return [...new Set(strikes.at(-1)?.fates.flatMap(({ outcome, inode }) => (outcome === "kept" ? [] : [inode])))];
-}
+export const lastStrike = ({ strikes }: Story): Strike => strikes.at(-1) as Strike;
 
 export function joined(past: Story, { entries, failure, notes, output }: Played): Story {
   return {

@@ -19,7 +19,7 @@ import { Hosts } from "../../drivers/target/host/hosts.js";
 import { describeHistory, historyOf } from "../../drivers/target/judge.js";
 import type { Trace } from "../../trace/schema.js";
 import { explain } from "./explain.js";
-import { tracesOfRun } from "./run.js";
+import { Runs } from "./run.js";
 import { sightsOf } from "./sights.js";
 import { termsFor } from "./terms.js";
 import { cutShort, SHRINKING, Trials, type Tried } from "./trials.js";
@@ -82,7 +82,7 @@ export class Target implements Subject {
   readonly #trials: Trials;
   /** The last crash image kept. A target that salts its files gives another at each replay. */
   #image: string | undefined;
-  #runs = 0;
+  readonly #runs = new Runs();
   readonly #onExt4 = new Map<string, string>();
 
   constructor(
@@ -102,11 +102,9 @@ export class Target implements Subject {
   /** Runs a trace of each kind, so that a run that holds has tried all that is not waived. */
   async runSeed(seed: number, signal?: AbortSignal): Promise<Outcome> {
     const [counts, unjudged]: [Counts, Unjudged[]] = [{}, []];
-    const { offers, waives } = termsFor({ waives: this.waives }, this.terms);
-    // That trace is always the same, so once is enough.
-    const sweepsFaults = this.#runs++ === 0 && !waives.includes("ioFaults");
-    for (const [steps, sweep] of tracesOfRun(seed, offers.includes("transient"), sweepsFaults, counts)) {
-      if (signal?.aborted) break;
+    const traces = this.#runs.tracesOf(seed, termsFor({ waives: this.waives }, this.terms));
+    for (let next = traces.next(); !next.done && !signal?.aborted; ) {
+      const [steps, sweep] = next.value;
       const whole: Trace = {
         version: 1,
         seed: seed % 10_000,
@@ -119,6 +117,7 @@ export class Target implements Subject {
       addCounts(counts, tried.counts);
       unjudged.push(...tried.unjudged);
       if (tried.story.failure) return this.#outcome({ ...tried, counts }, whole, true);
+      next = traces.next(tried);
     }
     return { counts, unjudged, notes: this.notes };
   }

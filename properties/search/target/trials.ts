@@ -93,9 +93,9 @@ export class Trials {
     const attempt = new Attempt({ trace, hosts, terms, root, isFresh, timeoutMs, counts, seen }, fs ?? "posix", sweep);
     const story = await attempt.run().finally(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
     this.#slowestCallMs = seen.slowestCallMs;
-    const { hasDiverged } = attempt;
+    const { hasDiverged, unjudged: doubts } = attempt.doubts;
     if (hasDiverged) counts["crashes not rebuilt, as racing writes had no known order"] = 1;
-    return { story, counts, unjudged: [...unjudged, ...attempt.unjudged], hasShared: seen.hasShared, hasDiverged };
+    return { story, counts, unjudged: [...unjudged, ...doubts], hasShared: seen.hasShared, hasDiverged };
   }
 }
 

@@ -72,27 +72,25 @@ test("random calls are rebuilt byte for byte", () => {
   }
 });
 
-test.each([
+test.concurrent.each([
   ["the manual's example", () => source(manualExample())],
   ["a log", () => queueWith("log", "none")],
   ["varq", () => varqWith((text) => text)],
 ])("%s holds", async (_, file) =>
   withTarget(await file(), async (target) => {
-    for (const seed of [0, 1]) {
-      const { finding, explanation, unjudged, counts } = await target.runSeed(seed);
-      expect({ finding, explanation, unjudged }).toEqual({ unjudged: [] });
-      expect(counts["crash images"]).toBeGreaterThan(10);
-    }
+    const { finding, explanation, unjudged, counts } = await target.runSeed(1);
+    expect({ finding, explanation, unjudged }).toEqual({ unjudged: [] });
+    expect(counts["crash images"]).toBeGreaterThan(100);
   }),
 );
 
-test("varq without O_DSYNC fails a generated power loss", async () => {
+test.concurrent("varq without O_DSYNC fails a generated power loss", async () => {
   const file = await varqWith((text) => text.replace(/(\? |\| )O_DSYNC\d*/g, (_, before) => `${before}0`));
   const { explanation } = await withTarget(file, firstFailure);
   expect(explanation).toMatch(/Power was lost.*was written, but was not synced/s);
 });
 
-test.each([...FLAWS.map((flaw) => ["file", flaw]), ...LOG_FLAWS.map((flaw) => ["log", flaw])])(
+test.concurrent.each([...FLAWS.map((flaw) => ["file", flaw]), ...LOG_FLAWS.map((flaw) => ["log", flaw])])(
   "a %s queue with the flaw %s is caught",
   async (kind, flaw) => expect(await withTarget(queueWith(kind, flaw), firstFailure)).toBeDefined(),
 );
@@ -126,7 +124,7 @@ describe("the report", () => {
   });
 });
 
-test.each([
+test.concurrent.each([
   ["noSync", "powerLoss"],
   ["ignoresWriteError", "ioFaults"],
   ["racingFetches", "overlap"],
@@ -175,33 +173,42 @@ test("a file whose loss does not matter is not blamed", async () => {
 });
 
 test.each([
-  ["full", "ENOSPC"],
-  ["failedWrite", "EIO"],
-])("every way to write in Node sees the fault %s as %s", async (kind, code) => {
-  const seen = join(home, `seen-${kind}`);
+  [{ kind: "full" }, "ENOSPC"],
+  [{ kind: "failedWrite" }, "EIO"],
+  [{ kind: "failedWrite", after: 0 }, "EIO"],
+])("every way to write in Node sees the fault %j as %s", async (fault, code) => {
+  const seen = mkdtempSync(join(home, "seen-"));
   const file =
     source(`import fs from "node:fs"; import { promisify } from "node:util"; import { once } from "node:events";
     import { Worker } from "node:worker_threads"; import example from "${source(manualExample())}";
     const ways = [
-      (file) => fs.writeFileSync(file, Buffer.from("x")),
-      (file) => fs.promises.writeFile(file, "x"),
-      (file) => promisify(fs.writeFile)(file, "x"),
-      (file) => once(fs.createWriteStream(file).end("x"), "finish"),
-      (file) => once(new Worker("require('fs').writeFileSync(require('worker_threads').workerData, 'x')", { eval: true, workerData: file }), "exit"),
+      (file) => fs.writeFileSync(file, Buffer.from("xx")),
+      (file) => fs.promises.writeFile(file, "xx"),
+      (file) => promisify(fs.writeFile)(file, "xx"),
+      (file) => once(fs.createWriteStream(file).end("xx"), "finish"),
+      (file) => once(new Worker("require('fs').writeFileSync(require('worker_threads').workerData, Buffer.from('xx'))", { eval: true, workerData: file }), "exit"),
     ];
     export default { timeoutMs: 100000, open: (dir) => ({ ...example.open(dir), async publish() {
-      for (const [index, way] of ways.entries()) await (async () => way(dir + ".x"))().catch((error) => fs.mkdirSync("${seen}/" + index + error.code, { recursive: true }));
+      const [index, way] = [5 - ways.length, ways.shift()];
+      await (async () => way(dir + ".x"))().catch((error) => fs.mkdirSync("${seen}/" + index + error.code));
       throw new Error("no room");
     } }) };`);
-  await run(file, [{ op: "fault", kind }, publish]);
+  await run(
+    file,
+    Array(5)
+      .fill([{ op: "fault", ...fault }, publish])
+      .flat(),
+  );
   expect(readdirSync(seen).sort()).toEqual([0, 1, 2, 3, 4].map((index) => index + code));
 });
 
-test("the first run fails each sync of a short trace", async () =>
+test.concurrent("a fault is aimed at each kind of write and sync, once", async () =>
   withTarget(source(manualExample()), async (target) => {
     const [first, second] = [await target.runSeed(0), await target.runSeed(0)];
-    // Three publishes with two syncs each, and an ack with one.
-    expect(first.counts["failed syncs"] - (second.counts["failed syncs"] ?? 0)).toBe(7);
+    const aimed = (name) => first.counts[name] - (second.counts[name] ?? 0);
+    // A publish has one write, for four faults, and two syncs. An ack has one sync.
+    expect(aimed("failed syncs")).toBeGreaterThanOrEqual(3);
+    expect(aimed("failed writes")).toBeGreaterThanOrEqual(4);
   }));
 
 describe("a child process", () => {

@@ -3,5 +3,10 @@ import usual from "../../../vitest.config.js";
 
 // These need a browser or the npm registry, so `npm test` leaves them out. Two that pack at once would share dist/.
 export default defineConfig({
-  test: { ...usual.test, fileParallelism: false, include: ["properties/tests/acceptance/*.accept.ts"] },
+  test: {
+    ...usual.test,
+    fileParallelism: false,
+    maxConcurrency: 2,
+    include: ["properties/tests/acceptance/*.accept.ts"],
+  },
 });

@@ -18,6 +18,11 @@ export const LOG_FLAWS = [
   "compactionDirectoryUnsynced",
   "compactsInPlace",
   "recoveryRewrites",
+  "mendsInPlace",
+  "syncsOnlyNewName",
+  "compactionIgnoresWriteError",
+  "compactionIgnoresSyncError",
+  "makesRoomInPlace",
   "ignoresSyncError",
   "retriesSync",
   "ignoresWriteError",
@@ -44,6 +49,8 @@ export function logQueue(flaw) {
     return flaw === "noChecksum" ? 0 : createHash("md5").update(covered).digest().readUInt32LE(0);
   };
 
+  const heeding = (ignoring, promise) => (flaw === ignoring ? promise.catch(() => {}) : promise);
+
   function encode(kind, id, body = Buffer.alloc(0)) {
     const record = Buffer.concat([Buffer.alloc(HEADER_BYTES), body]);
     for (const [index, field] of [kind, id, body.length].entries()) record.writeUInt32LE(field, 4 + 4 * index);
@@ -67,6 +74,7 @@ export function logQueue(flaw) {
 
   async function open(dir) {
     const path = join(dir, "log");
+    const isNew = !(await fs.readdir(dir)).includes("log");
     let file = await fs.open(path, fs.constants.O_RDWR | fs.constants.O_CREAT);
     const bytes = await fs.readFile(path);
     let { live, end, nextId } = decode(bytes);
@@ -76,8 +84,10 @@ export function logQueue(flaw) {
 
     async function syncDirectory() {
       const directory = await fs.open(dir, "r");
-      const syncing = directory.sync().finally(() => directory.close());
-      await (flaw === "ignoresDirectorySyncError" ? syncing.catch(() => {}) : syncing);
+      await heeding(
+        "ignoresDirectorySyncError",
+        directory.sync().finally(() => directory.close()),
+      );
     }
 
     async function write(data) {
@@ -100,8 +110,8 @@ export function logQueue(flaw) {
     async function compact(inPlace) {
       const data = liveRecords();
       const next = await fs.open(inPlace ? path : `${path}.new`, "w+");
-      await next.writeFile(data);
-      if (flaw !== "compactionUnsynced") await next.datasync();
+      await heeding("compactionIgnoresWriteError", next.writeFile(data));
+      if (flaw !== "compactionUnsynced") await heeding("compactionIgnoresSyncError", next.datasync());
       if (!inPlace) await fs.rename(`${path}.new`, path);
       if (flaw !== "compactionDirectoryUnsynced") await syncDirectory();
       const old = file;
@@ -112,8 +122,7 @@ export function logQueue(flaw) {
     async function commit(group) {
       if (failure && flaw !== "goesOnAfterTornWrite" && flaw !== `goesOnAfter${failure.code}`) throw failure;
       if (flaw === "syncsBeforeWrite") await sync();
-      const writing = write(Buffer.concat(group.map(({ record }) => record)));
-      await (flaw === "ignoresWriteError" ? writing.catch(() => {}) : writing);
+      await heeding("ignoresWriteError", write(Buffer.concat(group.map(({ record }) => record))));
       const isLarge = group.length > 1 && group.reduce((bytes, { record }) => bytes + record.length, 0) > 65_536;
       const isSkipped =
         (flaw === "acksUnsynced" && group.every(({ kind }) => kind === ACK)) ||
@@ -141,6 +150,7 @@ export function logQueue(flaw) {
         } catch (error) {
           // What the file holds is unknown now, so nothing more may be confirmed.
           failure = error;
+          if (flaw === "makesRoomInPlace" && error.code === "ENOSPC") await compact(true).catch(() => {});
           for (const { reject } of group) reject(error);
         }
       }
@@ -164,8 +174,8 @@ export function logQueue(flaw) {
     if (flaw === "keepsTornTail") end = bytes.length;
     await file.truncate(end);
     await file.datasync();
-    if (flaw !== "noDirectorySync") await syncDirectory();
-    if (flaw === "recoveryRewrites") await compact(true);
+    if (flaw !== "noDirectorySync" && (isNew || flaw !== "syncsOnlyNewName")) await syncDirectory();
+    if (flaw === "recoveryRewrites" || (flaw === "mendsInPlace" && end < bytes.length)) await compact(true);
 
     return {
       publish(body) {

@@ -1,37 +1,50 @@
-// Each fault at each call of one short trace, which chance would take many runs to cover.
+// Faults that are aimed, where chance would take many runs. Each trace ends in a power loss, and its sweep looks both
+// straight after the fault, before a later write can mend the harm, and after the queue has written on behind it.
 import type { Step, StepOf } from "../schema.js";
+
+type Fault = StepOf<"fault">;
+
+/** A write or a sync that a run was seen to make. */
+export interface Site {
+  /** The same for like sites, such as the write of each publish. */
+  readonly shape: string;
+  readonly kind: "write" | "fsync" | "fdatasync";
+  /** How many of its kind came before it: writes since step `from` began, and syncs since the open. */
+  readonly after: number;
+  /** The first and the last of the steps that were under way. */
+  readonly from: number;
+  readonly to: number;
+}
 
 const publish: Step = { op: "publish", size: 40 };
 const ack: Step[] = [{ op: "fetch" }, { op: "ack" }];
-/** Each writes. The last of them is never struck, and shows whether the queue wrote on behind a torn write. */
-const CALLS: readonly Step[][] = [[publish], [publish], ack, [publish]];
-/** No queue needs more for these calls, but one that syncs on a timer would never run out. */
-const MOST_SYNCS = 24;
+const ENDING: readonly Step[] = [publish, { op: "crash", by: "power" }];
 
-const WRITE_FAULTS: readonly StepOf<"fault">[] = [
-  ...(["full", "failedWrite"] as const).flatMap((kind): StepOf<"fault">[] => [
-    { op: "fault", kind },
-    { op: "fault", kind, roomBytes: 3 },
-    { op: "fault", kind, roomBytes: 3, seed: 1 },
-  ]),
-  ...[0, 1, 2].map((after) => ({ op: "fault", kind: "shortWrite", after }) as const),
+const LIMITS: readonly Fault[] = [
+  { op: "fault", kind: "full" },
+  { op: "fault", kind: "full", roomBytes: 3 },
+  { op: "fault", kind: "full", roomBytes: 3, seed: 1 },
+  { op: "fault", kind: "failedWrite", roomBytes: 3 },
 ];
 
-export const EACH_WRITE_FAULT: readonly Step[][] = CALLS.slice(0, -1).flatMap((call, index) =>
-  WRITE_FAULTS.map((fault): Step[] => [
-    ...CALLS.slice(0, index).flat(),
-    fault,
-    ...call,
-    { op: "heal" },
-    ...CALLS.slice(index + 1).flat(),
-  ]),
+/** A disk that stays full through a publish, and through an ack. This reaches native code too. */
+export const FULL_DISKS: readonly Step[][] = [[publish], ack].flatMap((call) =>
+  LIMITS.map((fault): Step[] => [publish, publish, fault, ...call, { op: "heal" }, ...ENDING]),
 );
 
-/** A list for `fsync` and one for `fdatasync`. Each is played until its fault comes too late to strike. */
-export const EACH_SYNC_FAULT: readonly Step[][][] = [1, 2].map((seed) =>
-  Array.from({ length: MOST_SYNCS }, (_, after): Step[] => [
-    { op: "fault", kind: "failedSync", after, seed },
-    ...CALLS.flat(),
-    { op: "crash", by: "power" },
-  ]),
-);
+/** The steps as far as the site, once with each fault that can strike there. */
+export function faultsAt(steps: readonly Step[], { kind, after, from, to }: Site): Step[][] {
+  const [before, during] = [steps.slice(0, from), steps.slice(from, to + 1)];
+  if (kind !== "write") {
+    const fault: Fault = { op: "fault", kind: "failedSync", after, seed: kind === "fsync" ? 1 : 2 };
+    const opened = steps.slice(0, to + 1).findLastIndex(({ op }) => op === "restart") + 1;
+    return [[...steps.slice(0, to + 1).toSpliced(opened, 0, fault), ...ENDING]];
+  }
+  const faults: Fault[] = [
+    { op: "fault", kind: "full", after },
+    { op: "fault", kind: "shortWrite", after },
+    { op: "fault", kind: "failedWrite", after },
+    { op: "fault", kind: "full", after, refusesWhole: true },
+  ];
+  return faults.map((fault) => [...before, fault, ...during, ...ENDING]);
+}

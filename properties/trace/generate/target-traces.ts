@@ -1,7 +1,7 @@
 // Traces for someone else's queue. Each call costs real I/O and each crash many images, so they are short.
 import fc from "fast-check";
 import type { Step } from "../schema.js";
-import { between, seeds, weighted } from "./choices.js";
+import { between, weighted } from "./choices.js";
 
 type Steps = fc.Arbitrary<Step[]>;
 
@@ -38,13 +38,18 @@ const consume = (most: number): Steps =>
 const call = weighted<Step[]>([5, publish], [4, inTurn(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
 const writing = weighted<Step[]>([2, publish], [1, inTurn(fetch, ack)]);
 const work = (most: number): Steps => inTurn(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
-/** Enough acks to set off a compaction, with messages left that it must keep. */
-const churn = fc.constantFrom(6, 12, 24, 40, 80).chain((scale) => {
-  const round = inTurn(batch(scale >> 1, scale), consume(scale));
-  return inTurn(batch(2, 4), some(1, 2, round), maybe(restart), some(1, 3, call));
-});
+/** Enough acks to set off a compaction, with messages left that it must keep. The first rounds are short, to shrink well. */
+const churn = (acks: number): Steps => {
+  const rounds = [4, 8, 16, ...Array<number>(acks >> 5).fill(32)].map((count) =>
+    between(20, 700).map((bytes): Step[] => [
+      { op: "publishBatch", sizes: [bytes], count },
+      { op: "fetchBatch", max: count },
+      { op: "ack", count },
+    ]),
+  );
+  return inTurn(batch(2, 4), ...rounds);
+};
 
-const withoutRestarts = (steps: Step[]): Step[] => steps.filter(({ op }) => op !== "restart");
 const unawaited = (steps: Step[]): Step[] =>
   steps.map((one) => (one.op !== "advance" ? ({ ...one, await: false } as Step) : one));
 const later = maybe(step({ op: "advance", operations: between(1, 4) }));
@@ -88,10 +93,16 @@ const writeFault = weighted<Step[]>(
     }),
   ],
   [1, step({ op: "fault", kind: "failedWrite" })],
-  [3, step({ op: "fault", kind: "shortWrite", after: between(0, 3) })],
+  [3, step({ op: "fault", kind: fc.constantFrom("shortWrite", "full", "failedWrite"), after: between(0, 3) })],
 );
 const faulty = (before: Steps, during: Steps): Steps =>
-  inTurn(before, writeFault, during, step({ op: "heal" }), publish, maybe(call));
+  inTurn(
+    before,
+    writeFault,
+    during,
+    step({ op: "heal" }),
+    weighted<Step[]>([2, inTurn(publish, maybe(call))], [1, []]),
+  );
 /**
  * The queue must not be reopened between this and a power loss. A new process reads the dropped data from the cache,
  * and has no way to learn that it is not on the disk.
@@ -124,50 +135,47 @@ const kill = weighted<Step[]>(
   [1, step({ op: "crash", again: between(0, 4).map((after) => [{ after }]) })],
 );
 
+const killed = step({ op: "crash", by: "kill" });
+
 /** The likeliest to show a flaw, and the easiest to read, come first. */
 const KINDS: readonly Steps[] = [
   inTurn(publish, powerLoss),
-  inTurn(work(5), powerLoss, afterwards),
-  inTurn(some(10, 30, anyCall), weighted<Step[]>([2, backlog], [1, edges]), fetch, requeue, fetch, restart),
+  inTurn(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
+  // What a killed process had not synced is read back by the next, which may build on it before the power goes.
+  inTurn(publish, killed, drain, publish, powerLoss, afterwards),
+  inTurn(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
   inTurn(
     ...[likeCalls, some(1, 3, overlap), inTurn(stocked, some(1, 3, overlap)), busy].map((race) =>
       inTurn(race, restart, drain),
     ),
   ),
-  inTurn(churn, powerLoss, maybe(afterwards)),
   inTurn(maybe(stocked), some(1, 2, overlap), powerLoss),
-  some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
-  inTurn(syncFault(4), some(3, 3, inTurn(publish, maybe(inTurn(fetch, ack)))), maybe(overlap), powerLoss),
+  inTurn(churn(100), restart, some(1, 3, call), powerLoss, maybe(afterwards)),
+  // A crash in the recovery from another.
+  inTurn(publish, step({ op: "publish", size: between(600, 1600) }), powerLoss, maybe(publish), powerLoss),
   inTurn(
-    work(3),
-    step({ op: "crash", by: fc.constantFrom("power", "kill"), seed: seeds }),
+    weighted<Step[]>([1, work(3)], [1, churn(0)]),
+    weighted<Step[]>([1, powerLoss], [2, killed]),
     some(0, 3, call),
     powerLoss,
   ),
-  // What a killed process had not synced is read back by the next, which may build on it before the power goes.
-  inTurn(
-    maybe(work(2)),
-    writing,
-    step({ op: "crash", by: "kill", seed: seeds }),
-    weighted<Step[]>([2, drain], [1, publish]),
-    powerLoss,
-    afterwards,
-  ),
+  inTurn(edges, consume(6), publish, drain, powerLoss),
   inTurn(bulk, powerLoss),
+  some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
   inTurn(work(3), kill, some(0, 2, call)),
   weighted<Step[]>(
     [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
     [1, inTurn(faulty(stocked, inTurn(acks, acks, publish)), restart)],
   ),
-  weighted<Step[]>(
-    [2, inTurn(syncFault(12), some(6, 6, inTurn(publish, fetch, ack)), powerLoss)],
-    [1, inTurn(syncFault(40), churn.map(withoutRestarts), powerLoss)],
-  ),
+  inTurn(syncFault(8), some(3, 3, inTurn(publish, maybe(inTurn(fetch, ack)))), maybe(overlap), powerLoss),
 ];
+/** Costs as much as all the others, so one run in four has it. */
+const LONG = inTurn(churn(1050), publish, powerLoss);
 
 /** The steps of a trace of each kind. */
 export function targetTraces(seed: number, hasTransients: boolean): Step[][] {
-  const [traces = []] = fc.sample(fc.noBias(fc.tuple(...KINDS)), { seed, numRuns: 1 });
+  const kinds = seed % 4 === 2 ? [...KINDS, LONG] : KINDS;
+  const [traces = []] = fc.sample(fc.noBias(fc.tuple(...kinds)), { seed, numRuns: 1 });
   const isTransient = (one: Step, index: number): boolean => one.op === "publish" && (seed + index) % 3 === 0;
   const mixed = (one: Step, index: number): Step =>
     isTransient(one, index) ? ({ ...one, persistent: false } as Step) : one;

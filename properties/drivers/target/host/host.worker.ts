@@ -4,7 +4,6 @@ import { inspect } from "node:util";
 import type { TargetDelivery, TargetModule, TargetQueue } from "../contract.js";
 import { fileOperations, watchFileChanges, withMoments } from "./moments.js";
 import type { BrokenProperty, Fetched, Loaded, Reply, Request } from "./protocol.js";
-import { shortenWrite, watchWrites } from "./short-writes.js";
 
 class Misshapen extends Error {}
 
@@ -68,7 +67,6 @@ async function perform({ id, call }: Request): Promise<unknown> {
       return load(call.url);
     case "open":
       deliveries.clear();
-      shortenWrite(undefined);
       queue = await target.open(call.dir);
       return requireMethods(queue, "what open() gave", ["publish", "fetch", "close"]);
     case "publish":
@@ -80,8 +78,6 @@ async function perform({ id, call }: Request): Promise<unknown> {
       return void (await deliveries.get(call.delivery)?.[call.name]?.());
     case "close":
       return void (await queue.close());
-    case "shortenWrite":
-      return shortenWrite(call.after);
     case "judge":
       return judge(call.history);
   }
@@ -122,7 +118,6 @@ async function answer(request: Request): Promise<Reply> {
 }
 
 watchFileChanges();
-watchWrites();
 process.on("message", (requests: Request[]) => {
   for (const request of requests) void answer(request).then(send);
 });

@@ -8,11 +8,12 @@ import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { UsageError } from "../../../common/exit.js";
-import { MARK } from "../../../disk/recorded/feed.js";
+import { MARK } from "../../../disk/recorded/strace-log.js";
 import { newBootCommand } from "./boot.js";
 import { Host } from "./host.js";
 import type { Loaded } from "./protocol.js";
 import { type SyncFault, straceCommand } from "./strace.js";
+import { planFiles } from "./write-plan.js";
 
 const LOAD_TIMEOUT_MS = 30_000;
 const TYPESCRIPT = /\.[cm]?tsx?$/i;
@@ -52,7 +53,7 @@ export class Hosts {
   readonly #file: string;
   readonly #root: string = realpathSync(mkdtempSync(join(resolve(tmpdir()), "varq-target-")));
   readonly #worker: string = join(this.#root, "host.mjs");
-  readonly #preload: string = join(this.#root, "write-errors.cjs");
+  readonly #preload: string = join(this.#root, "write-faults.cjs");
   readonly #sweeper: ChildProcess;
   readonly #swept: Promise<unknown>;
   readonly #alive = new Set<Host>();
@@ -67,7 +68,7 @@ export class Hosts {
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
-    this.nameWriteError("EIO");
+    this.planWrites("", "EIO");
     this.#swept = once(this.#sweeper, "exit");
   }
 
@@ -101,9 +102,11 @@ export class Hosts {
     return this.#boots.get(powerLosses);
   }
 
-  /** What Node is to call a write past the limit on file size. */
-  nameWriteError(code: "ENOSPC" | "EIO"): void {
-    writeFileSync(`${this.#preload}.code`, code);
+  /** `code` is what Node is to call a write that fails, by the plan or at the limit on file size. */
+  planWrites(plan: string, code?: "ENOSPC" | "EIO"): void {
+    const files = planFiles(this.#preload);
+    writeFileSync(files.writes, plan);
+    if (code) writeFileSync(files.code, code);
   }
 
   /** A path that nothing has used. */
@@ -124,7 +127,7 @@ export class Hosts {
     // As one plain file the worker starts five times sooner than under tsx, which only a TypeScript target needs.
     this.#bundled ??= Promise.all([
       bundle("host.worker.js", this.#worker, "esm"),
-      bundle("write-errors.worker.js", this.#preload, "cjs"),
+      bundle("write-faults.worker.js", this.#preload, "cjs"),
     ]);
     await this.#bundled;
     if (this.#isClosed) throw new Error("The target is closed.");

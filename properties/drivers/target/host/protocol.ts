@@ -5,8 +5,6 @@ export type Call =
   | { readonly name: "publish"; readonly body: Buffer; readonly persistent: boolean }
   | { readonly name: "fetch" | "close" }
   | { readonly name: "ack" | "requeue"; readonly delivery: number }
-  /** Cuts one of Node's writes to a file short, once `after` have passed. */
-  | { readonly name: "shortenWrite"; readonly after: number }
   /** Answers with the first of the target's own properties that the history breaks. */
   | { readonly name: "judge"; readonly history: unknown };
 

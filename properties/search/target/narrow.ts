@@ -1,0 +1,28 @@
+// A power loss takes much that does not matter. This gives back all that a failure does not need, so that no bystander
+// is blamed.
+import type { Fate, Loss } from "../../disk/recorded/losses.js";
+import type { Crash } from "./crashes.js";
+import { lastStrike, type Story } from "./story.js";
+
+const MOST_SPARED = 8;
+
+const harmed = (story: Story): Fate[] => lastStrike(story).fates.filter(({ outcome }) => outcome !== "kept");
+const filesOf = (story: Story) => [...new Set(harmed(story).map(({ inode }) => inode))];
+
+/** Spares each file in turn, and then each call, and keeps it spared if the same promise still breaks. */
+export async function narrowed(failed: Story, replay: (crash: Crash) => Promise<Story>): Promise<Story> {
+  let best = failed;
+  async function spare(more: Loss["spares"]): Promise<void> {
+    const { point, loss } = lastStrike(best);
+    if (!loss) return;
+    const ended = await replay({ point, loss: { ...loss, spares: (change) => more(change) || loss.spares(change) } });
+    if (ended.failure?.promise === failed.failure?.promise) best = ended;
+  }
+  for (const file of filesOf(best).slice(0, MOST_SPARED)) {
+    if (filesOf(best).length > 1) await spare(({ inode }) => inode === file);
+  }
+  for (const { time } of harmed(best).slice(0, MOST_SPARED)) {
+    if (harmed(best).length > 1) await spare(({ of }) => of.time === time);
+  }
+  return best;
+}
