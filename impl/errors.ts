@@ -51,4 +51,11 @@ export function corrupt(what: string): QueueError {
   return new QueueError("CORRUPT", `${what}. Nothing was destroyed: restore a backup, or run \`varq repair\`.`);
 }
 
+/** One of the engine's own rules, checked in production too: it is better to stop than to go on and lose a message. */
+export function assume(holds: boolean, rule: string): void {
+  if (holds) return;
+  const advice = "This is a bug in varq. Reopen the queue, and report it.";
+  throw new QueueError("IO", `A rule is broken: ${rule}. ${advice}`, { cause: new Error(rule) });
+}
+
 export function ignore(): void {}

@@ -1,3 +1,5 @@
+import { assume } from "../errors.js";
+
 const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
 const MOST_CHUNK_BYTES = 2 ** 20;
 // Spare chunks come on top of the limit, and the two together must stay well under twice it.
@@ -17,10 +19,11 @@ export class Chunk {
   ) {}
 
   retain(): void {
-    this.users++;
+    assume(this.users++ > 0, "a chunk is not used once it is released");
   }
 
   release(): void {
+    assume(this.users > 0, "a chunk is released once by each user");
     if (--this.users === 0) this.pool.recycle(this.bytes);
   }
 }

@@ -1,4 +1,4 @@
-import { asQueueError, codeOf, ignore } from "../errors.js";
+import { asQueueError, assume, codeOf, ignore } from "../errors.js";
 import { bisect } from "../format/bisect.js";
 import { view } from "../format/bytes.js";
 import type { FileName } from "../format/names.js";
@@ -121,6 +121,7 @@ export class DataFile implements Member {
     return this.use(async (handle) => {
       this.directory.requireOwned();
       this.laidBytes = 0;
+      assume(this.writtenBytes <= writtenBytes, "a file is not cut below what was written to it");
       await handle.truncate(writtenBytes);
       await handle.sync();
       this.resize(this.bytes);

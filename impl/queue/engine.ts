@@ -1,3 +1,4 @@
+import { assume } from "../errors.js";
 import type { ChunkPool } from "../files/chunks.js";
 import type { Held } from "../lanes/held.js";
 import { HeldSet } from "../lanes/held-set.js";
@@ -94,8 +95,10 @@ export class Engine {
 
   /** After messages have joined or left the lanes: tells the store where the head is, and pages out. */
   balance(): void {
-    const { store } = this;
-    store.liveness.advanceTo(this.lanes.head()?.id ?? store.ids.next);
+    const { store, lanes } = this;
+    const head = lanes.head();
+    assume(head !== undefined || lanes.messages + lanes.memoryBytes === 0, "lanes that have no head hold nothing");
+    store.liveness.advanceTo(head?.id ?? store.ids.next);
     this.pager.enforce();
     store.writeBehind();
   }

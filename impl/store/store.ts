@@ -1,5 +1,5 @@
 import { COSTS } from "../costs.js";
-import { ignore, type QueueError } from "../errors.js";
+import { assume, ignore, type QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
 import type { Failures } from "../files/failures.js";
 import { isScratch } from "../format/names.js";
@@ -97,6 +97,7 @@ export class Store<Message extends Taken> {
   /** Gives the bodies the next ids, and stages them in the log. */
   append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
+    assume(ids.canGive(bodies.length), "ids are reserved before they are given");
     if (liveness.headId === ids.next) log.leaveFileIfEmptied();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {

@@ -37,7 +37,7 @@ export function checkDisk(seen: Observation): void {
 }
 
 function checkLimit(seen: Observation): void {
-  const { calls, before, stats, io, settings } = seen;
+  const { calls, before, io, settings } = seen;
   const publishes = publishesIn(seen);
   if (publishes.length === 0) return;
   const offered = offeredBytes(seen);
@@ -53,7 +53,7 @@ function checkLimit(seen: Observation): void {
   }
   const isConfirmed = calls.length === 1 && publishes[0]?.value?.length && isPersistent;
   // An engine may make room first: by deleting or cutting a file, or by dropping an index that it had yet to write.
-  const madeRoom = io.fileChanges > 0 || stats.diskBytes <= settings.diskLimit;
+  const madeRoom = io.fileChanges > 0 || before.diskBytes - before.pendingBytes <= settings.diskLimit;
   if (isConfirmed && !isDrained && !madeRoom && before.diskBytes > settings.diskLimit) {
     throw new Violation(DISK.limit, `FULL: ${usage}`, "the publish is accepted");
   }

@@ -61,6 +61,10 @@ export function requireCause(what: string, error: unknown, trouble: Trouble): vo
   if (trouble.hasFailed) codes.push("IO");
   if (trouble.isDamaged) codes.push("CORRUPT");
   if (error instanceof QueueError) requireSentences(error);
+  // A failing disk excuses the disk's own errors, which have a code, and not a bug that is reported as one.
+  if (hasCode(error, "IO") && error.cause instanceof Error && !("code" in error.cause)) {
+    throw new Violation(FAULTS.noEscape, "the engine keeps its own rules", describeError(error));
+  }
   if (hasCode(error, ...codes)) return;
   const expected = codes.length > 0 ? `${what} succeeds, or fails with ${codes.join(" or ")}` : `${what} succeeds`;
   throw new Violation(FAULTS.typedErrors, expected, describeError(error));

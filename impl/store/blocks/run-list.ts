@@ -1,7 +1,9 @@
+import { assume } from "../../errors.js";
 import { bisect } from "../../format/bisect.js";
 import type { Run } from "./run.js";
 
 const LEAST_SLOTS = 16;
+const IN_ORDER = "a lane is in id order";
 
 /** A double-ended queue of runs, in id order. */
 export class RunList {
@@ -35,12 +37,14 @@ export class RunList {
   }
 
   push(run: Run): void {
+    assume(this.runs === 0 || (this.tail() as Run).endId <= run.id, IN_ORDER);
     this.makeRoom();
     this.slots[this.slot(this.runs++)] = run;
     this.messages += run.count;
   }
 
   unshift(run: Run): void {
+    assume(this.runs === 0 || run.endId <= (this.head() as Run).id, IN_ORDER);
     this.makeRoom();
     this.front = this.slot(-1);
     this.slots[this.front] = run;

@@ -1,3 +1,4 @@
+import { assume } from "../../errors.js";
 import { addRange, type IdRange, IdRanges } from "../../format/id-ranges.js";
 import type { Taken } from "./taken.js";
 import { TakenList } from "./taken-list.js";
@@ -55,6 +56,7 @@ export class Liveness<Message extends Taken = Taken> {
 
   /** For the message at the head. */
   take(message: Message): void {
+    assume(message.id >= this.head, "messages leave the lanes in id order");
     this.advanceTo(message.id);
     this.passed.push(message);
     this.count++;

@@ -1,3 +1,4 @@
+import { assume } from "../../errors.js";
 import type { Mark } from "../../format/change.js";
 import { recordBytes } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
@@ -32,6 +33,7 @@ export abstract class Taken implements Mark {
   moveTo(block: Block | undefined): void {
     if (this.block !== undefined) this.block.file.heldBytes -= recordBytes(this.size);
     if (block !== undefined) block.file.heldBytes += recordBytes(this.size);
+    assume((this.block?.file.heldBytes ?? 0) >= 0, "a file counts each message that is held in it");
     this.block = block;
   }
 }

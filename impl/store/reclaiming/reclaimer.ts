@@ -1,4 +1,4 @@
-import { asQueueError, isShortage } from "../../errors.js";
+import { asQueueError, assume, isShortage } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import { walkFrames } from "../../files/scan.js";
@@ -116,7 +116,10 @@ export class Reclaimer {
     const { directory, journal } = this;
     if (!this.hasUnfreed) return;
     await journal.commit();
-    for (const file of this.unlisted.splice(0)) this.spares.offer(file);
+    for (const file of this.unlisted.splice(0)) {
+      assume(!journal.lists(file.name), "no file is deleted while the journal lists it");
+      this.spares.offer(file);
+    }
     for (const file of this.shortened) {
       await file.idle();
       await file.cutPadding();
