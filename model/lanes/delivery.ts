@@ -1,5 +1,15 @@
 // A message's way through the queue: publish, fetch, then ack or requeue; or purge.
-import { byId, type Message, type Messages, type Queue, ready, type State, splitFirstPage, stateOf } from "./queue.js";
+import {
+  byId,
+  headLane,
+  type Message,
+  type Messages,
+  type Queue,
+  ready,
+  type State,
+  splitFirstPage,
+  stateOf,
+} from "./queue.js";
 import { type Step, step } from "./step.js";
 
 export type Publication = Pick<Message, "id" | "persistent" | "empty">;
@@ -7,17 +17,7 @@ export type Publication = Pick<Message, "id" | "persistent" | "empty">;
 /** New messages are alphas. They may join q4 only if nothing lies between, and an empty q3 proves that. */
 export function publish(queue: Queue, publications: readonly Publication[]): Step {
   if (publications.length === 0) return step(queue);
-  const messages = publications.map(
-    ({ id, persistent, empty }): Message => ({
-      id,
-      persistent,
-      empty,
-      inRam: true,
-      indexed: persistent,
-      redelivered: false,
-      attempts: 0,
-    }),
-  );
+  const messages = messagesOf(publications);
   const unconfirmed = queue.unconfirmed.concat(persistentOf(messages).map(({ id }) => id));
   return queue.q3.length === 0
     ? step({ ...queue, unconfirmed, q4: queue.q4.concat(messages) }, ["publish → q4"])
@@ -31,7 +31,7 @@ export interface Fetched extends Step {
 
 /** Delivers the oldest ready message. A body that is read for a delivery is not kept. */
 export function fetch(queue: Queue): Fetched {
-  const lane = queue.returned.length > 0 ? "returned" : queue.q4.length > 0 ? "q4" : "q3";
+  const lane = headLane(queue);
   const head = queue[lane][0];
   if (head === undefined) return { ...step(queue), delivery: undefined };
 
@@ -62,18 +62,18 @@ export function refill(queue: Queue): Step {
 }
 
 export function ack(queue: Queue, ids: readonly number[]): Step {
-  const [acked, unacked] = takeUnacked(queue, ids);
+  const [acked, unacked] = takeFrom(queue, "unacked", ids);
   return step({ ...queue, unacked, undurableAcks: byId(queue.undurableAcks, persistentOf(acked)) });
 }
 
 /** The messages wait, by id, ahead of the five lanes. Their bodies stay where they are. */
 export function requeue(queue: Queue, ids: readonly number[]): Step {
   if (ids.length === 0) return step(queue);
-  const [requeued, unacked] = takeUnacked(queue, ids);
+  const [requeued, unacked] = takeFrom(queue, "unacked", ids);
   return step({ ...queue, unacked, returned: byId(queue.returned, requeued) }, ["consumer → returned"]);
 }
 
-/** Drops every ready message, and spares the unacked. */
+/** Drops every ready message, and spares the unacked and the parked. */
 export function purge(queue: Queue): Step & { readonly purged: number } {
   const dropped = ready(queue);
   const undurablePurges = [...queue.undurablePurges, persistentOf(dropped)];
@@ -85,9 +85,22 @@ export function persistentOf(messages: Messages): Messages {
   return messages.filter((message) => message.persistent);
 }
 
-function takeUnacked(queue: Queue, ids: readonly number[]): [Messages, Messages] {
+export function messagesOf(publications: readonly Publication[]): Messages {
+  return publications.map(({ id, persistent, empty }) => ({
+    id,
+    persistent,
+    empty,
+    inRam: true,
+    indexed: persistent,
+    redelivered: false,
+    attempts: 0,
+  }));
+}
+
+/** Gives the messages with these ids, and the rest. */
+export function takeFrom(queue: Queue, from: "unacked" | "parked", ids: readonly number[]): [Messages, Messages] {
   const wanted = new Set(ids);
-  const taken = queue.unacked.filter(({ id }) => wanted.has(id));
-  if (taken.length !== ids.length) throw new RangeError(`[${ids.join(", ")}] are not distinct unacked messages`);
-  return [taken, queue.unacked.filter(({ id }) => !wanted.has(id))];
+  const taken = queue[from].filter(({ id }) => wanted.has(id));
+  if (taken.length !== ids.length) throw new RangeError(`[${ids.join(", ")}] are not distinct ${from} messages`);
+  return [taken, queue[from].filter(({ id }) => !wanted.has(id))];
 }

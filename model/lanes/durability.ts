@@ -25,7 +25,7 @@ export function flush(queue: Queue): Step {
 
 /** A clean close, then an open. */
 export function restart(queue: Queue, pageEntries: number = queue.pageEntries): Step {
-  return recover(livePersistent(queue), pageEntries);
+  return recover(livePersistent(queue), queue.parked, pageEntries);
 }
 
 /** An unclean stop, then an open that finds `survivors`: one of `crashOutcomes`. */
@@ -33,22 +33,25 @@ export function crash(queue: Queue, survivors: readonly number[], pageEntries: n
   const survives = new Set(survivors);
   const found = maySurvive(queue).filter(({ id }) => survives.has(id));
   const doubted = found.map((message): Message => ({ ...message, redelivered: message.redelivered || "maybe" }));
-  return recover(doubted, pageEntries);
+  return recover(doubted, queue.parked, pageEntries);
 }
 
-/** Everything is ready again: the first live index page in q3, as gammas, and the rest in delta. */
-function recover(found: Messages, pageEntries: number): Step {
+/** All but the parked are ready again: the first live index page in q3, as gammas, and the rest in delta. */
+function recover(found: Messages, wereParked: Messages, pageEntries: number): Step {
   const queue = emptyQueue(pageEntries);
   const onDisk = found.map((message) => ({ ...message, inRam: false }));
-  const [q3, delta] = splitFirstPage(queue, onDisk);
+  const parkedIds = new Set(wereParked.map(({ id }) => id));
+  const parked = onDisk.filter(({ id }) => parkedIds.has(id));
+  const inLanes = onDisk.filter(({ id }) => !parkedIds.has(id));
+  const [q3, delta] = splitFirstPage(queue, inLanes);
   const handovers: Handover[] = [];
   if (q3.length > 0) handovers.push("recovery → q3");
   if (delta.length > 0) handovers.push("recovery → delta");
-  return step({ ...queue, q3, delta }, handovers, { body: 0, index: q3.length > 0 ? 1 : 0 });
+  return step({ ...queue, q3, delta, parked }, handovers, { body: 0, index: q3.length > 0 ? 1 : 0 });
 }
 
 function livePersistent(queue: Queue): Messages {
-  return persistentOf(byId(queue.unacked, ready(queue)));
+  return persistentOf(byId(queue.unacked, queue.parked, ready(queue)));
 }
 
 /** The messages in at least one outcome of a crash. */

@@ -4,7 +4,7 @@ import { type Handover, type Step, step } from "./step.js";
 
 /** The most messages to move in each way. Any quota is safe, `Infinity` included. */
 export interface Quota {
-  /** Unacked or returned bodies to drop from RAM. */
+  /** Unacked, returned or parked bodies to drop from RAM. */
   readonly held: number;
   /** Alphas to turn into betas or gammas. */
   readonly alphas: number;
@@ -20,9 +20,9 @@ export function page(queue: Queue, quota: Quota): Step {
   return step(rolled.next, [...held.handovers, ...alphas.handovers, ...rolled.handovers]);
 }
 
-/** The unacked and returned messages whose body is in RAM. */
+/** The unacked, returned and parked messages whose body is in RAM. */
 export function heldInRam(queue: Queue): Messages {
-  return byId(queue.returned, queue.unacked).filter((message) => message.inRam);
+  return byId(queue.returned, queue.unacked, queue.parked).filter((message) => message.inRam);
 }
 
 /** Highest id first. */
@@ -30,7 +30,8 @@ function pageHeld(queue: Queue, quota: number): Step {
   const [oldestPaged] = quota === 0 ? [] : heldInRam(queue).slice(-quota);
   if (oldestPaged === undefined) return step(queue);
   const paged = (message: Message): Message => (message.id >= oldestPaged.id ? withoutBody(message) : message);
-  return step({ ...queue, returned: queue.returned.map(paged), unacked: queue.unacked.map(paged) }, ["held → disk"]);
+  const [returned, unacked, parked] = [queue.returned.map(paged), queue.unacked.map(paged), queue.parked.map(paged)];
+  return step({ ...queue, returned, unacked, parked }, ["held → disk"]);
 }
 
 /** From the head of q1, then from the tail of q4: the two ends that touch the messages already on disk. */

@@ -22,7 +22,7 @@ export interface Queue {
   /** An index page is the ids that share `floor(id / pageEntries)`. */
   readonly pageEntries: number;
 
-  /** Requeued. They were delivered, so they are older than everything in the five lanes. */
+  /** Requeued, revived or fallen due. Only the last two can be younger than a message in the five lanes. */
   readonly returned: Messages;
   /** Alphas: body and index entry in RAM. */
   readonly q4: Messages;
@@ -35,6 +35,8 @@ export interface Queue {
   /** The newest alphas. */
   readonly q1: Messages;
   readonly unacked: Messages;
+  /** Delayed or dead. */
+  readonly parked: Messages;
 
   // What a crash may still undo. Only persistent messages appear here.
   readonly unconfirmed: readonly number[];
@@ -59,6 +61,7 @@ export function emptyQueue(pageEntries: number): Queue {
     q2: [],
     q1: [],
     unacked: [],
+    parked: [],
     unconfirmed: [],
     undurableAcks: [],
     undurablePurges: [],
@@ -67,11 +70,19 @@ export function emptyQueue(pageEntries: number): Queue {
 
 /** The messages waiting to be fetched, in the order that they will be. */
 export function ready(queue: Queue): Messages {
-  return queue.returned.concat(queue.q4, queue.q3, queue.delta, queue.q2, queue.q1);
+  const inLanes = queue.q4.concat(queue.q3, queue.delta, queue.q2, queue.q1);
+  const isOlder = (queue.returned.at(-1)?.id ?? -1) < (inLanes[0]?.id ?? Infinity);
+  return isOlder ? queue.returned.concat(inLanes) : byId(queue.returned, inLanes);
+}
+
+/** Where the oldest ready message is, if there is one. */
+export function headLane(queue: Queue): "returned" | "q4" | "q3" {
+  const lane = queue.q4.length > 0 ? "q4" : "q3";
+  return (queue.returned[0]?.id ?? Infinity) < (queue[lane][0]?.id ?? Infinity) ? "returned" : lane;
 }
 
 export function head(queue: Queue): Message | undefined {
-  return queue.returned[0] ?? queue.q4[0] ?? queue.q3[0];
+  return queue[headLane(queue)][0];
 }
 
 export function stateOf(message: Message, lane: Lane | "unacked"): State {

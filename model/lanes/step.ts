@@ -1,6 +1,6 @@
 import type { Queue } from "./queue.js";
 
-/** Every way that a message moves. "held" is unacked or returned. */
+/** Every way that a message moves. "held" is unacked, returned or parked. */
 export const HANDOVERS = [
   "publish → q4",
   "publish → q1",

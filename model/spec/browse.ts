@@ -1,21 +1,25 @@
 // A browse shows all the messages in one state, by id, and changes nothing.
 import { breach, nameOf, type Objection, whyUnfit } from "./breach.js";
-import type { Received, State } from "./calls.js";
-import { bodyFits, fits, idFits } from "./match.js";
-import { type Entry, isInDoubt, type Queue, readyEntries } from "./queue.js";
+import type { Call, Received, State } from "./calls.js";
+import { bodyFits, fits, idFits, labelFits } from "./match.js";
+import { type Entry, idOf, isInDoubt, liveEntries, type Queue, readyEntries } from "./queue.js";
 import { mayBeSkipped, maybeDelayed } from "./time.js";
 import { values } from "./tree.js";
 
-export function browse(queue: Queue, from: State, shown: readonly Received[]): Queue[] | Objection {
+export function browse(queue: Queue, call: Call & { op: "browse" }, shown: readonly Received[]): Queue[] | Objection {
+  const { from, mayMove } = call;
   const mayLack = (entry: Entry): boolean =>
     from === "ready" ? mayBeSkipped(queue, entry) : isInDoubt(entry) || entry.standing.mayBeDue === true;
+  const moving = new Set(mayMove && liveEntries(queue).filter((entry) => mayMove(idOf(queue, entry) ?? -1)));
+  const entries = [...new Set([...entriesIn(queue, from), ...moving])];
   let next = 0;
-  for (const entry of entriesIn(queue, from)) {
+  for (const entry of entries.sort((a, b) => a.message.serial - b.message.serial)) {
     const one = shown[next];
     if (one && idFits(queue, entry, one) && bodyFits(entry, one)) {
-      if (!fits(queue, entry, one, undefined)) return () => whyUnfit(queue, entry, one);
+      const isFit = moving.has(entry) ? labelFits(entry, one) : fits(queue, entry, one, undefined);
+      if (!isFit) return () => whyUnfit(queue, entry, one);
       next++;
-    } else if (!mayLack(entry)) {
+    } else if (!mayLack(entry) && !moving.has(entry)) {
       return () => breach("browse", `the ${from} ${nameOf(queue, entry)}`, one ? `message ${one.id}` : "the end");
     }
   }
@@ -26,5 +30,5 @@ export function browse(queue: Queue, from: State, shown: readonly Received[]): Q
 function entriesIn(queue: Queue, from: State): Entry[] {
   if (from === "ready") return readyEntries(queue);
   if (from === "dead") return values(queue.dead);
-  return values(queue.delayed, maybeDelayed(queue)).sort((a, b) => a.message.serial - b.message.serial);
+  return values(queue.delayed, maybeDelayed(queue));
 }

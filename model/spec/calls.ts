@@ -52,7 +52,8 @@ export type Call =
   | { readonly op: "bury"; readonly handles: readonly number[]; readonly reason: string }
   /** With no ids, all the dead. */
   | { readonly op: "revive"; readonly ids?: readonly number[] | undefined }
-  | { readonly op: "browse"; readonly from: State }
+  /** It takes many turns. A message that another call `mayMove` meanwhile, by its id, may be shown or not. */
+  | { readonly op: "browse"; readonly from: State; readonly mayMove?: ((id: number) => boolean) | undefined }
   /** Time passes. With `writes`, enough of it that only a power loss can undo an earlier change of standing. */
   | { readonly op: "time"; readonly writes?: boolean }
   | { readonly op: "purge" | "flush" }

@@ -58,7 +58,7 @@ function ownMovesOf(exchange: Exchange, rules: Rules): Move[] {
     case "revive":
       return [(queue) => revive(queue, call.ids, exchange, rules)];
     case "browse":
-      return isDone ? [(queue) => browse(queue, call.from, answer.received ?? [])] : [];
+      return isDone ? [(queue) => browse(queue, call, answer.received ?? [])] : [];
     case "time":
       return call.writes ? [(queue) => [{ ...queue, writtenAt: exchange.startedAt }]] : [];
     case "purge":

@@ -185,6 +185,12 @@ export function putAbsent(queue: Draft, entry: Entry, returns: Absent["returns"]
 /** Oldest first, then those that float. */
 export const readyEntries = (queue: Queue): Entry[] => values(queue.floating, values(queue.line));
 
+/** The ready messages of a queue that has `count` of them, if that settles every doubt. */
+export function readyByCount(queue: Queue, count: number): Entry[] | undefined {
+  const all = readyEntries(queue);
+  return [all, all.filter((entry) => !isInDoubt(entry))].find(({ length }) => length === count);
+}
+
 export const unackedEntries = (queue: Queue): Entry[] => values(queue.unacked);
 
 export const parkedEntries = (queue: Queue): Entry[] => values(queue.dead, values(queue.delayed));

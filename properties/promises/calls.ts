@@ -34,7 +34,12 @@ export type EngineCall =
       readonly delayMs?: number | undefined;
     } & Settled<true>)
   | ({ readonly kind: "bury"; readonly ids: readonly number[]; readonly reason: string } & Settled<true>)
-  | ({ readonly kind: "revive"; readonly ids: readonly number[] | undefined } & Settled<number>)
+  /** With no `ids`, `revivedIds` are all that were dead. */
+  | ({
+      readonly kind: "revive";
+      readonly ids: readonly number[] | undefined;
+      readonly revivedIds: readonly number[];
+    } & Settled<number>)
   | ({ readonly kind: "browse"; readonly from: spec.State } & Settled<readonly Delivered[]>)
   | ({ readonly kind: "purge" } & Settled<number>)
   | ({ readonly kind: "squeeze" | "flush" | "close" } & Settled<true>);

@@ -9,7 +9,7 @@ import { requireEqual, Violation } from "./violation.js";
 export const LANES = {
   asModelled: "Lanes: the lanes and states equal the model's",
   structure: "Lanes: the structural rules hold",
-  heldFirst: "Lanes: unacked and returned bodies are paged out before any alpha",
+  heldFirst: "Lanes: held bodies are paged out before any alpha",
 } as const;
 
 export type Shape = Pick<QueueStats, "lanes" | "states" | "heldInRam">;

@@ -70,10 +70,20 @@ export function unpagedBytes(seen: Observation, pagesRead: number): number {
     before.memoryBytes +
     published +
     delivered.length * COSTS.heldBytes +
+    parkingBytes(seen) +
     pagesRead * pageBytes(seen) +
     readAhead +
     files
   );
+}
+
+function parkingBytes({ calls }: Observation): number {
+  return calls.reduce((sum, call) => {
+    if (call.kind === "publish")
+      return sum + (call.messages[0]?.delayMs ? call.messages.length * COSTS.parkedBytes : 0);
+    if (call.kind === "bury") return sum + call.ids.length * (COSTS.parkedBytes + 2 * call.reason.length);
+    return sum + (call.kind === "requeue" && call.delayMs ? call.ids.length * COSTS.parkedBytes : 0);
+  }, 0);
 }
 
 /** After a close, or an open that failed. */
@@ -99,8 +109,8 @@ function fixedBytes({ stats, gaps, marks, states }: Observation): number {
 
 const pageBytes = ({ settings }: Observation): number => settings.pageEntries * COSTS.entryBytes;
 
-function sizesInRam({ returned, unacked, q4, q1 }: model.Queue, { sizeOf }: Observation): number[] {
-  return returned.concat(unacked, q4, q1).map(({ id, inRam }) => (inRam ? sizeOf(id) : 0));
+function sizesInRam({ returned, unacked, parked, q4, q1 }: model.Queue, { sizeOf }: Observation): number[] {
+  return returned.concat(unacked, parked, q4, q1).map(({ id, inRam }) => (inRam ? sizeOf(id) : 0));
 }
 
 export const MEMORY_GOALS: Goals = {

@@ -52,7 +52,12 @@ export const isTroubled = ({ wasFull, hasFailed, isDamaged }: Trouble): boolean 
 export interface Lockstep {
   readonly lanes: model.Queue;
   /** Absent if the calls may have paged at any point, so that the lanes were taken from the engine's counts. */
-  readonly retraced?: { readonly unpaged: model.Queue; readonly hasPaged: boolean; readonly reads: model.Reads };
+  readonly retraced?: {
+    readonly unpaged: model.Queue;
+    readonly hasPaged: boolean;
+    readonly reads: model.Reads;
+    readonly fellDue: number;
+  };
 }
 
 /** All that happened between one idle moment and the next. Usually that is one call. */

@@ -117,8 +117,12 @@ export const TIME_GOALS: Goals = {
   "time: compaction beside parked messages": ({ io, stats }) => io.rewrites > 0 && stats.delayed + stats.dead > 0,
   "time: a delay outlasted a crash": ({ afterCrash, stats }) => afterCrash && stats.delayed > stats.published,
   "time: a burial outlasted a crash": ({ afterCrash, stats }) => afterCrash && stats.dead > stats.buried,
+  "time: lanes compared beside parked messages": ({ lockstep }) =>
+    lockstep?.retraced !== undefined && lockstep.lanes.parked.length > 0 && lockstep.lanes.delta.length > 0,
+  "time: lanes compared after an expiry": (seen) => hasExpired(seen) && seen.lockstep?.retraced !== undefined,
   "time: a message revived": ({ before, stats }) => stats.revived > before.revived,
   "time: ready messages browsed in delta": (seen) => browsed("ready")(seen) && seen.stats.lanes.delta > 0,
+  "time: a browse among other calls": ({ calls }) => calls.slice(0, -1).some(({ kind }) => kind === "browse"),
   "time: delayed messages browsed": browsed("delayed"),
   "time: dead messages browsed": browsed("dead"),
 };

@@ -97,7 +97,7 @@ export const stepSchema = z.discriminatedUnion("op", [
   /** Selects among the dead messages. With `all`, it gives no ids. */
   step("revive", { ...selection, all: z.boolean().optional(), ...call }),
   /** Goes through all the messages in one state. Default "ready". */
-  step("browse", { from: z.enum(["ready", "delayed", "dead"]).optional() }),
+  step("browse", { from: z.enum(["ready", "delayed", "dead"]).optional(), ...call }),
   /** Makes the wall clock jump, though not out of the years 1972 to 2109. The clock of the timers stays. */
   step("clock", { jumpMs: whole(-LONGEST_MS, LONGEST_MS), ...call }),
   /** Sets the memory limit to `bytes`, plus `percent` of the memory now held. */

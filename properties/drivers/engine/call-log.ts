@@ -30,7 +30,11 @@ export function feed(
     const asked = isEnd ? undefined : callOf(call);
     if (asked && (isCutOff || !isPending(call))) {
       inFlight.set(call, key);
-      checker.add({ kind: "start", key, call: asked });
+      checker.add({
+        kind: "start",
+        key,
+        call: asked.op === "browse" ? { ...asked, mayMove: movedDuring(log, key) } : asked,
+      });
     } else if (inFlight.has(call)) {
       checker.add({ kind: "end", key: inFlight.get(call) as number, ...answerOf(call, trouble), clock });
       inFlight.delete(call);
@@ -38,6 +42,21 @@ export function feed(
   }
   for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble), clock });
   if (checker.states.some(({ isTimed }) => isTimed)) passTime(checker, clock);
+}
+
+/** The messages that other calls may move while the one that starts at `log[start]` is in flight. */
+function movedDuring(log: readonly LogEntry[], start: number): ((id: number) => boolean) | undefined {
+  const end = log.findLastIndex(({ call }) => call === log[start]?.call);
+  const moved = new Set<number>();
+  for (const [at, { call, isEnd }] of log.entries()) {
+    const overlaps = call.kind === "take" ? isEnd && at > start : !isEnd && at > start && at < end;
+    if (!overlaps) continue;
+    if (call.kind === "purge" || (call.kind === "fetch" && isPending(call))) return () => true;
+    if (call.kind === "fetch" || call.kind === "take") for (const { id } of call.value ?? []) moved.add(id);
+    else if (call.kind === "revive") for (const id of call.revivedIds) moved.add(id);
+    else if ("ids" in call) for (const id of call.ids) moved.add(id);
+  }
+  return moved.size > 0 ? (id) => moved.has(id) : undefined;
 }
 
 export function callOf(call: EngineCall): Call | undefined {

@@ -154,7 +154,7 @@ export class Client {
     const revived = new Set(ids ?? this.dead);
     this.dead = this.dead.filter((id) => !revived.has(id));
     const argument = ids?.length === 1 && step.count === undefined ? ids[0] : ids && [...ids];
-    this.start({ kind: "revive", ids }, () => this.queue.revive(argument), itself);
+    this.start({ kind: "revive", ids, revivedIds: [...revived] }, () => this.queue.revive(argument), itself);
     if (Array.isArray(argument)) argument.fill(-1);
   }
 

@@ -1,10 +1,13 @@
-// Takes the calls through model/lanes. The history checker has judged their answers, so only the lanes are at stake.
+// Keeps model/lanes in step with the engine, and compares the two at each idle moment.
 import * as model from "../../../model/index.js";
-import type { Delivered, EngineCall } from "../../promises/calls.js";
+import type { Delivered } from "../../promises/calls.js";
 import { unpagedBytes } from "../../promises/memory.js";
-import { isTroubled, type Lockstep, type Observation, storedBytes } from "../../promises/observation.js";
+import { isTroubled, type Lockstep, messagesIn, type Observation, storedBytes } from "../../promises/observation.js";
 import type { Effects } from "./effects.js";
 import { adoptLanes, findPaging, laneMismatch } from "./paging.js";
+import { type Retracing, retrace } from "./retrace.js";
+
+const { spec } = model;
 
 /** Each step of the model copies its lanes, so following a larger queue would take time quadratic in its size. */
 export const MOST_FOLLOWED = 4096;
@@ -14,93 +17,90 @@ export class LaneFollower {
   lanes: model.Queue | undefined;
   /** The engine at the moment of `lanes`. */
   stats: Observation["stats"] | undefined;
+  /** What the open left out of the five lanes. */
+  private readonly parkedAtOpen: ReadonlySet<number>;
+  private highestDelivered = -1;
 
   /** From all that an open recovered. */
-  constructor(recovered: model.spec.Queue, pageEntries: number, effects: Effects) {
-    if (recovered.isTimed || model.spec.countsOf(recovered).mostReady > MOST_FOLLOWED) return;
-    const unpaged = { ...model.emptyQueue(pageEntries), q4: messagesOf(recovered, model.spec.readyEntries(recovered)) };
+  constructor(recovered: model.spec.Queue, pageEntries: number, stats: Observation["stats"], effects: Effects) {
+    const live = spec.liveEntries(recovered).sort((a, b) => a.message.serial - b.message.serial);
+    const sure = live.filter(
+      ({ message, standing: { due, mayBeDue, reason } }) =>
+        reason !== undefined || message.delayMs || (due && !mayBeDue),
+    );
+    // One that was requeued with a delay, and has fallen due since, may be back in the five lanes.
+    const possible = live.filter(
+      ({ message, standing }) => standing.reason !== undefined || message.delayMs || standing.due,
+    );
+    const count = stats.lanes.returned + stats.delayed + stats.dead;
+    const outside = new Set(count === sure.length ? sure : possible);
+    const parked = messagesOf(recovered, [...outside]);
+    this.parkedAtOpen = new Set(parked.map(({ id }) => id));
+    if (live.length > MOST_FOLLOWED || (count > sure.length && count < possible.length)) return;
+    const inLanes = live.filter((entry) => !outside.has(entry));
+    const unpaged = { ...model.emptyQueue(pageEntries), q4: messagesOf(recovered, inLanes), parked };
     this.lanes = effects.add(model.restart(unpaged));
   }
 
   /** `taken` went to takes. */
   follow(seen: Observation, taken: readonly Delivered[], effects: Effects): Lockstep | undefined {
-    const { calls, before, stats, published, delivered } = seen;
-    const start = this.lanes;
+    const { before, stats, published, delivered } = seen;
+    const { lanes: start, stats: earlier } = this;
     this.lanes = undefined;
     this.stats = stats;
-    if (isTroubled(seen.trouble) || stats.ready + stats.unacked > MOST_FOLLOWED) return undefined;
-    // The lanes know nothing of delays, deadlines and burial.
-    if (seen.states.some(({ isTimed }) => isTimed)) return undefined;
-    if (start && before.ready + before.unacked + published.length <= MOST_FOLLOWED) {
-      const earlier = { ...effects.reads };
-      const unpaged = replay(start, calls, taken, effects);
-      const reads = { body: effects.reads.body - earlier.body, index: effects.reads.index - earlier.index };
-      const mayPage = unpagedBytes(seen, reads.index) > seen.lowestMemoryLimit;
-      // Among several calls, or a call and the waiter that it wakes, the engine may page at any point.
-      const isInterleaved = calls.length > 1 || (delivered.length > 0 && calls[0]?.kind !== "fetch");
-      const paging = mayPage && isInterleaved ? undefined : findPaging(unpaged, stats);
-      if (paging) {
-        this.lanes = effects.add(paging);
-        return { lanes: this.lanes, retraced: { unpaged, hasPaged: paging.handovers.length > 0, reads } };
-      }
-      if (!mayPage || (!isInterleaved && published.length + delivered.length <= 1)) {
-        const [nearest, violation] = laneMismatch(unpaged, stats);
-        this.lanes = effects.add(nearest);
-        throw violation;
-      }
-      this.lanes = adoptLanes(unpaged, stats);
-    } else this.lanes = adoptLanes(plainLanes(seen), stats);
+    for (const { id } of delivered) this.highestDelivered = Math.max(this.highestDelivered, id);
+    if (isTroubled(seen.trouble) || messagesIn(stats) > MOST_FOLLOWED) return undefined;
+    // A message may expire during a slow open, before the first counts are taken.
+    const isKnown = start && before.expired === (earlier?.expired ?? 0);
+    const retracing = isKnown && messagesIn(before) + published.length <= MOST_FOLLOWED && retrace(start, seen, taken);
+    if (retracing) return this.compare(retracing, seen, effects);
+    const plain = this.plainLanes(seen);
+    this.lanes = plain && adoptLanes(plain, stats);
     return this.lanes && { lanes: this.lanes };
   }
-}
 
-function replay(
-  start: model.Queue,
-  calls: readonly EngineCall[],
-  taken: readonly Delivered[],
-  effects: Effects,
-): model.Queue {
-  let queue = start;
-  const fetch = (): void => {
-    const fetched = model.fetch(queue);
-    queue = effects.add(fetched);
-    if (fetched.delivery) effects.fetchedAs.push(fetched.delivery.state);
-  };
-  // A take may have had the head at any time that it was the head, so the first chance is as good as any.
-  const due = new Set(taken.map(({ id, attempts }) => `${id} ${attempts}`));
-  const serveTakes = (): void => {
-    for (let next = model.head(queue); next && due.delete(`${next.id} ${next.attempts + 1}`); next = model.head(queue))
-      fetch();
-  };
-  for (const call of calls) {
-    if (due.size > 0) serveTakes();
-    if (call.kind === "fetch") for (const _ of call.value ?? []) fetch();
-    else for (const move of movesOf(call)) queue = effects.add(move(queue));
+  private compare(retracing: Retracing, seen: Observation, effects: Effects): Lockstep | undefined {
+    const { calls, before, stats, published, delivered } = seen;
+    const { queue: unpaged, steps, fetchedAs, fellDue } = retracing;
+    const earlier = { ...effects.reads };
+    for (const step of steps) effects.add(step);
+    for (const state of fetchedAs) effects.fetchedAs.push(state);
+    const reads = { body: effects.reads.body - earlier.body, index: effects.reads.index - earlier.index };
+    const mayPage = unpagedBytes(seen, reads.index) > seen.lowestMemoryLimit;
+    const expired = stats.expired - before.expired;
+    // Among several calls, or a call and the waiter that it wakes, the engine may page at any point.
+    const isInterleaved = calls.length > 1 || expired > 0 || (delivered.length > 0 && calls[0]?.kind !== "fetch");
+    const paging = mayPage && isInterleaved ? undefined : findPaging(unpaged, stats);
+    if (paging) {
+      this.lanes = effects.add(paging);
+      return { lanes: this.lanes, retraced: { unpaged, hasPaged: paging.handovers.length > 0, reads, fellDue } };
+    }
+    if (!mayPage || (!isInterleaved && published.length + delivered.length <= 1)) {
+      const [nearest, violation] = laneMismatch(unpaged, stats);
+      this.lanes = effects.add(nearest);
+      throw violation;
+    }
+    this.lanes = adoptLanes(unpaged, stats);
+    return this.lanes && { lanes: this.lanes };
   }
-  if (due.size > 0) serveTakes();
-  return queue;
-}
 
-function movesOf(call: EngineCall): ((queue: model.Queue) => model.Step)[] {
-  if (call.value === undefined) return [];
-  if (call.kind === "ack") return [(queue) => model.ack(queue, call.ids)];
-  if (call.kind === "requeue") return [(queue) => model.requeue(queue, call.ids)];
-  if (call.kind === "purge") return [model.purge, model.confirmPurge];
-  if (call.kind === "flush") return [model.flush];
-  if (call.kind !== "publish") return [];
-  const ids = call.value;
-  const publications = call.messages.map((message, at) => ({
-    id: ids[at] as number,
-    persistent: message.persistent,
-    empty: storedBytes(message) === 0,
-  }));
-  return [(queue) => model.publish(queue, publications), (queue) => model.confirm(queue, Infinity)];
-}
-
-/** All that the queue holds, as if nothing had been paged. */
-function plainLanes({ states: [state = model.spec.EMPTY], settings }: Observation): model.Queue {
-  const [q4, unacked] = [model.spec.readyEntries(state), model.spec.unackedEntries(state)];
-  return { ...model.emptyQueue(settings.pageEntries), q4: messagesOf(state, q4), unacked: messagesOf(state, unacked) };
+  /** All that the queue holds, as if nothing had been paged. Undefined if its count leaves open what is ready. */
+  private plainLanes({ states: [state = spec.EMPTY], settings, stats }: Observation): model.Queue | undefined {
+    const entries = spec.readyByCount(state, stats.ready);
+    if (entries === undefined || spec.maybeDelayed(state).length > 0) return undefined;
+    const isReturned = (entry: model.spec.Entry): boolean => {
+      const id = spec.idOf(state, entry) ?? -1;
+      return id <= this.highestDelivered || this.parkedAtOpen.has(id) || entry.message.delayMs !== undefined;
+    };
+    const inLanes = entries.filter((entry) => !isReturned(entry));
+    return {
+      ...model.emptyQueue(settings.pageEntries),
+      returned: messagesOf(state, entries.filter(isReturned)),
+      q4: messagesOf(state, inLanes),
+      unacked: messagesOf(state, spec.unackedEntries(state)),
+      parked: model.byId(messagesOf(state, spec.parkedEntries(state))),
+    };
+  }
 }
 
 function messagesOf(state: model.spec.Queue, entries: readonly model.spec.Entry[]): model.Messages {
@@ -110,7 +110,7 @@ function messagesOf(state: model.spec.Queue, entries: readonly model.spec.Entry[
       id: model.spec.idOf(state, entry) ?? -1,
       persistent: message.persistent,
       empty: storedBytes(message) === 0,
-      inRam: true,
+      inRam: !(message.persistent && message.delayMs),
       indexed: message.persistent,
       redelivered: redelivered === "either" ? "maybe" : redelivered,
       attempts: standing.most,

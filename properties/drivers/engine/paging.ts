@@ -8,7 +8,7 @@ const MOST_SPLITS = 256;
 
 function shapeOf(queue: model.Queue): Shape {
   const inRam = (messages: model.Messages): number => messages.filter((message) => message.inRam).length;
-  const heldInRam = inRam(queue.returned) + inRam(queue.unacked);
+  const heldInRam = inRam(queue.returned) + inRam(queue.unacked) + inRam(queue.parked);
   return { lanes: model.laneSizes(queue), states: model.stateCounts(queue), heldInRam };
 }
 
@@ -34,7 +34,7 @@ export function findPaging(queue: model.Queue, stats: Shape): model.Step | undef
     const first = model.page(queue, { ...quota, alphas: quota.alphas - later });
     const second = model.page(first.next, quotaFor(first.next, stats));
     if (!matches(second.next, stats)) continue;
-    if (quota.alphas > 0) requireEqual(LANES.heldFirst, "unacked and returned bodies in RAM", 0, stats.heldInRam);
+    if (quota.alphas > 0) requireEqual(LANES.heldFirst, "held bodies in RAM", 0, stats.heldInRam);
     return model.step(second.next, [...first.handovers, ...second.handovers]);
   }
   return undefined;
@@ -52,21 +52,24 @@ export function laneMismatch(queue: model.Queue, stats: Shape): [model.Step, Vio
  */
 export function adoptLanes(queue: model.Queue, stats: Shape): model.Queue | undefined {
   const { lanes, heldInRam, states } = stats;
-  const ready = [...model.ready(queue)];
+  const ready = [...model.ready({ ...queue, returned: [] })];
   const take = (lane: model.Lane, inRam: boolean, indexed: boolean): model.Messages =>
     place(ready.splice(0, lanes[lane]), inRam, indexed);
-  const holdsAll = heldInRam > 0;
-  if (!holdsAll && [...queue.returned, ...queue.unacked].some(({ persistent }) => !persistent)) return undefined;
+  // Of the bodies that were held in RAM, all or none must be left.
+  const held = (messages: model.Messages): model.Messages => (heldInRam > 0 ? messages : place(messages, false, false));
+  const [returned, unacked, parked] = [held(queue.returned), held(queue.unacked), held(queue.parked)];
+  if (returned.concat(unacked, parked).some(({ persistent, inRam }) => !persistent && !inRam)) return undefined;
   const hasNoBetas = states.beta === 0;
   const adopted = {
     ...queue,
-    returned: take("returned", holdsAll, false),
+    returned,
     q4: take("q4", true, false),
     q3: take("q3", false, hasNoBetas),
     delta: take("delta", false, true),
     q2: take("q2", false, hasNoBetas),
     q1: take("q1", true, false),
-    unacked: place(queue.unacked, holdsAll, false),
+    unacked,
+    parked,
   };
   return matches(adopted, stats) ? adopted : undefined;
 }

@@ -109,10 +109,6 @@ export class Player {
         await this.settle(session);
         await poll(rig, session, step.nth ?? 0);
         return this.settle(session);
-      case "browse":
-        await this.settle(session);
-        session.client.browse(step);
-        return this.settle(session);
       case "examine":
         return rig.struck > 0 || isTroubled(rig.trouble) ? undefined : examine(rig, step, lifecycle.options);
       case "drain":
@@ -153,6 +149,7 @@ export class Player {
     else if (step.op === "requeue") client.requeue(step);
     else if (step.op === "bury") this.rig.count("burials", client.bury(step));
     else if (step.op === "revive") client.revive(step);
+    else if (step.op === "browse") client.browse(step);
     else if (step.op === "clock") session.jumpClock(step.jumpMs);
     else if (step.op === "squeeze") session.squeeze(step);
     else if (step.op === "purge") client.purge();

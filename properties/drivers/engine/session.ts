@@ -6,7 +6,7 @@ import { ACK_DELAY_MS, acksWrittenThrough, type TimedAck } from "../../promises/
 import { type Delivered, isPending } from "../../promises/calls.js";
 import { bytesOnDisk } from "../../promises/disk.js";
 import { DURABILITY } from "../../promises/durability.js";
-import { checkOutcome, FAULTS, requireCause } from "../../promises/faults.js";
+import { checkOutcome, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
 import { FIRST_CHECKS, laterChecks, requireHolds } from "../../promises/index.js";
 import {
   type Check,
@@ -79,7 +79,7 @@ export class Session {
     this.client = new Client(queue, rig.watcher);
     this.client.dead = spec.tree.values(this.state.dead).map((entry) => spec.idOf(this.state, entry) ?? -1);
     this.clockSeen = instant(rig.machine.wallMs);
-    this.follower = new LaneFollower(this.state, settings.pageEntries, effects);
+    this.follower = new LaneFollower(this.state, settings.pageEntries, queue.stats(), effects);
     this.settings = settings;
     this.lowestMemoryLimit = settings.memoryLimit;
     this.checks = laterChecks(opened.isNew);
@@ -177,7 +177,9 @@ export class Session {
     for (const { call, isEnd } of this.client.log) {
       if (!isEnd) continue;
       effects.note(call, this.sizes);
-      checkOutcome(call, trouble);
+      const isCutShort =
+        call.kind === "browse" && hasCode(call.error, "CLOSED") && this.client.calls.at(-1)?.kind === "close";
+      if (!isCutShort) checkOutcome(call, trouble);
     }
   }
 

@@ -4,7 +4,7 @@ import { QueueError, type QueueStats } from "../../../impl/index.js";
 import type { spec } from "../../../model/index.js";
 import { type Operation, SimulatedMachine } from "../../disk/index.js";
 import type { Settled } from "../../promises/calls.js";
-import { isTroubled } from "../../promises/observation.js";
+import { isTroubled, messagesIn } from "../../promises/observation.js";
 import type { StepOf } from "../../trace/schema.js";
 import type { DiskSeen, Moment, Sight } from "../sight.js";
 import { answerOf, callOf, type LogEntry } from "./call-log.js";
@@ -113,8 +113,7 @@ export class Witness implements Watcher {
     if (session.client.calls.length > 0) return "inFlight";
     if (session.follower.lanes) return undefined;
     if (isTroubled(this.rig.trouble)) return "fault";
-    const { ready, unacked } = session.client.queue.stats();
-    return ready + unacked > MOST_FOLLOWED ? "large" : "paging";
+    return messagesIn(session.client.queue.stats()) > MOST_FOLLOWED ? "large" : "paging";
   }
 
   private start(settled: object, name: string, call?: spec.Call): void {

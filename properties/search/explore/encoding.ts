@@ -117,6 +117,7 @@ export class Encoding {
         q2,
         q1,
         unacked,
+        parked: [],
         unconfirmed,
         undurableAcks: acked,
         undurablePurges,

@@ -6,6 +6,7 @@ const RETRIES = {
   revive: 7,
   retry: 10,
   browse: 8,
+  browseAmongCalls: 1,
   passTime: 12,
   clockBack: 4,
   idle: 2,
@@ -38,8 +39,8 @@ export const RETRY_MIXES: readonly Mix[] = [
   timed(MIXES.faults, STOPS, { phaseMoves: 10 }),
   timed(MIXES.damage, NO_CRASHES),
   timed(MIXES.crashDamage),
-  timed(MIXES.real, NO_CRASHES, { phaseMoves: 8 }),
-  // With headers alone, the lanes and what they cost are still followed.
+  timed(MIXES.real, { ...NO_CRASHES, browseAmongCalls: 0 }, { phaseMoves: 8 }),
+  // With headers alone, every fetch has an exact cost.
   { ...MIXES.lockstep, phaseMoves: 14, timedPercents: [0], weights: { ...MIXES.lockstep.weights, browse: 8 } },
 ];
 

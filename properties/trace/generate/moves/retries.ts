@@ -28,11 +28,12 @@ const pass = (ms: number): fc.Arbitrary<Step> => {
   return ms > LONGEST_WAIT_MS ? jump : fc.oneof(jump, stepOf("wait", { ms: near(ms) }));
 };
 const anyPass = durations.chain(pass);
-const browse = stepOf("browse", { from: fc.constantFrom("ready", "delayed", "dead") });
+const from = fc.constantFrom("ready", "delayed", "dead");
 const stop = weighted<Step>([2, restart], [2, crash], [1, kill]);
 const written = weighted<Step | undefined>([2, undefined], [1, flush], [1, { op: "wait", ms: 100 }]);
 
 export function retryMoves({ call, publish, batchOf, fetch, selection, consume, waitForBatch }: Calls) {
+  const browse = stepOf("browse", { from, ...call });
   const bury = stepOf("bury", { ...selection, reason: sometimes(80, reasons), ...call });
   const revive = stepOf("revive", { ...selection, all: sometimes(40, true), ...call });
   const retry = stepOf("requeue", { ...selection, delayMs: durations, ...call });
@@ -45,6 +46,28 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
     revive: () => run(revive, sometimes(50, fetch)),
     retry: () => run(sometimes(60, fetch), retry),
     browse: () => run(browse),
+    /** Enough messages that a browse takes several turns, with other calls among them. */
+    browseAmongCalls: () =>
+      joined(
+        run(batchOf(between(260, 400), between(0, 20)), sometimes(60, fetchAll)),
+        run(
+          sometimes(
+            70,
+            park.map((step) => ({ ...step, count: 300 })),
+          ),
+          sometimes(50, pageAll),
+        ),
+        run(stepOf("browse", { from, await: fc.constant(false) })),
+        repeated(
+          run(
+            fc.oneof(fetch, park, revive, few, anyPass).map((step) => ({ ...step, await: false })),
+            sometimes(50, stepOf("advance", { operations: between(1, 3) })),
+          ),
+          1,
+          4,
+        ),
+        run(flush, { op: "revive", all: true }, { op: "requeue", count: ALL }, { op: "purge" }),
+      ),
     passTime: () => run(anyPass),
     clockBack: () => run(stepOf("clock", { jumpMs: durations.map((ms) => -ms), ...call })),
     idle: () => run({ op: "wait", ms: 2500 }),
