@@ -63,7 +63,8 @@ export class Consumers {
       this.calls.upkeep.noteUse();
       this.serve();
     };
-    if (engine.hasDue) void this.calls.executor.run({ act });
+    // The sweep for expired messages releases the due ones too, and serves nobody.
+    if (engine.hasDue || (this.waiters.first !== undefined && engine.ready > 0)) void this.calls.executor.run({ act });
     else this.watchDue();
   }
 
@@ -86,7 +87,8 @@ export class Consumers {
     const fetch = new Fetch(this.engine, want);
     const { breather, upkeep } = this.calls;
     return {
-      prepare: () => fetch.fill(),
+      // What falls due while a call waits for its turn belongs to those who were waiting before it.
+      prepare: () => (untilMs === undefined && this.waiters.first !== undefined ? undefined : fetch.fill()),
       act: () => {
         try {
           const deliveries = fetch.finish();

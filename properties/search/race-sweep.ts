@@ -28,6 +28,7 @@ const CALLS: readonly (readonly Step[])[] = [
 ];
 /** Tried too, in a trace that parks messages. */
 const RETRY_CALLS: readonly (readonly Step[])[] = [
+  [{ op: "browse", from: "dead", await: false }],
   [{ op: "bury", count: ALL, await: false }],
   [{ op: "requeue", count: ALL, delayMs: 10, await: false }],
   [

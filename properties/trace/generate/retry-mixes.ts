@@ -13,6 +13,7 @@ const RETRIES = {
   misuseRetries: 2,
   fallDue: 8,
   expire: 8,
+  expireBesideDue: 3,
   wakeForNothing: 2,
   parkAmongAcks: 2,
   delayAmongBacklog: 2,

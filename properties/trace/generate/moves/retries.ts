@@ -80,6 +80,21 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
         const waiter = sometimes(40, fc.oneof(consume, waitForBatch));
         return joined(run(sometimes(50, fetchAll)), delay, run(meanwhile, waiter, pass(delayMs), fetch, anyPass));
       }),
+    /** A deadline and a due time pass together, while a consumer waits. */
+    expireBesideDue: () =>
+      fc
+        .tuple(durations, durations)
+        .chain(([ttlMs, delayMs]) =>
+          run(
+            fetchAll,
+            fewWith({ ttlMs: 100 + ttlMs }),
+            { op: "wait", ms: 100 },
+            fewWith({ delayMs }),
+            sometimes(70, fetchAll),
+            fc.oneof(consume, waitForBatch),
+            pass(Math.max(ttlMs, delayMs)),
+          ),
+        ),
     expire: () =>
       durations.chain((ttlMs) =>
         run(
@@ -141,7 +156,8 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
           ackAlternate(pairs),
           park.map((step) => ({ ...step, count: ALL })),
           sometimes(30, pageAll),
-          weighted<Step>([3, flush], [1, restart]),
+          flush,
+          sometimes(25, restart),
           browse,
         ),
       ),
