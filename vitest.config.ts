@@ -1,5 +1,6 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
+import { V8_FLAGS } from "./properties/search/campaign/v8-flags.js";
 
 const isLong = ({ moduleId }: TestSpecification): number => Number(/\/fuzz-[^/]*$/.test(moduleId));
 
@@ -19,6 +20,7 @@ export default defineConfig({
     hookTimeout: 180_000,
     sequence: { sequencer: LongestFirst },
     isolate: false,
+    execArgv: [...V8_FLAGS],
     maxWorkers: "100%",
   },
 });

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { codeOf, ignore } from "../errors.js";
 import { type FileKind, type FileName, formatName, holdsMessages } from "../format/names.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
@@ -50,6 +50,7 @@ export class Directory {
   /** How much of the journal is in use. */
   journalBytes = 0;
   private readonly ownership: Ownership | undefined;
+  private readonly pathPrefix: string;
   private lastNumber: number;
   private hasLeftovers = false;
   private patrol = this.files.values();
@@ -64,6 +65,7 @@ export class Directory {
   constructor(settings: DirectorySettings) {
     this.disk = settings.disk;
     this.path = settings.path;
+    this.pathPrefix = join(settings.path, sep);
     this.failures = settings.failures;
     this.ownership = settings.ownership;
     this.queue = settings.queue;
@@ -76,7 +78,7 @@ export class Directory {
   }
 
   pathOf(name: FileName | string): string {
-    return join(this.path, typeof name === "string" ? name : formatName(name));
+    return this.pathPrefix + (typeof name === "string" ? name : formatName(name));
   }
 
   sight(name: FileName, file?: DiskFile): Sighting | undefined {

@@ -108,7 +108,7 @@ export function decodeChange(content: Buffer): StoredChange | undefined {
     if (bounds < 0 || bounds % 2 !== 0) return undefined;
     const gone = numbers.subarray(0, bounds);
     for (let at = 1; at < bounds; at++) gone[at] = (gone[at] as number) + (gone[at - 1] as number);
-    return { ...listing, gone, marks: decodeMarks(numbers.subarray(bounds), reasons) };
+    return Object.assign(listing, { gone, marks: decodeMarks(numbers.subarray(bounds), reasons) });
   } catch {
     return undefined;
   }
@@ -126,7 +126,8 @@ function decodeMarks(numbers: Float64Array, reasons: readonly string[]): Mark[] 
 }
 
 function isListing({ put = [], drop = [], ...counters }: Listing): boolean {
-  const isRecord = ([name, ...numbers]: FileRecord): boolean => parseName(name) !== undefined && numbers.every(isWhole);
+  const isRecord = (record: FileRecord): boolean =>
+    parseName(record[0]) !== undefined && record.slice(1).every(isWhole);
   return Object.values(counters).every(isWhole) && put.every(isRecord) && Array.isArray(drop);
 }
 

@@ -51,9 +51,13 @@ export interface ParsedJournal {
 }
 
 export function emptyState(queue: number): JournalState {
-  const counters = { format: FORMAT_VERSION, queue, nextId: 0, deliveredBelow: 0, lastLog: 0, pageEntries: 0 };
   return {
-    ...counters,
+    format: FORMAT_VERSION,
+    queue,
+    nextId: 0,
+    deliveredBelow: 0,
+    lastLog: 0,
+    pageEntries: 0,
     takenBelow: 0,
     onTrial: 0,
     closed: 0,
@@ -148,6 +152,7 @@ function firstLine(version: number): Buffer {
 }
 
 function bitsApart(bytes: Buffer, expected: Buffer): number {
+  if (expected.equals(bytes.subarray(0, expected.length))) return 0;
   return expected.reduce((sum, byte, at) => sum + (byte ^ (bytes[at] ?? 0)).toString(2).replaceAll("0", "").length, 0);
 }
 

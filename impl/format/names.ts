@@ -52,6 +52,10 @@ export function isScratch({ kind }: FileName): boolean {
   return kind === "spill" || kind === "pages" || kind === "spare";
 }
 
+const HEX_BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
+
+/** By bytes, since `toString(16)` of a large number is slow. */
 function hex(value: number): string {
-  return value.toString(16).padStart(8, "0");
+  const byte = (shift: number): string => HEX_BYTES[(value >>> shift) & 0xff] as string;
+  return byte(24) + byte(16) + byte(8) + byte(0);
 }

@@ -4,7 +4,7 @@ import type { Engine } from "./engine.js";
 
 /** `queuedBytes` are those of publishes that wait for their turn. */
 export function statsOf(engine: Engine, queuedBytes: number): QueueStats {
-  const { lanes, held, pager, store } = engine;
+  const { lanes, held, pager, store, totals } = engine;
   const { q1, q2, delta, q3, q4, alphas, betas } = lanes;
   const returned = held.returnedStates;
   const head = engine.head();
@@ -14,7 +14,14 @@ export function statsOf(engine: Engine, queuedBytes: number): QueueStats {
     delayed: held.delayed.size,
     dead: held.buried.size,
     oldestAgeMs: head === undefined ? 0 : Math.max(0, engine.clock.wallMs() - stampedAt(head.stamp, engine)),
-    ...engine.totals,
+    published: totals.published,
+    delivered: totals.delivered,
+    acked: totals.acked,
+    requeued: totals.requeued,
+    buried: totals.buried,
+    revived: totals.revived,
+    purged: totals.purged,
+    expired: totals.expired,
     heldInRam: held.bodies.count,
     memoryBytes: pager.memoryBytes,
     pendingBytes: store.pendingBytes + queuedBytes,

@@ -33,12 +33,13 @@ export interface Fetched extends Step {
 export function fetch(queue: Queue): Fetched {
   const lane = headLane(queue);
   const head = queue[lane][0];
-  if (head === undefined) return { ...step(queue), delivery: undefined };
+  if (head === undefined) return { delivery: undefined, ...step(queue) };
 
   const attempts = head.attempts + 1;
   const place = queue.unacked.findLastIndex(({ id }) => id < head.id) + 1;
   const unacked = queue.unacked.toSpliced(place, 0, { ...head, attempts, redelivered: true });
-  const taken = { ...queue, [lane]: queue[lane].slice(1), unacked };
+  const taken = { ...queue, unacked };
+  taken[lane] = queue[lane].slice(1);
   // At once, not at the next fetch: a publish in between would see an empty q3 and overtake delta.
   const { next, handovers, reads } = lane === "q3" && taken.q3.length === 0 ? refill(taken) : step(taken);
   return {

@@ -6,6 +6,8 @@ export interface Run {
   readonly bytes: Buffer;
 }
 
+const ZEROS = Buffer.alloc(SECTOR_BYTES);
+
 export const sectorAt = (position: number): number => Math.floor(position / SECTOR_BYTES);
 export const sectorsFor = (bytes: number): number => Math.ceil(bytes / SECTOR_BYTES);
 
@@ -50,7 +52,10 @@ export class Content {
   resize(size: number): void {
     const kept = sectorsFor(size);
     if (this.sectors.length > kept) this.sectors.length = kept;
-    if (this.sectors[sectorAt(size)]) this.write(Buffer.allocUnsafe(kept * SECTOR_BYTES - size).fill(0), size);
+    const last = this.sectors[sectorAt(size)];
+    const tail = ZEROS.subarray(size % SECTOR_BYTES);
+    if (last && tail.compare(last.bytes, size - last.position, size - last.position + tail.length) !== 0)
+      this.write(tail, size);
     this.size = size;
   }
 }

@@ -44,6 +44,7 @@ export class CachedFile {
     this.cached.write(data, position);
     for (let sector = first; sector < last; sector++) this.durable.sectors[sector] = this.cached.sectors[sector];
     this.durable.size = Math.max(this.durable.size, end);
+    if (this.sectorChanges.length + this.lengthChanges.length === 0) return;
     this.sectorChanges = this.sectorChanges.filter(({ sector }) => sector < first || sector >= last);
     this.lengthChanges = this.lengthChanges.map((change) => ({ ...change, size: Math.max(change.size, end) }));
   }

@@ -46,8 +46,11 @@ export class Names {
   }
 
   /** The inodes that have a name, or could have one after a power loss. */
-  inodes(): number[] {
-    return [...this.cached.values(), ...this.durable.values(), ...this.changes.map(({ inode }) => inode)];
+  inodes(): Set<number> {
+    const inodes = new Set(this.cached.values());
+    for (const inode of this.durable.values()) inodes.add(inode);
+    for (const { inode } of this.changes) inodes.add(inode);
+    return inodes;
   }
 
   /** A change takes with it the earlier changes to the files that it touches, or a file could end up with two names. */

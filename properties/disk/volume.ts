@@ -142,8 +142,8 @@ export class Volume {
   losePower(draw: Draw, fixed: Survival): void {
     const { sectors, lengths, names, filler } = drawSurvival(draw, fixed);
     const files = [...this.files.values()];
-    const sectorChanges = files.flatMap((file) => file.sectorChanges).sort(byTime);
-    const lengthChanges = files.flatMap((file) => file.lengthChanges).sort(byTime);
+    const sectorChanges = inOrder(files.map((file) => file.sectorChanges));
+    const lengthChanges = inOrder(files.map((file) => file.lengthChanges));
     const survived = new Set<object>(survivors(lengthChanges, lengths, draw));
     if (fixed.sectors === undefined && draw.chance(1 / 4)) {
       // Whole writes live or die together, which drawing sector by sector would seldom give.
@@ -171,6 +171,7 @@ export class Volume {
 
   private roomFor(content: Content, position: number, bytes: number): number {
     let free = this.freeSectors();
+    if (free === Infinity) return bytes;
     for (let sector = sectorAt(position); sector * SECTOR_BYTES < position + bytes; sector++) {
       if (!content.sectors[sector] && --free < 0) return Math.max(sector * SECTOR_BYTES - position, 0);
     }
@@ -196,11 +197,12 @@ export class Volume {
   }
 
   private forgetUnreachable(): void {
-    const reachable = new Set([...this.names.inodes(), ...this.opened]);
+    const reachable = this.names.inodes();
+    for (const inode of this.opened) reachable.add(inode);
     for (const inode of this.files.keys()) if (!reachable.has(inode)) this.files.delete(inode);
   }
 }
 
-function byTime(a: { time: number }, b: { time: number }): number {
-  return a.time - b.time;
+function inOrder<Change extends { time: number }>(lists: readonly Change[][]): Change[] {
+  return ([] as Change[]).concat(...lists).sort((a, b) => a.time - b.time);
 }

@@ -1,6 +1,5 @@
 // A delayed message is never early, an expired one is never delivered, and a dead one waits to be revived.
 // The history checker holds each answer against model/spec/time.ts. The counts and the timers are checked here.
-import type { QueueStats } from "../../impl/index.js";
 import { spec } from "../../model/index.js";
 import { type Goals, includes, isTroubled, messagesIn, type Observation, publishesIn } from "./observation.js";
 import { requireAtLeast, requireAtMost, requireEqual } from "./violation.js";
@@ -22,7 +21,9 @@ const DROP_MS = 1200;
 
 export function checkTime(seen: Observation): void {
   const { stats, before, trouble, waiters } = seen;
-  for (const name of TOTALS) requireAtLeast(TIME.counts, `the total ${name}`, before[name], stats[name]);
+  if (isTroubled(trouble) || stats.expired < before.expired) {
+    for (const name of TOTALS) requireAtLeast(TIME.counts, `the total ${name}`, before[name], stats[name]);
+  }
   if (trouble.isDamaged) return;
   checkParked(seen);
   if (waiters > 0 && stats.delayed > 0) requireAtLeast(TIME.keepsAlive, "timers", 1, seen.live.timersKeepingAlive);
@@ -57,19 +58,24 @@ function checkParked({ states, stats }: Observation): void {
 const TOTALS = ["published", "delivered", "acked", "requeued", "buried", "revived", "purged", "expired"] as const;
 
 function checkTotals({ calls, published, delivered, before, stats }: Observation): void {
-  const made = { published: published.length, delivered: delivered.length, acked: 0, requeued: 0, buried: 0 };
-  let [revived, purged] = [0, 0];
+  const made = { acked: 0, requeued: 0, buried: 0, revived: 0, purged: 0 };
   for (const call of calls) {
     if (call.kind === "ack") made.acked += call.ids.length;
     else if (call.kind === "requeue") made.requeued += call.ids.length;
     else if (call.kind === "bury") made.buried += call.ids.length;
-    else if (call.kind === "revive") revived += call.value ?? 0;
-    else if (call.kind === "purge") purged += call.value ?? 0;
+    else if (call.kind === "revive") made.revived += call.value ?? 0;
+    else if (call.kind === "purge") made.purged += call.value ?? 0;
   }
   // Whatever left the queue in no other way has expired.
-  const expired = messagesIn(before) + made.published - made.acked - purged - messagesIn(stats);
-  const expected: Pick<QueueStats, (typeof TOTALS)[number]> = { ...made, revived, purged, expired };
-  for (const name of TOTALS) requireEqual(TIME.counts, `the total ${name}`, before[name] + expected[name], stats[name]);
+  const expired = messagesIn(before) + published.length - made.acked - made.purged - messagesIn(stats);
+  requireEqual(TIME.counts, "the total published", before.published + published.length, stats.published);
+  requireEqual(TIME.counts, "the total delivered", before.delivered + delivered.length, stats.delivered);
+  requireEqual(TIME.counts, "the total expired", before.expired + expired, stats.expired);
+  requireEqual(TIME.counts, "the total acked", before.acked + made.acked, stats.acked);
+  requireEqual(TIME.counts, "the total requeued", before.requeued + made.requeued, stats.requeued);
+  requireEqual(TIME.counts, "the total buried", before.buried + made.buried, stats.buried);
+  requireEqual(TIME.counts, "the total revived", before.revived + made.revived, stats.revived);
+  requireEqual(TIME.counts, "the total purged", before.purged + made.purged, stats.purged);
 }
 
 function checkAge({ states: [state, other], stats, wallMs }: Observation): void {

@@ -26,7 +26,12 @@ export function feed(
   isCutOff: boolean,
 ): void {
   const inFlight = new Map<EngineCall, number>();
-  for (const [key, { call, isEnd }] of log.entries()) {
+  const end = (key: number, call: EngineCall): void => {
+    const { outcome, ids, received, mayBeShort, purged, revived } = answerOf(call, trouble);
+    checker.add({ kind: "end", key, outcome, ids, received, mayBeShort, purged, revived, clock });
+  };
+  for (let key = 0; key < log.length; key++) {
+    const { call, isEnd } = log[key] as LogEntry;
     const asked = isEnd ? undefined : callOf(call);
     if (asked && (isCutOff || !isPending(call))) {
       inFlight.set(call, key);
@@ -36,11 +41,11 @@ export function feed(
         call: asked.op === "browse" ? { ...asked, mayMove: movedDuring(log, key) } : asked,
       });
     } else if (inFlight.has(call)) {
-      checker.add({ kind: "end", key: inFlight.get(call) as number, ...answerOf(call, trouble), clock });
+      end(inFlight.get(call) as number, call);
       inFlight.delete(call);
     }
   }
-  for (const [call, key] of inFlight) checker.add({ kind: "end", key, ...answerOf(call, trouble), clock });
+  for (const [call, key] of inFlight) end(key, call);
   if (checker.states.some(({ isTimed }) => isTimed)) passTime(checker, clock);
 }
 

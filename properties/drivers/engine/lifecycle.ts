@@ -111,7 +111,7 @@ export class Lifecycle {
       const copy = this.opens > 0 ? copyOf(rig.machine, rig.directory) : undefined;
       const backgroundErrors: unknown[] = [];
       const onError = (error: unknown): void => void backgroundErrors.push(error);
-      const { value: queue, error } = await this.tryOpen({ ...this.options, onError, disk: rig.spawn() });
+      const { value: queue, error } = await this.tryOpen({ onError, disk: rig.spawn(), ...this.options });
       if (queue === undefined) {
         await this.judgeFailedOpen(error, attempt);
         continue;

@@ -60,7 +60,18 @@ export class Meter {
     };
     const transfer = <T>(promise: Promise<T>, kind: keyof Io): Promise<T> => {
       live.transfers++;
-      return count(promise, kind).finally(() => live.transfers--);
+      this.io[kind]++;
+      this.io.operations++;
+      return promise.then(
+        (value) => {
+          live.transfers--;
+          return value;
+        },
+        (error: unknown) => {
+          live.transfers--;
+          throw error;
+        },
+      );
     };
     const watchFile = (file: DiskFile, path: string, { writeThrough }: OpenOptions): DiskFile => ({
       read: (buffers, position) => {
@@ -98,7 +109,7 @@ export class Meter {
       makeDirectory: (path) => count(disk.makeDirectory(path)),
       syncDirectory: (path) => transfer(disk.syncDirectory(path), "syncs"),
       lock: (path) => count(disk.lock(path)),
-      ...(disk.identify && { identify: (path) => disk.identify?.(path) }),
+      identify: disk.identify && ((path) => disk.identify?.(path)),
       defer: (callback) => disk.defer(callback),
       random: () => disk.random(),
       now: () => disk.now(),

@@ -64,7 +64,7 @@ export async function readBackOnRealDisk(copy: SimulatedMachine, settings: ReadB
 }
 
 async function fetchAll(disk: Disk, directory: string, settings: ReadBackSettings): Promise<Delivered[]> {
-  const queue = await openQueue(directory, { ...settings.options, disk }).catch((error: unknown) => {
+  const queue = await openQueue(directory, { disk, ...settings.options }).catch((error: unknown) => {
     throw new Violation(DURABILITY.opens, "the open succeeds", describeError(error));
   });
   settings.onOpened?.();

@@ -66,7 +66,7 @@ export async function runTrace(trace: Trace, { onRow, onPoint, isWatched }: Swee
     else rig.machine.crash({ by: "kill", seed: 0 });
   }
   rig.count(rig.machine instanceof RealMachine ? "traces on a real directory" : "traces on the simulated disk");
-  const counts = { ...rig.counts, traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) };
+  const counts = Object.assign(rig.counts, { traces: 1, steps: Math.min(stepIndex + 1, trace.steps.length) });
   return { failure, counts, ...(unjudged && { unjudged }) };
 }
 

@@ -19,7 +19,7 @@ import {
 import { checkTurns, checkWaiter } from "../../promises/order.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
-import { feed, passTime } from "./call-log.js";
+import { feed, type LogEntry, passTime } from "./call-log.js";
 import { Client } from "./client.js";
 import { countReached } from "./coverage.js";
 import type { Effects } from "./effects.js";
@@ -32,6 +32,13 @@ import type { Rig } from "./rig.js";
 const WALL_MS = { from: 2 ** 36, to: 2 ** 42 };
 
 const instant = (ms: number): spec.Span => ({ from: ms, to: ms });
+
+function deliveredTo(kind: "fetch" | "take", log: readonly LogEntry[]): Delivered[] {
+  const found: Delivered[] = [];
+  for (const { call, isEnd } of log)
+    if (isEnd && call.kind === kind) for (const one of call.value ?? []) found.push(one);
+  return found;
+}
 
 export interface Opened {
   readonly queue: Queue;
@@ -217,16 +224,14 @@ export class Session {
     const aborts = client.waiters.filter(({ controller }) => controller.signal.aborted).length;
     const publishedBefore = effects.published.length;
     this.judgeCalls(effects, idleMs, false);
-    const deliveredTo = (kind: "fetch" | "take"): Delivered[] =>
-      log.flatMap(({ call, isEnd }) => (isEnd && call.kind === kind && call.value) || []);
-    const taken = deliveredTo("take");
+    const taken = deliveredTo("take", log);
     const seen: { -readonly [Key in keyof Observation]: Observation[Key] } = {
       calls,
       isOneTurn: this.isOneTurn,
       aborts,
       waiters: client.waiters.length,
       published: effects.published.slice(publishedBefore),
-      delivered: deliveredTo("fetch").concat(taken),
+      delivered: deliveredTo("fetch", log).concat(taken),
       taken: taken.length,
       idleMs,
       wallMs: rig.machine.wallMs,

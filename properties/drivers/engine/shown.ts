@@ -41,7 +41,7 @@ export async function collect(
       const expected = `the ${state} message ${id} has a dueAt only if delayed, and a reason only if dead`;
       throw new Violation(INTEGRITY.bytes, expected, JSON.stringify({ dueAt, reason }));
     }
-    into.push({ ...deliveredOf(message), attempts: attempts + 1, state, dueAt, reason, expiresAt });
+    into.push(Object.assign(deliveredOf(message), { attempts: attempts + 1, state, dueAt, reason, expiresAt }));
     scribbleOn(message.body);
     if (into.length > TRACE_LIMITS.messages) break;
   }

@@ -11,6 +11,7 @@ import { ENDS, type Hang } from "../../drivers/watchdog.js";
 import type { Answer, Task, Work } from "./campaign.worker.js";
 import type { Plan } from "./options.js";
 import { FROM_SOURCE } from "./paste.js";
+import { V8_FLAGS } from "./v8-flags.js";
 
 /** Each call of a target has a time limit of its own, and a server may take long to start. */
 const LONGEST_RUN_SECONDS = { engine: 600, target: 3600 };
@@ -28,7 +29,10 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
   const workers = new Tinypool({
     filename: new URL(FROM_SOURCE ? "campaign.worker.ts" : "campaign.worker.js", import.meta.url).href,
     runtime: "child_process",
-    execArgv: FROM_SOURCE ? ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href] : [],
+    execArgv: [
+      ...V8_FLAGS,
+      ...(FROM_SOURCE ? ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href] : []),
+    ],
     env: { ...process.env, VARQ_SCRATCH: scratch },
     minThreads: jobs,
     maxThreads: jobs,
