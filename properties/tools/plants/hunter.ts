@@ -2,7 +2,6 @@
 
 import type { Finding } from "../../drivers/engine/result.js";
 import { shrinkFinding } from "../../search/profiles.js";
-import { cpuSeconds } from "./cpu.js";
 import { STRATEGIES, type Strategy } from "./strategies.js";
 
 export interface Order {
@@ -31,6 +30,12 @@ export type Hunts = readonly [first: Hunt, ...later: Hunt[]];
 const WARM_UP = { firstSeed: 2 ** 30, seconds: 2 };
 /** More than any hunt uses, so that no two share a trace. */
 const SEEDS_APART = 10_000;
+
+/** What this process has used, in all of its threads. Unlike the clock, it hardly depends on what else is running. */
+function cpuSeconds(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1e6;
+}
 
 async function warmUp(strategy: Strategy): Promise<void> {
   const until = cpuSeconds() + WARM_UP.seconds;

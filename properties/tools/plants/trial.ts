@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { V8_FLAGS } from "../../search/campaign/v8-flags.js";
 import { Stale, writeCopy } from "./copy.js";
 import type { Hunts, Order } from "./hunter.js";
 import type { Plant } from "./plant.js";
@@ -33,7 +34,9 @@ export async function tryPlant({ edits, ...plant }: Plant, lab: Lab): Promise<Tr
   const copy = join(directory, `${plant.name}.mjs`);
   const hunt = async (order: Order): Promise<Hunts> => {
     const options = { env: { ...process.env, TMPDIR: directory }, timeout: HUNT_LIMIT_MS, maxBuffer: 2 ** 26, signal };
-    return JSON.parse((await promisify(execFile)(process.execPath, [copy, JSON.stringify(order)], options)).stdout);
+    return JSON.parse(
+      (await promisify(execFile)(process.execPath, [...V8_FLAGS, copy, JSON.stringify(order)], options)).stdout,
+    );
   };
   try {
     await writeCopy(copy, edits);

@@ -8,8 +8,8 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "store/reading/read-ahead.ts",
-        "load.done = file.read(slabsFor(load), offset)",
-        "const slabs = slabsFor(load);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
+        "load.done = file.read(slabsFor(load, messages), offset)",
+        "const slabs = slabsFor(load, messages);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
       ],
     ],
   },
@@ -45,8 +45,8 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "store/writing/log.ts",
-        "this.confirmedBelow = endId;",
-        "await file.use((handle) => handle.sync());\nthis.confirmedBelow = endId;",
+        "this.acks.succeeded();",
+        "await file.use((handle) => handle.sync());\nthis.acks.succeeded();",
       ],
     ],
   },
@@ -57,8 +57,8 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "lanes/held-set.ts",
-        "if (returned) this.tally(message, 1);",
-        "if (returned) { this.tally(message, 1); this.bodyBytes += message.size; }",
+        "if (isReturned) this.tally(message, 1);",
+        "if (isReturned) { this.tally(message, 1); this.bodies.bytes += message.size; }",
       ],
     ],
   },
@@ -77,12 +77,12 @@ export const COSTS: readonly Plant[] = [
     name: "leak-deleted-handle",
     about: "a deleted file's handle stays open",
     fieldFault: "no-handle-to-a-deleted-file",
-    edits: [["files/directory.ts", "await file.closeHandle();", ""]],
+    edits: [["files/directory.ts", "await this.letGo(file);", ""]],
   },
   {
     name: "leak-idle-handles",
     about: "handles are never closed for being idle",
-    edits: [["files/directory.ts", "this.opened.size > kept && !file.busy", "kept === 0 && !file.busy"]],
+    edits: [["files/directory.ts", "this.closeIdleHandles(MOST_IDLE_HANDLES);", ""]],
   },
   {
     name: "leak-timer",
@@ -116,7 +116,13 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-acked-entries",
     about: "acked messages stay in the list of held ones",
-    edits: [["store/journal/liveness.ts", "if (this.taken.length > 1.5 * this.count) {", "if (false) {"]],
+    edits: [
+      [
+        "store/journal/liveness.ts",
+        "if (this.passed.length + this.ahead.length <= 1.5 * this.count) return;",
+        "return;",
+      ],
+    ],
   },
   {
     name: "leak-paged-bodies",
@@ -143,6 +149,16 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-borrowed-chunks",
     about: "unacked bodies pin their chunks for as long as they are held",
-    edits: [["lanes/held-set.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
+    edits: [["lanes/held-bodies.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
+  },
+  {
+    name: "leak-spare-files",
+    about: "spare files are kept though they break the bound on disk",
+    edits: [["store/reclaiming/waste.ts", "ALLOWED_SEGMENTS = 3.5", "ALLOWED_SEGMENTS = 35"]],
+  },
+  {
+    name: "work-sweep-at-every-ack",
+    about: "each ack goes over all of the bodies that are held",
+    edits: [["lanes/held-bodies.ts", "1.5 * this.count", "this.count"]],
   },
 ];

@@ -6,18 +6,12 @@ export const DELIVERY: readonly Plant[] = [
     name: "requeue-goes-behind",
     about: "a returned message waits behind those never delivered",
     fieldFault: "requeue-keeps-its-place",
-    edits: [
-      [
-        "queue/fetch.ts",
-        "const returned = held.returned.head();",
-        "const returned = lanes.head() ? undefined : held.returned.head();",
-      ],
-    ],
+    edits: [["queue/engine.ts", "(run !== undefined && run.id < returned.id)", "run !== undefined"]],
   },
   {
     name: "requeue-in-call-order",
     about: "returned messages come back in the order of the requeues, not of their ids",
-    edits: [["lanes/returned.ts", "if ((heap[parent] as Held).id < message.id) break;", "break;"]],
+    edits: [["lanes/heap.ts", "if (keyOf(items[parent] as T) <= key) break;", "break;"]],
   },
   {
     name: "call-overtakes-a-read",
@@ -55,12 +49,12 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "ack-is-partial",
     about: "an ack with one unknown id still claims those before it",
-    edits: [["lanes/held-set.ts", 'for (const claimed of messages.slice(0, index)) claimed.state = "unacked";', ""]],
+    edits: [["lanes/held-set.ts", "claimed.state = from;", ";"]],
   },
   {
     name: "redelivered-lost-on-restart",
     about: "a clean close forgets which messages were delivered",
-    edits: [["queue/fetch.ts", "ids.deliveredBelow = message.id + 1;", ""]],
+    edits: [["store/journal/marks.ts", "this.takenBelow = id + 1;", ";"]],
   },
   {
     name: "queued-publish-not-copied",
@@ -70,7 +64,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "redelivery-shares-its-body",
     about: "a redelivery hands out the queue's own copy of the body",
-    edits: [["lanes/held.ts", "copyOf(body as Buffer)", "(body as Buffer)"]],
+    edits: [["lanes/held.ts", ": copyOf(body);", ": body;"]],
   },
   {
     name: "chunk-recycled-too-soon",
@@ -89,8 +83,13 @@ export const DELIVERY: readonly Plant[] = [
     edits: [
       [
         "queue/fetch.ts",
-        'if (found === "damaged") return this.deliveries',
-        'if (found === "damaged" || (found && found.block.offset + found.block.length === this.parts.settings.segmentBytes)) return this.deliveries',
+        'if (found === "damaged") return this.mayReportDamage',
+        'if (found === "damaged" || (found && found.block.offset + found.block.length === this.engine.segmentBytes)) return this.mayReportDamage',
+      ],
+      [
+        "queue/engine.ts",
+        "this.clock = new Clock",
+        "this.segmentBytes = settings.segmentBytes;\nthis.clock = new Clock",
       ],
     ],
   },
@@ -98,13 +97,29 @@ export const DELIVERY: readonly Plant[] = [
     name: "held-body-in-reused-chunk",
     about: "an unacked body stays in a chunk that is handed out again",
     edits: [
-      ["lanes/held-set.ts", "      chunk.retain();\n", ""],
-      ["lanes/held-set.ts", "    chunk.release();\n", ""],
+      ["lanes/held-bodies.ts", "chunk.retain();", ""],
+      ["lanes/held-bodies.ts", "chunk.release();", ""],
     ],
   },
   {
     name: "alphas-share-their-chunk",
     about: "a batch of alphas is delivered as views of the queue's own memory",
-    edits: [["store/reading/record-cursor.ts", "copyOf(bytes, start, end, count > 1)", "bytes.subarray(start, end)"]],
+    edits: [
+      [
+        "store/reading/record-cursor.ts",
+        "RecordCursor(undefined, copy,",
+        "RecordCursor(undefined, view(bytes, start, end),",
+      ],
+    ],
+  },
+  {
+    name: "waiter-loses-its-place",
+    about: "a waiter that was woken in vain goes to the back of the line",
+    edits: [["queue/consumers.ts", "this.waiters.joinAtFront(waiter)", "this.waiters.join(waiter)"]],
+  },
+  {
+    name: "abort-listener-removed-early",
+    about: "the last of several waiters on one signal no longer hears it",
+    edits: [["queue/abort.ts", "size === 0) signal.removeEventListener", "size <= 1) signal.removeEventListener"]],
   },
 ];

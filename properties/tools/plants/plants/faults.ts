@@ -15,8 +15,8 @@ export const FAULTS: readonly Plant[] = [
     edits: [
       [
         "files/data-file.ts",
-        "writtenBytes, bytes - writtenBytes));",
-        "writtenBytes, bytes - writtenBytes).catch((error) => { this.retire(bytes); throw error; }));",
+        "bytes - writtenBytes)));",
+        "bytes - writtenBytes).catch((error) => { this.retire(bytes); throw error; })));",
       ],
     ],
   },
@@ -68,7 +68,7 @@ export const FAULTS: readonly Plant[] = [
   {
     name: "fault-index-unchecked",
     about: "an index entry's checksum is not checked",
-    edits: [["format/index-entry.ts", "bytes.readUInt32LE(start) !== entryCrc(bytes, start, salt, offset)", "false"]],
+    edits: [["format/index-entry.ts", "bytes.readUInt32LE(start) !== entryCrc(bytes, start, name, offset)", "false"]],
   },
   {
     name: "fault-missing-file-skipped",
@@ -97,5 +97,10 @@ export const FAULTS: readonly Plant[] = [
     name: "files-are-public",
     about: "files are created readable by everyone",
     edits: [["files/real-owner.ts", "0o600", "0o644"]],
+  },
+  {
+    name: "fault-one-copy-of-note",
+    about: "acks that ride in the log are written once, so a flipped bit brings their messages back",
+    edits: [["format/ack-note.ts", "at < start + NOTES_BYTES;", "at < start + NOTE_BYTES;"]],
   },
 ];

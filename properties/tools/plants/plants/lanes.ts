@@ -83,7 +83,9 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-alphas-before-held",
     about: "unacked bodies stay in RAM while alphas are paged out",
-    edits: [["lanes/pager.ts", "while (held.inRam > 0 &&", "while (lanes.alphas === 0 && held.inRam > 0 &&"]],
+    edits: [
+      ["lanes/pager.ts", "while (held.bodies.count > 0 &&", "while (lanes.alphas === 0 && held.bodies.count > 0 &&"],
+    ],
   },
   {
     name: "lane-purge-spares-q2",
@@ -98,9 +100,7 @@ export const LANES: readonly Plant[] = [
   {
     name: "lane-page-ahead-survives-purge",
     about: "an index page that was read ahead outlives a purge",
-    edits: [
-      ["queue/engine.ts", "this.held.purgeReturned();\n    this.reader.dropAll();", "this.held.purgeReturned();"],
-    ],
+    edits: [["queue/engine.ts", "this.lanes.purge();\n    this.reader.dropAll();", "this.lanes.purge();"]],
   },
   {
     name: "lane-page-ahead-lands-late",

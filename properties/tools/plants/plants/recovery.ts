@@ -9,8 +9,8 @@ export const RECOVERY: readonly Plant[] = [
     edits: [
       [
         "store/recovery/rebuild-delta.ts",
-        "coveredBelow, Number.POSITIVE_INFINITY, await indexes.at(-1)?.readLastBlock()",
-        "indexes.at(-1)?.firstId ?? 0, Number.POSITIVE_INFINITY",
+        "coveredBelow, Number.POSITIVE_INFINITY, placeAndIndex, await indexes.at(-1)?.readLastBlock()",
+        "indexes.at(-1)?.firstId ?? 0, Number.POSITIVE_INFINITY, placeAndIndex",
       ],
     ],
   },
@@ -41,7 +41,7 @@ export const RECOVERY: readonly Plant[] = [
     fieldFault: "bodies-are-never-framing",
     edits: [
       ["format/frame.ts", "bytes.readUInt32LE(start + OFFSET_FIELD) !== offset || ", ""],
-      ["format/frame.ts", "if (bytes[at + OFFSET_FIELD] !== ((base + at) & 0xff)) continue;", ""],
+      ["format/frame.ts", "bytes[at + OFFSET_FIELD] === ((base + at) & 0xff)", "true"],
     ],
   },
   {
@@ -111,9 +111,7 @@ export const RECOVERY: readonly Plant[] = [
   {
     name: "recovery-purges-unacked",
     about: "a purge is recorded as covering unacked messages too",
-    edits: [
-      ["store/journal/liveness.ts", "addRange(this.died, this.headId, endId);", "addRange(this.died, 0, endId);"],
-    ],
+    edits: [["store/journal/liveness.ts", "let from = this.head;", "let from = 0;"]],
   },
   {
     name: "recovery-keeps-old-pages",
@@ -135,5 +133,15 @@ export const RECOVERY: readonly Plant[] = [
     name: "ids-in-32-bits",
     about: "a block's first id is stored as a signed 32-bit number",
     edits: [["format/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],
+  },
+  {
+    name: "recovery-ignores-noted-acks",
+    about: "an open does not read the acks that rode in the log",
+    edits: [["files/noted-acks.ts", "if (noted.length === 0) return state;", "return state;"]],
+  },
+  {
+    name: "recovery-delivers-holes",
+    about: "an index entry that spans acked messages gives them too",
+    edits: [["store/indexing/index-file.ts", "this.holes ??= holes;", ""]],
   },
 ];

@@ -44,7 +44,7 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-first-checkpoint",
     about: "a new queue's first checkpoint is not synced",
-    edits: [["store/journal/journal-file.ts", "writeThrough: true });", "writeThrough: !isNew });"]],
+    edits: [["store/journal/journal-file.ts", "writeThrough: true", "writeThrough: !isNew"]],
   },
   {
     name: "sync-new-journal-name",
@@ -79,7 +79,7 @@ export const SYNCS: readonly Plant[] = [
   {
     name: "sync-purge",
     about: "a purge resolves before it is durable",
-    edits: [["queue/queue.ts", "return upkeep.commit().then(() => ready);", "return ready;"]],
+    edits: [["queue/queue.ts", "this.#calls.upkeep.commit().then(() => purged)", "purged"]],
   },
   {
     name: "sync-acks-late",
@@ -90,5 +90,26 @@ export const SYNCS: readonly Plant[] = [
     name: "sync-joins-write-in-flight",
     about: "a publish shares the confirm of a write that has already started",
     edits: [["store/writing/log.ts", "return this.groups.gathering ??", "return this.groups.last ??"]],
+  },
+  {
+    name: "sync-reused-file-name",
+    about: "a spare file is overwritten before its new name is durable",
+    edits: [["files/spares.ts", "spare.forget();\n    await this.directory.sync();", "spare.forget();"]],
+  },
+  {
+    name: "sync-acks-behind-compaction",
+    about: "the timer writes acks only once compaction is over",
+    edits: [
+      [
+        "queue/upkeep.ts",
+        'Promise.all([this.commit(), store.reclaim("background")])',
+        'store.reclaim("background").then(() => this.commit())',
+      ],
+    ],
+  },
+  {
+    name: "sync-carried-acks-too-wide",
+    about: "a flush takes acks for durable because the first of them rode in the log",
+    edits: [["store/writing/carried-acks.ts", "outer.endId >= inner.endId", "outer.endId > inner.firstId"]],
   },
 ];

@@ -71,4 +71,9 @@ export const TIME: readonly Plant[] = [
     about: "a browse leaves out the messages whose index is on disk",
     edits: [["queue/browse.ts", "(await this.delta.runFrom(Math.max(nextId, q3.tail()?.endId ?? 0))) ??", ""]],
   },
+  {
+    name: "time-count-in-flight-is-trusted",
+    about: "a redelivery does not wait for a count that is still being written",
+    edits: [["store/journal/marks.ts", " || this.unsure.has(message)", ""]],
+  },
 ];
