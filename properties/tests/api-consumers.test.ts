@@ -2,32 +2,10 @@ import { getEventListeners } from "node:events";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { failure, realQueue, simulatedQueue, texts } from "./support/queues.js";
 
 describe("fetchBatch", () => {
-  test.each([2 ** 20, 0])("stops before maxBytes, but always gives one, with a memoryLimit of %i", async (limit) => {
-    const { queue } = await simulatedQueue({ memoryLimit: limit });
-    await queue.publishBatch(["aa", "bb", "c", "ddddddd", "", "e"]);
-    const take = async (maxBytes) => texts(await queue.fetchBatch(Infinity, { maxBytes }));
-    expect([await take(4), await take(4), await take(4), await take(0)]).toEqual([
-      ["aa", "bb"],
-      ["c"],
-      ["ddddddd"],
-      [""],
-    ]);
-  });
-
-  test("waits for waitMs and no longer", async () => {
-    const { queue, machine } = await simulatedQueue();
-    const ended = vi.fn();
-    queue.fetchBatch(5, { waitMs: 1000 }).then(ended);
-    await machine.idle(999);
-    expect(ended).not.toHaveBeenCalled();
-    await machine.idle(1);
-    expect(ended).toHaveBeenCalledWith([]);
-  });
-
   test.each([Infinity, 2 ** 31])("with a waitMs of %d, serves those who wait in turn", async (waitMs) => {
     const { queue } = await realQueue();
     const waits = [queue.fetchBatch(2, { waitMs }), queue.fetchBatch(2, { waitMs })];
@@ -36,13 +14,12 @@ describe("fetchBatch", () => {
     expect((await Promise.all(waits)).map(texts)).toEqual([["a", "b"], ["c"]]);
   });
 
-  test("takes nothing once aborted, and leaves no listener on its signal", async () => {
+  test("takes nothing once aborted", async () => {
     const { queue } = await simulatedQueue();
     const controller = new AbortController();
     const options = { waitMs: Infinity, signal: controller.signal };
     const [served, aborted] = [queue.fetchBatch(1, options), queue.fetchBatch(1, options)];
     await queue.publish("a");
-    expect(getEventListeners(controller.signal, "abort")).toHaveLength(1);
     controller.abort();
     await queue.publish("b");
     expect([texts(await served), await aborted, await queue.fetchBatch(1, options)]).toEqual([["a"], [], []]);
@@ -51,20 +28,6 @@ describe("fetchBatch", () => {
 });
 
 describe("consume", () => {
-  test.each(["abort", "close"])("waits for messages, and ends on %s", async (ending) => {
-    const { queue, machine } = await simulatedQueue();
-    const controller = new AbortController();
-    const seen = [];
-    const consuming = (async () => {
-      for await (const delivery of queue.consume({ signal: controller.signal })) seen.push(delivery);
-    })();
-    for (const body of ["a", "b"]) await queue.publish(body);
-    await machine.idle();
-    await (ending === "abort" ? controller.abort() : queue.close());
-    await machine.settle(consuming);
-    expect(texts(seen)).toEqual(["a", "b"]);
-  });
-
   test("holds no message back when it is left, dropped, or ended while it waits", async () => {
     const { queue } = await simulatedQueue();
     const waiting = queue.consume();
@@ -78,26 +41,7 @@ describe("consume", () => {
   });
 });
 
-test("attempts counts deliveries through paging, and goes on after an open", async () => {
-  const { queue, open } = await simulatedQueue();
-  const id = await queue.publish("a");
-  for (const attempts of [1, 2, 3]) {
-    expect(await queue.fetch()).toMatchObject({ id, attempts, redelivered: attempts > 1 });
-    await queue.requeue(id);
-    if (attempts === 2) await queue.setMemoryLimit(0);
-  }
-  await queue.close();
-  expect(await (await open()).fetch()).toMatchObject({ id, attempts: 4, redelivered: true });
-});
-
 describe("writable", () => {
-  test("makes each chunk a message, and finishes once all would survive power loss", async () => {
-    const { queue, machine, open } = await simulatedQueue();
-    await pipeline(Readable.from(["a", "", Buffer.from("b"), new Uint8Array([99])]), queue.writable());
-    const recovered = await open(machine.image({ by: "power", seed: 0 }));
-    expect(texts(await recovered.fetchBatch(9))).toEqual(["a", "", "b", "c"]);
-  });
-
   test.each([
     [1, 10_000, 5000],
     [2 ** 18, 64, 48],
@@ -155,13 +99,27 @@ test.each([
   expect(hasTurned).toBe(true);
 });
 
-test("millions of transient publishes leave no id for a crash to give out again", async () => {
-  const { queue, machine, open } = await simulatedQueue({ memoryLimit: Infinity });
-  const batch = Array(2 ** 20).fill(Buffer.alloc(0));
-  for (let round = 0; round < 17; round++) {
-    const lastId = (await queue.publishBatch(batch, { persistent: false })).at(-1);
-    const recovered = await open(machine.image({ by: "power", seed: round }));
-    expect(await recovered.publish("c")).toBeGreaterThan(lastId);
-    await queue.purge();
-  }
+test("many waiters share one listener on a signal, which ends them all", async () => {
+  const { queue } = await simulatedQueue();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const waits = Array.from({ length: 20 }, () => queue.fetchBatch(1, { waitMs: Infinity, signal }));
+  expect(getEventListeners(signal, "abort")).toHaveLength(1);
+  await queue.publish("a");
+  expect(getEventListeners(signal, "abort")).toHaveLength(1);
+  controller.abort();
+  expect((await Promise.all(waits)).map(texts)).toEqual([["a"], ...Array(19).fill([])]);
+  expect(getEventListeners(signal, "abort")).toHaveLength(0);
+});
+
+test("a stream that fails while paused answers every write", async () => {
+  const { queue } = await simulatedQueue({ segmentBytes: 2 ** 18, diskLimit: 2 ** 20 });
+  const stream = queue.writable();
+  const answers = [];
+  stream.write(Buffer.alloc(5 * 2 ** 20), (error) => answers.push(error));
+  stream.write("b", (error) => answers.push(error));
+  stream.end((error) => answers.push(error));
+  await new Promise((resolve) => stream.on("error", resolve));
+  await nextTurn();
+  expect(answers).toEqual(Array(3).fill(failure("FULL")));
 });

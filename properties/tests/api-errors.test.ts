@@ -14,6 +14,7 @@ describe("openQueue", () => {
     [{ readAheadBytes: 1.5 }, "readAheadBytes", "1.5"],
     [{ pageEntries: 0 }, "pageEntries must be a whole number from 1 to 1048576"],
     [{ segmentBytes: 1023 }, "segmentBytes", "from 1024"],
+    [{ segmentBytes: 2 ** 30 + 1 }, "segmentBytes", "to 1073741824"],
     [{ maxMessageBytes: Infinity }, "maxMessageBytes", "to 1073741824"],
     [{ segmentBytes: 1024, diskLimit: 4095 }, "at least 4 segments", "Raise it to 4096"],
     [{ onError: "log" }, "onError must be a function"],

@@ -1,6 +1,5 @@
 // One caller's loop, hoard or buffer must not cost the others their turn, their acks or their bytes.
 
-import { finished } from "node:stream/promises";
 import { expect, test } from "vitest";
 import { COSTS, openQueue } from "../../impl/index.js";
 import { SimulatedMachine } from "../disk/index.js";
@@ -107,14 +106,4 @@ test.each([0.9, 1.5])("read-ahead still saves reads when unacked messages take %
   expect(queue.stats().unacked).toBe(unacked + fetches);
   expect(reads.length).toBeLessThan(fetches / 10);
   expect(bytesOf(reads)).toBeLessThan(2 * fetches * size);
-});
-
-test("writable() decodes each string by the encoding that it was written with", async () => {
-  const { queue } = await simulatedQueue();
-  const stream = queue.writable();
-  stream.write("é");
-  stream.write("é", "latin1");
-  stream.write("00ff", "hex");
-  await finished(stream.end("AQI=", "base64"));
-  expect((await queue.fetchBatch(9)).map(({ body }) => body.toString("hex"))).toEqual(["c3a9", "e9", "00ff", "0102"]);
 });

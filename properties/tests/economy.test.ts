@@ -1,7 +1,7 @@
 // What the engine's fast paths are for, counted at the disk. The bounds are loose, so that tuning does not trip them.
 import { describe, expect, test } from "vitest";
 import { bodies, bytesOf, idsOf, KIB, MIB, operationsOf } from "./support/economy.js";
-import { simulatedQueue } from "./support/queues.js";
+import { simulatedQueue, texts } from "./support/queues.js";
 
 /** A queue whose messages are all on disk, in q3, under a limit that leaves room to read ahead. */
 async function pagedOut(count, size, options, publishOptions) {
@@ -68,4 +68,16 @@ test.each([20, 2000, 4000])("a delivered body of %i bytes pins little more than 
   await queue.setMemoryLimit(64 * MIB);
   const pinned = (await queue.fetchBatch(500)).map(({ body }) => body.buffer.byteLength);
   expect(Math.max(...pinned.slice(1))).toBeLessThanOrEqual(Math.max(16 * KIB, 32 * size));
+});
+
+test("a backlog drains with no limit on memory or read-ahead", async () => {
+  const { queue, open } = await simulatedQueue({ memoryLimit: Infinity, readAheadBytes: Infinity, pageEntries: 2 });
+  const bodies = [..."abcdefg"];
+  await queue.publishBatch(bodies);
+  await queue.close();
+  const reopened = await open();
+  const deliveries = [];
+  for (const _ of bodies) deliveries.push(await reopened.fetch());
+  expect(texts(deliveries)).toEqual(bodies);
+  expect(reopened.stats().memoryBytes).toBeLessThan(MIB);
 });

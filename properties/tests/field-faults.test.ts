@@ -8,7 +8,6 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { openQueue, realDisk } from "../../impl/index.js";
-import { SimulatedMachine } from "../disk/index.js";
 import { runTrace } from "../drivers/engine/run-trace.js";
 import { loadTrace } from "../trace/file.js";
 
@@ -42,15 +41,15 @@ test("full-disk-drains is refused a publish while full, and takes one once drain
 });
 
 test.each([
-  ["crash-after-deleting-a-segment", "remove", 1],
-  ["ids-outlive-the-last-segment", "remove", 1],
-  ["requeue-is-never-a-delete", "read", 3],
-])("%s holds at whichever operation the crash strikes, a %s among them", async (name, kind, stepCount) => {
+  ["crash-after-deleting-a-segment", /remove|rename/, 1],
+  ["ids-outlive-the-last-segment", /remove|rename/, 1],
+  ["requeue-is-never-a-delete", /read/, 3],
+])("%s holds at whichever operation the crash strikes, %s among them", async (name, kind, stepCount) => {
   const trace = await load(name);
   const at = trace.steps.findIndex(({ after }) => after !== undefined);
   const { operations } = await run({ ...trace, disk: "simulated", steps: trace.steps.toSpliced(at, 1) });
   const exposed = operations.filter(({ stepIndex }) => stepIndex >= at && stepIndex < at + stepCount);
-  expect(exposed.map((operation) => operation.kind)).toContain(kind);
+  expect(exposed.map((operation) => operation.kind).join()).toMatch(kind);
   for (let after = 0; after <= exposed.length; after++) {
     await run({ ...trace, steps: trace.steps.with(at, { ...trace.steps[at], after, seed: after }) });
   }
@@ -62,11 +61,6 @@ test("segment-filled-exactly holds for every size near a segment's, so one is ex
   const [, ...rest] = trace.steps.slice(0, 4);
   const steps = sizes.flatMap((size) => [{ op: "publish", size }, ...rest]);
   expect((await run({ ...trace, disk: "simulated", steps })).sizes).toEqual(sizes);
-});
-
-test.each(["segmentBytes", "maxMessageBytes"])("no offset can reach 2^32, since %s stops at 1 GiB", async (option) => {
-  const opening = openQueue("/q", { [option]: 2 ** 30 + 1, disk: new SimulatedMachine().spawn() });
-  await expect(opening).rejects.toMatchObject({ code: "BAD_ARGUMENT" });
 });
 
 // Two nsqd processes could share a directory (nsqio/nsq#583).

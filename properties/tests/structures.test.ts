@@ -15,7 +15,8 @@ test("a list of runs is a sorted double-ended queue", () => {
     const [list, plain] = [new RunList(), []];
     for (const [move, times] of moves) {
       for (let time = 0; time < times; time++) {
-        const run = { id: move === "push" ? (plain.at(-1)?.id ?? 0) + 2 : (plain[0]?.id ?? 0) - 2, count: 2 };
+        const id = move === "push" ? (plain.at(-1)?.id ?? 0) + 2 : (plain[0]?.id ?? 0) - 2;
+        const run = { id, endId: id + 2, count: 2 };
         if (move === "push" || move === "unshift") for (const both of [list, plain]) both[move](run);
         else if (plain.length > 0) expect(list[move]()).toBe(plain[move]());
       }

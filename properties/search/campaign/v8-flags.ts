@@ -5,6 +5,8 @@
 export const V8_FLAGS: readonly string[] = [
   "--min-semi-space-size=32",
   "--max-semi-space-size=32",
+  "--initial-old-space-size=512",
+  "--no-flush-bytecode",
   "--single-threaded-gc",
   "--max-inlined-bytecode-size-cumulative=300",
   // Later versions compile in more tiers, and refuse this flag.
