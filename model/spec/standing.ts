@@ -60,7 +60,8 @@ export function narrowed(standings: readonly Standing[], received: Received): St
   const most = attempts === undefined ? -least((one) => -one.most) : attempts - 1;
   if (state === "dead") return { fewest, most, reason: fitting[0]?.reason };
   if (fitting.every((one) => one.due === undefined)) return { fewest, most };
-  const due = { from: dueAt ?? least((one) => one.due?.from ?? 0), to: dueAt ?? -least((one) => -(one.due?.to ?? 0)) };
+  const [from, to] = [least((one) => one.due?.from ?? Infinity), -least((one) => -(one.due?.to ?? 0))];
+  const due = { from: dueAt ?? from, to: dueAt ?? to };
   return { fewest, most, due, mayBeDue: state !== "delayed" || fitting.some((one) => one.mayBeDue) };
 }
 

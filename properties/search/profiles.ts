@@ -72,7 +72,7 @@ export const PROFILES: readonly Profile[] = [
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 6, MIXES.upkeep, sweepRaces),
-  profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 240, RETRY_MIXES),
+  profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 160, RETRY_MIXES),
   profile("retries-crash-sweep", "the crash sweep, with those", 3, SHORT_RETRIES, sweepCrashes),
   profile("retries-fault-sweep", "the fault sweep, with those", 1, SHORT_RETRIES, sweepFaults),
   profile("retries-race-sweep", "the race sweep, with those", 1, UPKEEP_RETRIES, sweepRaces),

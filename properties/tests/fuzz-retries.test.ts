@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { unreached } from "../drivers/engine/coverage.js";
 import { TIME_GOALS } from "../promises/time.js";
-import { exploreRetries } from "../search/explore/retries.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
 test("headers, delays, deadlines and burial hold through paging, stops, faults and jumps of the clock", async () => {
@@ -18,10 +17,4 @@ test.each([
   const counts = await fuzzProfile(profile);
   expect(counts[swept]).toBeGreaterThan(30);
   expect(Object.keys(TIME_GOALS).some((goal) => counts[goal])).toBe(true);
-});
-
-test("every transition of one message through delay, expiry and burial holds, to a small depth", async () => {
-  const { finding, states } = await exploreRetries({ messages: 1, ticks: 2, depth: 4 });
-  expect(finding).toBeUndefined();
-  expect(states).toBeGreaterThan(30);
 });

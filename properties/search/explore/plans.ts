@@ -1,6 +1,7 @@
 import type { Bounds } from "./actions.js";
 import type { EngineBounds } from "./on-engine.js";
-import type { RetryBounds } from "./retries.js";
+import type { EngineRetryBounds } from "./retries/on-engine.js";
+import type { RetryBounds } from "./retries/questions.js";
 
 /** No one search can afford everything, so each goes far in one direction. */
 export const USUAL_SEARCHES: readonly Bounds[] = [
@@ -24,6 +25,14 @@ export const ENGINE_SEARCHES: readonly EngineBounds[] = [
 ];
 
 export const RETRY_SEARCHES: readonly RetryBounds[] = [
-  { messages: 1, ticks: 2, depth: Infinity },
+  { messages: 2, ticks: 2, attempts: 2, unflushed: 2 },
+  // Three ticks let one message have both a due time and a later deadline.
+  { messages: 1, ticks: 3, attempts: 3, unflushed: 5 },
+];
+
+export const DEEP_RETRY_SEARCH: RetryBounds = { messages: 3, ticks: 2, attempts: 1, unflushed: 1 };
+
+export const ENGINE_RETRY_SEARCHES: readonly EngineRetryBounds[] = [
   { messages: 2, ticks: 2, depth: 4 },
+  { messages: 1, ticks: 2, depth: Infinity },
 ];

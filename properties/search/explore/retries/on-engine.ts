@@ -1,12 +1,12 @@
 // Goes breadth first through the states of the spec that delays, deadlines and burial lead to. Each transition is a
 // trace, which the engine plays and the spec judges, and which ends with a browse of each state.
-import { spec } from "../../../model/index.js";
-import type { Finding, Row } from "../../drivers/engine/result.js";
-import { runTrace } from "../../drivers/engine/run-trace.js";
-import type { Step, Trace } from "../../trace/schema.js";
-import type { Tally } from "./search.js";
+import { spec } from "../../../../model/index.js";
+import type { Finding, Row } from "../../../drivers/engine/result.js";
+import { runTrace } from "../../../drivers/engine/run-trace.js";
+import type { Step, Trace } from "../../../trace/schema.js";
+import type { Tally } from "../search.js";
 
-export interface RetryBounds {
+export interface EngineRetryBounds {
   readonly messages: number;
   /** The wall clock moves among this many readings, either way. */
   readonly ticks: number;
@@ -39,8 +39,8 @@ const ALWAYS: readonly Step[] = [
 ];
 const BROWSES = (["ready", "delayed", "dead"] as const).map((from): Step => ({ op: "browse", from }));
 
-export async function exploreRetries(
-  bounds: RetryBounds,
+export async function exploreRetriesOnEngine(
+  bounds: EngineRetryBounds,
   onProgress?: (tally: Tally) => void,
 ): Promise<Tally & { readonly finding?: Finding }> {
   let level: Position[] = [{ steps: [], tick: 0, queue: spec.EMPTY }];
@@ -74,7 +74,7 @@ export async function exploreRetries(
 const trackedIn = (queue: spec.Queue): spec.Entry[] =>
   spec.liveEntries(queue).concat(spec.tree.values(queue.acked).map(({ entry }) => entry));
 
-function stepsFrom({ tick, queue }: Position, { messages, ticks }: RetryBounds): Step[] {
+function stepsFrom({ tick, queue }: Position, { messages, ticks }: EngineRetryBounds): Step[] {
   const steps = [...(trackedIn(queue).length < messages ? PUBLISHES : []), ...ALWAYS];
   for (let nth = 0; nth < spec.tree.sizeOf(queue.unacked); nth++) {
     steps.push(
