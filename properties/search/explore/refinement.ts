@@ -53,7 +53,7 @@ export function stepSpec(before: Abstraction, action: Action, outcome: Outcome):
   const stops = action.op === "crash" || action.op === "restart";
   const exchange = exchangeOf(before.lanes, action, outcome);
   if (exchange === undefined && !stops) return before.contents;
-  const moves = exchange ? spec.movesOf({ ...exchange, startedAt: 0, endedAt: 0 }, spec.VARQ_RULES) : [];
+  const moves = exchange ? spec.movesOf({ startedAt: 0, endedAt: 0, ...exchange }, spec.VARQ_RULES) : [];
   const starts =
     action.op === "crash"
       ? [...spec.stop(before.queue, { by: "power" }, spec.VARQ_RULES)]
