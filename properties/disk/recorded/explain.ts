@@ -11,11 +11,11 @@ export const FATES: Record<Fate["outcome"], string> = {
   garbage: "length kept, data lost (garbage)",
 };
 
-/** A line for each call that was not yet safe. Of many, the last that were harmed are shown. */
+/** A line for each call that was not yet safe. Of many, the last that matter are shown. */
 export function describeFates(fates: readonly Fate[]): string[] {
-  const harmed = fates.filter(({ outcome }) => outcome !== "kept");
-  const listed = fates.length > LISTED ? harmed.slice(-LISTED) : fates;
-  const rest = `not shown: ${harmed.length - listed.length} lost or harmed, ${fates.length - harmed.length} kept`;
+  const telling = fates.filter(({ outcome, overtakes }) => outcome !== "kept" || overtakes);
+  const listed = fates.length > LISTED ? telling.slice(-LISTED) : fates;
+  const rest = `not shown: ${telling.length - listed.length} lost or harmed, ${fates.length - telling.length} kept`;
   return [...listed.map(({ outcome, text }) => `${FATES[outcome]}: ${text}`), ...(listed === fates ? [] : [rest])];
 }
 
@@ -27,7 +27,11 @@ export function likelyCause(
   fates: readonly Fate[],
   confirmed: { readonly call: string; readonly time: number } | undefined,
 ): string | undefined {
-  const harmed = fates.filter(({ outcome }) => outcome !== "kept");
+  const all = fates.filter(({ outcome }) => outcome !== "kept");
+  // A deletion cannot be kept without the earlier changes to its file's names, so there its loss says nothing.
+  const harmed = all.filter(
+    ({ kind, inode }, at) => kind !== "remove" || all.findIndex((one) => one.inode === inode) === at,
+  );
   const owed = harmed.filter(({ time }) => time <= (confirmed?.time ?? -1));
   const failed = owed.find(({ missedBy }) => missedBy === "a failed sync");
   if (failed) {
@@ -37,9 +41,8 @@ export function likelyCause(
   if (culprit) return `${neglect(culprit)} before the ${confirmed?.call} was confirmed`;
   const [first] = harmed;
   if (first === undefined) return undefined;
-  const overtaker = fates.find(
-    ({ outcome, time, kind }) => outcome === "kept" && time > first.time && kind !== "create",
-  );
+  const later = fates.filter(({ outcome, time, kind }) => outcome === "kept" && time > first.time && kind !== "create");
+  const overtaker = later.find(({ overtakes }) => overtakes) ?? later[0];
   if (overtaker) return `${neglect(first)} before the ${overtaker.text}, which reached the disk first`;
   const next = fates.find(({ time, path }) => time > first.time && path !== first.path);
   if (next && first.kind === "write") return `${neglect(first)} before the queue went on to ${shown(next.path)}`;

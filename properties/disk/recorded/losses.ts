@@ -24,6 +24,8 @@ export interface Fate extends Origin {
   readonly time: number;
   readonly inode: number | undefined;
   readonly outcome: "kept" | "lost" | "torn" | "zeros" | "garbage";
+  /** It was kept, and had it been lost too, all would have been well. */
+  readonly overtakes?: boolean;
 }
 
 export const EVERYTHING_LOST: Loss = { name: "everything", spares: () => false, filler: "zeros" };
@@ -31,7 +33,7 @@ export const EVERYTHING_LOST: Loss = { name: "everything", spares: () => false, 
 const RECENT_CALLS = 6;
 const RANDOM_LOSSES = 4;
 /** No list of losses is longer. */
-export const MOST_LOSSES: number = 9 + 4 * RECENT_CALLS + RANDOM_LOSSES;
+export const MOST_LOSSES: number = 10 + 4 * RECENT_CALLS + RANDOM_LOSSES;
 
 /** Oldest first. */
 function unsynced({ volume }: Replica): Change[] {
@@ -50,11 +52,13 @@ export function lossesOf(replica: Replica, draw: Draw): Loss[] {
   const recent = <Value>(values: Value[]): Value[] => [...new Set(values)].slice(-RECENT_CALLS).reverse();
   const times = recent(changes.map(({ of }) => of.time));
   const sectors = changes.filter(({ part }) => part === "sectors");
+  const lastName = changes.findLast(({ part }) => part === "names");
   const lastLength = changes.findLast(({ part }) => part === "lengths");
   return [
     EVERYTHING_LOST,
     loss("the writes", (change) => change.part === "names" || isTruncation(change)),
     loss("nothing", () => true),
+    loss("all names but the last", ({ part, of }) => part !== "names" || of === lastName?.of),
     loss("the end of the last append", ({ of }) => of !== lastLength?.of),
     loss("the data, to zeros", ({ part }) => part !== "sectors"),
     loss("the last sector", ({ of }) => of !== sectors.at(-1)?.of),

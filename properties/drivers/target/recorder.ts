@@ -30,6 +30,7 @@ export interface Point {
 
 /** Past this many of one shape, ever fewer snapshots are kept. */
 const SNAPSHOTS = 60;
+const RETURNS_AFTER_NAME = 3;
 
 /** Places a run's entries among its system calls, and keeps each point at which it could have crashed. */
 export class Recorder {
@@ -68,9 +69,12 @@ export class Recorder {
     const place = (entry: Entry) => this.entries.push({ ...entry, time: replica.volume.time });
     let [last, shapes, isOver] = ["the start", [""], false];
     const sites = new Sites(this.sites);
+    // What upkeep has harmed, the next upkeep may mend, so the first few returns after a change of name stand apart.
+    let sinceName = 0;
     let snapshot: Snapshot | undefined;
     const addPoint = (returned: string, isNeeded = false): void => {
-      const shape = `${shapes} ${returned} ${Object.values(replica.unsynced)}`;
+      const shape = `${shapes} ${returned} ${Object.values(replica.unsynced)} ${Math.min(sinceName, RETURNS_AFTER_NAME)}`;
+      if (returned === "publish" || returned === "ack") sinceName++;
       const alike = (this.#alike.get(shape) ?? 0) + 1;
       this.#alike.set(shape, alike);
       if (!snapshot && !isNeeded && !this.#draw.chance(SNAPSHOTS / alike)) return;
@@ -88,6 +92,7 @@ export class Recorder {
     const feed: Feed = new Feed(replica, this.root, {
       onPoint: (after) => {
         [last, snapshot] = [after, undefined];
+        if (/^the (rename|deletion|creation)/.test(after)) sinceName = 0;
         shapes = [...shapes.slice(-1), shapeOf(after)];
         if (isOver) return;
         sites.onChange(shapeOf(after));

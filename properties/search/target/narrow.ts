@@ -4,13 +4,15 @@ import type { Fate, Loss } from "../../disk/recorded/losses.js";
 import type { Crash } from "./crashes.js";
 import { lastStrike, type Story } from "./story.js";
 
+type Replay = (crash: Crash) => Promise<Story>;
+
 const MOST_SPARED = 8;
 
 const harmed = (story: Story): Fate[] => lastStrike(story).fates.filter(({ outcome }) => outcome !== "kept");
 const filesOf = (story: Story) => [...new Set(harmed(story).map(({ inode }) => inode))];
 
 /** Spares each file in turn, and then each call, and keeps it spared if the same promise still breaks. */
-export async function narrowed(failed: Story, replay: (crash: Crash) => Promise<Story>): Promise<Story> {
+export async function narrowed(failed: Story, replay: Replay): Promise<Story> {
   let best = failed;
   async function spare(more: Loss["spares"]): Promise<void> {
     const { point, loss } = lastStrike(best);
@@ -24,5 +26,20 @@ export async function narrowed(failed: Story, replay: (crash: Crash) => Promise<
   for (const { time } of harmed(best).slice(0, MOST_SPARED)) {
     if (harmed(best).length > 1) await spare(({ of }) => of.time === time);
   }
-  return best;
+  return withOvertaker(best, replay);
+}
+
+/** Marks the last call that was kept out of turn, and without which the failure goes away. */
+async function withOvertaker(failed: Story, replay: Replay): Promise<Story> {
+  const strike = lastStrike(failed);
+  const { point, loss, fates } = strike;
+  const firstHarm = harmed(failed)[0]?.time ?? Infinity;
+  const later = fates.filter(({ outcome, time }) => outcome === "kept" && time > firstHarm);
+  for (const fate of later.reverse().slice(0, MOST_SPARED)) {
+    const spares: Loss["spares"] = (change) => change.of.time !== fate.time && loss?.spares(change) === true;
+    if ((await replay({ point, loss: loss && { ...loss, spares } })).failure) continue;
+    const marked = fates.map((one) => (one === fate ? { ...one, overtakes: true } : one));
+    return { ...failed, strikes: failed.strikes.with(-1, { ...strike, fates: marked }) };
+  }
+  return failed;
 }

@@ -25,6 +25,7 @@ import { termsFor } from "./terms.js";
 import { cutShort, SHRINKING, Trials, type Tried } from "./trials.js";
 
 const REPLAY = { images: 2000, ms: 60_000, explains: true };
+const RACE_REPLAY_MS = 10_000;
 /** For the question whether ext4 allows a failure too. */
 const SECOND_OPINION = { images: 200, ms: 4000 };
 /** A target shows none of what a row says about the engine. */
@@ -125,14 +126,16 @@ export class Target implements Subject {
   async replay(trace: Trace, { seeking, out }: Omit<Replay, "signal">): Promise<Outcome> {
     const trials = this.#trials;
     if (out === undefined) return this.#outcome(await trials.steady(trace, { ...SHRINKING, seeking }), trace);
-    const tried = await trials.insisting(trace, () => trials.attempt(trace, { ...SHRINKING, seeking, explains: true }));
+    const tried = await trials.insisting(trace, SHRINKING.ms, () =>
+      trials.attempt(trace, { ...SHRINKING, seeking, explains: true }),
+    );
     return this.#explained(tried, trace, out);
   }
 
   /** A replay for a person, which tries every image. */
   async run(trace: Trace, { onRow, isWatched }: RunSettings = {}): Promise<RunResult & Outcome> {
     this.notes.push(...notesOn(termsFor(trace, this.terms)).filter((note) => !this.notes.includes(note)));
-    const tried = await this.#trials.insisting(trace, () => this.#trials.confirmed(trace, REPLAY));
+    const tried = await this.#trials.insisting(trace, RACE_REPLAY_MS, () => this.#trials.confirmed(trace, REPLAY));
     const { failure, notes } = tried.story;
     const rows = failure ? failure.stepIndex + 1 : trace.steps.length;
     // One more if all held, to keep the closing checks out of the last step.

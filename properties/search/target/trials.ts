@@ -15,7 +15,7 @@ import { fitted, type Lacks, termsFor } from "./terms.js";
 
 export const SHRINKING: Sweep = { images: 100, ms: 3000 };
 const TRIES = 3;
-const RACE_TRIES = 5;
+const RACE_TRIES = { fewest: 5, most: 40 };
 /** While a hang is shrunk, a call has hung once it takes this many times the slowest one that finished. */
 const HANG_FACTOR = 4;
 const SHORTEST_HANG_MS = 200;
@@ -62,11 +62,13 @@ export class Trials {
     return this.attempt(trace, sweep);
   }
 
-  /** A race does not come out the same each time, so a trace that has one is played again while it holds. */
-  async insisting(trace: Trace, play: () => Promise<Tried>): Promise<Tried> {
+  /** A race does not come out the same each time, so a trace that has one is played again while it holds, for `ms`. */
+  async insisting(trace: Trace, ms: number, play: () => Promise<Tried>): Promise<Tried> {
+    const endMs = performance.now() + ms;
     let tried = await play();
     const mayDiffer = (): boolean => tried.hasDiverged || (hasOverlap(trace) && !tried.story.failure);
-    for (let tries = 1; tries < RACE_TRIES && mayDiffer(); tries++) tried = await play();
+    const most = (): number => (performance.now() < endMs ? RACE_TRIES.most : RACE_TRIES.fewest);
+    for (let tries = 1; tries < most() && mayDiffer(); tries++) tried = await play();
     return tried;
   }
 

@@ -39,15 +39,15 @@ const call = weighted<Step[]>([5, publish], [4, inTurn(fetch, ack)], [2, fetch],
 const writing = weighted<Step[]>([2, publish], [1, inTurn(fetch, ack)]);
 const work = (most: number): Steps => inTurn(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
 /** Enough acks to set off a compaction, with messages left that it must keep. The first rounds are short, to shrink well. */
-const churn = (acks: number): Steps => {
+const churn = (acks: number, overlaps = false): Steps => {
   const rounds = [4, 8, 16, ...Array<number>(acks >> 5).fill(32)].map((count) =>
     between(20, 700).map((bytes): Step[] => [
-      { op: "publishBatch", sizes: [bytes], count },
       { op: "fetchBatch", max: count },
+      { op: "publishBatch", sizes: [bytes], count: Math.min(2 * count, 32), ...(overlaps && { await: false }) },
       { op: "ack", count },
     ]),
   );
-  return inTurn(batch(2, 4), ...rounds);
+  return inTurn(batch(5, 8), ...rounds);
 };
 
 const unawaited = (steps: Step[]): Step[] =>
@@ -143,6 +143,8 @@ const KINDS: readonly Steps[] = [
   inTurn(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
   // What a killed process had not synced is read back by the next, which may build on it before the power goes.
   inTurn(publish, killed, drain, publish, powerLoss, afterwards),
+  // A close and an open may each tidy up.
+  inTurn(publish, publish, fetch, ack, restart, powerLoss),
   inTurn(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
   inTurn(
     ...[likeCalls, some(1, 3, overlap), inTurn(stocked, some(1, 3, overlap)), busy].map((race) =>
@@ -159,6 +161,7 @@ const KINDS: readonly Steps[] = [
     some(0, 3, call),
     powerLoss,
   ),
+  inTurn(churn(100, true), powerLoss),
   inTurn(edges, consume(6), publish, drain, powerLoss),
   inTurn(bulk, powerLoss),
   some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
