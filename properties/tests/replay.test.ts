@@ -49,6 +49,14 @@ describe("varq replay", () => {
     expect(process.exitCode).toBe(0);
   });
 
+  test("has columns for delayed and dead messages only if there are any", async () => {
+    expect(await run(TRACE)).not.toMatch(/delayed|dead/);
+    const steps = [{ op: "publish", size: 1, delayMs: 5 }, { op: "clock", jumpMs: 5 }, { op: "fetch" }, { op: "bury" }];
+    const printed = await run({ version: 1, steps });
+    expect(printed).toMatch(/q1 +delayed +dead +reads/);
+    expect(printed).toMatch(/Message 0 fell due\.\n.*delivered 0\n.* \. +0 +\d+ +\d+ +\d+ +buried 0/);
+  });
+
   test("says where a crash strikes, and which messages and acks it loses", async () => {
     const steps = [
       { op: "publishBatch", sizes: [10, 10] },

@@ -15,6 +15,26 @@ test("the tour takes every hand-over", () => {
   expect(HANDOVERS.filter((handover) => !taken.has(handover))).toEqual([]);
 });
 
+test("delays, deadlines and burial are told in words", async () => {
+  const page = await open("retries", [await recorded("traces/viewer/retries.json")]);
+  const expected = [
+    [1, "#story", "publish 1 message, due in 60,000 ms"],
+    [3, "#story", "publish 1 message, expiring in 30,000 ms"],
+    [6, "#story", "bury 1, for “The target answered 500”"],
+    [7, "#owed", "delayed20 due in 60,000 ms2 due in 5,000 msdead11 “The target answered 500”"],
+    [8, "#story", "showed 0, 2"],
+    [9, "#story", "The wall clock jumps ahead by 30,000 ms.Message 2 fell due."],
+    [10, "#story", "Message 3 expired."],
+    [11, "#story", "revived 1 message"],
+    [12, '[data-place="returned"]', "returned2"],
+  ];
+  for (const [step, selector, words] of expected) {
+    await page.locator("#slider").fill(String(step - 1));
+    await expect.poll(() => text(page, selector)).toContain(words);
+    if (step === 9) await shoot(page, "retries");
+  }
+});
+
 test("keys, buttons and the slider step, and stop at the ends", async () => {
   const page = await open("steps", [wholeWay]);
   const { stepCount } = wholeWay;

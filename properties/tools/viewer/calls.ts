@@ -1,7 +1,7 @@
 // The calls of a history in words, and on a time line.
 import type { spec } from "../../../model/index.js";
 import type { Moment } from "../../drivers/sight.js";
-import { counted, listed } from "./browser/format.js";
+import { counted, listed, number, quoted } from "./browser/format.js";
 import type { Names } from "./names.js";
 import type { CallView, Frame, Name } from "./recording.js";
 
@@ -30,6 +30,7 @@ const DEEDS: Readonly<Record<string, string>> = {
   fetch: "delivered",
   ack: "acked",
   requeue: "requeued",
+  bury: "buried",
 };
 
 export class Calls {
@@ -106,22 +107,30 @@ export class Calls {
   }
 
   private describe({ name, call }: Start): string {
-    if (call && "handles" in call) return `${name} ${listed(this.names.ofHandles(call.handles))}`;
+    if (call && "handles" in call) return `${name} ${listed(this.names.ofHandles(call.handles))}${termsOf(call)}`;
+    if (call?.op === "revive") return `${name} ${call.ids ? listed(call.ids) || "none" : "all"}`;
+    if (call?.op === "browse") return `${name} the ${call.from} messages`;
     if (call?.op === "fetch" && (call.max ?? 1) > 1) return `${name} up to ${call.max}`;
     if (call?.op !== "publish") return name;
     const names = this.names.ofPublished(call.messages);
-    return `${name} ${names.includes(null) || names.length === 0 ? counted(names.length, "message") : listed(names)}`;
+    const which = names.includes(null) || names.length === 0 ? counted(names.length, "message") : listed(names);
+    return `${name} ${which}${termsOf(call.messages[0] ?? {})}`;
   }
 
-  private succeed(call: spec.Call, { ids, received = [], purged }: spec.Answer): string {
+  private succeed(call: spec.Call, { ids, received = [], purged, revived = 0 }: spec.Answer): string {
     const { names } = this;
-    const deed = DEEDS[call.op] ?? call.op;
+    const deed = call.op === "requeue" && call.delayMs ? "delayed" : (DEEDS[call.op] ?? call.op);
     if (call.op === "publish") {
       const published = names.ofPublished(call.messages, ids);
       this.did(deed, published);
       return ids?.length ? `confirmed as ${listed(published)}` : "confirmed";
     }
     if (call.op === "purge") return this.did(purged === undefined ? "purged" : `purged ${counted(purged, "message")}`);
+    if (call.op === "revive") {
+      if (!call.ids?.length) return this.did(`revived ${counted(revived, "message")}`);
+      return `${this.did("revived", call.ids)} ${listed(call.ids)}`;
+    }
+    if (call.op === "browse") return this.did(`showed ${listed(received.map(({ id }) => id ?? null)) || "nothing"}`);
     if (call.op === "fetch") {
       if (received.length === 0) return "gave nothing";
       const verb = received[0]?.body ? deed : "reported as damaged:";
@@ -154,4 +163,17 @@ export class Calls {
     this.current.end = ++this.now;
     return this.now;
   }
+}
+
+function termsOf({
+  delayMs,
+  ttlMs,
+  reason,
+}: Partial<Pick<spec.Message, "delayMs" | "ttlMs"> & { reason: string }>): string {
+  const terms = [
+    delayMs && `due in ${number(delayMs)} ms`,
+    ttlMs && `expiring in ${number(ttlMs)} ms`,
+    reason && `for ${quoted(reason)}`,
+  ];
+  return terms.map((term) => (term ? `, ${term}` : "")).join("");
 }

@@ -3,6 +3,7 @@ import type { QueueStats } from "../../../impl/types.js";
 import { LANES, type Message, type Queue, spec, stateCounts, stateOf } from "../../../model/index.js";
 import { MOST_FOLLOWED } from "../../drivers/engine/lockstep.js";
 import type { Sight } from "../../drivers/sight.js";
+import { number, quoted } from "./browser/format.js";
 import { PLACES } from "./moves.js";
 import type { Ends, LanesView, MessageView, ModelView, Name, OwedMessage, OwedView, Place } from "./recording.js";
 
@@ -26,8 +27,9 @@ export function modelView(queue: Queue, sizeOf: (id: number) => number, moved: R
 /** Undefined if the engine's counts leave open which messages it holds. */
 export function inferredLanes(state: spec.Queue, stats: QueueStats, nameOf: NameOf): LanesView | undefined {
   if (spec.countsOf(state).mostReady + stats.unacked > MOST_FOLLOWED) return undefined;
-  const all = spec.readyEntries(state);
-  const ready = [all, all.filter((entry) => !spec.isInDoubt(entry))].find(({ length }) => length === stats.ready);
+  // A message that fell due or was revived is in `returned`, however young it is.
+  if (state.isTimed && stats.lanes.returned > 0 && stats.lanes.returned < stats.ready) return undefined;
+  const ready = spec.readyByCount(state, stats.ready);
   const unacked = spec.unackedEntries(state);
   if (!ready || unacked.length !== stats.unacked) return undefined;
   const dealt = Object.fromEntries(LANES.map((lane) => [lane, ready.splice(0, stats.lanes[lane])]));
@@ -70,14 +72,26 @@ export function owedView({ states, isRuledOut }: Sight, nameOf: NameOf, isInLane
     id: nameOf(state, entry),
     persistent: entry.message.persistent,
     isInDoubt: spec.isInDoubt(entry),
+    detail: detailOf(state, entry),
   });
   const inLanes = [
     { name: "ready", ...endsOf(state.line, view) },
     { name: "ready, in any order", ...endsOf(state.floating, view) },
     { name: "unacked", ...endsOf(state.unacked, view) },
   ];
-  const groups = (isInLanes ? [] : inLanes).filter(({ name, count }) => count > 0 || name === "ready");
+  const parked = [
+    { name: "delayed", ...endsOf(state.delayed, view) },
+    { name: "dead", ...endsOf(state.dead, view) },
+  ];
+  const groups = [...(isInLanes ? [] : inLanes), ...parked].filter(({ name, count }) => count > 0 || name === "ready");
   return { groups, states: states.length, isBefore: isRuledOut };
+}
+
+function detailOf(state: spec.Queue, entry: spec.Entry): string | undefined {
+  const { due, mayBeDue, reason } = entry.standing;
+  if (reason !== undefined) return reason === "" ? undefined : quoted(reason);
+  if (due && !mayBeDue && state.clock) return `due in ${number(due.from - state.clock.to)} ms`;
+  return spec.isExpired(state, entry) ? "expired" : undefined;
 }
 
 function endsOf<Value>(tree: spec.tree.Tree<Value>, view: (value: Value) => OwedMessage): Ends<OwedMessage> {

@@ -21,9 +21,11 @@ export function movesOf(
     const recovered = taken.includes("recovery → q3");
     const changed = PLACES.filter((place) => before[place] !== after[place]);
     const [was, now] = [locate(before, changed), locate(after, changed)];
+    const parked = new Set(before.parked.map(({ id }) => id));
+    const origin = (id: number): string => (parked.has(id) ? "returned" : "publish");
     for (const [id, { place, message }] of now) {
       const old = was.get(id);
-      const from = recovered && (place === "q3" || place === "delta") ? "recovery" : (old?.place ?? "publish");
+      const from = recovered && (place === "q3" || place === "delta") ? "recovery" : (old?.place ?? origin(id));
       for (const handover of route(from, place, taken) ?? []) add(handover, id);
       const held = place === "unacked" || place === "returned";
       if (held && old?.message.inRam && !message.inRam) add("held → disk", id);

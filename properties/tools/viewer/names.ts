@@ -9,6 +9,8 @@ const MOST_STOPS = 8;
 export class Names {
   /** Acked, and not seen since. */
   readonly acked: Set<Name> = new Set();
+  /** The spec may keep these for a while, in doubt. */
+  readonly expired: Set<spec.Message> = new Set();
   private readonly bodies = new BodyIndex();
   private readonly byHandle = new Map<number, Name>();
   private readonly log: { readonly step: number; readonly text: string; readonly names: readonly Name[] }[] = [];

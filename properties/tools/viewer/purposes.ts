@@ -1,7 +1,7 @@
 // What a step does, for the steps whose calls do not say it.
 import type { Fault } from "../../disk/faults.js";
 import type { Step } from "../../trace/schema.js";
-import { bytes, counted } from "./browser/format.js";
+import { bytes, counted, number } from "./browser/format.js";
 
 const FAULTS: Readonly<Record<Fault["kind"], string>> = {
   full: "the disk fills",
@@ -17,7 +17,8 @@ const FAULTS: Readonly<Record<Fault["kind"], string>> = {
 };
 
 const ON_ENGINE: Readonly<Partial<Record<Step["op"], string>>> = {
-  flush: "A flush makes every earlier persistent publish and ack durable.",
+  flush: "A flush makes every earlier call durable.",
+  revive: "A revived message is ready again, at its old place, with no attempts.",
   stall: "One disk operation will be held back until nothing else can move.",
   poll: "A call that changes nothing is awaited in a loop. The event loop must still get a turn.",
   abort: "Aborts a waiting fetch or consumer, if there is one.",
@@ -43,7 +44,7 @@ export function purposeOf(
       ? "After the last step, every message that is left is fetched and checked."
       : "After the last step come a flush, a requeue, a restart, a drain and a close, checked like any step.";
   }
-  if ((step.op === "ack" || step.op === "requeue") && !hasCalls) return "No message is unacked, so no call is made.";
+  if (["ack", "requeue", "bury"].includes(step.op) && !hasCalls) return "No message is unacked, so no call is made.";
   if (step.op === "heal") return "Every fault is disarmed, and a full disk has room again.";
   if (step.op === "wait") return `${step.ms} ms pass.`;
   if (isTarget) {
@@ -52,6 +53,8 @@ export function purposeOf(
     if (note.includes("kill armed")) return "A kill is armed, to strike inside a later call.";
     return note.startsWith("skipped") ? "A target has no such step, so it is skipped." : undefined;
   }
+  if (step.op === "clock")
+    return `The wall clock jumps ${step.jumpMs < 0 ? "back" : "ahead"} by ${number(Math.abs(step.jumpMs))} ms.`;
   if (step.op === "advance") return `Up to ${counted(step.operations, "disk operation")} may finish.`;
   if (step.op === "crash" && step.after !== undefined) {
     return `${crashName(step.by ?? "power")} is armed, to strike ${afterOperations(step.after)}.`;

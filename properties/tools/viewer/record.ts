@@ -10,8 +10,9 @@ import { inferredLanes, modelView, owedView } from "./model-view.js";
 import { movesOf } from "./moves.js";
 import { Names } from "./names.js";
 import { Narrator } from "./narrator.js";
+import { describePassage } from "./passage.js";
 import { purposeOf } from "./purposes.js";
-import type { Frame, Recording } from "./recording.js";
+import type { Frame, Incident, Recording } from "./recording.js";
 
 const LISTED_IDS = 4;
 const NOT_RUN = "This step does not run: the crash has struck already.";
@@ -73,10 +74,12 @@ class Film {
     const canInfer = !model && stats && sight && !sight.isRuledOut;
     const inferred = canInfer ? inferredLanes(sight.states[0] as spec.Queue, stats, names.ofEntry) : undefined;
     const hasCalls = sight?.moments.some((moment) => moment.kind === "start" && moment.call) ?? true;
+    const passage = this.passageTo(row, number);
     this.lastSight = sight;
     this.drafts.push({
       ...this.stepAt(stepIndex),
       ...told,
+      incidents: [...passage, ...told.incidents],
       purpose: sight?.isSkipped ? NOT_RUN : purposeOf(this.trace.steps[stepIndex], isTarget, row.note, hasCalls),
       owed: sight && owedView(sight, names.ofEntry, Boolean(model ?? inferred)),
       model: model && modelView(model, row.sizeOf, new Set([...moved.values()].flat())),
@@ -114,6 +117,14 @@ class Film {
       ...this.narrator.calls.viewOf(at + 1, at === drafts.length - 1 ? lastSight?.culprit : undefined),
       strikesIn: strikes.get(draft.number),
     }));
+  }
+
+  private passageTo({ sight, stats }: Row, step: number): Incident[] {
+    const [before, after] = [this.lastSight?.states[0], sight?.states[0]];
+    const expired = (stats?.expired ?? 0) - (this.drafts.at(-1)?.engine?.stats?.expired ?? 0);
+    if (!before || !after?.isTimed || sight?.moments.some(({ kind }) => kind === "recovery" || kind === "crash"))
+      return [];
+    return describePassage(before, after, Math.max(expired, 0), this.names, step);
   }
 
   private stepAt(index: number): Pick<Frame, "number" | "op" | "text"> {

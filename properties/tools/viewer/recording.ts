@@ -40,6 +40,8 @@ export interface OwedMessage {
   readonly persistent: boolean;
   /** A correct queue may lack it. */
   readonly isInDoubt: boolean;
+  /** Such as "due in 500 ms", or the reason for its burial. */
+  readonly detail?: string | undefined;
 }
 
 /** What the spec says that the queue holds. */
@@ -72,7 +74,7 @@ export interface CallView {
 
 /** Something that a step did, other than a call. */
 export interface Incident {
-  readonly kind: "crash" | "fault" | "recovery";
+  readonly kind: "crash" | "fault" | "recovery" | "time";
   readonly text: string;
   readonly crash?: Omit<CrashSeen, "when"> & { readonly before: readonly DiskSeen[] };
 }

@@ -1,6 +1,7 @@
 import type { Frame, Name, Place } from "../recording.js";
 
 const LISTED_RUNS = 6;
+const QUOTED_LENGTH = 40;
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 export function number(value: number): string {
@@ -14,6 +15,10 @@ export function counted(count: number, noun: string): string {
 export function bytes(value: number): string {
   const power = value < 1024 ? 0 : Math.floor(Math.log2(value) / 10);
   return `${Number((value / 1024 ** power).toFixed(1))} ${UNITS[power]}`;
+}
+
+export function quoted(text: string): string {
+  return `“${text.length > QUOTED_LENGTH ? `${text.slice(0, QUOTED_LENGTH - 1)}…` : text}”`;
 }
 
 /** At most four characters, for a cell. */

@@ -5,10 +5,10 @@ import { number } from "./format.js";
 
 export function owedPanel({ owed, model, inferred }: Frame, suspects: readonly number[]): Child[] {
   if (!owed || owed.groups.length === 0) return [];
-  const chip = ({ id, persistent, isInDoubt }: OwedMessage): HTMLElement => {
+  const chip = ({ id, persistent, isInDoubt, detail }: OwedMessage): HTMLElement => {
     const kind = `chip ${isInDoubt ? "doubt" : ""} ${id !== null && suspects.includes(id) ? "suspect" : ""}`;
     const name = element("span", persistent ? "id" : "id transient", String(id ?? "no id yet"));
-    return element("span", kind, name, isInDoubt && " maybe");
+    return element("span", kind, name, isInDoubt && " maybe", detail && element("span", "quiet", ` ${detail}`));
   };
   const rows = owed.groups.map(({ name, count, oldest, newest }) => {
     const hidden = count - oldest.length - newest.length;

@@ -5,7 +5,7 @@ import type { Frame, Move, Place } from "../recording.js";
 /** In the order drawn: oldest first. */
 export const LANE_ROLES: Readonly<Record<Place, string>> = {
   unacked: "delivered",
-  returned: "requeued",
+  returned: "ready again",
   q4: "oldest α",
   q3: "older β γ",
   delta: "only δ",
@@ -37,7 +37,7 @@ export const REASONS: Readonly<Record<Move["kind"], string>> = {
   "q4 → consumer": "A fetch takes the oldest ready message. In q4 its body is in RAM, so there is nothing to read.",
   "q3 → consumer":
     "q4 is empty, so the oldest ready message heads q3. Its body is read from disk, handed over and not kept.",
-  "returned → consumer": "A requeued message is older than any that was never delivered, so it goes out first.",
+  "returned → consumer": "The oldest ready message is one that was requeued, was revived or fell due.",
   "consumer → returned":
     "A requeued message gets its old place back: ahead of the five lanes, by id. Its body stays where it is.",
   "recovery → q3":
@@ -51,5 +51,6 @@ export const UNMODELLED: Readonly<Record<NonNullable<Frame["unmodelled"]>, strin
   inFlight: "A call is in flight, so the lanes are not compared with the model.",
   fault: "The disk has failed or filled since the queue was opened, so the lanes are not compared with the model.",
   large: "The queue is too long for the model to follow its lanes.",
-  paging: "The engine's counts do not say which messages it has paged out, so the model has lost track of the lanes.",
+  paging:
+    "The engine's counts do not say which messages it has paged out or dropped, so the model has lost track of the lanes.",
 };
