@@ -118,7 +118,7 @@ test("a target's power loss shows what was owed, and the system calls around it"
   await page.locator("#facts a").click();
   await expect
     .poll(() => words(page))
-    .toMatch(/Lost: .*although confirmed.*name was not synced.*rename.*not synced: lost/s);
+    .toMatch(/Lost: .*although confirmed.*(name|renaming) was not synced.*rename.*not synced: lost/s);
   await shoot(page, "target-crash", true);
 });
 
