@@ -8,6 +8,9 @@ import { record } from "../../tools/viewer/record.js";
 import { withTarget } from "../targets/harness.js";
 import { open, overflow, recorded, shoot, text, useBrowser } from "./browser.js";
 
+// The engine's own assertions would stop the bugs planted here before they reach a consumer.
+vi.mock("../../../impl/errors.js", async (original) => ({ ...(await original()), assume: () => {} }));
+
 useBrowser();
 
 const home = await mkdtemp(join(tmpdir(), "varq-viewer-"));
