@@ -81,7 +81,8 @@ export function toReason(options: BuryOptions = {}): string {
   checkOptions(options, ["reason"]);
   const { reason = "" } = options;
   if (typeof reason !== "string") throw badArgument("reason", "a string", reason);
-  return reason.slice(0, MOST_REASON_LENGTH);
+  // A copy, since a part of a string keeps all of it in memory.
+  return structuredClone(reason.slice(0, MOST_REASON_LENGTH));
 }
 
 export function toSource(options: BrowseOptions = {}): BrowseSource {

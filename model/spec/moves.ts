@@ -78,11 +78,12 @@ function publish(before: Queue, messages: readonly Message[], exchange: Exchange
   let highest = highestId(queue);
   for (const [at, message] of messages.entries()) {
     place(queue, newEntry(message, status, startedAt, endedAt, !rules.order, answer.clock));
-    if (outcome === "done" && message.persistent) queue.safeThrough = message.serial;
+    const { serial, persistent } = message;
+    if (persistent) queue.safeThrough = outcome === "done" ? serial : Math.min(queue.safeThrough, serial - 1);
     if (ids === undefined) continue;
     const id = ids[at] as number;
     if (!(Number.isSafeInteger(id) && id > highest)) return () => breach("ids", `an integer above ${highest}`, `${id}`);
-    queue.ids = set(queue.ids, message.serial, id);
+    queue.ids = set(queue.ids, serial, id);
     highest = id;
   }
   return [queue];
@@ -189,6 +190,8 @@ function flush(before: Queue, { startedAt }: Exchange): Queue {
   const queue = draftOf(before);
   queue.acked = undefined;
   queue.purges = [];
+  // Every earlier publish, even one that has yet to be answered.
+  queue.safeThrough = Infinity;
   queue.flushedAt = Math.max(queue.flushedAt, startedAt);
   for (const ack of values(before.acked)) {
     if (ack.at > startedAt) queue.acked = set(queue.acked, ack.entry.message.serial, ack);

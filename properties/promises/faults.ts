@@ -1,12 +1,15 @@
 // A call fails only when the disk has, and with the code for it. No failure hangs a promise or ends the process.
 // full-disk.ts has what is owed on a full disk, and drivers/engine/harm.ts what is owed after damage.
+
 import { QueueError, type QueueErrorCode } from "../../impl/index.js";
+import { DiskError } from "../disk/errors.js";
 import { type EngineCall, isPending, type PublishCall } from "./calls.js";
 import { type Goals, isTroubled, type Observation, publishesIn, type Trouble } from "./observation.js";
 import { listIds, requireEqual, Violation } from "./violation.js";
 
 export const FAULTS = {
   typedErrors: "Faults: a call fails only for a cause, and with the code for it",
+  passes: "Faults: a failed read or a shortage fails no call once it is over",
   failedSync: "Faults: after a failed sync nothing is confirmed until reopening",
   fullDisk: "Faults: a queue on a full disk still opens and drains",
   destroysNothing: "Faults: an open that refuses damage destroys nothing",
@@ -25,6 +28,17 @@ export function checkLetsExit({ idleMs, waiters, live, before, stats }: Observat
   // A due time or a deadline may have given it work at the last moment.
   if (stats.delayed < before.delayed || stats.expired > before.expired) return;
   requireEqual(FAULTS.letsExit, `timers that keep it alive after ${idleMs} ms`, 0, live.timersKeepingAlive);
+}
+
+/** A flush is left out, since it reports what failed in the background before it. */
+export function checkFaultsPass({ calls, failures, trouble }: Observation): void {
+  if (failures > 0) return;
+  for (const { kind, error } of calls) {
+    const isOwed = kind === "fetch" || kind === "browse" || (kind === "publish" && !trouble.mayHaveStopped);
+    if (isOwed && hasCode(error, "IO")) {
+      throw new Violation(FAULTS.passes, `the ${kind} succeeds, since nothing failed beneath it`, describeError(error));
+    }
+  }
 }
 
 /** The call may still be in flight. */
@@ -61,8 +75,8 @@ export function requireCause(what: string, error: unknown, trouble: Trouble): vo
   if (trouble.hasFailed) codes.push("IO");
   if (trouble.isDamaged) codes.push("CORRUPT");
   if (error instanceof QueueError) requireSentences(error);
-  // A failing disk excuses the disk's own errors, which have a code, and not a bug that is reported as one.
-  if (hasCode(error, "IO") && error.cause instanceof Error && !("code" in error.cause)) {
+  // A failing disk excuses the disk's own errors, and not a bug that is reported as one.
+  if (hasCode(error, "IO") && error.cause instanceof Error && !(error.cause instanceof DiskError)) {
     throw new Violation(FAULTS.noEscape, "the engine keeps its own rules", describeError(error));
   }
   if (hasCode(error, ...codes)) return;

@@ -4,7 +4,7 @@ import type { Verdict } from "../history/index.js";
 import { AT_LEAST_ONCE, AT_LEAST_ONCE_GOALS } from "./at-least-once.js";
 import { checkDisk, DISK_GOALS } from "./disk.js";
 import { checkFlush, DURABILITY, DURABILITY_GOALS } from "./durability.js";
-import { checkLetsExit, FAULTS_GOALS } from "./faults.js";
+import { checkFaultsPass, checkLetsExit, FAULTS_GOALS } from "./faults.js";
 import { fullDiskCheck } from "./full-disk.js";
 import { INTEGRITY, INTEGRITY_GOALS } from "./integrity.js";
 import { checkStructure, LANES_GOALS } from "./lanes.js";
@@ -21,7 +21,16 @@ export const FIRST_CHECKS: readonly Check[] = [checkStructure, checkCounts, chec
 
 /** For a queue that has just been opened, to be run at each idle moment. */
 export function laterChecks(isNew: boolean): Check[] {
-  return [checkMemory, checkDisk, writesCheck(isNew), readsCheck(), checkFlush, fullDiskCheck(), checkLetsExit];
+  return [
+    checkMemory,
+    checkDisk,
+    writesCheck(isNew),
+    readsCheck(),
+    checkFlush,
+    fullDiskCheck(),
+    checkFaultsPass,
+    checkLetsExit,
+  ];
 }
 
 export const GOALS: Goals = {

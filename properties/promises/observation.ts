@@ -33,6 +33,8 @@ export interface Trouble {
   readonly hasFailed: boolean;
   /** One failed for another cause than a lack of space or of descriptors. */
   readonly hasBroken: boolean;
+  /** One other than a read failed so, and the queue may have stopped confirming. */
+  readonly mayHaveStopped: boolean;
   readonly syncFailed: boolean;
   /** Bytes were harmed at rest or on their way from the disk. */
   readonly isDamaged: boolean;
@@ -42,6 +44,7 @@ export const NO_TROUBLE: Trouble = {
   wasFull: false,
   hasFailed: false,
   hasBroken: false,
+  mayHaveStopped: false,
   syncFailed: false,
   isDamaged: false,
 };
@@ -93,6 +96,8 @@ export interface Observation {
   readonly trouble: Trouble;
   /** A fault struck, though perhaps a harmless one such as a short read. */
   readonly wasStruck: boolean;
+  /** The operations that failed. */
+  readonly failures: number;
   /** Given if the only trouble is a disk that filled once. `refusals` counts these calls' operations that found no room. */
   readonly fullDisk: { readonly refusals: number } | undefined;
   readonly freeBytes: number;

@@ -70,6 +70,13 @@ export const PROFILES: readonly Profile[] = [
     runOnce(aged(trace)),
   ),
   profile("crash-sweep", "a crash at every disk operation of a short trace", 16, MIXES.short, sweepCrashes),
+  profile(
+    "burst-sweep",
+    "the crash sweep, over every order of three calls in one turn",
+    1,
+    [MIXES.bursts, { ...MIXES.bursts, timedPercents: [0] }],
+    sweepCrashes,
+  ),
   profile("fault-sweep", "a fault at every disk operation of a short trace", 4, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 6, MIXES.upkeep, sweepRaces),
   profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 160, RETRY_MIXES),

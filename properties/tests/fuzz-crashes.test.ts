@@ -31,6 +31,10 @@ test("so does a crash at every disk operation, and again during the recovery", a
   }
 });
 
+test("so does a crash at every disk operation of three calls made in one turn, in every order", async () => {
+  expect((await fuzzProfile("burst-sweep"))["crash points swept"]).toBeGreaterThan(64);
+});
+
 test("a call made at any disk operation of upkeep does no harm", async () => {
   const counts = await fuzzProfile("race-sweep");
   expect(counts["races swept"]).toBeGreaterThan(100);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { DAMAGE_KINDS, FAULT_KINDS, FILLERS, PATTERNS } from "../disk/index.js";
 
 const GIB = 2 ** 30;
-const LONGEST_MS = 2 ** 40;
+export const LONGEST_MS: number = 100 * 365 * 24 * 3600 * 1000;
 
 /** What a trace may ask for. Far past anything generated, yet small enough that a typo cannot exhaust the machine. */
 export const TRACE_LIMITS = {

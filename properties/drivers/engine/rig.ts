@@ -42,7 +42,9 @@ function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
   // An error with no fault behind it is the engine's own doing, and excuses nothing.
   if (error === undefined || fault === undefined) return trouble;
   const hasBroken = trouble.hasBroken || fault !== "tooManyFiles";
-  return { ...trouble, hasFailed: true, hasBroken, syncFailed: trouble.syncFailed || fault === "failedSync" };
+  const mayHaveStopped = trouble.mayHaveStopped || (fault !== "tooManyFiles" && fault !== "failedRead");
+  const syncFailed = trouble.syncFailed || fault === "failedSync";
+  return { ...trouble, hasFailed: true, hasBroken, mayHaveStopped, syncFailed };
 }
 
 export class Rig {
@@ -52,6 +54,7 @@ export class Rig {
   readonly counts: Counts = {};
   /** Operations that a fault has struck, harmless ones included. */
   struck = 0;
+  failures = 0;
   /** Operations that found no room. */
   refusals = 0;
   /** Time that the trace has let pass with the disk idle, or busy with nothing but a slow read. */
@@ -94,7 +97,7 @@ export class Rig {
     for (; this.logRead < log.length; this.logRead++) {
       const operation = log[this.logRead] as Operation;
       this.troubleSoFar = troubleAfter(this.troubleSoFar, operation);
-      if (operation.error !== undefined) this.lastFailureMs = this.waitedMs;
+      if (operation.error !== undefined) [this.failures, this.lastFailureMs] = [this.failures + 1, this.waitedMs];
       if (operation.error === "ENOSPC") this.refusals++;
       if (operation.fault === undefined) continue;
       this.struck++;

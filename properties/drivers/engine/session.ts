@@ -70,7 +70,7 @@ export class Session {
   private bytesWhenFlushed = 0;
   private readonly marks: number;
   private readonly checks: readonly Check[];
-  private before: { readonly stats: QueueStats; readonly io: Io; readonly struck: number; readonly refusals: number };
+  private before: { readonly stats: QueueStats; readonly io: Io } & Pick<Rig, "struck" | "failures" | "refusals">;
   /** Kept while nothing changes, since a sweep asks at every disk operation. */
   private lastEnding: { readonly logged: number; readonly wallMs: number; readonly ending: Ending } | undefined;
 
@@ -247,6 +247,7 @@ export class Session {
       bytesWhenFlushed: this.bytesWhenFlushed,
       trouble: rig.trouble,
       wasStruck: rig.struck > before.struck,
+      failures: rig.failures - before.failures,
       fullDisk: rig.isOnlyFull ? { refusals: rig.refusals - before.refusals } : undefined,
       freeBytes: rig.freeBytes,
       settings: this.settings,
@@ -267,6 +268,7 @@ export class Session {
   }
 
   private mark(stats: QueueStats): Session["before"] {
-    return { stats, io: { ...this.rig.meter.io }, struck: this.rig.struck, refusals: this.rig.refusals };
+    const { meter, struck, failures, refusals } = this.rig;
+    return { stats, io: { ...meter.io }, struck, failures, refusals };
   }
 }

@@ -47,7 +47,7 @@ class Load {
       this.unacked = this.unacked.filter((id) => !ids.has(id));
       if (step.op === "ack") queue.ack([...ids]);
       else if (step.op === "requeue") await queue.requeue([...ids], { delayMs: step.delayMs });
-      else await queue.bury([...ids], { reason: step.reason });
+      else await queue.bury([...ids], { reason: partOfLongerText(step.reason) });
     } else if (step.op === "restart") {
       [this.queue, this.unacked] = [undefined, []];
       await queue.close();
@@ -85,6 +85,11 @@ export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Pro
   } finally {
     await load.machine.dispose();
   }
+}
+
+/** As a line of a server's answer is. Whoever keeps it keeps the rest too. */
+function partOfLongerText(text: string | undefined): string | undefined {
+  return text?.padEnd(2 ** 25).slice(0, text.length);
 }
 
 const NO_MODEL = { handovers: [], sizeOf: () => 0, modelReads: NO_READS, delivered: [], note: "" };

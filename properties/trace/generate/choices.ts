@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { LONGEST_MS } from "../schema.js";
 
 export const between = (min: number, max: number): fc.Arbitrary<number> => fc.integer({ min, max });
 
@@ -27,8 +28,12 @@ export const texts: fc.Arbitrary<string> = fc.oneof(
   stringsOf("grapheme"),
 );
 
-/** Around the engine's own timers, and past what one timer can hold. */
-export const durations: fc.Arbitrary<number> = fc.constantFrom(1, 10, 100, 100, 1000, 3000, 2 ** 32);
+/** Around the engine's own timers, past what one timer can hold, and up to the longest that it takes. */
+export const durations: fc.Arbitrary<number> = weighted<number>(
+  [12, fc.constantFrom(1, 10, 100, 100, 1000, 3000)],
+  [2, 2 ** 32],
+  [1, between(33, 44).map((power) => Math.min(2 ** power, LONGEST_MS))],
+);
 
 /** Some are longer than the engine keeps. */
 export const reasons: fc.Arbitrary<string> = fc

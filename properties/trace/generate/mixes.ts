@@ -164,9 +164,11 @@ export const MIXES = {
       ...SHORTCUTS,
       flippedRead: 6,
       misreadInCompaction: 3,
+      misreadBacklog: 4,
       consume: 1,
     },
   },
+  bursts: { disk: "simulated", phaseMoves: "deck", transientPercents: [0], weights: {}, last: "bursts" },
   /** For the race sweep: little but what gives upkeep work to do. */
   upkeep: {
     disk: "simulated",

@@ -38,7 +38,7 @@ export const RETRY_MIXES: readonly Mix[] = [
   timed(MIXES.crashes, STOPS, { phaseMoves: 10 }),
   timed(MIXES.concurrency, STOPS, { phaseMoves: 14 }),
   timed(MIXES.faults, STOPS, { phaseMoves: 10 }),
-  timed(MIXES.damage, NO_CRASHES),
+  timed(MIXES.damage, { ...NO_CRASHES, damageBacklog: 20, misreadBacklog: 20 }),
   timed(MIXES.crashDamage),
   timed(MIXES.real, { ...NO_CRASHES, browseAmongCalls: 0 }, { phaseMoves: 8 }),
   // With headers alone, every fetch has an exact cost.

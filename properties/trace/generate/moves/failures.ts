@@ -30,6 +30,8 @@ const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(10
 const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
   stepOf("publishBatch", { sizes: fc.tuple(size), count });
 
+const once = (armed: Step): Step => ({ ...armed, times: undefined }) as Step;
+
 /** Arms a fault just as a compaction falls due, lets it be tried a few times, and then reads what it was to move. */
 const compactUnder = (armed: fc.Arbitrary<Step>): fc.Arbitrary<Step[]> =>
   fc
@@ -52,7 +54,13 @@ const compactUnder = (armed: fc.Arbitrary<Step>): fc.Arbitrary<Step[]> =>
       ),
     );
 
-export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue }: Calls) {
+export function failureMoves({ options, message, publish, batchOf, fetch, ack, requeue, isTimed }: Calls) {
+  const scattered = { nth: between(0, 12), count: between(1, 6), stride: between(1, 4) };
+  /** Takes some messages out of the middle of a backlog, so that an open has to leave them out of the lanes. */
+  const makeHoles = fc.oneof(
+    stepOf("ack", scattered),
+    ...(isTimed ? [stepOf("bury", scattered), stepOf("requeue", { ...scattered, delayMs: fc.constant(10 ** 6) })] : []),
+  );
   return {
     /** A stop right after a call of any kind, with a message there for the call to act on. */
     stopAfter: () =>
@@ -123,13 +131,20 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
       const word = anywhere.map(({ op, file, at = 0 }): Step => ({ op, kind: "zero", file, at: 4 * at, bytes: 4 }));
       const harm = weighted([1, anywhere], [2, word]);
       const backlog = stored(between(12, 30), between(100, 400));
-      return run(
-        { op: "drain" },
-        sometimes(70, stepOf("restart", { options: cramped })),
-        backlog,
-        ...Array(4).fill(harm),
+      const holes = weighted([1, run()], [1, run(fetchAll, makeHoles, sometimes(50, makeHoles))]);
+      return joined(
+        run({ op: "drain" }, sometimes(70, stepOf("restart", { options: cramped })), backlog),
+        holes,
+        run(...Array(4).fill(harm)),
       );
     },
+    /** Each of the first reads of a reopened backlog may fail once, whether of a body or of an index. */
+    misreadBacklog: () =>
+      joined(
+        run(stepOf("restart", { options: cramped }), stored(between(12, 30), between(10, 200)), fetchAll, makeHoles),
+        run({ op: "restart" }),
+        repeated(run(fault("failedRead", "flippedRead", "tooManyFiles").map(once), fetchAll), 1, 3),
+      ),
     faultInCompaction: () =>
       compactUnder(fault("failedWrite", "failedSync", "failedRead", "tooManyFiles", "failedCall", "shortWrite")),
     misreadInCompaction: () => compactUnder(fault("flippedRead")),

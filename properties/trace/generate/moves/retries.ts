@@ -1,6 +1,6 @@
 // Delays, deadlines, burial and jumps of the clock. Times come from one short list, so that they often meet exactly.
 import fc from "fast-check";
-import type { Step } from "../../schema.js";
+import { LONGEST_MS, type Step } from "../../schema.js";
 import { between, durations, reasons, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
 import {
@@ -20,7 +20,7 @@ import {
   stepOf,
 } from "./steps.js";
 
-const near = (ms: number) => weighted<number>([3, ms], [2, ms - 1], [1, ms + 1]);
+const near = (ms: number) => weighted<number>([3, ms], [2, ms - 1], [1, Math.min(ms + 1, LONGEST_MS)]);
 /** A wait that long would take a timer for each of its seconds. */
 const LONGEST_WAIT_MS = 5000;
 const pass = (ms: number): fc.Arbitrary<Step> => {
@@ -87,7 +87,7 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
         .chain(([ttlMs, delayMs]) =>
           run(
             fetchAll,
-            fewWith({ ttlMs: 100 + ttlMs }),
+            fewWith({ ttlMs: Math.min(100 + ttlMs, LONGEST_MS) }),
             { op: "wait", ms: 100 },
             fewWith({ delayMs }),
             sometimes(70, fetchAll),

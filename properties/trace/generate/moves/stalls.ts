@@ -1,4 +1,4 @@
-// One disk operation is held back, while later calls and their operations go ahead.
+// Calls that are made before the disk has answered earlier ones.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, durations, sometimes, weighted } from "../choices.js";
@@ -10,7 +10,10 @@ const requeueAll: Step = { op: "requeue", count: ALL };
 /** Past the deadline of an ack, past a proof, and past the time after which a queue counts as idle. */
 export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
 
-const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [{ ...step, await: false } as Step, GO_AHEAD]);
+const BURSTS = 64;
+
+const unanswered = (step: Step): Step => ({ ...step, await: false }) as Step;
+const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [unanswered(step), GO_AHEAD]);
 
 export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: Calls) {
   const parking = [
@@ -45,7 +48,21 @@ export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: C
     [1, { op: "restart" }],
   );
   return {
-    /** It draws on a few kinds of call, so that the same one often comes both before the stall and within it. */
+    /** Every order of three calls that write, or as many of them as a sweep can take. */
+    bursts: () => {
+      const kinds: Step[] = [{ op: "publish", size: 40 }, flush, { op: "ack" }, { op: "purge" }];
+      if (isTimed) kinds.push({ op: "bury" }, { op: "revive", all: true });
+      const orders = kinds.flatMap((first) => kinds.flatMap((second) => kinds.map((third) => [first, second, third])));
+      const burst = (order: Step[]): Step[] => [
+        { op: "publishBatch", sizes: [40], count: 2 },
+        { op: "fetch" },
+        flush,
+        ...order.map(unanswered),
+        { op: "wait", ms: 0 },
+      ];
+      return fc.shuffledSubarray(orders, { minLength: BURSTS, maxLength: BURSTS }).map((some) => some.flatMap(burst));
+    },
+    /** One disk operation is held back. With few kinds of call, the same one often comes before and within that. */
     stall: () =>
       fc.shuffledSubarray(calls, { minLength: 1, maxLength: 3 }).chain((kinds) => {
         const call = fc.oneof(...kinds);
