@@ -30,7 +30,11 @@ const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(10
 const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
   stepOf("publishBatch", { sizes: fc.tuple(size), count });
 
-const once = (armed: Step): Step => ({ ...armed, times: undefined }) as Step;
+const misread = stepOf("fault", {
+  kind: fc.constantFrom("failedRead", "flippedRead", "tooManyFiles"),
+  after: between(0, 3),
+  seed: seeds,
+});
 
 /** Arms a fault just as a compaction falls due, lets it be tried a few times, and then reads what it was to move. */
 const compactUnder = (armed: fc.Arbitrary<Step>): fc.Arbitrary<Step[]> =>
@@ -142,8 +146,8 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
     misreadBacklog: () =>
       joined(
         run(stepOf("restart", { options: cramped }), stored(between(12, 30), between(10, 200)), fetchAll, makeHoles),
-        run({ op: "restart" }),
-        repeated(run(fault("failedRead", "flippedRead", "tooManyFiles").map(once), fetchAll), 1, 3),
+        run({ op: "restart" }, sometimes(80, flush)),
+        repeated(run(misread, stepOf("fetchBatch", { max: between(1, 12) })), 2, 5),
       ),
     faultInCompaction: () =>
       compactUnder(fault("failedWrite", "failedSync", "failedRead", "tooManyFiles", "failedCall", "shortWrite")),
