@@ -33,6 +33,8 @@ export class ChunkPool {
   chunkBytes = LEAST_CHUNK_BYTES;
   private mostSpare = 1;
   private spare: Buffer[] = [];
+  /** Spare chunks that were given back, and are still there until the collector wants their memory. */
+  private released: WeakRef<Buffer[]> | undefined;
   private readonly arenas: Arena[] = [];
 
   /** Scales the chunks, so that those partly used stay a small share of the limit. */
@@ -43,6 +45,7 @@ export class ChunkPool {
       Math.min(Math.max(memoryLimit / 4, memoryLimit - UNPOOLED_BYTES), MOST_SPARE_BYTES) / this.chunkBytes,
     );
     this.spare = [];
+    this.released = undefined;
   }
 
   arena(): Arena {
@@ -52,7 +55,10 @@ export class ChunkPool {
   }
 
   take(): Chunk {
-    return new Chunk(this.spare.pop() ?? Buffer.allocUnsafeSlow(this.chunkBytes), this);
+    return new Chunk(
+      this.spare.pop() ?? this.released?.deref()?.pop() ?? Buffer.allocUnsafeSlow(this.chunkBytes),
+      this,
+    );
   }
 
   /** A chunk of just this size. */
@@ -64,10 +70,13 @@ export class ChunkPool {
     if (bytes.length === this.chunkBytes && this.spare.length < this.mostSpare) this.spare.push(bytes);
   }
 
-  /** Gives idle memory back, but for so many chunks. */
-  trim(kept: number): void {
+  /** Gives idle memory back, but for so many chunks. If it says that it gave any, they can be collected from the next turn on. */
+  trim(kept: number): boolean {
     for (const arena of this.arenas) arena.trim();
-    this.spare.length = Math.min(this.spare.length, kept);
+    if (this.spare.length <= kept) return false;
+    const released = this.spare.splice(kept).concat(this.released?.deref() ?? []);
+    this.released = new WeakRef(released.slice(0, this.mostSpare));
+    return true;
   }
 }
 

@@ -27,6 +27,8 @@ export class DataFile implements Member {
   discarded = false;
   protected pending: Piece[] = [];
   private handle: Promise<DiskFile> | undefined;
+  /** What `handle` has resolved to. */
+  private opened: DiskFile | undefined;
   private sighting: Sighting | undefined;
   /** How long this process knows the file on disk to be, at least. */
   private laidBytes = 0;
@@ -83,7 +85,7 @@ export class DataFile implements Member {
   /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
   writePending(paddingBytes = 0): Promise<void> {
     const { bytes, writtenBytes } = this;
-    const buffers = this.pending.map(({ chunk, start, end }): Uint8Array => view(chunk.bytes, start, end));
+    const buffers = this.pendingBuffers();
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
       const isLog = this.name.kind === "log";
@@ -95,6 +97,14 @@ export class DataFile implements Member {
       if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, this.laidBytes);
       this.retire(bytes);
     });
+  }
+
+  /** Lets the disk start on what is staged. None of it may change, and `writePending` or `cutPadding` must follow. */
+  writeAhead(): void {
+    const { opened, writtenBytes } = this;
+    if (opened?.writeAhead === undefined) return;
+    this.directory.requireOwned(this.sighting, writtenBytes);
+    opened.writeAhead(this.pendingBuffers(), writtenBytes);
   }
 
   /** As `writePending`. The part of a write that fitted on a full disk is no use, and would keep out smaller ones. */
@@ -148,7 +158,7 @@ export class DataFile implements Member {
     try {
       this.directory.touch(this);
       this.handle ??= this.open();
-      return await action(await this.handle);
+      return await action(this.opened ?? (await this.handle));
     } finally {
       if (--this.users === 0 && this.onIdle.length > 0) for (const resolve of this.onIdle.splice(0)) resolve();
     }
@@ -161,6 +171,7 @@ export class DataFile implements Member {
   async closeHandle(): Promise<void> {
     const { handle } = this;
     this.handle = undefined;
+    this.opened = undefined;
     // Nothing is trusted to a close: what must last has been synced.
     await handle?.then((file) => file.close()).catch(ignore);
   }
@@ -182,9 +193,14 @@ export class DataFile implements Member {
       this.handle = undefined;
       throw error;
     });
+    if (this.handle !== undefined) this.opened = handle;
     this.created = true;
     this.sighting = directory.sight(name, handle);
     return handle;
+  }
+
+  private pendingBuffers(): Uint8Array[] {
+    return this.pending.map(({ chunk, start, end }) => view(chunk.bytes, start, end));
   }
 
   private resize(sizeBytes: number): void {

@@ -19,6 +19,11 @@ export interface Disk {
    * a file of less than `leastBytes`. Without it, a queue cannot notice that its files were deleted, cut or replaced.
    */
   identify?(path: string, leastBytes?: number): string | undefined;
+  /**
+   * A shortcut past `identify`. It stays the same only while the path leads to one directory, and no name in that is
+   * added, removed or replaced. It may be `undefined` for no cause.
+   */
+  versionOf?(directory: string): string | undefined;
   /** Calls back once the promise reactions that are due have run. */
   defer(callback: () => void): void;
   /** Calls back after a delay. Gives a function that cancels the call. */
@@ -58,15 +63,17 @@ export interface DiskFile {
   read(buffers: readonly Uint8Array[], position: number): Promise<number>;
   /** Gives the bytes written: possibly too few, but at least one. */
   write(buffers: readonly Uint8Array[], position: number): Promise<number>;
+  /**
+   * A hint: the next `write` is at this position and begins with these bytes, unless the file is cut or closed first.
+   * Any of them may reach the disk meanwhile.
+   */
+  writeAhead?(buffers: readonly Uint8Array[], position: number): void;
   /** Makes the content and the length durable, but not the name. */
   sync(): Promise<void>;
   truncate(bytes: number): Promise<void>;
   size(): Promise<number>;
-  /**
-   * A shortcut past `Disk.identify`, and like it synchronous. True only if the file still has the name that it was opened
-   * by, in the same directory, and holds at least `leastBytes`. It may be false for no cause.
-   */
-  isSurelyInPlace?(leastBytes: number): boolean;
+  /** A shortcut past `Disk.identify`, and like it synchronous. True only if the file is that long. It may be false for no cause. */
+  surelyHolds?(leastBytes: number): boolean;
   close(): Promise<void>;
 }
 

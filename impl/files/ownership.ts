@@ -8,7 +8,9 @@ import type { Failures } from "./failures.js";
 export interface Sighting {
   readonly path: string;
   readonly identity: string | undefined;
-  readonly file?: DiskFile | undefined;
+  readonly file: DiskFile | undefined;
+  /** The directory's version when the path last led there. */
+  seenUnder: string | undefined;
 }
 
 /**
@@ -18,6 +20,7 @@ export interface Sighting {
 export class Ownership {
   private readonly lockFile: Sighting;
   private readonly directory: Sighting;
+  private version: string | undefined;
 
   private constructor(
     private readonly disk: Disk,
@@ -36,19 +39,25 @@ export class Ownership {
   }
 
   sight(path: string, file?: DiskFile): Sighting {
-    return { path, identity: this.disk.identify?.(path), file };
+    return { path, identity: this.disk.identify?.(path), file, seenUnder: undefined };
   }
 
   /** The lock file stands for the directory too, and for every step of the path to it. */
   requireDirectory(): void {
+    this.version = this.disk.versionOf?.(this.directory.path);
     this.requireInPlace(this.lockFile);
   }
 
-  /** The file must be open, or another could have taken over its identity. */
-  requireInPlace({ path, identity, file }: Sighting, leastBytes = 0): void {
-    const { disk } = this;
-    if (identity !== undefined && file?.isSurelyInPlace?.(leastBytes)) return;
-    if (disk.identify === undefined || (identity !== undefined && disk.identify(path, leastBytes) === identity)) return;
+  /** Comes right after `requireDirectory`. The file must be open, or another could have taken over its identity. */
+  requireInPlace(sighting: Sighting, leastBytes = 0): void {
+    const { disk, version } = this;
+    const { path, identity, file } = sighting;
+    const hasItsName = version !== undefined && sighting.seenUnder === version;
+    if (disk.identify === undefined || (hasItsName && (leastBytes === 0 || file?.surelyHolds?.(leastBytes)))) return;
+    if (identity !== undefined && disk.identify(path, leastBytes) === identity) {
+      sighting.seenUnder = version;
+      return;
+    }
     const isCut = identity !== undefined && disk.identify(path) === identity;
     throw isCut ? this.failures.stopConfirming(`${path} was cut short while the queue was open`) : this.displaced(path);
   }

@@ -1,6 +1,7 @@
 /** What is known of each device that holds a queue: how quick it has lately been, and whether its cache can be skipped. */
-import { fstatSync } from "node:fs";
+import { fstatSync, type Stats } from "node:fs";
 import { statfs } from "node:fs/promises";
+import { release } from "node:os";
 import { realClock } from "./real-clock.js";
 
 // A few trips to the thread pool, and the bytes at about 700 MB a second.
@@ -12,8 +13,8 @@ const LEAST_PROBATION_MS = 1;
 const MOST_PROBATION_MS = 200;
 const PROBATION_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
-// On ext4 and XFS, reads through the cache see what was written past it.
-const COHERENT_FILE_SYSTEMS = [0xef53, 0x58465342];
+const EXT4_AND_XFS = [0xef53, 0x58465342];
+const HAS_EXACT_TIMES = release().localeCompare("6.13", "en", { numeric: true }) >= 0;
 
 /** Whether durable writes have lately been quick. One slow write ends that, until enough quick ones have followed. */
 export class Pace {
@@ -47,22 +48,30 @@ export class Pace {
 }
 
 export interface Device {
-  /** Apart, since a large write hides a slow sync. */
-  readonly smallWrites: Pace;
-  readonly largeWrites: Pace;
-  readonly allowsDirect: boolean;
+  /** Of small writes only, since a large one hides a slow sync. */
+  readonly pace: Pace;
+  /** If so, reads through the cache see what was written past it. */
+  readonly isExt4OrXfs: boolean;
 }
 
 const devices = new Map<number, Device>();
 
+/**
+ * Whether the next change is sure to show in `ctimeMs`. Since Linux 6.13 a change that follows a `stat` gets a time of
+ * its own, not that of the clock's last tick. Old ext4 inodes have room for whole seconds only.
+ */
+export function hasExactTimes({ dev, ctimeMs }: Stats): boolean {
+  return HAS_EXACT_TIMES && ctimeMs % 1000 !== 0 && devices.get(dev)?.isExt4OrXfs === true;
+}
+
 /** Never rejects. */
 export async function deviceOf(fd: number, path: string): Promise<Device> {
-  const device = { smallWrites: new Pace(), largeWrites: new Pace(), allowsDirect: false };
+  const device = { pace: new Pace(), isExt4OrXfs: false };
   try {
     const { dev } = fstatSync(fd);
     const known = devices.get(dev);
     if (known !== undefined) return known;
-    device.allowsDirect = process.platform === "linux" && COHERENT_FILE_SYSTEMS.includes((await statfs(path)).type);
+    device.isExt4OrXfs = process.platform === "linux" && EXT4_AND_XFS.includes((await statfs(path)).type);
     devices.set(dev, device);
   } catch {
     // The file is then written as on a device that nothing is known of.

@@ -1,8 +1,10 @@
-/** Durable writes that skip the page cache, which on a quick disk costs more than the disk does. */
+/** Writes that skip the page cache, which on a quick disk costs more than the disk does. */
 import * as fs from "node:fs";
 import { promisify } from "node:util";
 import { ignore } from "../errors.js";
+import { view } from "../format/bytes.js";
 import { PAGE_BYTES } from "./disk.js";
+import { after, bytesIn } from "./transfer.js";
 
 // The types of Node leave it to the DOM's.
 declare const WebAssembly: { Memory: new (pages: { initial: number }) => { buffer: ArrayBuffer } };
@@ -11,79 +13,39 @@ const { O_RDWR, O_DSYNC, O_DIRECT } = fs.constants;
 const WASM_PAGE_BYTES = 64 * 2 ** 10;
 export const MOST_SMALL_WRITE_BYTES: number = 384 * 2 ** 10;
 const SMALL_STAGE_BYTES = MOST_SMALL_WRITE_BYTES + WASM_PAGE_BYTES;
-const LARGE_STAGE_BYTES = 4 * 2 ** 20 + WASM_PAGE_BYTES;
-const write = promisify(fs.write);
+const PIECE_BYTES = 2 ** 20;
+// Each takes one of the pool's four threads.
+const MOST_PIECES = 3;
 
 /** Memory that starts on a page, as a direct write needs. WebAssembly's is the only such kind that Node gives. */
 class Stages {
   private readonly memory = new WebAssembly.Memory({
-    initial: (SMALL_STAGE_BYTES + LARGE_STAGE_BYTES) / WASM_PAGE_BYTES,
+    initial: (SMALL_STAGE_BYTES + MOST_PIECES * PIECE_BYTES) / WASM_PAGE_BYTES,
   });
   readonly small = Buffer.from(this.memory.buffer, 0, SMALL_STAGE_BYTES);
-  readonly large = Buffer.from(this.memory.buffer, SMALL_STAGE_BYTES);
-  isLargeInUse = false;
+  /** For the pieces of large writes. */
+  readonly free: Buffer[] = Array.from({ length: MOST_PIECES }, (_, nth) =>
+    Buffer.from(this.memory.buffer, SMALL_STAGE_BYTES + nth * PIECE_BYTES, PIECE_BYTES),
+  );
 }
 
 /** One for the process, and only while some file is open for direct writes. */
 let shared: WeakRef<Stages> | undefined;
 
-/** A second descriptor of a file that has no other writer. Each write must end on a page. */
-export class DirectWriter {
+/** A further descriptor of a file that has no other writer. Each write must end on a page. */
+class DirectWriter {
   /** The last page that was written, in which the next write usually starts. */
   private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
-  private edgePosition: number | undefined;
+  private edgePosition = -1;
 
-  private constructor(
-    private readonly fd: number,
-    private readonly stages: Stages,
+  constructor(
+    protected readonly fd: number,
+    protected readonly stages: Stages,
   ) {}
-
-  /** Gives `undefined` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
-  static open(path: string, usualFd: number): DirectWriter | undefined {
-    let fd: number | undefined;
-    try {
-      const stages = shared?.deref() ?? new Stages();
-      shared = new WeakRef(stages);
-      fd = fs.openSync(path, O_RDWR | O_DSYNC | O_DIRECT);
-      // Some mounts take the flag, and then refuse this alignment.
-      fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
-      const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
-      if (direct.dev === usual.dev && direct.ino === usual.ino) return new DirectWriter(fd, stages);
-    } catch {
-      // The usual descriptor does the same, a little more slowly.
-    }
-    if (fd !== undefined) fs.close(fd, ignore);
-    return undefined;
-  }
-
-  get takesLarge(): boolean {
-    return !this.stages.isLargeInUse;
-  }
-
-  /** On the calling thread. Gives the bytes of `buffers` that were written, which may be none. */
-  writeSmall(buffers: readonly Uint8Array[], position: number): number {
-    const { small } = this.stages;
-    const lead = position % PAGE_BYTES;
-    const staged = this.stage(small, buffers, position);
-    return this.finish(small, position, fs.writeSync(this.fd, small, 0, staged, position - lead));
-  }
-
-  /** Gives the bytes of `buffers` that were written, which may be none. */
-  async writeLarge(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    const { stages } = this;
-    const staged = this.stage(stages.large, buffers, position);
-    stages.isLargeInUse = true;
-    try {
-      const { bytesWritten } = await write(this.fd, stages.large, 0, staged, position - (position % PAGE_BYTES));
-      return this.finish(stages.large, position, bytesWritten);
-    } finally {
-      stages.isLargeInUse = false;
-    }
-  }
 
   /** For when the file is changed by other means. */
   forgetEdge(): void {
-    this.edgePosition = undefined;
+    this.edgePosition = -1;
   }
 
   close(): Promise<void> {
@@ -91,26 +53,116 @@ export class DirectWriter {
   }
 
   /** Copies what the first page already holds before `position`, and then as much of `buffers` as fits. */
-  private stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
+  protected stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
     let filled = position % PAGE_BYTES;
     const page = position - filled;
     if (page === this.edgePosition) stage.set(this.edge);
     else if (filled > 0) stage.fill(0, fs.readSync(this.fd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
-    this.forgetEdge();
-    for (const buffer of buffers) {
-      const room = stage.length - filled;
-      stage.set(buffer.length <= room ? buffer : buffer.subarray(0, room), filled);
-      filled += Math.min(buffer.length, room);
+    for (let index = 0; index < buffers.length && filled < stage.length; index++) {
+      const buffer = buffers[index] as Uint8Array;
+      const bytes = Math.min(buffer.length, stage.length - filled);
+      stage.set(bytes === buffer.length ? buffer : view(buffer, 0, bytes), filled);
+      filled += bytes;
     }
+    this.edge.set(view(stage, filled - PAGE_BYTES, filled));
+    this.edgePosition = page + filled - PAGE_BYTES;
     return filled;
   }
+}
 
-  private finish(stage: Buffer, position: number, written: number): number {
+/** Writes durably, on the calling thread. */
+export class SmallWriter extends DirectWriter {
+  static readonly flags: number = O_DSYNC;
+
+  /** Gives the bytes of `buffers` that were written, which may be none. */
+  write(buffers: readonly Uint8Array[], position: number): number {
+    const { small } = this.stages;
     const lead = position % PAGE_BYTES;
-    if (written > 0 && written % PAGE_BYTES === 0) {
-      stage.copy(this.edge, 0, written - PAGE_BYTES, written);
-      this.edgePosition = position - lead + written - PAGE_BYTES;
+    const staged = this.stage(small, buffers, position);
+    let written = 0;
+    try {
+      written = fs.writeSync(this.fd, small, 0, staged, position - lead);
+    } finally {
+      if (written < staged) this.forgetEdge();
     }
     return Math.max(written - lead, 0);
   }
+}
+
+/** Writes in pieces on the thread pool, so that the disk is busy with one while the next is copied. It never syncs. */
+export class LargeWriter extends DirectWriter {
+  static readonly flags: number = 0;
+  /** Oldest first. None rejects. */
+  private pieces: Promise<void>[] = [];
+  /** How much of the write under way has been handed to the pool. */
+  private begunBytes = 0;
+  private hasFailed = false;
+
+  get hasBegun(): boolean {
+    return this.begunBytes > 0;
+  }
+
+  /** Starts on as many pieces as there are stages for. `buffers` are the write so far, and `isWhole` if that is all. */
+  begin(buffers: readonly Uint8Array[], position: number, isWhole: boolean): void {
+    const { free } = this.stages;
+    const lastStart = bytesIn(buffers) - (isWhole ? 1 : PIECE_BYTES);
+    while (this.begunBytes <= lastStart && free.length > 0 && !this.hasFailed) {
+      const start = position + this.begunBytes;
+      const lead = start % PAGE_BYTES;
+      const staged = this.stage(free.at(-1) as Buffer, after(buffers, this.begunBytes), start);
+      this.begunBytes += staged - lead;
+      this.pieces.push(this.writePiece(free.pop() as Buffer, staged, start - lead));
+    }
+  }
+
+  /** Gives whether all was written. If not, any of it may have been. */
+  async write(buffers: readonly Uint8Array[], position: number): Promise<boolean> {
+    try {
+      for (this.begin(buffers, position, true); this.pieces.length > 0; this.begin(buffers, position, true)) {
+        await this.pieces.shift();
+      }
+      return this.begunBytes === bytesIn(buffers) && !this.hasFailed;
+    } finally {
+      await this.end();
+    }
+  }
+
+  /** Waits for the pieces in flight, and forgets the write under way. */
+  async end(): Promise<void> {
+    while (this.pieces.length > 0) await this.pieces.shift();
+    this.begunBytes = 0;
+    this.hasFailed = false;
+  }
+
+  private writePiece(stage: Buffer, bytes: number, position: number): Promise<void> {
+    return new Promise((resolve) => {
+      fs.write(this.fd, stage, 0, bytes, position, (error, written) => {
+        this.hasFailed ||= error !== null || written < bytes;
+        this.stages.free.push(stage);
+        resolve();
+      });
+    });
+  }
+}
+
+/** Gives `null` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
+export function openDirect<Writer>(
+  kind: { readonly flags: number; new (fd: number, stages: Stages): Writer },
+  path: string,
+  usualFd: number,
+): Writer | null {
+  let fd: number | undefined;
+  try {
+    const stages = shared?.deref() ?? new Stages();
+    shared = new WeakRef(stages);
+    fd = fs.openSync(path, O_RDWR | O_DIRECT | kind.flags);
+    // Some mounts take the flag, and then refuse this alignment.
+    fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
+    const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
+    if (direct.dev === usual.dev && direct.ino === usual.ino) return new kind(fd, stages);
+  } catch {
+    // The usual descriptor does the same, a little more slowly.
+  }
+  if (fd !== undefined) fs.close(fd, ignore);
+  return null;
 }

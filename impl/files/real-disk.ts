@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
-import { deviceOf } from "./real-device.js";
+import { deviceOf, hasExactTimes } from "./real-device.js";
 import { RealFile } from "./real-file.js";
 import { lockFile } from "./real-lock.js";
 import { giveToService, openPrivate } from "./real-owner.js";
@@ -53,6 +53,15 @@ export const realDisk: Disk = {
     try {
       const { dev, ino, size } = fs.statSync(path);
       return size < leastBytes ? undefined : `${dev}:${ino}`;
+    } catch {
+      return undefined;
+    }
+  },
+
+  versionOf(directory: string): string | undefined {
+    try {
+      const stats = fs.statSync(directory);
+      return hasExactTimes(stats) ? `${stats.dev}:${stats.ino}:${stats.ctimeMs}` : undefined;
     } catch {
       return undefined;
     }

@@ -1,14 +1,16 @@
 import * as fs from "node:fs";
 import { promisify } from "node:util";
+import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import type { Device } from "./real-device.js";
-import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
-import { Place } from "./real-place.js";
+import { LargeWriter, MOST_SMALL_WRITE_BYTES, openDirect, SmallWriter } from "./real-direct.js";
+import { bytesIn } from "./transfer.js";
 
-// What skips the cache must later be read from the disk. That pays for a short write, most of whose cost is fixed, and
-// for a very long one, for which the cache is slow to find pages.
-const CACHED_BYTES = { least: 128 * 2 ** 10, most: 2 * 2 ** 20 };
+// What skips the cache must later be read from the disk. That pays for a small write, most of whose cost is fixed, and
+// for one larger than this, for which the cache is slow to find pages.
+const MOST_CACHED_BYTES = 2 * 2 ** 20;
+const BYTE = Buffer.alloc(1);
 
 type Transfer = typeof fs.readv | typeof fs.writev;
 
@@ -18,10 +20,14 @@ type Transfer = typeof fs.readv | typeof fs.writev;
  */
 export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
-  private mayOpenDirect: boolean;
-  private direct: DirectWriter | undefined;
-  private lastWriteBytes = Number.POSITIVE_INFINITY;
-  private place: Place | undefined;
+  /** Each is opened when it is first of use, and is `null` if it cannot be had. */
+  private small: SmallWriter | null | undefined;
+  private large: LargeWriter | null | undefined;
+  private wasLarge = false;
+  /** Where the last write ended. */
+  private writtenTo = 0;
+  /** How long the file was last known to be, or 0. */
+  private sizeBytes = 0;
 
   constructor(
     private readonly fd: number,
@@ -31,8 +37,8 @@ export class RealFile implements DiskFile {
     private readonly hasDsync: boolean,
   ) {
     this.writesThrough = writeThrough;
-    this.mayOpenDirect = writeThrough && isSoleWriter && device.allowsDirect;
-    if (this.mayOpenDirect) this.place = new Place(fd, path);
+    if (writeThrough && isSoleWriter && device.isExt4OrXfs) this.sizeBytes = sizeOf(fd);
+    else this.small = this.large = null;
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
@@ -43,22 +49,21 @@ export class RealFile implements DiskFile {
     if (this.writesThrough && !this.hasDsync) {
       return this.onPool(fs.writev, buffers, position).then((written) => this.sync().then(() => written));
     }
-    let bytes = 0;
-    for (const { length } of buffers) bytes += length;
-    this.place?.noteWrite(position + bytes);
-    const isSmall = bytes <= MOST_SMALL_WRITE_BYTES;
-    const pace = isSmall ? this.device.smallWrites : this.device.largeWrites;
+    const bytes = bytesIn(buffers);
+    this.writtenTo = position + bytes;
+    this.sizeBytes = Math.max(this.sizeBytes, this.writtenTo);
+    this.wasLarge = bytes > MOST_CACHED_BYTES;
+    if (bytes > MOST_SMALL_WRITE_BYTES) return this.writeLarge(buffers, position);
+    const { pace } = this.device;
     const startMs = realClock.now();
-    const isQuick = pace.isQuickAt(startMs);
-    const direct = this.skipsCache(bytes, position) && isQuick ? this.openDirect() : undefined;
-    if (!isQuick || !isSmall) {
-      return this.writeOnPool(buffers, position, direct).then((written) => {
+    if (!pace.isQuickAt(startMs)) {
+      return this.writeOnPool(buffers, position).then((written) => {
         if (this.writesThrough) pace.note(startMs, written, true, false);
         return written;
       });
     }
     try {
-      return Promise.resolve(direct?.writeSmall(buffers, position) || this.writeHere(buffers, position));
+      return Promise.resolve(this.writeHere(buffers, position));
     } catch (error) {
       return Promise.reject(error);
     } finally {
@@ -66,55 +71,87 @@ export class RealFile implements DiskFile {
     }
   }
 
+  writeAhead(buffers: readonly Uint8Array[], position: number): void {
+    try {
+      if (this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES) this.openLarge()?.begin(buffers, position, false);
+    } catch {
+      // The write will meet it.
+    }
+  }
+
   sync(): Promise<void> {
     return promisify(fs.fdatasync)(this.fd);
   }
 
-  truncate(bytes: number): Promise<void> {
-    this.direct?.forgetEdge();
-    this.place?.noteSize(bytes);
-    return promisify(fs.ftruncate)(this.fd, bytes);
+  async truncate(bytes: number): Promise<void> {
+    if (this.large?.hasBegun) await this.large.end();
+    this.forgetEdges();
+    this.sizeBytes = bytes;
+    await promisify(fs.ftruncate)(this.fd, bytes);
   }
 
   async size(): Promise<number> {
     return (await promisify(fs.fstat)(this.fd)).size;
   }
 
-  isSurelyInPlace(leastBytes: number): boolean {
-    // The look may read a page, on this thread.
-    return this.place !== undefined && this.device.smallWrites.isQuick && this.place.isSure(leastBytes);
+  /** It reads the last byte. A `stat` would make the next write update the file's times, in a second trip to the disk. */
+  surelyHolds(leastBytes: number): boolean {
+    const { sizeBytes } = this;
+    // The page that was just written is not in the cache, and a slow disk must not be read on this thread.
+    if (sizeBytes < leastBytes || this.writtenTo > sizeBytes - PAGE_BYTES || !this.device.pace.isQuick) return false;
+    try {
+      return fs.readSync(this.fd, BYTE, 0, 1, sizeBytes - 1) === 1;
+    } catch {
+      return false;
+    }
   }
 
   async close(): Promise<void> {
-    const { direct } = this;
-    this.direct = undefined;
-    this.place = undefined;
-    this.mayOpenDirect = false;
-    await Promise.all([promisify(fs.close)(this.fd), direct?.close()]);
+    const { small, large } = this;
+    this.small = this.large = null;
+    this.sizeBytes = 0;
+    await large?.end();
+    await Promise.all([promisify(fs.close)(this.fd), small?.close(), large?.close()]);
   }
 
-  private skipsCache(bytes: number, position: number): boolean {
-    // One longer write among short ones is mostly padding, which nobody reads.
-    const isShort = Math.min(bytes, this.lastWriteBytes) < CACHED_BYTES.least;
-    this.lastWriteBytes = bytes;
-    return (isShort || bytes > CACHED_BYTES.most) && (position + bytes) % PAGE_BYTES === 0;
+  private openLarge(): LargeWriter | null {
+    if (this.large === undefined) this.large = openDirect(LargeWriter, this.path, this.fd);
+    return this.large;
   }
 
-  private openDirect(): DirectWriter | undefined {
-    if (this.mayOpenDirect) this.direct = DirectWriter.open(this.path, this.fd);
-    this.mayOpenDirect = false;
-    return this.direct;
+  private forgetEdges(): void {
+    this.small?.forgetEdge();
+    this.large?.forgetEdge();
   }
 
   private writeHere(buffers: readonly Uint8Array[], position: number): number {
-    this.direct?.forgetEdge();
+    this.large?.forgetEdge();
+    if (this.writtenTo % PAGE_BYTES === 0) {
+      if (this.small === undefined) this.small = openDirect(SmallWriter, this.path, this.fd);
+      const written = this.small?.write(buffers, position);
+      if (written) return written;
+    }
+    this.forgetEdges();
     return fs.writevSync(this.fd, buffers, position);
   }
 
-  private async writeOnPool(buffers: readonly Uint8Array[], position: number, direct?: DirectWriter): Promise<number> {
-    const written = direct?.takesLarge ? await direct.writeLarge(buffers, position) : 0;
-    if (written > 0) return written;
-    this.direct?.forgetEdge();
+  /** If the pieces fail, a plain write of the whole finds out why, or how much fits. */
+  private async writeLarge(buffers: readonly Uint8Array[], position: number): Promise<number> {
+    const { writtenTo } = this;
+    this.small?.forgetEdge();
+    if (writtenTo % PAGE_BYTES !== 0) await this.large?.end();
+    else if (
+      (this.wasLarge || this.large?.hasBegun) &&
+      (await this.openLarge()?.write(buffers, position).catch(ignore))
+    ) {
+      await this.sync();
+      return writtenTo - position;
+    }
+    return this.writeOnPool(buffers, position);
+  }
+
+  private writeOnPool(buffers: readonly Uint8Array[], position: number): Promise<number> {
+    this.forgetEdges();
     return this.onPool(fs.writev, buffers, position);
   }
 
@@ -122,5 +159,13 @@ export class RealFile implements DiskFile {
     return new Promise((resolve, reject) => {
       transfer(this.fd, buffers, position, (error, bytes) => (error ? reject(error) : resolve(bytes)));
     });
+  }
+}
+
+function sizeOf(fd: number): number {
+  try {
+    return fs.fstatSync(fd).size;
+  } catch {
+    return 0;
   }
 }

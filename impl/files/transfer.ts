@@ -32,6 +32,12 @@ export async function writeFully(
   return total;
 }
 
+export function bytesIn(buffers: readonly Uint8Array[]): number {
+  let bytes = 0;
+  for (let index = 0; index < buffers.length; index++) bytes += (buffers[index] as Uint8Array).length;
+  return bytes;
+}
+
 export function zeros(bytes: number): Uint8Array[] {
   const buffers: Uint8Array[] = [];
   for (let rest = bytes; rest > 0; rest -= ZEROS.length) buffers.push(view(ZEROS, 0, Math.min(rest, ZEROS.length)));

@@ -16,8 +16,9 @@ export function view(bytes: Uint8Array, start: number, end: number): Buffer {
   return new BufferView(bytes.buffer, bytes.byteOffset + start, end - start);
 }
 
+/** For `most` below 2^31. */
 export function powerOfTwoUpTo(most: number): number {
-  return 2 ** (31 - Math.clz32(most));
+  return most < 1 ? 0 : 1 << (31 - Math.clz32(most));
 }
 
 export function checksum(bytes: Uint8Array, start: number, end: number, seed = 0): number {

@@ -17,8 +17,9 @@ export class Clock {
     return this.disk.now();
   }
 
-  defer(callback: () => void): void {
-    this.disk.defer(callback);
+  /** Resolves once the promise reactions that are due have run. */
+  nextTurn(): Promise<void> {
+    return new Promise((resolve) => this.disk.defer(resolve));
   }
 
   /** For a delay of any length. Gives a function that cancels the call. */

@@ -148,9 +148,9 @@ export class Engine {
   }
 
   /** Lets go of the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */
-  trimMemory(isIdle: boolean): void {
+  trimMemory(isIdle: boolean): Promise<void> | undefined {
     this.held.bodies.endLoans();
     if (isIdle) this.lanes.shrinkWrap(this.pool);
-    this.pool.trim(isIdle ? 0 : 1);
+    return this.pool.trim(isIdle ? 0 : 1) ? this.clock.nextTurn() : undefined;
   }
 }

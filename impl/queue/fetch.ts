@@ -12,7 +12,9 @@ import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
-const EXPIRED_PER_TURN = 4096;
+// A long batch, or a long row of expired messages, lets the event loop turn after so much.
+const BYTES_PER_TURN = 2 * 2 ** 20;
+const MESSAGE_COST_BYTES = 1024;
 
 export interface Want {
   /** With 0, nothing is delivered, but expired messages at the head are dropped. */
@@ -44,7 +46,7 @@ export class Fetch {
   private readonly memory = new Slabs();
   private failure: QueueError | undefined;
   private storedBytes = 0;
-  private expiredAtLastTurn = 0;
+  private costAtLastTurn = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -56,7 +58,7 @@ export class Fetch {
     if (this.failure !== undefined || isAborted(this.want)) return undefined;
     if (this.deliveries.length === 0) this.engine.releaseDue();
     while (this.deliveries.length < this.want.max || this.want.max === 0) {
-      const progress = this.expired - this.expiredAtLastTurn < EXPIRED_PER_TURN ? this.takeNext() : this.takeTurn();
+      const progress = this.cost - this.costAtLastTurn < BYTES_PER_TURN ? this.takeNext() : this.takeTurn();
       if (progress === false) break;
       if (progress === true) continue;
       return progress.catch((error) => {
@@ -74,9 +76,13 @@ export class Fetch {
     return this.deliveries;
   }
 
+  private get cost(): number {
+    return this.storedBytes + (this.deliveries.length + this.expired) * MESSAGE_COST_BYTES;
+  }
+
   private takeTurn(): Promise<void> {
-    this.expiredAtLastTurn = this.expired;
-    return new Promise((resolve) => this.engine.clock.defer(resolve));
+    this.costAtLastTurn = this.cost;
+    return this.engine.clock.nextTurn();
   }
 
   private takeNext(): Progress {
@@ -88,8 +94,9 @@ export class Fetch {
     return head.chunk === undefined ? this.takePaged(head, isPlain) : this.takeAlphas(head, head.chunk, isPlain);
   }
 
+  /** Each deadline is looked at by itself. */
   private wantedOf(run: Run): number {
-    return Math.min(run.count, this.want.max - this.deliveries.length);
+    return mayExpire(run.stamp) ? 1 : Math.min(run.count, this.want.max - this.deliveries.length);
   }
 
   private fits(size: number): boolean {
@@ -128,7 +135,7 @@ export class Fetch {
     const start = run.start + PREFIX_BYTES;
     const verdict = isPlain ? "deliver" : this.judge(view(chunk.bytes, start, start + run.headSize), run.stamp);
     if (verdict === "stop") return false;
-    const wanted = isPlain ? this.wantedOf(run) : 1;
+    const wanted = this.wantedOf(run);
     const expected = Math.min(this.want.max - this.deliveries.length, this.engine.lanes.q4.messages);
     const cursor = RecordCursor.overCopy(run, wanted, this.memory, expected);
     const bytesBefore = this.storedBytes;
@@ -145,7 +152,7 @@ export class Fetch {
     const verdict = isPlain || found === undefined ? "deliver" : this.judge(found.peek(), run.stamp);
     if (verdict === "stop" || (isPlain && !this.fits(found?.size ?? 0))) return false;
     if (this.needsPage(1)) return store.delta.readPage();
-    const wanted = isPlain ? this.wantedOf(run) : 1;
+    const wanted = this.wantedOf(run);
     const count = this.takeBodies(run, found, this.needsPage(wanted) ? wanted - 1 : wanted, verdict);
     if (found !== undefined) reader.ahead.took(run, count);
     lanes.takePaged(count, found?.size ?? 0);

@@ -59,7 +59,7 @@ export class Upkeep {
   flush(): Promise<void> {
     const { confirming } = this.engine.store;
     if (this.nextFlush !== undefined && this.nextFlush.confirming === confirming) return this.nextFlush.done;
-    const done = new Promise<void>((resolve) => this.engine.clock.defer(resolve)).then(() => {
+    const done = this.engine.clock.nextTurn().then(() => {
       if (this.nextFlush?.done === done) this.nextFlush = undefined;
       return this.flushNow(confirming);
     });
@@ -70,20 +70,23 @@ export class Upkeep {
   private async flushNow(publishes: Promise<void> | undefined): Promise<void> {
     const { store, reader } = this.engine;
     const write = store.commitCheaply();
-    const [confirming, committing] = await Promise.allSettled([publishes, write && this.commit(write)]);
+    const hasFailed = write && this.commit(write).then(ignore, () => true);
+    // If it rejects, that is thrown last.
+    await publishes?.catch(ignore);
+    const mustRetry = hasFailed !== undefined && (await hasFailed);
     await store.reclaim("flush");
     // The pass may have made the room that it lacked.
-    if (committing.status === "rejected") await this.commit();
+    if (mustRetry) await this.commit();
     await reader.ahead.idle();
-    this.engine.trimMemory(false);
-    if (confirming.status === "rejected") throw confirming.reason;
+    await this.engine.trimMemory(false);
+    await publishes;
     store.failures.requireNone();
   }
 
   async finishPaging(): Promise<void> {
     const { store } = this.engine;
     await store.finishWriting();
-    this.engine.trimMemory(false);
+    await this.engine.trimMemory(false);
     if (store.spillRefusal !== undefined) throw store.spillRefusal;
   }
 

@@ -11,6 +11,8 @@ import { IndexFile, indexFileBytes } from "./index-file.js";
 
 // What no index file covers yet, an open must scan.
 const MOST_COVERED_BYTES = 6 * 2 ** 20;
+// Consumers who are within this many files of the end would reach a new one before it was of any use.
+const CHASED_FILES = 4;
 // A file is of no use until it is finished, and each flush would have to write what it has been given.
 const MOST_WAITING_RUNS = 32;
 
@@ -25,6 +27,9 @@ export class Catalog {
   private waiting: Run[] = [];
   private coveredBytes = 0;
   private pageEndId = 0;
+  /** Of the last run. */
+  private messageBytes = 0;
+  private reachedAtLastPage = Number.POSITIVE_INFINITY;
 
   constructor(
     private readonly directory: Directory,
@@ -51,18 +56,24 @@ export class Catalog {
     this.dropReached();
     this.catchUp();
     const { current } = this;
+    const { reachedId } = this.liveness;
+    const mostBytes = Math.min(segmentBytes, MOST_COVERED_BYTES);
+    const isChased =
+      reachedId > this.reachedAtLastPage && (id - reachedId) * this.messageBytes < CHASED_FILES * mostBytes;
+    this.reachedAtLastPage = reachedId;
     if (current !== undefined) {
-      const mayCoverMore = this.coveredBytes < Math.min(segmentBytes, MOST_COVERED_BYTES);
-      if (mayCoverMore && current.bytes < indexFileBytes(segmentBytes)) return;
+      if (this.coveredBytes < mostBytes && current.bytes < indexFileBytes(segmentBytes)) return;
       this.finished.push(current);
     }
-    this.current = IndexFile.create(this.directory, "index", current?.endId ?? id);
+    this.current = isChased ? undefined : IndexFile.create(this.directory, "index", current?.endId ?? id);
     this.coveredBytes = 0;
   }
 
   add(run: Run): void {
+    const bytes = run.block?.length ?? 0;
+    this.messageBytes = bytes / run.count;
     if (this.current === undefined) return;
-    this.coveredBytes += run.block?.length ?? 0;
+    this.coveredBytes += bytes;
     if (this.waiting.push(run) === MOST_WAITING_RUNS) this.catchUp();
   }
 

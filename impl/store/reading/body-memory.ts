@@ -9,6 +9,8 @@ import { USUAL_BLOCK_BYTES } from "../../format/records.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
 const MOST_SLAB_BYTES = 2 ** 20;
+// Only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body.
+const LEAST_LONE_BYTES = 32 * 2 ** 10;
 /** A body that is kept pins `SLAB_BYTES`, or at most this many times its size. */
 export const MOST_PINNED_RATIO = 32;
 
@@ -41,7 +43,7 @@ export function allocate(bytes: number, isShared: boolean): Buffer {
   return part;
 }
 
-/** Memory for many bodies at once. Each `ArrayBuffer` is dear to make and to collect, so large bodies share large ones. */
+/** Memory for many bodies at once. Each `ArrayBuffer` is dear to make and to collect, so larger bodies share larger ones. */
 export class Slabs {
   private slab: ArrayBufferLike | undefined;
   private slabBytes = 0;
@@ -49,6 +51,7 @@ export class Slabs {
 
   /** As `allocate`, for bodies of about `bodyBytes` each. `expectedBytes` is about all that is still to be asked for. */
   allocate(bytes: number, isShared: boolean, bodyBytes: number, expectedBytes: number): Buffer {
+    if (!isShared && bytes >= LEAST_LONE_BYTES) return allocate(bytes, false);
     const mostBytes = Math.min(MOST_PINNED_RATIO * bodyBytes, MOST_SLAB_BYTES);
     if (this.slab === undefined || this.used + bytes > this.slabBytes || this.slabBytes > mostBytes) {
       const slabBytes = powerOfTwoUpTo(Math.min(mostBytes, 1.25 * expectedBytes));
@@ -75,7 +78,7 @@ function aligned(bytes: number): number {
 
 /** The size of a heap must be a power of two. */
 function undetachable(leastBytes: number): ArrayBufferLike {
-  const { buffer } = Buffer.allocUnsafeSlow(2 ** (32 - Math.clz32(leastBytes - 1)));
+  const { buffer } = Buffer.allocUnsafeSlow(powerOfTwoUpTo(2 * leastBytes - 1));
   markAsUntransferable(buffer);
   useAsHeap(buffer);
   return buffer;

@@ -86,8 +86,8 @@ export class ReadAhead {
     this.coveredId = 0;
   }
 
-  async idle(): Promise<void> {
-    if (this.reads.size > 0) await Promise.all(this.reads);
+  idle(): Promise<unknown> | undefined {
+    return this.reads.size > 0 ? Promise.all(this.reads) : undefined;
   }
 
   private get mayGuess(): boolean {

@@ -14,6 +14,7 @@ import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
 import { PADDED_SHARE, Padding } from "./padding.js";
 
+const WRITE_AHEAD_STRIDE_BYTES = 512 * 2 ** 10;
 const LEFT_WHEN_EMPTIED_BYTES = 2 * 2 ** 20;
 
 /** The bytes of a file from an offset on. */
@@ -44,6 +45,9 @@ export class Log {
   /** Set while `open` may end in a part of a write that was withdrawn. */
   private needsCut = false;
   private cutting: Promise<void> | undefined;
+  private isWriting = false;
+  /** What has been sealed since a write began, or the disk was last told what the next will hold. */
+  private untoldBytes = 0;
 
   constructor(
     private readonly directory: Directory,
@@ -74,8 +78,11 @@ export class Log {
         return file;
       },
       began: (id) => catalog.begin(id),
-      sealed: (block, { firstId, count, headSize, stamp }) =>
-        catalog.add(new Run(firstId, count, headSize, stamp, true, true, block)),
+      sealed: (block, { firstId, count, headSize, stamp }) => {
+        catalog.add(new Run(firstId, count, headSize, stamp, true, true, block));
+        this.untoldBytes += block.length;
+        if (this.untoldBytes >= WRITE_AHEAD_STRIDE_BYTES) this.writeAhead(block.file);
+      },
     });
   }
 
@@ -172,19 +179,35 @@ export class Log {
     return goesOn ? [] : parts;
   }
 
+  /** Lets the disk start on a large group while the rest of it is copied. */
+  private writeAhead(file: BlockFile): void {
+    this.untoldBytes = 0;
+    const isBusy = this.isWriting || this.needsCut || this.cutting !== undefined;
+    if (isBusy || file !== this.open || this.isShortOfRoom || this.directory.failures.fatal !== undefined) return;
+    file.proveWritten();
+    try {
+      file.writeAhead();
+    } catch {
+      // Confirming has stopped, which the group's write will find.
+    }
+  }
+
   private async commit(makeRoom: () => Promise<void>): Promise<void> {
     const { directory } = this;
     const { releases } = directory;
+    this.isWriting = true;
     try {
       if (this.cutting !== undefined) await this.cutting;
       this.cutting = undefined;
-      await this.writeUnwritten().catch(async (cause) => {
+      try {
+        await this.writeUnwritten();
+      } catch (cause) {
         // A publish must not fail for want of space that acks have already earned back.
         if (asQueueError(cause).code !== "FULL") throw cause;
         await makeRoom();
         if (directory.releases === releases) throw cause;
         await this.writeUnwritten();
-      });
+      }
       this.isShortOfRoom = false;
       this.confirmedBelow = this.writtenBelow;
       this.unconfirmed.length = 0;
@@ -192,6 +215,8 @@ export class Log {
       this.isShortOfRoom = true;
       this.stalled = directory.failures.failedToPersist(error);
       throw this.stalled;
+    } finally {
+      this.isWriting = false;
     }
   }
 
@@ -229,6 +254,7 @@ export class Log {
     const range = file.writer === undefined ? undefined : this.acks.offer;
     this.acks.began(range !== undefined && this.writer.sealWithNote(range) ? range : undefined);
     file.writer?.seal();
+    this.untoldBytes = 0;
     if (file.pendingBytes === 0) return;
     const { endId, writtenBytes: from } = file;
     file.proveWritten();

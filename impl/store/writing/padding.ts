@@ -6,7 +6,7 @@ const FIRST_BYTES = 4 * 2 ** 10;
 const USUAL_BYTES = 256 * 2 ** 10;
 const GROWTH = 8;
 const PADDED_WRITES = 16;
-const MOST_PADDED_WRITE_BYTES = 96 * 2 ** 10;
+const MOST_PADDED_WRITE_BYTES = 48 * 2 ** 10;
 /** The most of a segment that lies past its content, unless the file is reused. */
 export const PADDED_SHARE: number = 1 / 8;
 
@@ -36,7 +36,7 @@ export class Padding {
   private aheadOf(file: BlockFile): number {
     const grows = file.bytes === file.sizeBytes;
     if (!grows || file.writer === undefined || file.pendingBytes > MOST_PADDED_WRITE_BYTES) return 0;
-    const wanted = Math.max(this.leastBytes, PADDED_WRITES * file.pendingBytes);
+    const wanted = Math.max(this.leastBytes, Math.min(PADDED_WRITES * file.pendingBytes, USUAL_BYTES));
     this.leastBytes = Math.min(GROWTH * this.leastBytes, USUAL_BYTES);
     return wanted;
   }
