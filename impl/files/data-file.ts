@@ -1,20 +1,11 @@
 import { asQueueError, assume, codeOf, ignore } from "../errors.js";
-import { bisect } from "../format/bisect.js";
-import { view } from "../format/bytes.js";
 import type { FileName } from "../format/names.js";
 import type { Chunk } from "./chunks.js";
 import type { Directory, Member } from "./directory.js";
 import type { DiskFile } from "./disk.js";
 import type { Sighting } from "./ownership.js";
+import { Staged } from "./staged.js";
 import { after, before, readFully, writeFully, zeros } from "./transfer.js";
-
-interface Piece {
-  readonly chunk: Chunk;
-  start: number;
-  end: number;
-  /** The offset in the file just after the piece. */
-  endOffset: number;
-}
 
 /** An append-only file that is written behind. Bytes are readable from the moment that they are staged. */
 export class DataFile implements Member {
@@ -25,7 +16,7 @@ export class DataFile implements Member {
   sizeBytes = 0;
   created = false;
   discarded = false;
-  protected pending: Piece[] = [];
+  protected readonly staged = new Staged();
   private handle: Promise<DiskFile> | undefined;
   /** What `handle` has resolved to. */
   private opened: DiskFile | undefined;
@@ -72,20 +63,13 @@ export class DataFile implements Member {
     this.bytes += end - start;
     this.directory.pendingBytes += end - start;
     if (this.bytes > this.sizeBytes) this.resize(this.bytes);
-    const last = this.pending.at(-1);
-    if (last?.chunk === chunk && last.end === start) {
-      last.end = end;
-      last.endOffset = this.bytes;
-    } else {
-      chunk.retain();
-      this.pending.push({ chunk, start, end, endOffset: this.bytes });
-    }
+    this.staged.add(chunk, start, end, this.bytes);
   }
 
   /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
   writePending(paddingBytes = 0): Promise<void> {
     const { bytes, writtenBytes } = this;
-    const buffers = this.pendingBuffers();
+    const { buffers } = this.staged;
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     return this.use(async (handle) => {
       const isLog = this.name.kind === "log";
@@ -104,7 +88,7 @@ export class DataFile implements Member {
     const { opened, writtenBytes } = this;
     if (opened?.writeAhead === undefined) return;
     this.directory.requireOwned(this.sighting, writtenBytes);
-    opened.writeAhead(this.pendingBuffers(), writtenBytes);
+    opened.writeAhead(this.staged.buffers, writtenBytes);
   }
 
   /** As `writePending`. The part of a write that fitted on a full disk is no use, and would keep out smaller ones. */
@@ -141,7 +125,7 @@ export class DataFile implements Member {
   /** Fills `buffers` with one read at most. Gives the bytes found: too few if the file is cut short or gone. */
   async read(buffers: readonly Uint8Array[], offset: number): Promise<number> {
     const onDisk = Math.max(0, this.writtenBytes - offset);
-    const copied = this.pending.length > 0 ? this.copyPending(after(buffers, onDisk), offset + onDisk) : 0;
+    const copied = this.pendingBytes > 0 ? this.staged.copyTo(after(buffers, onDisk), offset + onDisk) : 0;
     if (onDisk === 0) return copied;
     try {
       const found = await this.use((handle) => readFully(handle, before(buffers, onDisk), offset));
@@ -199,10 +183,6 @@ export class DataFile implements Member {
     return handle;
   }
 
-  private pendingBuffers(): Uint8Array[] {
-    return this.pending.map(({ chunk, start, end }) => view(chunk.bytes, start, end));
-  }
-
   private resize(sizeBytes: number): void {
     this.directory.diskBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
@@ -211,31 +191,6 @@ export class DataFile implements Member {
   private retire(writtenBytes: number): void {
     this.directory.pendingBytes -= writtenBytes - this.writtenBytes;
     this.writtenBytes = writtenBytes;
-    let done = 0;
-    for (const piece of this.pending) {
-      if (piece.endOffset > writtenBytes) {
-        piece.start = piece.end - (piece.endOffset - writtenBytes);
-        break;
-      }
-      piece.chunk.release();
-      done++;
-    }
-    this.pending.splice(0, done);
-  }
-
-  private copyPending(buffers: readonly Uint8Array[], offset: number): number {
-    let at = offset;
-    let index = bisect(0, this.pending.length, (place) => (this.pending[place] as Piece).endOffset <= offset);
-    for (const buffer of buffers) {
-      for (let filled = 0; filled < buffer.length; ) {
-        const piece = this.pending[index];
-        if (piece === undefined) return at - offset;
-        const bytes = piece.chunk.bytes.copy(buffer, filled, piece.end - (piece.endOffset - at), piece.end);
-        filled += bytes;
-        at += bytes;
-        if (at === piece.endOffset) index++;
-      }
-    }
-    return at - offset;
+    this.staged.dropBefore(writtenBytes);
   }
 }

@@ -1,5 +1,4 @@
 import type { Writable } from "node:stream";
-import { asQueueError, ignore, QueueError } from "../errors.js";
 import type { DiskLock } from "../files/disk.js";
 import type * as api from "../types.js";
 import {
@@ -15,9 +14,10 @@ import {
 import { browse } from "./browse.js";
 import type { Calls } from "./calls.js";
 import { consumer } from "./consume.js";
-import { all, Consumers, type Present } from "./consumers.js";
+import { all, Consumers } from "./consumers.js";
 import type { Engine } from "./engine.js";
 import type { Want } from "./fetch.js";
+import { Gate } from "./gate.js";
 import { toDelayMs, toPublishSettings, toReason, toSignals, toSource, toWant, toWorkSettings } from "./options.js";
 import { Probation } from "./probation.js";
 import { Publisher, type Series } from "./publisher.js";
@@ -32,12 +32,10 @@ const ONE: Want = { max: 1, maxBytes: Infinity, waitMs: 0, signals: [], hasCalle
 export class OpenQueue implements api.Queue {
   readonly #engine: Engine;
   readonly #calls: Calls;
-  readonly #lock: DiskLock;
+  readonly #gate: Gate;
   readonly #consumers: Consumers;
   readonly #publisher: Publisher;
   readonly #workplace: Workplace;
-  #closing: Promise<void> | undefined;
-  #waitingMoves = 0;
 
   constructor(
     engine: Engine,
@@ -50,24 +48,15 @@ export class OpenQueue implements api.Queue {
     if (!recovery.wasClosed) probation.begin();
     this.#engine = engine;
     this.#calls = calls;
-    this.#lock = lock;
     this.#consumers = new Consumers(engine, calls, probation);
     this.#publisher = new Publisher(engine, calls, this.#consumers, settings);
-    const isClosed = (): boolean => this.#closing !== undefined;
-    this.#workplace = {
-      queue: this,
-      engine,
-      probation,
-      isClosed,
-      fetch: this.#fetchUnlessClosed,
-      earlierMoves: () => (this.#waitingMoves > 0 ? calls.executor.run({ act: ignore }) : undefined),
-      trial: Promise.resolve(),
-    };
+    this.#gate = new Gate(calls, this.#consumers, lock);
+    this.#workplace = { queue: this, engine, probation, gate: this.#gate, trial: Promise.resolve() };
   }
 
   publish(body: api.Body, options?: api.PublishOptions): Promise<number> {
     try {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       return this.#publisher.publish([toBytes(body)], toPublishSettings(options));
     } catch (error) {
       return this.#calls.breather.fail(error);
@@ -76,7 +65,7 @@ export class OpenQueue implements api.Queue {
 
   publishBatch(bodies: readonly api.Body[], options?: api.PublishOptions): Promise<number[]> {
     try {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       if (!Array.isArray(bodies)) throw badArgument("bodies", "an array", bodies);
       const count = bodies.length;
       return this.#publisher.publish(toBodies(bodies), toPublishSettings(options)).then((id) => idsFrom(id, count));
@@ -86,18 +75,18 @@ export class OpenQueue implements api.Queue {
   }
 
   writable(options?: api.PublishOptions): Writable {
-    this.#checkOpen();
+    this.#gate.checkOpen();
     const settings = toPublishSettings(options);
     const series: Series = {};
     return writableOf((body) => {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       return this.#publisher.publish([toBytes(body)], settings, series);
     });
   }
 
   fetch(...extra: unknown[]): Promise<api.Delivery | undefined> {
     try {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       if (extra.length > 0) checkNoOptions("fetch", extra);
       return this.#consumers.fetch(ONE, first);
     } catch (error) {
@@ -107,7 +96,7 @@ export class OpenQueue implements api.Queue {
 
   fetchBatch(max: number, options: api.FetchBatchOptions = {}): Promise<api.Delivery[]> {
     try {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       return this.#consumers.fetch(toWant(max, options), all);
     } catch (error) {
       return this.#calls.breather.fail(error);
@@ -115,24 +104,24 @@ export class OpenQueue implements api.Queue {
   }
 
   consume(options: api.ConsumeOptions = {}): AsyncIterableIterator<api.Delivery> {
-    this.#checkOpen();
+    this.#gate.checkOpen();
     checkOptions(options, ["signal"]);
-    return consumer(this.#fetchUnlessClosed, toSignals(options));
+    return consumer(this.#gate.fetch, toSignals(options));
   }
 
   work(handler: api.Handler, options?: api.WorkOptions): Promise<void> {
     return this.#calls.breather.after(() => {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       checkCallback("The handler", handler);
       return new Worker(this.#workplace, handler, toWorkSettings(options)).run();
     });
   }
 
   browse(options?: api.BrowseOptions): AsyncIterableIterator<api.StoredMessage> {
-    this.#checkOpen();
+    this.#gate.checkOpen();
     return browse(this.#engine, toSource(options), (look) =>
       this.#calls.breather.after(() => {
-        this.#checkOpen();
+        this.#gate.checkOpen();
         this.#consumers.releaseDue();
         return this.#calls.executor.runAlone(look);
       }),
@@ -140,28 +129,28 @@ export class OpenQueue implements api.Queue {
   }
 
   ack(ids: number | readonly number[], ...extra: unknown[]): void {
-    this.#checkOpen();
+    this.#gate.checkOpen();
     if (extra.length > 0) checkNoOptions("ack", extra);
     this.#engine.ack(toIds(ids));
     this.#calls.upkeep.noteUse();
   }
 
   requeue(ids: number | readonly number[], options?: api.RequeueOptions): Promise<void> {
-    return this.#move(() => {
+    return this.#gate.move(() => {
       const [list, delayMs] = [[...toIds(ids)], toDelayMs(options)];
       return () => this.#engine.requeue(list, delayMs);
     });
   }
 
   bury(ids: number | readonly number[], options?: api.BuryOptions): Promise<void> {
-    return this.#move(() => {
+    return this.#gate.move(() => {
       const [list, reason] = [[...toIds(ids)], toReason(options)];
       return () => this.#engine.bury(list, reason);
     });
   }
 
   revive(ids?: number | readonly number[], ...extra: unknown[]): Promise<number> {
-    return this.#move(() => {
+    return this.#gate.move(() => {
       checkNoOptions("revive", extra);
       const list = ids === undefined ? undefined : [...toIds(ids)];
       return () => this.#engine.revive(list);
@@ -169,7 +158,7 @@ export class OpenQueue implements api.Queue {
   }
 
   purge(...extra: unknown[]): Promise<number> {
-    return this.#move(() => {
+    return this.#gate.move(() => {
       checkNoOptions("purge", extra);
       this.#consumers.releaseDue();
       return () => {
@@ -180,7 +169,7 @@ export class OpenQueue implements api.Queue {
   }
 
   setMemoryLimit(bytes: number, ...extra: unknown[]): Promise<void> {
-    return this.#move(() => {
+    return this.#gate.move(() => {
       checkCount("The memory limit", bytes, 0);
       checkNoOptions("setMemoryLimit", extra);
       return () => {
@@ -192,7 +181,7 @@ export class OpenQueue implements api.Queue {
 
   flush(...extra: unknown[]): Promise<void> {
     return this.#calls.breather.after(() => {
-      this.#checkOpen();
+      this.#gate.checkOpen();
       checkNoOptions("flush", extra);
       return this.#calls.executor.run({ act: () => this.#calls.upkeep.flush() });
     });
@@ -200,56 +189,19 @@ export class OpenQueue implements api.Queue {
 
   stats(...extra: unknown[]): api.QueueStats {
     checkNoOptions("stats", extra);
-    if (this.#closing === undefined && !this.#calls.executor.busy) this.#consumers.releaseDue();
+    if (!this.#gate.isClosed && !this.#calls.executor.busy) this.#consumers.releaseDue();
     return statsOf(this.#engine, this.#publisher.queuedBytes);
   }
 
   close(...extra: unknown[]): Promise<void> {
     return this.#calls.breather.after(() => {
       checkNoOptions("close", extra);
-      if (this.#closing !== undefined) return this.#closing.catch(ignore);
-      this.#closing = this.#calls.executor.run({ act: () => this.#shutDown() });
-      return this.#closing;
+      return this.#gate.close();
     });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  readonly #fetchUnlessClosed = <T>(want: Want, present: Present<T>): Promise<T> =>
-    this.#closing === undefined ? this.#consumers.fetch(want, present) : this.#calls.breather.after(() => present([]));
-
-  async #shutDown(): Promise<void> {
-    this.#consumers.endWaits();
-    try {
-      await this.#calls.upkeep.close().finally(() => this.#lock.release());
-    } catch (error) {
-      throw asQueueError(error);
-    }
-  }
-
-  /** For a call that moves messages. `check` runs at once, and gives what the call does in its turn. */
-  #move<T>(check: () => () => T | Promise<T>): Promise<T> {
-    return this.#calls.breather.after(() => {
-      this.#checkOpen();
-      const move = check();
-      this.#waitingMoves++;
-      return this.#calls.executor.run({
-        act: () => {
-          this.#waitingMoves--;
-          const result = move();
-          this.#calls.upkeep.noteUse();
-          this.#consumers.serve();
-          return result;
-        },
-      });
-    });
-  }
-
-  #checkOpen(): void {
-    if (this.#closing !== undefined)
-      throw new QueueError("CLOSED", "The queue is closed. Open it again with openQueue.");
   }
 }
 

@@ -3,7 +3,7 @@ import { Held } from "../lanes/held.js";
 import type { Delivery, Handler, Queue } from "../types.js";
 import { all, type Present } from "./consumers.js";
 import type { Engine } from "./engine.js";
-import type { Want } from "./fetch.js";
+import type { Gate } from "./gate.js";
 import type { WorkSettings } from "./options.js";
 import type { Probation } from "./probation.js";
 import { reasonOf } from "./reason.js";
@@ -15,11 +15,7 @@ export interface Workplace {
   readonly queue: Pick<Queue, "ack" | "requeue" | "bury" | "flush">;
   readonly engine: Engine;
   readonly probation: Probation;
-  isClosed(): boolean;
-  /** Gives nothing once the queue is closed. */
-  fetch<T>(want: Want, present: Present<T>): Promise<T>;
-  /** If a requeue or a burial has yet to take effect, resolves when it has. */
-  earlierMoves(): Promise<void> | undefined;
+  readonly gate: Gate;
   /** The last suspect's turn, which all of a queue's loops share. */
   trial: Promise<void>;
 }
@@ -56,11 +52,11 @@ export class Worker {
     while (this.running > 0) await this.nextSettled();
     place.probation.concurrency -= settings.concurrency;
     if (this.failure !== undefined) throw this.failure.error;
-    if (!place.isClosed()) await place.queue.flush();
+    if (!place.gate.isClosed) await place.queue.flush();
   }
 
   private get isOver(): boolean {
-    return this.place.isClosed() || this.signals.some(({ aborted }) => aborted);
+    return this.place.gate.isClosed || this.signals.some(({ aborted }) => aborted);
   }
 
   /** A process that closes its queue as it dies leaves no sign of a crash, but for a message that is never settled. */
@@ -98,7 +94,7 @@ export class Worker {
   private take(max: number, waitMs: number, present: Present<Delivery[]> = all): Promise<Delivery[]> {
     const { place, signals, settings } = this;
     const want = { max, maxBytes: Infinity, waitMs, signals, hasCallersSignal: settings.signals.length > 0 };
-    return place.fetch(want, present).catch(async (error: QueueError) => {
+    return place.gate.fetch(want, present).catch(async (error: QueueError) => {
       if (error.ids === undefined) this.fail(error);
       else await place.queue.bury(error.ids, { reason: reasonOf(error) }).catch((cause) => this.fail(cause));
       return [];
@@ -118,7 +114,7 @@ export class Worker {
       this.report(error, delivery).catch(ignore);
     }
     try {
-      const moves = place.earlierMoves();
+      const moves = place.gate.earlierMoves();
       if (moves !== undefined) await moves;
       if (!this.holds(id, attempts)) return;
       if (thrown === undefined) place.queue.ack(id);
@@ -166,7 +162,7 @@ export class Worker {
   /** A handler may have settled its message itself, and another may hold it by now. */
   private holds(id: number, attempts: number): boolean {
     const message = this.place.engine.store.liveness.find(id);
-    return !this.place.isClosed() && message?.state === "unacked" && message.attempts === attempts;
+    return !this.place.gate.isClosed && message?.state === "unacked" && message.attempts === attempts;
   }
 
   private fail(error: unknown): void {

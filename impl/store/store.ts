@@ -13,9 +13,9 @@ import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
 import type { Taken } from "./journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "./layout.js";
-import { eachLiveRecord } from "./reclaiming/pack.js";
-import { type Occasion, THRIFT, Tidier } from "./reclaiming/tidier.js";
+import { type Occasion, Tidier } from "./reclaiming/tidier.js";
 import type { Recovered } from "./recovered.js";
+import { type Forget, withdraw } from "./writing/withdraw.js";
 
 /** Is told where the records of `count` messages were put: in `chunk` from `start` to its end, and in `block`. */
 export interface Placement {
@@ -171,51 +171,14 @@ export class Store<Message extends Taken> {
   /** Never rejects: whoever asks is about to find out whether it helped. */
   readonly makeRoom = (): Promise<void> => this.reclaim("full").catch(ignore);
 
-  /**
-   * Takes back the messages that a shortage kept from being written, so that they hold up no others. `forget` is given
-   * the id from which all persistent messages are withdrawn, the runs that had to leave delta to get at them, and those
-   * of them that are delayed or have only just fallen due.
-   */
-  withdraw(forget: (fromId: number, outOfDelta: Run[], waiting: Set<Message>) => void): Promise<void> {
-    const { log, liveness, delta, catalog, reclaimer, segments } = this.#own;
-    return this.#tidier.pass(async () => {
-      if (log.stalled === undefined || this.failures.fatal !== undefined) return;
-      const fromId = log.confirmedBelow;
-      const outOfDelta = await delta.readFrom(fromId);
-      const waiting = new Set<Message>();
-      for (const { file, from } of log.rejectedParts()) {
-        if (file.heldBytes === 0) continue;
-        await eachLiveRecord(file, from, this.#tidier.survivors.isLive, (id, body) => {
-          const message = liveness.find(id) as Message;
-          // One that a consumer has had may be requeued. It goes on as a transient message does.
-          if (message.attempts === 0) waiting.add(message);
-          else if (message.isInRam) message.moveTo(undefined);
-          else this.spillTaken(message, body);
-        });
-      }
-      delta.dropFrom(fromId);
-      forget(fromId, outOfDelta, waiting);
-      catalog.dropFrom(fromId);
-      for (const { file, from } of log.withdraw()) reclaimer.cut(segments, [file], { offset: from, endId: fromId });
-      await log.trim();
-      await reclaimer.free();
-      await this.#tidier.giveBackSlack(THRIFT.full);
-    });
+  /** Takes back the messages that a shortage kept from being written. */
+  withdraw(forget: Forget<Message>): Promise<void> {
+    return this.#tidier.pass(() => withdraw(this.#own, this.#tidier, forget));
   }
 
-  /** Gives back the disk, descriptors and buffers that only a busy queue needs. */
+  /** Gives back what only a busy queue needs. */
   rest(): Promise<void> {
-    const { log, segments, journal, directory, indexPool } = this.#own;
-    return this.#tidier.pass(async () => {
-      if (this.failures.fatal === undefined) {
-        if (log.inFlight === undefined && log.stalled === undefined) await log.trim();
-        await this.#tidier.tidy(THRIFT.idle);
-        if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
-      }
-      indexPool.trim(0);
-      directory.closeIdleHandles(0);
-      await journal.closeHandle();
-    });
+    return this.#tidier.rest();
   }
 
   /** Records a clean stop. Nothing may be appended or taken afterwards. */
@@ -224,7 +187,7 @@ export class Store<Message extends Taken> {
     await this.#tidier.passes;
     this.failures.requireNoFatal();
     this.#own.spares.dropAll();
-    await log.trim();
+    await log.end.trim();
     log.prove();
     const isTidy = await directory.finishRemovals().catch(() => false);
     await journal.commitClosing(isTidy && !reclaimer.hasLeftovers);

@@ -63,7 +63,7 @@ export class BlockFile extends DataFile {
 
   /** Makes the first pending block a proof. Right only in a file whose every write is durable. */
   proveWritten(): void {
-    const first = this.pending[0];
+    const { first } = this.staged;
     if (first !== undefined) markProof(first.chunk.bytes, first.start, this.name.salt);
   }
 

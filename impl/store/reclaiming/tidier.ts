@@ -63,7 +63,22 @@ export class Tidier {
     return pass;
   }
 
-  async tidy(thrift: Thrift): Promise<void> {
+  /** Gives back the disk, descriptors and buffers that only a busy queue needs. */
+  rest(): Promise<void> {
+    const { log, segments, journal, directory, indexPool } = this.parts;
+    return this.pass(async () => {
+      if (directory.failures.fatal === undefined) {
+        if (log.isQuiet) await log.end.trim();
+        await this.tidy(THRIFT.idle);
+        if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
+      }
+      indexPool.trim(0);
+      directory.closeIdleHandles(0);
+      await journal.closeHandle();
+    });
+  }
+
+  private async tidy(thrift: Thrift): Promise<void> {
     const { catalog, reclaimer, segments, log, spill, journal, directory } = this.parts;
     // First, so that no listed index points into a file that is about to move.
     this.forgetPassed();
@@ -91,7 +106,7 @@ export class Tidier {
       spares.dropOne();
       await directory.settled();
     }
-    if (log.hasLongTail && isOver() && directory.failures.fatal === undefined) await log.trim();
+    if (log.isQuiet && log.end.hasLongTail && isOver() && directory.failures.fatal === undefined) await log.end.trim();
   }
 
   private get isShort(): boolean {

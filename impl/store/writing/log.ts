@@ -1,4 +1,4 @@
-import { asQueueError, ignore, type QueueError } from "../../errors.js";
+import { asQueueError, type QueueError } from "../../errors.js";
 import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import type { Spares } from "../../files/spares.js";
@@ -12,7 +12,7 @@ import type { Journal } from "../journal/journal.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
-import { PADDED_SHARE, Padding } from "./padding.js";
+import { LogEnd } from "./log-end.js";
 
 const WRITE_AHEAD_STRIDE_BYTES = 512 * 2 ** 10;
 const LEFT_WHEN_EMPTIED_BYTES = 2 * 2 ** 20;
@@ -27,24 +27,19 @@ export interface FilePart {
 export class Log {
   readonly writer: BlockWriter;
   readonly acks: CarriedAcks;
+  readonly end: LogEnd;
   /** Why the last write failed. Its bytes stay pending, and nothing may follow them until they are withdrawn. */
   stalled: QueueError | undefined;
   /** From a failed write until one succeeds. */
   isShortOfRoom = false;
   private readonly groups: GroupCommit;
-  private readonly padding: Padding;
   private unwritten: BlockFile[] = [];
-  /** The newest file that the journal lists: the only one that may be longer than the journal says. */
-  private open: BlockFile | undefined;
   private resumed: BlockFile | undefined;
   private provenBelow: number;
   /** Ahead of `confirmedBelow` while a group that spans files is being written. */
   private writtenBelow: number;
   /** What that group has written so far. */
   private unconfirmed: FilePart[] = [];
-  /** Set while `open` may end in a part of a write that was withdrawn. */
-  private needsCut = false;
-  private cutting: Promise<void> | undefined;
   private isWriting = false;
   /** What has been sealed since a write began, or the disk was last told what the next will hold. */
   private untoldBytes = 0;
@@ -53,7 +48,7 @@ export class Log {
     private readonly directory: Directory,
     private readonly journal: Journal,
     private readonly shelf: Shelf,
-    private readonly spares: Spares,
+    spares: Spares,
     catalog: Catalog,
     arena: Arena,
     layout: Layout,
@@ -66,7 +61,7 @@ export class Log {
       shelf.isAwaited = isAwaited;
     });
     this.acks = new CarriedAcks(journal);
-    this.padding = new Padding(layout);
+    this.end = new LogEnd(directory, journal, spares, layout);
     this.writer = new BlockWriter({
       arena,
       fileBytes: layout.segmentBytes,
@@ -81,7 +76,9 @@ export class Log {
       sealed: (block, { firstId, count, headSize, stamp }) => {
         catalog.add(new Run(firstId, count, headSize, stamp, true, true, block));
         this.untoldBytes += block.length;
-        if (this.untoldBytes >= WRITE_AHEAD_STRIDE_BYTES) this.writeAhead(block.file);
+        if (this.untoldBytes < WRITE_AHEAD_STRIDE_BYTES) return;
+        this.untoldBytes = 0;
+        if (!this.isWriting && !this.isShortOfRoom) this.end.writeAhead(block.file);
       },
     });
   }
@@ -96,17 +93,15 @@ export class Log {
     return this.provenBelow < this.confirmedBelow;
   }
 
-  /** Whether the newest file is a reused one with much still to overwrite, and may be trimmed now. */
-  get hasLongTail(): boolean {
-    const { open } = this;
-    if (open === undefined || this.inFlight !== undefined || this.stalled !== undefined) return false;
-    return open.sizeBytes - open.bytes > this.shelf.fileBytes * PADDED_SHARE;
+  /** Whether no write is on its way or has failed, so that the end may be trimmed. */
+  get isQuiet(): boolean {
+    return this.inFlight === undefined && this.stalled === undefined;
   }
 
   /** Goes on appending to a recovered file. */
   resume(file: BlockFile): void {
     this.writer.continueIn(file);
-    this.open = file;
+    this.end.file = file;
     this.unwritten.push(file);
     this.resumed = file;
   }
@@ -132,26 +127,12 @@ export class Log {
 
   /** Tells the journal how long the newest file is, unless a write is on its way. */
   prove(): void {
-    const { open, journal } = this;
-    if (open !== undefined && !open.discarded && journal.isOpenEnded(open.name)) {
-      if (open.endId > this.writtenBelow) return;
-      journal.put(open.record());
+    const file = this.end.openEnded;
+    if (file !== undefined) {
+      if (file.endId > this.writtenBelow) return;
+      this.journal.put(file.record());
     }
     this.provenBelow = this.confirmedBelow;
-  }
-
-  /** Cuts the newest file to its content. No write may be in flight; one that starts waits. */
-  async trim(): Promise<void> {
-    const { open } = this;
-    this.padding.reset();
-    if (open === undefined || open.discarded || !this.journal.isOpenEnded(open.name)) return;
-    if (open.sizeBytes === open.bytes && !this.needsCut) return;
-    const cut = open.cutPadding();
-    this.cutting = cut.catch(ignore);
-    await cut.catch((error) => {
-      throw this.directory.failures.failedToPersist(error);
-    });
-    this.needsCut = false;
   }
 
   /** Where the messages lie that a failed write rejected, written or not. */
@@ -167,29 +148,16 @@ export class Log {
   withdraw(): FilePart[] {
     const parts = this.rejectedParts();
     const [first] = parts;
-    const goesOn = parts.length === 1 && first?.file === this.open && first?.from === first?.file.writtenBytes;
+    const goesOn = parts.length === 1 && first?.file === this.end.file && first?.from === first?.file.writtenBytes;
     if (goesOn) first?.file.endAt(first.from, this.confirmedBelow);
     else this.writer.leaveFile();
-    if (!goesOn && parts.some(({ file }) => file === this.open)) this.open = undefined;
+    if (!goesOn && parts.some(({ file }) => file === this.end.file)) this.end.file = undefined;
     this.unwritten = this.writer.file === undefined ? [] : [this.writer.file];
     this.unconfirmed = [];
     this.writtenBelow = this.confirmedBelow;
-    this.needsCut = true;
+    this.end.needsCut = true;
     this.stalled = undefined;
     return goesOn ? [] : parts;
-  }
-
-  /** Lets the disk start on a large group while the rest of it is copied. */
-  private writeAhead(file: BlockFile): void {
-    this.untoldBytes = 0;
-    const isBusy = this.isWriting || this.needsCut || this.cutting !== undefined;
-    if (isBusy || file !== this.open || this.isShortOfRoom || this.directory.failures.fatal !== undefined) return;
-    file.proveWritten();
-    try {
-      file.writeAhead();
-    } catch {
-      // Confirming has stopped, which the group's write will find.
-    }
   }
 
   private async commit(makeRoom: () => Promise<void>): Promise<void> {
@@ -197,8 +165,7 @@ export class Log {
     const { releases } = directory;
     this.isWriting = true;
     try {
-      if (this.cutting !== undefined) await this.cutting;
-      this.cutting = undefined;
+      if (this.end.cutting !== undefined) await this.end.cutting;
       try {
         await this.writeUnwritten();
       } catch (cause) {
@@ -221,13 +188,13 @@ export class Log {
   }
 
   private async writeUnwritten(): Promise<void> {
-    const { directory, journal } = this;
+    const { directory, journal, end } = this;
     if (!journal.isWide && this.shelf.bytes + this.writer.openBytes > SMALL_QUEUE_BYTES) await journal.setWide(true);
-    if (this.needsCut) await this.trim();
+    if (end.needsCut) await end.trim();
     for (let files = this.unwritten.length; files > 0; files--) {
       const file = this.unwritten[0] as BlockFile;
       if (!file.discarded) {
-        if (file !== this.open) await this.announce(file);
+        if (file !== end.file) await end.moveTo(file, () => this.prove());
         await this.write(file);
       }
       if (file.discarded || (file.writer === undefined && file.pendingBytes === 0)) this.unwritten.shift();
@@ -235,37 +202,15 @@ export class Log {
     directory.failures.requireNoFatal();
   }
 
-  /** A file is listed before it holds anything, so that its loss cannot go unnoticed. */
-  private async announce(file: BlockFile): Promise<void> {
-    await file.use(() => this.directory.sync());
-    await this.trim();
-    this.prove();
-    await this.journal.listNewLog(file.name, file.firstId);
-    await this.spares.reuseAs(file);
-    // A handle that has written may stand for two descriptors.
-    if (this.open !== undefined) this.directory.closeIfIdle(this.open);
-    this.open = file;
-    this.needsCut = false;
-  }
-
   private async write(file: BlockFile): Promise<void> {
-    const { directory, journal } = this;
-    directory.failures.requireNoFatal();
+    this.directory.failures.requireNoFatal();
     const range = file.writer === undefined ? undefined : this.acks.offer;
     this.acks.began(range !== undefined && this.writer.sealWithNote(range) ? range : undefined);
     file.writer?.seal();
     this.untoldBytes = 0;
     if (file.pendingBytes === 0) return;
     const { endId, writtenBytes: from } = file;
-    file.proveWritten();
-    const padding = this.isShortOfRoom ? 0 : this.padding.for(file, directory.diskBytes + journal.diskBytes);
-    try {
-      await file.writePending(padding);
-    } catch (error) {
-      // Some file systems take no part of a write that does not fit, so it may have been the padding that did not.
-      if (padding === 0 || asQueueError(error).code !== "FULL") throw error;
-      await file.writePending();
-    }
+    await this.end.write(file, !this.isShortOfRoom);
     this.acks.succeeded();
     this.writtenBelow = endId;
     if (this.unconfirmed.at(-1)?.file !== file) this.unconfirmed.push({ file, from });
