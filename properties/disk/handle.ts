@@ -20,6 +20,9 @@ const shorten = (bytes: number, fault: Fault): number => (bytes > 1 ? 1 + drawFo
 
 /** An open file. Buffers are touched when a call takes effect, so a caller that reuses one too early is found out. */
 export class Handle implements DiskFile {
+  /** What was written ahead. The next write takes it as done, as a real one may. */
+  private ahead: Buffer | undefined;
+
   constructor(
     private readonly owner: HandleOwner,
     private readonly volume: Volume,
@@ -50,12 +53,14 @@ export class Handle implements DiskFile {
   }
 
   write(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    const { path, inode, volume } = this;
+    const { path, inode, volume, ahead } = this;
+    this.ahead = undefined;
     const bytes = totalBytes(buffers);
     const writeThrough = this.options.writeThrough ?? false;
     const put = (target: Volume, length: number, isDurable = false): number => {
       if (this.options.mode === "read") throw new DiskError("EBADF", path);
-      const data = buffers[0]?.length === length ? buffers[0] : Buffer.concat(buffers, length);
+      const data = !ahead && buffers[0]?.length === length ? buffers[0] : Buffer.concat(buffers, length);
+      ahead?.copy(data);
       return target.write(inode, path, data, position, isDurable);
     };
     const perform = (fault: Fault | undefined): number => {
@@ -76,6 +81,18 @@ export class Handle implements DiskFile {
     return this.submit({ kind: "write", path, position, bytes, writeThrough }, perform, land);
   }
 
+  writeAhead(buffers: readonly Uint8Array[], position: number): void {
+    if (!this.owner.handles.has(this)) return;
+    const data = Buffer.concat(buffers);
+    this.ahead?.copy(data);
+    this.ahead = data;
+    try {
+      this.volume.write(this.inode, this.path, data, position, false);
+    } catch {
+      // The write will meet it.
+    }
+  }
+
   sync(): Promise<void> {
     return this.submit({ kind: "sync", path: this.path }, (fault) => {
       if (fault?.kind === "failedSync") this.failSync(fault);
@@ -84,6 +101,7 @@ export class Handle implements DiskFile {
   }
 
   truncate(bytes: number): Promise<void> {
+    this.ahead = undefined;
     const cut = (volume: Volume): void => {
       if (this.options.mode === "read") throw new DiskError("EINVAL", this.path);
       volume.truncate(this.inode, bytes);

@@ -22,6 +22,7 @@ export const NO_IO = {
   rewrites: 0,
   /** Files that were renamed with bodies in them, and then written over. */
   staleOverwrites: 0,
+  writesAhead: 0,
   timersFired: 0,
 };
 export type Io = Readonly<typeof NO_IO>;

@@ -49,5 +49,6 @@ export const WRITES_GOALS: Goals = {
   "a transient message kept off the disk": ({ published, io }) => published.length > 0 && io.operations === 0,
   "acks sharing a publish's sync": (seen) =>
     includes(seen, "ack") && includes(seen, "flush") && seen.published.length > 0 && seen.io.syncs === 1,
+  "a write begun ahead": ({ io }) => io.writesAhead > 0,
   "publishes sharing a sync": (seen) => onlyPublishes(seen) && seen.calls.length > 1 && seen.io.syncs === 1,
 };

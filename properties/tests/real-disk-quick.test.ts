@@ -1,5 +1,6 @@
 // What the real disk does differently while it has lately been quick. Its clock is played, so no test here is timed.
-import * as fs from "node:fs";
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -64,18 +65,19 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
     const source = Buffer.from(Uint32Array.from({ length: 2 * MIB }, (_, at) => Math.imul(at, 0x9e3779b1)).buffer);
     const bytes = fc.oneof(
       { weight: 30, arbitrary: fc.integer({ min: 1, max: 2 * PAGE }) },
-      { weight: 1, arbitrary: fc.constantFrom(200_000, 2.1 * MIB, 4.3 * MIB).map(Math.floor) },
+      { weight: 3, arbitrary: fc.constantFrom(200_000, 1.2 * MIB, 2.1 * MIB, 4.3 * MIB).map(Math.floor) },
     );
     const step = fc.record({ bytes, back: fc.nat(PAGE), from: fc.nat(MIB), kind: fc.nat(9) });
     await becomeQuick(file);
     await file.write([source.subarray(0, MIB)], 0);
     for (const steps of fc.sample(fc.array(step, { minLength: 30 }), { seed: 1, numRuns: 4 })) {
       await file.truncate(0);
-      const expected = Buffer.alloc(32 * MIB);
+      const expected = Buffer.alloc(64 * MIB);
       let [end, size] = [0, 0];
       for (const { bytes, back, from, kind } of steps) {
         const start = Math.max(0, end - back);
         end = kind < 3 ? start + bytes : Math.ceil((start + bytes) / PAGE) * PAGE;
+        if (from % 2 === 0) file.writeAhead([source.subarray(from, from + Math.floor(0.9 * bytes))], start);
         if (kind === 0) {
           await file.truncate(start);
           expected.fill(0, start, Math.max(start, size));
@@ -92,6 +94,27 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
       }
       expect(fs.readFileSync(path).equals(expected.subarray(0, size))).toBe(true);
     }
+  });
+
+  test("syncs a large write once, after its pieces, and writes it whole if a piece fails", async () => {
+    const { path, file } = await openLog();
+    const [calls, { write, fdatasync }] = [[], fs];
+    let failing = -1;
+    vi.spyOn(fs, "write").mockImplementation((...args) => {
+      const done = args.pop();
+      if (args[4] === failing) return done(new Error("no room"));
+      write(...args, (...result) => done(...result, calls.push("piece")));
+    });
+    vi.spyOn(fs, "fdatasync").mockImplementation((...args) => fdatasync(...args, calls.push("sync")));
+    syncBuiltinESMExports();
+    onTestFinished(() => syncBuiltinESMExports(vi.restoreAllMocks()));
+
+    await file.write([Buffer.alloc(5 * MIB, 1)], 0);
+    // Only ext4 and XFS take pieces.
+    expect([[], [...Array(5).fill("piece"), "sync"]]).toContainEqual(calls);
+    failing = 2 * MIB;
+    expect(await file.write([Buffer.alloc(5 * MIB, 2)], 0)).toBe(5 * MIB);
+    expect(fs.readFileSync(path).equals(Buffer.alloc(5 * MIB, 2))).toBe(true);
   });
 
   const replace = (path) => {

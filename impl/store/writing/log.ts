@@ -14,7 +14,7 @@ import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
 import { LogEnd } from "./log-end.js";
 
-const WRITE_AHEAD_STRIDE_BYTES = 512 * 2 ** 10;
+const MOST_UNTOLD_BYTES = 512 * 2 ** 10;
 const LEFT_WHEN_EMPTIED_BYTES = 2 * 2 ** 20;
 
 /** The bytes of a file from an offset on. */
@@ -76,7 +76,7 @@ export class Log {
       sealed: (block, { firstId, count, headSize, stamp }) => {
         catalog.add(new Run(firstId, count, headSize, stamp, true, true, block));
         this.untoldBytes += block.length;
-        if (this.untoldBytes < WRITE_AHEAD_STRIDE_BYTES) return;
+        if (this.untoldBytes < Math.min(layout.segmentBytes / 4, MOST_UNTOLD_BYTES)) return;
         this.untoldBytes = 0;
         if (!this.isWriting && !this.isShortOfRoom) this.end.writeAhead(block.file);
       },

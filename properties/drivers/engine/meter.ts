@@ -18,6 +18,7 @@ export function ioSince(before: Io, now: Io): Io {
     syncs: now.syncs - before.syncs,
     fileChanges: now.fileChanges - before.fileChanges,
     rewrites: now.rewrites - before.rewrites,
+    writesAhead: now.writesAhead - before.writesAhead,
     staleOverwrites: now.staleOverwrites - before.staleOverwrites,
     timersFired: now.timersFired - before.timersFired,
   };
@@ -86,6 +87,10 @@ export class Meter {
         this.findBodies(buffers, path, position);
         if (writeThrough) this.io.syncs++;
         return transfer(file.write(buffers, position), "writes");
+      },
+      writeAhead: (buffers, position) => {
+        this.io.writesAhead++;
+        file.writeAhead?.(buffers, position);
       },
       sync: () => transfer(file.sync(), "syncs"),
       truncate: (bytes) => transfer(file.truncate(bytes), "fileChanges"),

@@ -34,7 +34,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "requeue-wakes-no-one",
     about: "a requeue does not wake a waiting consumer",
-    edits: [["queue/queue.ts", "this.#consumers.serve();", ""]],
+    edits: [["queue/gate.ts", "this.consumers.serve();", ""]],
   },
   {
     name: "abort-is-ignored",

@@ -11,7 +11,7 @@ export const SYNCS: readonly Plant[] = [
     name: "sync-new-log-name",
     about: "the directory is not synced after a log file is created",
     fieldFault: "new-names-are-synced",
-    edits: [["store/writing/log.ts", "file.use(() => this.directory.sync())", "file.use(async () => {})"]],
+    edits: [["store/writing/log-end.ts", "file.use(() => this.directory.sync())", "file.use(async () => {})"]],
   },
   {
     name: "sync-parent-directory",
