@@ -10,6 +10,7 @@ import { listIds, requireEqual, Violation } from "./violation.js";
 export const FAULTS = {
   typedErrors: "Faults: a call fails only for a cause, and with the code for it",
   passes: "Faults: a failed read or a shortage fails no call once it is over",
+  rebuilds: "Faults: a damaged index is rebuilt, unless its log is damaged too",
   failedSync: "Faults: after a failed sync nothing is confirmed until reopening",
   fullDisk: "Faults: a queue on a full disk still opens and drains",
   destroysNothing: "Faults: an open that refuses damage destroys nothing",
@@ -31,11 +32,14 @@ export function checkLetsExit({ idleMs, waiters, live, before, stats }: Observat
 }
 
 /** A flush is left out, since it reports what failed in the background before it. */
-export function checkFaultsPass({ calls, failures, trouble }: Observation): void {
-  if (failures > 0) return;
+export function checkFaultsPass({ calls, failures, harms, trouble }: Observation): void {
   for (const { kind, error } of calls) {
+    // One that names its messages counts as their delivery, and has no error here.
+    if (kind === "fetch" && harms <= 1 && hasCode(error, "CORRUPT")) {
+      throw new Violation(FAULTS.rebuilds, "the fetch succeeds, or names the damaged messages", describeError(error));
+    }
     const isOwed = kind === "fetch" || kind === "browse" || (kind === "publish" && !trouble.mayHaveStopped);
-    if (isOwed && hasCode(error, "IO")) {
+    if (isOwed && failures === 0 && hasCode(error, "IO")) {
       throw new Violation(FAULTS.passes, `the ${kind} succeeds, since nothing failed beneath it`, describeError(error));
     }
   }

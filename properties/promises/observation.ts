@@ -97,6 +97,8 @@ export interface Observation {
   readonly trouble: Trouble;
   /** A fault struck, though perhaps a harmless one such as a short read. */
   readonly wasStruck: boolean;
+  /** The faults that struck these calls, and all the harm ever done to closed files. */
+  readonly harms: number;
   /** The operations that failed. */
   readonly failures: number;
   /** Given if the only trouble is a disk that filled once. `refusals` counts these calls' operations that found no room. */

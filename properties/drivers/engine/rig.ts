@@ -55,6 +55,8 @@ export class Rig {
   /** Operations that a fault has struck, harmless ones included. */
   struck = 0;
   failures = 0;
+  /** Times that a closed file was harmed. */
+  damages = 0;
   /** Operations that found no room. */
   refusals = 0;
   /** Time that the trace has let pass with the disk idle, or busy with nothing but a slow read. */
@@ -124,6 +126,7 @@ export class Rig {
   }
 
   markDamaged(): void {
+    this.damages++;
     this.troubleSoFar = { ...this.trouble, isDamaged: true };
   }
 

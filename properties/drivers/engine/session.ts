@@ -247,6 +247,7 @@ export class Session {
       bytesWhenFlushed: this.bytesWhenFlushed,
       trouble: rig.trouble,
       wasStruck: rig.struck > before.struck,
+      harms: rig.struck - before.struck + rig.damages,
       failures: rig.failures - before.failures,
       fullDisk: rig.isOnlyFull ? { refusals: rig.refusals - before.refusals } : undefined,
       freeBytes: rig.freeBytes,
