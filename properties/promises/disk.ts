@@ -6,6 +6,7 @@ import {
   endsFlushed,
   type Goals,
   includes,
+  isSound,
   isTroubled,
   messagesIn,
   type Observation,
@@ -23,12 +24,12 @@ export const DISK = {
 const SPARE_SEGMENTS = 4;
 
 export function checkDisk(seen: Observation): void {
-  if (isTroubled(seen.trouble)) return;
-  checkLimit(seen);
-  if (!endsFlushed(seen)) return;
+  if (!isTroubled(seen.trouble)) checkLimit(seen);
+  if (!endsFlushed(seen) || !isSound(seen)) return;
   const measured = bytesOnDisk(seen);
   const most = Math.max(measured, seen.bytesWhenFlushed);
-  if (most > spareBytes(seen)) {
+  // Compaction may give up on a file that it cannot read.
+  if (most > spareBytes(seen) && !seen.trouble.hasBroken) {
     const live = liveBytes(seen);
     const what = `bytes on disk, with ${live} in live records and segments of ${seen.largestSegmentBytes}`;
     requireAtMost(DISK.bound, what, 2 * live + spareBytes(seen), most);

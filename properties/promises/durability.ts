@@ -2,7 +2,7 @@
 // confirmed message in it, less the acked and purged. A second recovery does not undo the first.
 // After each stop a copy of the disk is drained, and the history checker holds what it gives against model/spec/stop.ts.
 import type { Delivered } from "./calls.js";
-import { endsFlushed, type Goals, isTroubled, type Observation } from "./observation.js";
+import { endsFlushed, type Goals, isSound, type Observation } from "./observation.js";
 import { requireEqual } from "./violation.js";
 
 export const DURABILITY = {
@@ -16,7 +16,7 @@ export const DURABILITY = {
 export const PROOF_DELAY_MS = 200;
 
 export function checkFlush(seen: Observation): void {
-  if (isTroubled(seen.trouble) || !endsFlushed(seen)) return;
+  if (!isSound(seen) || !endsFlushed(seen)) return;
   requireEqual(DURABILITY.flush, "pendingBytes", 0, seen.stats.pendingBytes);
 }
 

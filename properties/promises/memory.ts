@@ -3,7 +3,7 @@
 import { basename } from "node:path";
 import { COSTS } from "../../impl/index.js";
 import * as model from "../../model/index.js";
-import { type Goals, type Inspected, isTroubled, type Observation, publishesIn } from "./observation.js";
+import { type Goals, type Inspected, isSound, type Observation, publishesIn } from "./observation.js";
 import { requireAtLeast, requireAtMost, requireEqual, Violation } from "./violation.js";
 
 export const MEMORY = {
@@ -24,7 +24,7 @@ export function checkMemory(seen: Observation): void {
   requireAtMost(MEMORY.handles, "files open at once", COSTS.openFiles, seen.live.mostFiles);
   const deleted = seen.machine.handles().find(({ isDeleted }) => isDeleted);
   if (deleted) throw new Violation(MEMORY.handles, "no handle to a deleted file", `one to ${basename(deleted.path)}`);
-  if (isTroubled(seen.trouble)) return;
+  if (!isSound(seen)) return;
 
   const floor = 2 * pageBytes(seen) + fixedBytes(seen);
   const what = `memoryBytes, with a limit of ${settings.memoryLimit} and a floor of ${floor}`;

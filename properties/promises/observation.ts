@@ -129,6 +129,13 @@ export function endsFlushed({ calls, delivered }: Observation): boolean {
   return last?.kind === "flush" && last.value === true && delivered.length === 0;
 }
 
+/** Nothing has gone wrong, or it has passed and a flush has since succeeded: all is owed as if nothing had. */
+export function isSound(seen: Observation): boolean {
+  const { trouble, failures, freeBytes } = seen;
+  if (!isTroubled(trouble)) return true;
+  return !trouble.mayHaveStopped && !trouble.isDamaged && failures === 0 && freeBytes === Infinity && endsFlushed(seen);
+}
+
 export const messagesIn = ({ ready, unacked, delayed, dead }: QueueStats): number => ready + unacked + delayed + dead;
 
 /** What the message takes in place of its body, in RAM and on disk. */

@@ -68,6 +68,8 @@ export class Player {
     await this.settle(session);
     if (rig.machine instanceof RealMachine) checkPrivateFiles(rig.machine, rig.directory);
     else rig.machine.heal();
+    // The first may only report what failed earlier.
+    if (isTroubled(rig.trouble)) await this.perform({ op: "flush" });
     await this.perform({ op: "flush" });
     await this.perform({ op: "requeue", count: REDELIVERED });
     await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
