@@ -8,9 +8,6 @@ import { record } from "../../tools/viewer/record.js";
 import { withTarget } from "../targets/harness.js";
 import { open, overflow, recorded, shoot, text, useBrowser } from "./browser.js";
 
-// The engine's own assertions would stop the bugs planted here before they reach a consumer.
-vi.mock("../../../impl/errors.js", async (original) => ({ ...(await original()), assume: () => {} }));
-
 useBrowser();
 
 const home = await mkdtemp(join(tmpdir(), "varq-viewer-"));
@@ -32,7 +29,12 @@ async function onTarget(flaw, ...steps) {
 test("a wrong order links to the step in which the messages last moved", async () => {
   const { pageOutQ4 } = Lanes.prototype;
   vi.spyOn(Lanes.prototype, "pageOutQ4").mockImplementation(function (...args) {
-    this.q3.unshift = this.q3.push;
+    // As `push`, but for the assertion that would stop this bug before it reaches a consumer.
+    this.q3.unshift = function (run) {
+      this.makeRoom();
+      this.slots[this.slot(this.runs++)] = run;
+      this.messages += run.count;
+    };
     pageOutQ4.apply(this, args);
   });
   const page = await open("failure", [

@@ -45,7 +45,11 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
     bury: () => run(sometimes(60, fetch), bury),
     revive: () => run(revive, sometimes(50, fetch)),
     retry: () => run(sometimes(60, fetch), retry),
-    browse: () => run(browse),
+    browse: () =>
+      fc.oneof(
+        run(browse),
+        run(stepOf("browse", { from, await: fc.constant(false) }), fc.oneof(few, fetch, park, revive)),
+      ),
     /** Enough messages that a browse takes several turns, with other calls among them. */
     browseAmongCalls: () =>
       joined(
