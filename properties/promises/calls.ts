@@ -70,3 +70,6 @@ export function record<Value>(settled: Settled<Value>, start: () => Promise<Valu
   }
   return settled;
 }
+
+export const mayBeCutShort = ({ max, maxBytes, value }: FetchCall): boolean =>
+  Number.isFinite(maxBytes) && (value?.length ?? 0) < max;

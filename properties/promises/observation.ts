@@ -77,6 +77,8 @@ export interface Observation {
   readonly delivered: readonly Delivered[];
   /** How many of those went to takes. */
   readonly taken: number;
+  /** The takes that may have stopped at their `maxBytes`. */
+  readonly shortTakes: number;
   /** How long the trace waited, with no call made. */
   readonly idleMs: number;
   readonly wallMs: number;

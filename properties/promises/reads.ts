@@ -1,5 +1,6 @@
 // Without read-ahead, a fetch reads once for a body on disk, and once more when it needs the next index page.
 // Read-ahead and batches only lower the total.
+import { mayBeCutShort } from "./calls.js";
 import { mayDoUpkeep } from "./disk.js";
 import { type Check, type Goals, isTroubled, messagesIn, type Observation } from "./observation.js";
 import { requireAtMost, requireEqual } from "./violation.js";
@@ -51,11 +52,11 @@ function isPlainFetch(seen: Observation): boolean {
 }
 
 /** An index need not hold sizes, so a batch that stops at `maxBytes` may have read the body that did not fit. */
-function sizeProbes({ calls, stats }: Observation): number {
-  return calls.filter((call, at) => {
-    const isCutShort = call.kind === "fetch" && Number.isFinite(call.maxBytes) && (call.value?.length ?? 0) < call.max;
-    return isCutShort && (stats.ready > 0 || at < calls.length - 1);
-  }).length;
+function sizeProbes({ calls, stats, shortTakes }: Observation): number {
+  const probing = calls.filter(
+    (call, at) => call.kind === "fetch" && mayBeCutShort(call) && (stats.ready > 0 || at < calls.length - 1),
+  );
+  return probing.length + shortTakes;
 }
 
 export const READS_GOALS: Goals = {

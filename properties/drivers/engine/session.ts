@@ -3,7 +3,7 @@ import type { Queue, QueueStats } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { Checker } from "../../history/index.js";
 import { ACK_DELAY_MS, acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
-import { type Delivered, isPending } from "../../promises/calls.js";
+import { type Delivered, isPending, mayBeCutShort } from "../../promises/calls.js";
 import { bytesOnDisk } from "../../promises/disk.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { checkOutcome, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
@@ -233,6 +233,7 @@ export class Session {
       published: effects.published.slice(publishedBefore),
       delivered: deliveredTo("fetch", log).concat(taken),
       taken: taken.length,
+      shortTakes: log.filter(({ call, isEnd }) => isEnd && call.kind === "take" && mayBeCutShort(call)).length,
       idleMs,
       wallMs: rig.machine.wallMs,
       afterCrash: opened.afterCrash,
