@@ -20,7 +20,7 @@ export const COSTS: readonly Plant[] = [
       [
         "store/indexing/delta.ts",
         "const page = await file.readPage(",
-        "await file.readPage(this.settings.pageEntries);\nconst page = await file.readPage(",
+        "await file.readPage(this.layout.pageEntries);\nconst page = await file.readPage(",
       ],
     ],
   },
@@ -66,7 +66,11 @@ export const COSTS: readonly Plant[] = [
     name: "memory-handover-unchecked",
     about: "handing a message to a waiting consumer skips the paging check",
     fieldFault: "handover-respects-the-limit",
-    edits: [["queue/engine.ts", "pager.enforce();", "if (this.want.waitMs === 0) pager.enforce();"]],
+    edits: [
+      ["queue/fetch.ts", "this.engine.balanceAfterFetch();", "this.engine.balanceAfterFetch(this.want.waitMs === 0);"],
+      ["queue/engine.ts", "balanceAfterFetch(): void {", "balanceAfterFetch(pages): void {"],
+      ["queue/engine.ts", "this.limitLoans();\n    this.balance();", "this.limitLoans();\nif (pages) this.balance();"],
+    ],
   },
   {
     name: "memory-pages-everything",

@@ -99,7 +99,7 @@ export const RECOVERY: readonly Plant[] = [
       [
         "lanes/held-set.ts",
         "this.returned.add(message);",
-        "this.returned.add(message);\naddRange(this.liveness.died, message.id, message.id + 1);",
+        "this.returned.add(message);\naddRange(this.liveness.newlyGone, message.id, message.id + 1);",
       ],
       [
         "lanes/held-set.ts",
@@ -132,7 +132,13 @@ export const RECOVERY: readonly Plant[] = [
   {
     name: "ids-in-32-bits",
     about: "a block's first id is stored as a signed 32-bit number",
-    edits: [["format/frame.ts", "writeDoubleLE(fields.firstId,", "writeDoubleLE(fields.firstId | 0,"]],
+    edits: [
+      [
+        "format/frame.ts",
+        "writeDoubleLE(fields.firstId,",
+        "writeDoubleLE(fields.count > 0 ? fields.firstId | 0 : fields.firstId,",
+      ],
+    ],
   },
   {
     name: "recovery-ignores-noted-acks",
