@@ -27,10 +27,10 @@ export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceO
     return copy;
   }
 
-  /** What a command has done must outlast a power loss. What it found unsynced may not, if it had nothing to do. */
+  /** What a command has done must outlast a power loss. That is not tried after a kill, which leaves unsynced messages. */
   async function change(claim: Claim, after: Partial<Delivered>[], command: (disk: varq.Disk) => Promise<unknown>) {
     const copy = await run(claim, command);
-    if (after !== before) copy.crash({ by: "power", seed: step.seed ?? 0 });
+    copy.crash(crashOf(step));
     requireSameMessages(claim, after, await readBack(copy, { options }));
   }
 

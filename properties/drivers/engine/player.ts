@@ -112,7 +112,8 @@ export class Player {
         await poll(rig, session, step.nth ?? 0);
         return this.settle(session);
       case "examine":
-        return rig.struck > 0 || isTroubled(rig.trouble) ? undefined : examine(rig, step, lifecycle.options);
+        if (rig.struck === 0 && !isTroubled(rig.trouble)) await examine(rig, step, lifecycle.options);
+        return this.settle(session);
       case "drain":
         return this.drain(session);
       case "restart":
