@@ -67,11 +67,13 @@ export class DataFile implements Member {
   }
 
   /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
-  writePending(paddingBytes = 0): Promise<void> {
+  async writePending(paddingBytes = 0): Promise<void> {
     const { bytes, writtenBytes } = this;
     const { buffers } = this.staged;
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
-    return this.use(async (handle) => {
+    // Not through `use`: V8 compiles a closure this large again after each full collection.
+    try {
+      const handle = this.acquire() ?? (await (this.handle as Promise<DiskFile>));
       const isLog = this.name.kind === "log";
       // A write that reaches the end would hide that the file had been emptied, as by a log rotator.
       if (!isLog || bytes + paddingBytes >= this.laidBytes || !this.directory.wasJustIntact) {
@@ -80,7 +82,9 @@ export class DataFile implements Member {
       this.laidTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
       if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, this.laidBytes);
       this.retire(bytes);
-    });
+    } finally {
+      this.letGo();
+    }
   }
 
   /** Lets the disk start on what is staged. None of it may change, and `writePending` or `cutPadding` must follow. */
@@ -138,13 +142,10 @@ export class DataFile implements Member {
 
   /** Runs `action` on the file's handle, which stays open meanwhile. The first use creates a new file. */
   async use<T>(action: (handle: DiskFile) => Promise<T>): Promise<T> {
-    this.users++;
     try {
-      this.directory.touch(this);
-      this.handle ??= this.open();
-      return await action(this.opened ?? (await this.handle));
+      return await action(this.acquire() ?? (await (this.handle as Promise<DiskFile>)));
     } finally {
-      if (--this.users === 0 && this.onIdle.length > 0) for (const resolve of this.onIdle.splice(0)) resolve();
+      this.letGo();
     }
   }
 
@@ -164,6 +165,18 @@ export class DataFile implements Member {
   forget(): void {
     this.retire(this.bytes);
     this.resize(0);
+  }
+
+  /** Keeps the handle open until `letGo`. Gives it, unless it must be waited for. */
+  private acquire(): DiskFile | undefined {
+    this.users++;
+    this.directory.touch(this);
+    this.handle ??= this.open();
+    return this.opened;
+  }
+
+  private letGo(): void {
+    if (--this.users === 0 && this.onIdle.length > 0) for (const resolve of this.onIdle.splice(0)) resolve();
   }
 
   private async open(): Promise<DiskFile> {

@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { ignore } from "../errors.js";
 import { view } from "../format/bytes.js";
 import { PAGE_BYTES } from "./disk.js";
-import { after, bytesIn } from "./transfer.js";
+import { after, bytesIn, isZeros } from "./transfer.js";
 
 // The types of Node leave it to the DOM's.
 declare const WebAssembly: { Memory: new (pages: { initial: number }) => { buffer: ArrayBuffer } };
@@ -34,7 +34,7 @@ let shared: WeakRef<Stages> | undefined;
 
 /** A further descriptor of a file that has no other writer. Each write must end on a page. */
 class DirectWriter {
-  /** The last page that was written, in which the next write usually starts. */
+  /** The last page that was written, padding aside, in which the next write usually starts. */
   private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
   private edgePosition = -1;
 
@@ -58,14 +58,17 @@ class DirectWriter {
     const page = position - filled;
     if (page === this.edgePosition) stage.set(this.edge);
     else if (filled > 0) stage.fill(0, fs.readSync(this.fd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
+    let paddingStart = filled;
     for (let index = 0; index < buffers.length && filled < stage.length; index++) {
       const buffer = buffers[index] as Uint8Array;
       const bytes = Math.min(buffer.length, stage.length - filled);
       stage.set(bytes === buffer.length ? buffer : view(buffer, 0, bytes), filled);
       filled += bytes;
+      if (!isZeros(buffer)) paddingStart = filled;
     }
-    this.edge.set(view(stage, filled - PAGE_BYTES, filled));
-    this.edgePosition = page + filled - PAGE_BYTES;
+    const edgeStart = Math.min(paddingStart - (paddingStart % PAGE_BYTES), filled - PAGE_BYTES);
+    this.edge.set(view(stage, edgeStart, edgeStart + PAGE_BYTES));
+    this.edgePosition = page + edgeStart;
     return filled;
   }
 }

@@ -1,8 +1,8 @@
 import { ignore } from "../errors.js";
-import { view } from "../format/bytes.js";
+import { BufferView } from "../format/bytes.js";
 import { type DiskFile, PAGE_BYTES } from "./disk.js";
 
-const ZEROS = Buffer.alloc(256 * 2 ** 10);
+const ZEROS = new ArrayBuffer(256 * 2 ** 10);
 
 /** Reads until `buffers` are full or the file ends. Gives the bytes read. */
 export async function readFully(file: DiskFile, buffers: readonly Uint8Array[], position: number): Promise<number> {
@@ -40,8 +40,14 @@ export function bytesIn(buffers: readonly Uint8Array[]): number {
 
 export function zeros(bytes: number): Uint8Array[] {
   const buffers: Uint8Array[] = [];
-  for (let rest = bytes; rest > 0; rest -= ZEROS.length) buffers.push(view(ZEROS, 0, Math.min(rest, ZEROS.length)));
+  for (let rest = bytes; rest > 0; rest -= ZEROS.byteLength) {
+    buffers.push(new BufferView(ZEROS, 0, Math.min(rest, ZEROS.byteLength)));
+  }
   return buffers;
+}
+
+export function isZeros({ buffer }: Uint8Array): boolean {
+  return buffer === ZEROS;
 }
 
 export function bytesToPageEnd(offset: number): number {

@@ -136,18 +136,20 @@ export class Publisher {
     if (series !== undefined) this.unconfirmed.add(series);
     if (group === this.group) return this.outcome;
     this.group = group;
-    this.outcome = group.then(
-      () => {
-        if (group === this.group && this.unconfirmed.size > 0) this.unconfirmed.clear();
-      },
-      async (error) => {
-        for (const broken of this.unconfirmed) broken.refusal ??= error;
-        this.unconfirmed.clear();
-        await this.calls.executor.runAlone(() => this.withdraw());
-        throw error;
-      },
-    );
+    this.outcome = this.outcomeOf(group);
     return this.outcome;
+  }
+
+  private async outcomeOf(group: Promise<void>): Promise<void> {
+    try {
+      await group;
+      if (group === this.group && this.unconfirmed.size > 0) this.unconfirmed.clear();
+    } catch (error) {
+      for (const broken of this.unconfirmed) broken.refusal ??= error as QueueError;
+      this.unconfirmed.clear();
+      await this.calls.executor.runAlone(() => this.withdraw());
+      throw error;
+    }
   }
 
   /** If it fails, the log stays stalled, and the next publish tries again. */

@@ -7,6 +7,7 @@ export class GroupCommit {
   gathering: Promise<void> | undefined;
   /** The last group that was begun, until it is over. */
   last: Promise<void> | undefined;
+  private begun = 0;
 
   constructor(
     private readonly disk: Disk,
@@ -14,22 +15,7 @@ export class GroupCommit {
   ) {}
 
   begin(write: () => Promise<void>): Promise<void> {
-    const previous = this.last;
-    const group = new Promise<void>((resolve, reject) => {
-      const succeed = (): void => resolve(this.end(group));
-      const fail = (error: unknown): void => {
-        this.end(group);
-        reject(error);
-      };
-      const start = (): void =>
-        this.disk.defer(() => {
-          this.gathering = undefined;
-          write().then(succeed, fail);
-        });
-      // A failed write rejects every unconfirmed publish, not only those that it carried.
-      if (previous === undefined) start();
-      else previous.then(start, fail);
-    });
+    const group = this.run(++this.begun, this.last, write);
     group.catch(ignore);
     this.gathering = group;
     this.last = group;
@@ -37,10 +23,19 @@ export class GroupCommit {
     return group;
   }
 
-  private end(group: Promise<void>): void {
-    if (this.gathering === group) this.gathering = undefined;
-    if (this.last !== group) return;
-    this.last = undefined;
-    this.onBusy(false);
+  private async run(nth: number, previous: Promise<void> | undefined, write: () => Promise<void>): Promise<void> {
+    try {
+      // A failed write rejects every unconfirmed publish, not only those that it carried.
+      if (previous !== undefined) await previous;
+      await new Promise<void>((resolve) => this.disk.defer(resolve));
+      this.gathering = undefined;
+      await write();
+    } finally {
+      if (nth === this.begun) {
+        this.gathering = undefined;
+        this.last = undefined;
+        this.onBusy(false);
+      }
+    }
   }
 }
