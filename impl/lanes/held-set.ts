@@ -75,9 +75,7 @@ export class HeldSet {
     for (const message of this.claim(ids, "buried", "returned")) {
       this.buried.delete(message);
       this.reasonBytes -= reasonBytesOf(message);
-      message.reason = undefined;
-      message.attempts = 0;
-      this.marks.note(message);
+      this.marks.revive(message);
       this.enter(message);
     }
   }

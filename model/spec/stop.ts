@@ -14,7 +14,7 @@ import {
   readyEntries,
 } from "./queue.js";
 import { counted, FRESH, type Standing, undone } from "./standing.js";
-import { values } from "./tree.js";
+import { get, values } from "./tree.js";
 
 export type StopCause = "close" | "kill" | "power";
 
@@ -55,7 +55,8 @@ export function* stop(
   const standingsAfter = (entry: Entry): readonly Standing[] | undefined => {
     const found = standingsOf(entry).flatMap((one) => undone(one, entry.changes, durableAt, mayForget));
     // A fetch that the stop cut off may have been counted. So may one that passed over a failed publish.
-    if (before.unseenTakes > 0 || entry.publish === "failed") found.push(counted(entry.standing, 1));
+    const wasTaken = get(before.absent, entry.message.serial)?.returns === "surely";
+    if (before.unseenTakes > 0 || wasTaken || entry.publish === "failed") found.push(counted(entry.standing, 1));
     return found.length > 1 || mayForget ? found : undefined;
   };
 

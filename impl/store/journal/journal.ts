@@ -144,8 +144,8 @@ export class Journal {
     const { file, ids, liveness, marks } = this;
     const { failures } = this.directory;
     failures.requireNoFatal();
-    const hasShrunk = file.sizeBytes > file.leastBytes && this.items < this.itemsAtCheckpoint / 2;
-    const whole = this.needsCheckpoint || hasShrunk;
+    const hasShrunk = this.items < this.itemsAtCheckpoint / 2 || marks.needlessBytes > file.sizeBytes / 8;
+    const whole = this.needsCheckpoint || (hasShrunk && file.sizeBytes > file.leastBytes);
     if (!whole && !ids.hasChanged && !liveness.hasChanged && !marks.hasChanged && !this.hasNewListing) return;
     this.needsCheckpoint = false;
     this.isWriting = true;

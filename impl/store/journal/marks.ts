@@ -14,6 +14,8 @@ export class Marks {
   /** The message that was being tried alone when the last process ended, or -1. */
   readonly blamedId: number;
   readonly takenBelowAtOpen: number;
+  /** Of the reasons that revivals have made needless since the last checkpoint. */
+  needlessBytes = 0;
   private takenBelow: number;
   private onTrial: number;
   private changed = new Set<Taken>();
@@ -68,6 +70,13 @@ export class Marks {
     if (message.persistent) this.changed.add(message);
   }
 
+  revive(message: Taken): void {
+    if (message.persistent) this.needlessBytes += Buffer.byteLength(JSON.stringify(message.reason));
+    message.reason = undefined;
+    message.attempts = 0;
+    this.note(message);
+  }
+
   forget(message: Taken): void {
     if (this.changed.size > 0) this.changed.delete(message);
   }
@@ -101,6 +110,7 @@ export class Marks {
     const { takenBelow, onTrial, atOpen, liveness } = this;
     const isNeeded = (mark: Mark): boolean => isParked(mark) || mark.attempts === 0 || (mark.attempts > 1 && !isLean);
     const marks: Mark[] = [];
+    this.needlessBytes = 0;
     liveness.each(0, (message) => {
       const { persistent, stamp, attempts, dueAt } = message;
       const differs =
