@@ -59,6 +59,10 @@ export const PROFILES: readonly Profile[] = [
   profile("crashes", "power losses and kills, between steps and within them", 300, MIXES.crashes),
   profile("concurrency", "calls that are not awaited, and consumers that wait", 300, MIXES.concurrency),
   profile("stalls", "calls and timers that overtake one slow disk operation", 300, [MIXES.stalls, STALL_RETRIES]),
+  profile("stall-pairs", "every pair of changes, around a stalled flush", 4, [
+    MIXES.stallPairs,
+    { ...MIXES.stallPairs, timedPercents: [0] },
+  ]),
   profile("faults", "a full disk, and failed or short operations", 350, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 150, MIXES.damage),
   profile("crash-damage", "a bit flipped in what a crash left", 150, MIXES.crashDamage),

@@ -65,6 +65,17 @@ describe.skipIf(process.platform === "win32")("an open queue", () => {
     expect(onError).toHaveBeenCalledExactlyOnceWith(refusal);
   });
 
+  test.each([0, 0.3, 0.6, 0.95])("soon stops confirming if you delete one of many logs, %f along", async (share) => {
+    const { queue, pathsOf } = await deployed();
+    await queue.publishBatch(Array(100).fill(Buffer.alloc(2000)));
+    const path = pathsOf(".log")[Math.floor(100 * share)];
+    remove(path);
+    const publishOn = async () => {
+      for (let left = 100; left > 0; left--) await queue.publish("a");
+    };
+    await expect(publishOn()).rejects.toEqual(failure("IO", path, "deleted or moved"));
+  });
+
   test.each([
     ["deletes its reserve", ".reserve", remove],
     ["deletes its indexes", ".index", remove],

@@ -23,6 +23,7 @@ test("on the simulated disk it does too, and its lanes can nearly always be retr
 test("no call or timer does harm by overtaking a slow disk operation", async () => {
   const counts = await fuzzProfile("stalls");
   expect(counts["deadlines of acks checked"]).toBeGreaterThan(0);
+  expect((await fuzzProfile("stall-pairs"))["crash images"]).toBeGreaterThan(100);
 });
 
 test("calls take effect in call order, whatever order the disk finishes in", async () => {

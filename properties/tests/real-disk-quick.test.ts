@@ -1,27 +1,16 @@
 // What the real disk does differently while it has lately been quick. Its clock is played, so no test here is timed.
+
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { realClock } from "../../impl/files/real-clock.js";
 import { openQueue, realDisk } from "../../impl/index.js";
 import { failure, temporaryDirectory } from "./support/queues.js";
+import { playClock } from "./support/real-clock.js";
 
 const PAGE = 4096;
 const MIB = 2 ** 20;
-let nowMs = 0;
-
-/** Gives a way to say how long each write seems to take. What earlier tests saw of the disk is forgotten. */
-function playClock() {
-  let stepMs = 0;
-  nowMs += 1e6;
-  const spy = vi.spyOn(realClock, "now").mockImplementation(() => (nowMs += stepMs));
-  onTestFinished(() => spy.mockRestore());
-  return (ms) => {
-    stepMs = ms;
-  };
-}
 
 async function openLog() {
   const path = join(await temporaryDirectory(), "log");
@@ -43,19 +32,19 @@ async function becomeQuick(file) {
 
 describe.runIf(process.platform === "linux")("a quick disk", () => {
   test("takes small writes on the calling thread, but not before it has shown its pace, nor after a slow one", async () => {
-    const takes = playClock();
+    const clock = playClock();
     const { file } = await openLog();
-    takes(2);
+    clock.stepMs = 2;
     for (let left = 20; left > 0; left--) expect(await isWrittenHere(file)).toBe(false);
-    takes(0.05);
+    clock.stepMs = 0.05;
     await becomeQuick(file);
     expect(await isWrittenHere(file, MIB)).toBe(false);
-    takes(2);
+    clock.stepMs = 2;
     await isWrittenHere(file);
-    takes(0.05);
+    clock.stepMs = 0.05;
     for (let left = 10; left > 0; left--) expect(await isWrittenHere(file)).toBe(false);
     await becomeQuick(file);
-    nowMs += 5000;
+    clock.pass(5000);
     expect(await isWrittenHere(file)).toBe(false);
   });
 

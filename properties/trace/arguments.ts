@@ -17,6 +17,7 @@ export function stringOf(text: string, serial: number, size: number): string {
 
 export function optionsOf({
   persistent,
+  text = "x",
   headers: pairs,
   headerBytes,
   delayMs,
@@ -25,7 +26,9 @@ export function optionsOf({
   const headers = (pairs ?? headerBytes) === undefined ? undefined : Object.fromEntries(pairs ?? []);
   if (headers && headerBytes !== undefined) {
     headers.pad = "";
-    headers.pad = "x".repeat(Math.max(headerBytes - Buffer.byteLength(JSON.stringify(headers)), 0));
+    const room = Math.max(headerBytes - Buffer.byteLength(JSON.stringify(headers)), 0);
+    const textBytes = Buffer.byteLength(JSON.stringify(text)) - '""'.length;
+    headers.pad = text.repeat(Math.floor(room / textBytes)) + "x".repeat(room % textBytes);
   }
   return (persistent ?? headers ?? delayMs ?? ttlMs) === undefined
     ? undefined

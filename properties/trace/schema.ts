@@ -45,7 +45,7 @@ const message = {
     .array(z.tuple([z.string().max(1000), z.string().max(1000)]))
     .max(100)
     .optional(),
-  /** Adds a header, to bring their JSON to about this size. */
+  /** Adds a header that repeats `text`, to bring their JSON to about this size. */
   headerBytes: whole(0, 2 ** 17).optional(),
   delayMs: whole(0, LONGEST_MS).optional(),
   ttlMs: whole(1, LONGEST_MS).optional(),
@@ -176,8 +176,8 @@ export const traceSchema = z.strictObject({
   /** How long each operation of the simulated disk takes, so that timers fire among them. Default 0. */
   latencyMs: whole(0, 1000).optional(),
   /**
-   * With any of these no model runs. "heap" weighs the real heap after each flush. "leak" repeats the steps and watches
-   * the heap. "growth" plays `crowd` N times and then the steps N times, and compares the work for several N.
+   * With any of these no model runs. "heap" weighs the real heap after each flush. "leak" plays `crowd` once, then repeats
+   * the steps and watches the heap. "growth" plays `crowd` N times and then the steps N times, and compares the work for several N.
    */
   check: z.enum(["heap", "leak", "growth"]).optional(),
   crowd: z.array(stepSchema).max(100).optional(),

@@ -25,12 +25,3 @@ export function bodyOf(seed: number, serial: number, size: number, fill: Fill = 
   if (size >= TAGGED_BYTES) body.writeUInt32LE(serial, TAG.copy(body));
   return body;
 }
-
-/** The length and a few bytes, from the first one that differs from `other`. */
-export function describeBody(body: Buffer, other: Buffer): string {
-  const from = Math.max(
-    body.findIndex((byte, at) => byte !== other[at]),
-    0,
-  );
-  return `${body.length} bytes, with ${body.toString("hex", from, from + 12) || "nothing"} at byte ${from}`;
-}

@@ -3,7 +3,7 @@
 import { spec } from "../../../model/index.js";
 import { isPending } from "../../promises/calls.js";
 import { PROOF_DELAY_MS } from "../../promises/durability.js";
-import { type Io, isTroubled, NO_IO } from "../../promises/observation.js";
+import { type Io, isTroubled, messagesIn, NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
 import { WAKE_MS } from "../../promises/time.js";
 import { optionsOf, stringOf } from "../../trace/arguments.js";
@@ -19,14 +19,20 @@ import { misuse, useAfterClose } from "./misuse.js";
 import { poll } from "./poll.js";
 import { copyOf, readBack } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
-import { judgeSurvivors } from "./recovery.js";
+import { endedAgain, judgeSurvivors } from "./recovery.js";
 import { Crashed, Rig } from "./rig.js";
 import type { Session } from "./session.js";
 import { spell } from "./shown.js";
 
 const DRAIN_BATCH = 256;
 const REDELIVERED = 4;
+/** These show whether an open found the right size for each body. */
+const BOUNDED_BATCHES = [60, 1000];
 const MOST_HEADER_BYTES = 2 ** 16;
+const NOTHING_UNSYNCED = { sectors: "none", lengths: "none", names: "none" } as const;
+
+/** Copies of a larger queue would be slow, so it is left to the trace's own crashes. */
+const isSmall = ({ client }: Session): boolean => messagesIn(client.queue.stats()) <= MOST_FOLLOWED;
 
 export class Player {
   readonly rig: Rig;
@@ -78,6 +84,7 @@ export class Player {
       await this.perform({ op: "revive", all: true });
       await this.perform({ op: "clock", jumpMs: 2 ** 40 });
     }
+    for (const maxBytes of BOUNDED_BATCHES) await this.perform({ op: "fetchBatch", max: DRAIN_BATCH, maxBytes });
     for (const op of ["drain", "flush"] as const) await this.perform({ op });
     await this.close(lifecycle.session as Session);
   }
@@ -99,7 +106,7 @@ export class Player {
     switch (step.op) {
       case "advance":
         session.isOneTurn = false;
-        return rig.advance(step.operations);
+        return (await rig.advance(step.operations)) ? this.checkStalled(session) : undefined;
       case "wait":
         if (step.await !== false) return this.wait(session, step.ms);
         session.isOneTurn = false;
@@ -195,18 +202,26 @@ export class Player {
     if (ms >= PROOF_DELAY_MS) this.lifecycle.provenThrough = this.lifecycle.serial - 1;
   }
 
-  /** Each ack's deadline is checked as it passes, on a copy of the disk. A large queue is left to the trace's own kills. */
+  /** Each ack's deadline is checked as it passes, on a copy of the disk. */
   private async checkingDeadlines(session: Session, passTime: () => Promise<void>): Promise<void> {
     const { rig, lifecycle } = this;
     const overdue = session.overdueAcks().length;
     await passTime();
-    const { ready, unacked } = session.client.queue.stats();
-    if (session.overdueAcks().length <= overdue || ready + unacked > MOST_FOLLOWED) return;
+    if (session.overdueAcks().length <= overdue || !isSmall(session)) return;
     judgeSurvivors(
       session.ending(),
       await readBack(copyOf(rig.machine, rig.directory), { options: lifecycle.options }),
     );
     rig.count("deadlines of acks checked");
+  }
+
+  /** With all done but a stalled operation, a copy of the disk must hold all that the answers so far have promised. */
+  private async checkStalled(session: Session): Promise<void> {
+    const { rig, lifecycle } = this;
+    if (rig.simulated.stalledOperations.length === 0 || rig.trouble.isDamaged || !isSmall(session)) return;
+    const copy = copyOf(rig.simulated.image({ by: "power", seed: 0, survival: NOTHING_UNSYNCED }), rig.directory);
+    judgeSurvivors(endedAgain(session.ending(), "power"), await readBack(copy, { options: lifecycle.options }));
+    rig.count("crash images");
   }
 
   private async drain(session: Session): Promise<void> {

@@ -178,14 +178,15 @@ export class Rig {
     if (crashed) throw new Crashed(crashed);
   }
 
-  /** Runs the machine for some operations, or until it is idle. */
-  async advance(operations: number): Promise<void> {
+  /** Runs the machine for some operations, or until it is idle. Gives whether it is. */
+  async advance(operations: number): Promise<boolean> {
     const passed = new Promise<void>((done) => {
       this.countdown = { left: operations, done };
     });
-    await Promise.race([passed, this.simulated.idle()]);
+    const isIdle = await Promise.race([passed.then(() => false), this.simulated.idle().then(() => true)]);
     this.countdown = undefined;
     if (this.crashed) await this.run(0);
+    return isIdle;
   }
 
   arm(crash: CrashStep): void {

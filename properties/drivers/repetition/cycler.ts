@@ -49,6 +49,11 @@ export class Cycler {
     if (this.held.length > 0) this.queue.ack(this.held.splice(0));
   }
 
+  /** Leaves the messages that it holds unacked, for as long as the queue is open. */
+  abandon(): void {
+    this.held = [];
+  }
+
   async restart(): Promise<void> {
     this.track(this.queue.close());
     await this.settle();

@@ -61,6 +61,8 @@ async function seekLeak(): Promise<Measured> {
     await cycler.repeat([{ op: "flush" }], 1);
   }
   await cycler.start();
+  await cycler.repeat(trace.crowd ?? [], 1);
+  cycler.abandon();
   await repeat(WARM_UP_CYCLES);
   const weigh = await weighAllocationsOf(SCRIPT);
   let kept = await weigh();

@@ -19,6 +19,9 @@ const revive: Step = { op: "revive" };
 /** A prime, so that modulo a changing count it lands all over. */
 const ANYWHERE = 1_000_003;
 
+/** What is given back only when the queue is empty leaks for as long as these stay. */
+const STUCK: Step[] = [publish, transient, fetchAll, { ...publish, delayMs: 2 ** 40 }];
+
 /** Each leaves the queue as it found it, once what it published is consumed. */
 const ROUND_TRIPS: readonly Step[][] = [
   [publish, fetch, ack, transient, fetch, requeue, fetch, ack],
@@ -100,7 +103,14 @@ export function generateCycle(seed: number): Trace {
   });
   const more = fc.array(fc.constantFrom(...ROUND_TRIPS.flat()), { maxLength: isMixed ? 4 : 0 });
   const traces = fc.tuple(options, more).map(([options, more]): Trace => {
-    if (!crowd) return { version: 1, check: "leak", options, steps: [...cycle, ...more] };
+    if (!crowd)
+      return {
+        version: 1,
+        check: "leak",
+        options,
+        crowd: isMixed && seed % 2 ? [] : STUCK,
+        steps: [...cycle, ...more],
+      };
     // These rightly cost as much as there is.
     const steady = more.filter(({ op }) => !["restart", "fetchBatch", "consume"].includes(op));
     return { version: 1, check: "growth", options, crowd, steps: [...cycle, ...steady] };

@@ -168,6 +168,7 @@ export const MIXES = {
       consume: 1,
     },
   },
+  stallPairs: { disk: "simulated", phaseMoves: "deck", transientPercents: [0], weights: {}, last: "stallPairs" },
   bursts: { disk: "simulated", phaseMoves: "deck", transientPercents: [0], weights: {}, last: "bursts" },
   /** For the race sweep: little but what gives upkeep work to do. */
   upkeep: {

@@ -25,6 +25,8 @@ const batch = (count: number, size: fc.Arbitrary<number>, persistent?: boolean) 
 const times = (count: number, ...steps: Step[]) => fc.constant(Array<Step[]>(count).fill(steps).flat());
 const tiny = between(0, 12);
 const small: Step = { op: "publish", size: 40 };
+/** A character of each length in UTF-8, and one that JSON escapes. */
+const WIDTHS = ["a", "é", "€", "😀", "\0"];
 const takeAll: Step = { op: "fetchBatch", max: EVERYTHING };
 const order = fc.constantFrom(undefined, "reversed", "shuffled");
 
@@ -129,8 +131,11 @@ const DIMENSIONS: Record<string, Dimension> = {
     },
   },
   headerBytes: {
-    powers: [15, 16],
-    steps: (most) => run(...ladder(most).map((headerBytes): Step => ({ ...small, headerBytes })), pageAll, lift),
+    powers: [16, 16],
+    steps: (most) => {
+      const inEachWidth = (headerBytes: number) => WIDTHS.map((text): Step => ({ ...small, headerBytes, text }));
+      return run(...ladder(most).flatMap(inEachWidth), pageAll, lift);
+    },
   },
 };
 

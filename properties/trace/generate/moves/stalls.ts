@@ -10,7 +10,8 @@ const requeueAll: Step = { op: "requeue", count: ALL };
 /** Past the deadline of an ack, past a proof, and past the time after which a queue counts as idle. */
 export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
 
-const BURSTS = 64;
+/** As many as there are without delays and burial. */
+const [BURSTS, EPISODES] = [64, 75];
 
 const unanswered = (step: Step): Step => ({ ...step, await: false }) as Step;
 const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [unanswered(step), GO_AHEAD]);
@@ -61,6 +62,41 @@ export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: C
         { op: "wait", ms: 0 },
       ];
       return fc.shuffledSubarray(orders, { minLength: BURSTS, maxLength: BURSTS }).map((some) => some.flatMap(burst));
+    },
+    /** Every pair of changes: one that a flush is writing when it stalls, and one that a second flush must then cover. */
+    stallPairs: () => {
+      const ackOldest: Step[] = [{ op: "ack" }];
+      const small: Step = { op: "publish", size: 40 };
+      const changes: Step[][] = [
+        ackOldest,
+        [small],
+        [...ackOldest, small],
+        [{ op: "requeue" }, { op: "fetch" }],
+        [{ op: "purge" }],
+      ];
+      if (isTimed)
+        changes.push(
+          [{ op: "bury" }],
+          [{ op: "bury" }, { op: "revive", all: true }, fetchAll],
+          [{ op: "requeue", delayMs: 1 }],
+        );
+      const episodes = changes.flatMap((first) =>
+        changes.flatMap((second) =>
+          [0, 1, 2].map((after): Step[] => [
+            { op: "drain" },
+            { op: "ack", count: ALL },
+            { op: "publishBatch", sizes: [40], count: 4 },
+            { op: "fetchBatch", max: 3 },
+            flush,
+            { op: "stall", after },
+            ...[...first, flush].map(unanswered),
+            GO_AHEAD,
+            ...[...second, flush].map(unanswered),
+            GO_AHEAD,
+          ]),
+        ),
+      );
+      return fc.shuffledSubarray(episodes, { minLength: EPISODES, maxLength: EPISODES }).map((some) => some.flat());
     },
     /** One disk operation is held back. With few kinds of call, the same one often comes before and within that. */
     stall: () =>

@@ -1,0 +1,57 @@
+// Several queues in one process, at the default options on the real disk. A trace has only one.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { openQueue } from "../../impl/index.js";
+import { bodyOf } from "../drivers/engine/bodies.js";
+import { temporaryDirectory } from "./support/queues.js";
+import { playClock } from "./support/real-clock.js";
+
+const QUEUES = 3;
+const powerOfTwo = (least, most) =>
+  fc.integer({ min: 4 * least, max: 4 * most }).map((at) => Math.round(2 ** (at / 4)));
+const turn = fc.record({
+  totalBytes: fc.oneof(powerOfTwo(4, 18), powerOfTwo(18, 22.5)),
+  bodyBytes: powerOfTwo(8, 20),
+  takenPercent: fc.constantFrom(0, 0, 50, 100),
+  isBatch: fc.boolean(),
+});
+
+function expectBodies(deliveries, bodies) {
+  expect(deliveries.length).toBe(bodies.length);
+  expect(deliveries.findIndex(({ body }, at) => !body.equals(bodies[at]))).toBe(-1);
+}
+
+/** The queues take the same turns, so that their writes meet, with bodies of their own. */
+async function play(turns, seed) {
+  const directory = await temporaryDirectory();
+  const queue = await openQueue(directory);
+  const owed = [];
+  let serial = 0;
+  for (const { totalBytes, bodyBytes, takenPercent, isBatch } of turns) {
+    const size = Math.min(totalBytes, bodyBytes);
+    const bodies = Array.from({ length: Math.min(totalBytes / size, 2000) }, () => bodyOf(seed, serial++, size));
+    const taken = owed.splice(0, (owed.length * takenPercent) / 100);
+    const deliveries = taken.length > 0 ? await queue.fetchBatch(taken.length) : [];
+    queue.ack(deliveries.map(({ id }) => id));
+    const calls = isBatch ? [queue.publishBatch(bodies)] : bodies.map((body) => queue.publish(body));
+    await Promise.all([...calls, queue.flush()]);
+    expectBodies(deliveries, taken);
+    owed.push(...bodies);
+  }
+  await queue.close();
+  await using reopened = await openQueue(directory);
+  expectBodies(await reopened.fetchBatch(Infinity), owed);
+}
+
+test.each([
+  ["quick", 0],
+  ["slow", 5],
+])("queues that share a process and a %s disk each keep their own messages", async (_, stepMs) => {
+  playClock().stepMs = stepMs;
+  const [turns] = fc.sample(fc.array(turn, { minLength: 30, maxLength: 30 }), {
+    seed: stepMs,
+    numRuns: 1,
+    unbiased: true,
+  });
+  await Promise.all(Array.from({ length: QUEUES }, (_, seed) => play(turns, seed)));
+});
