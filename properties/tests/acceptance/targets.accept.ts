@@ -100,8 +100,7 @@ describe("the report", () => {
     const [target, out] = [source(manualExample().replace("sync(dir);", "")), join(home, "out")];
     const { message, failure } = await fuzz({ target, out, seed: 1, runs: SEEDS, jobs: 1 }).catch((error) => error);
     const shown = /```text\n(.*?)```/s.exec(readFileSync(here("../../../docs/own-queue.md"), "utf8"))[1];
-    // Whether the temporary name survives depends on which image is tried first.
-    for (const line of shown.split("\n")) expect(message).toContain(line.replace("lost: creation", "creation").trim());
+    for (const line of shown.split("\n")) expect(message).toContain(line.trim());
     expect(existsSync(/is in (.*)/.exec(message)[1])).toBe(true);
     await expect(replay(failure.file, { target })).rejects.toThrow("its directory was not synced");
     await expect(replay(failure.file)).rejects.toThrow("--target");
