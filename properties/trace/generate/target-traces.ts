@@ -162,7 +162,17 @@ const KINDS: readonly Steps[] = [
     powerLoss,
   ),
   inTurn(churn(100, true), powerLoss),
-  inTurn(edges, consume(6), publish, drain, powerLoss),
+  // The oldest message is acked last, so files that hold the acks of others are freed together with its own.
+  inTurn(
+    edges,
+    fetchMany,
+    step({ op: "ack", nth: 1, count: 5 }),
+    step({ op: "publish", size: 300_000 }),
+    publish,
+    fetchMany,
+    ackMany,
+    powerLoss,
+  ),
   inTurn(bulk, powerLoss),
   some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
   inTurn(work(3), kill, some(0, 2, call)),
