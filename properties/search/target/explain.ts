@@ -10,11 +10,11 @@ const BAD_WRITE =
 
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {
-  const cause =
-    strikes.map(causeOf).findLast(Boolean) ??
-    (steps.some(failsWrite) ? BAD_WRITE : strikes.map(interruption).findLast(Boolean));
   const wasCutOff = (index: number): boolean =>
     strikes.some(({ recorder, point, stepIndex }) => index > stepAt(recorder, point) && index < stepIndex);
+  const hadBadWrite = steps.some((step, index) => failsWrite(step) && !wasCutOff(index));
+  const cause =
+    strikes.map(causeOf).findLast(Boolean) ?? (hadBadWrite ? BAD_WRITE : strikes.map(interruption).findLast(Boolean));
   const events = [...notes]
     .sort(([a], [b]) => a - b)
     .flatMap(([index, note]) => {
