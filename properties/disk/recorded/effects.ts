@@ -103,6 +103,13 @@ export class Effects {
     const { replica } = this;
     const { volume, origins } = replica;
     if (!hasFailed) replica.sync(inode, upTo);
+    // Beyond POSIX, as ext4 does and SQLite expects: where a new file's directory was synced and that failed, a later
+    // sync of the file saves its name, and the earlier names that the failure missed.
+    const wasAsked = ({ time }: { time: number }): boolean => origins.get(time)?.missedBy === "a failed directory sync";
+    const made = volume.names.changes.find(
+      (change) => change.inode === inode && origins.get(change.time)?.kind === "create",
+    );
+    if (!hasFailed && made) volume.names.commit((change) => change.time <= made.time && wasAsked(change));
     // Unlike data, the names that a failed sync missed are still there for the next one to save.
     const isDirectory = replica.isDirectory(inode);
     const missed = isDirectory

@@ -143,6 +143,14 @@ test("a waived creation is safe, and what follows it is not", async () => {
   await expect(failureOf("noSync", ["creaton"])).rejects.toThrow(/waives.*"creation"/);
 });
 
+test("a failed sync of a directory may be ignored only for a new file that is synced later", async () => {
+  const file = queueWith("log", "ignoresDirectorySyncError");
+  const fault = (after) => ({ op: "fault", kind: "failedSync", after, seed: 1 });
+  const compaction = [{ op: "publishBatch", sizes: [20], count: 10 }, { op: "drain" }];
+  expect((await run(file, [fault(0), publish, power])).failure).toBeUndefined();
+  expect((await run(file, [fault(1), ...compaction, publish, power])).explanation).toContain("`log` was renamed");
+});
+
 test("a campaign's waivers stay in its shrunk trace", async () => {
   const options = { target: queueWith("log", "noSync"), waive: ["creation"], out: join(home, "waived") };
   const { message, failure } = await fuzz({ ...options, seed: 1, runs: SEEDS, jobs: 1 }).catch((error) => error);
