@@ -9,43 +9,43 @@ import type { Tried } from "./trials.js";
 const SEARCH: Sweep = { images: 40, ms: 1000, explains: true };
 /** The images that tell of a fault come first. */
 const BRIEF: Sweep = { ...SEARCH, images: 6 };
-/** Names that are random and have no digit would give new sites for ever. */
-const MOST_SITES_OF_A_TRACE = 12;
+/** A store with many kinds of write would make one run last for minutes. The rest wait for later runs. */
+const MOST_AIMS_OF_A_RUN = 14;
 
 /** Each `next` takes what the last trace came to. */
 type Traces = Generator<[Step[], Sweep], void, Tried>;
 
-/** Plans the runs of one target. A fault that is aimed is tried once, in the first run that shows its site. */
+/** Plans the runs of one target. A fault that is aimed is tried once. */
 export class Runs {
-  readonly #faulted = new Set<string>();
-  #hasFilledDisk = false;
+  readonly #shapes = new Set<string>();
+  /** Each has the faults of one site. The plainest come first. */
+  readonly #aims: ((seed: number) => Traces)[] = [fullDisks];
 
   *tracesOf(seed: number, { offers, waives }: Terms): Traces {
-    const hasFaults = !waives.includes("ioFaults");
-    const aimed = hasFaults ? [this.#fullDisks(seed)] : [];
+    let left = waives.includes("ioFaults") ? 0 : MOST_AIMS_OF_A_RUN;
+    // A campaign's seeds are odd and even by turns, so two cores start on different work.
+    const isOdd = seed % 2 === 1;
     for (const [index, steps] of targetTraces(seed, offers.includes("transient")).entries()) {
       const { story } = yield [steps, { ...SEARCH, seed }];
-      const sites = story.strikes[0]?.recorder.sites;
-      if (hasFaults && sites && !steps.some(({ op }) => op === "fault")) {
-        aimed.push(...this.#unseen(sites).map((site) => strike(steps, site, seed)));
+      if (!steps.some(({ op }) => op === "fault")) this.#survey(steps, story.strikes[0]?.recorder.sites.values() ?? []);
+      for (const aim of this.#aims.splice(0, isOdd && index > 0 ? left : 0)) {
+        left--;
+        yield* aim(seed);
       }
-      // A campaign's seeds are odd and even by turns, so two cores start on different work.
-      if (seed % 2 === 1 && index > 0) for (const traces of aimed.splice(0)) yield* traces;
     }
-    for (const traces of aimed.reverse()) yield* traces;
+    for (const aim of this.#aims.splice(Math.max(this.#aims.length - left, 0)).reverse()) yield* aim(seed);
   }
 
-  *#fullDisks(seed: number): Traces {
-    if (this.#hasFilledDisk) return;
-    this.#hasFilledDisk = true;
-    for (const steps of FULL_DISKS) yield [steps, { ...BRIEF, seed }];
+  #survey(steps: readonly Step[], sites: Iterable<Site>): void {
+    for (const site of sites) {
+      if (!this.#shapes.has(site.shape)) this.#aims.push((seed) => strike(steps, site, seed));
+      this.#shapes.add(site.shape);
+    }
   }
+}
 
-  #unseen(sites: ReadonlyMap<string, Site>): Site[] {
-    const unseen = [...sites.values()].filter(({ shape }) => !this.#faulted.has(shape)).slice(0, MOST_SITES_OF_A_TRACE);
-    for (const { shape } of unseen) this.#faulted.add(shape);
-    return unseen;
-  }
+function* fullDisks(seed: number): Traces {
+  for (const steps of FULL_DISKS) yield [steps, { ...BRIEF, seed }];
 }
 
 function* strike(surveyed: readonly Step[], site: Site, seed: number): Traces {
