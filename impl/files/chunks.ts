@@ -1,4 +1,5 @@
 import { assume } from "../errors.js";
+import { powerOfTwoUpTo } from "../format/bytes.js";
 
 const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
 const MOST_CHUNK_BYTES = 2 ** 20;
@@ -31,8 +32,10 @@ export class Chunk {
 /** Reuses chunks, since faulting in fresh memory costs more than the copy into it. */
 export class ChunkPool {
   chunkBytes = LEAST_CHUNK_BYTES;
-  private mostSpare = 1;
+  private mostSpareBytes = LEAST_CHUNK_BYTES;
+  /** Oldest first. */
   private spare: Buffer[] = [];
+  private spareBytes = 0;
   /** Spare chunks that were given back, and are still there until the collector wants their memory. */
   private released: WeakRef<Buffer[]> | undefined;
   private readonly arenas: Arena[] = [];
@@ -40,11 +43,10 @@ export class ChunkPool {
   /** Scales the chunks, so that those partly used stay a small share of the limit. */
   fit(memoryLimit: number): void {
     this.chunkBytes = Math.floor(Math.min(Math.max(memoryLimit / 64, LEAST_CHUNK_BYTES), MOST_CHUNK_BYTES));
-    this.mostSpare = Math.max(
-      1,
-      Math.min(Math.max(memoryLimit / 4, memoryLimit - UNPOOLED_BYTES), MOST_SPARE_BYTES) / this.chunkBytes,
-    );
+    const most = Math.min(Math.max(memoryLimit / 4, memoryLimit - UNPOOLED_BYTES), MOST_SPARE_BYTES);
+    this.mostSpareBytes = Math.max(this.chunkBytes, most);
     this.spare = [];
+    this.spareBytes = 0;
     this.released = undefined;
   }
 
@@ -54,30 +56,43 @@ export class ChunkPool {
     return arena;
   }
 
-  take(): Chunk {
-    return new Chunk(
-      this.spare.pop() ?? this.released?.deref()?.pop() ?? Buffer.allocUnsafeSlow(this.chunkBytes),
-      this,
-    );
-  }
-
   /** A chunk of just this size. */
-  takeExactly(bytes: number): Chunk {
-    return new Chunk(Buffer.allocUnsafeSlow(bytes), this);
+  take(bytes: number): Chunk {
+    const spare = takeSized(this.spare, bytes);
+    if (spare !== undefined) this.spareBytes -= bytes;
+    return new Chunk(spare ?? takeSized(this.released?.deref() ?? [], bytes) ?? Buffer.allocUnsafeSlow(bytes), this);
   }
 
   recycle(bytes: Buffer): void {
-    if (bytes.length === this.chunkBytes && this.spare.length < this.mostSpare) this.spare.push(bytes);
+    if (bytes.length <= this.chunkBytes / 4 || bytes.length > this.mostSpareBytes) return;
+    this.spare.push(bytes);
+    this.spareBytes += bytes.length;
+    while (this.spareBytes > this.mostSpareBytes) this.spareBytes -= (this.spare.shift() as Buffer).length;
   }
 
-  /** Gives idle memory back, but for so many chunks. If it says that it gave any, they can be collected from the next turn on. */
-  trim(kept: number): boolean {
+  /** Gives idle memory back. If it says that it gave any, that can be collected from the next turn on. */
+  trim(keepsOneChunk: boolean): boolean {
     for (const arena of this.arenas) arena.trim();
-    if (this.spare.length <= kept) return false;
-    const released = this.spare.splice(kept).concat(this.released?.deref() ?? []);
-    this.released = new WeakRef(released.slice(0, this.mostSpare));
+    if (this.spare.length === 0) return false;
+    const kept = keepsOneChunk ? takeSized(this.spare, this.chunkBytes) : undefined;
+    const released = this.spare;
+    this.spare = kept === undefined ? [] : [kept];
+    this.spareBytes = kept?.length ?? 0;
+    if (released.length === 0) return false;
+    this.released = new WeakRef(released);
     return true;
   }
+}
+
+function takeSized(buffers: Buffer[], bytes: number): Buffer | undefined {
+  const at = buffers.findLastIndex(({ length }) => length === bytes);
+  return at === -1 ? undefined : buffers.splice(at, 1)[0];
+}
+
+/** Up to an eighth more, so that large records of about one size can reuse each other's chunks. */
+function roundedUp(bytes: number): number {
+  const step = powerOfTwoUpTo(bytes / 8);
+  return Math.ceil(bytes / step) * step;
 }
 
 /** Fills one chunk after another. */
@@ -88,10 +103,10 @@ export class Arena {
 
   /** A chunk with room for `bytes` at its `used`, which the caller must release. */
   reserve(bytes: number): Chunk {
-    if (bytes > this.pool.chunkBytes / 4) return this.pool.takeExactly(bytes);
+    if (bytes > this.pool.chunkBytes / 4) return this.pool.take(roundedUp(bytes));
     if (this.current === undefined || this.current.used + bytes > this.current.bytes.length) {
       this.current?.release();
-      this.current = this.pool.take();
+      this.current = this.pool.take(this.pool.chunkBytes);
     }
     this.current.retain();
     return this.current;

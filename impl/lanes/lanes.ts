@@ -183,7 +183,7 @@ export class Lanes {
   /** Moves the alphas into one chunk of their own, if they are so few that the chunks they pin dwarf them. */
   shrinkWrap(pool: ChunkPool): void {
     if (this.alphaBytes === 0 || this.alphaBytes > 2 * pool.chunkBytes) return;
-    const chunk = pool.takeExactly(this.alphaBytes);
+    const chunk = pool.take(this.alphaBytes);
     for (const lane of [this.q4, this.q1]) {
       for (let position = 0; position < lane.runs; position++) {
         const run = lane.at(position);

@@ -151,6 +151,6 @@ export class Engine {
   trimMemory(isIdle: boolean): Promise<void> | undefined {
     this.held.bodies.endLoans();
     if (isIdle) this.lanes.shrinkWrap(this.pool);
-    return this.pool.trim(isIdle ? 0 : 1) ? this.clock.nextTurn() : undefined;
+    return this.pool.trim(!isIdle) ? this.clock.nextTurn() : undefined;
   }
 }

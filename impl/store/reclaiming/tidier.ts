@@ -72,7 +72,7 @@ export class Tidier {
         await this.tidy(THRIFT.idle);
         if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
       }
-      indexPool.trim(0);
+      indexPool.trim(false);
       directory.closeIdleHandles(0);
       await journal.closeHandle();
     });
