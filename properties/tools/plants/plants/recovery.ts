@@ -120,12 +120,12 @@ export const RECOVERY: readonly Plant[] = [
   },
   {
     name: "recovery-index-gap",
-    about: "an index file that consumers have reached is dropped while an older one stays listed",
+    about: "an open takes it that no message lies between two index files",
     edits: [
       [
-        "store/indexing/catalog.ts",
-        "this.dropReached();",
-        "const listed = this.listed.splice(0); this.dropReached(); this.listed.push(...listed);",
+        "store/recovery/rebuild-delta.ts",
+        "if (coveredBelow < file.firstId) await scan(coveredBelow, file.firstId);",
+        "if (coveredBelow === 0 && file.firstId > 0) await scan(0, file.firstId);",
       ],
     ],
   },
