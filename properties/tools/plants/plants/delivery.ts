@@ -29,7 +29,7 @@ export const DELIVERY: readonly Plant[] = [
     name: "confirm-is-forgotten",
     about: "a publish made during a write is never confirmed",
     fieldFault: "lone-publish-is-confirmed",
-    edits: [["store/writing/group-commit.ts", "else previous.then(start,", "else previous.then(ignore,"]],
+    edits: [["store/writing/group-commit.ts", "await previous;", "await previous.then(() => new Promise(ignore));"]],
   },
   {
     name: "requeue-wakes-no-one",

@@ -42,7 +42,7 @@ export const TIME: readonly Plant[] = [
   {
     name: "time-revival-keeps-attempts",
     about: "a revived message goes on counting from its old attempts",
-    edits: [["lanes/held-set.ts", "message.attempts = 0;", ""]],
+    edits: [["store/journal/marks.ts", "message.attempts = 0;", ""]],
   },
   {
     name: "time-crash-misses-two-attempts",
