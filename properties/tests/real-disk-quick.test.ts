@@ -101,9 +101,17 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
     await file.write([Buffer.alloc(5 * MIB, 1)], 0);
     // Only ext4 and XFS take pieces.
     expect([[], [...Array(5).fill("piece"), "sync"]]).toContainEqual(calls);
-    failing = 2 * MIB;
+    failing = 4 * MIB;
     expect(await file.write([Buffer.alloc(5 * MIB, 2)], 0)).toBe(5 * MIB);
     expect(fs.readFileSync(path).equals(Buffer.alloc(5 * MIB, 2))).toBe(true);
+  });
+
+  test("forgets what it wrote ahead when the file is cut", async () => {
+    const { path, file } = await openLog();
+    file.writeAhead([Buffer.alloc(3 * MIB, 1)], 0);
+    await file.truncate(0);
+    await file.write([Buffer.alloc(4 * MIB, 2)], 0);
+    expect(fs.readFileSync(path).equals(Buffer.alloc(4 * MIB, 2))).toBe(true);
   });
 
   const replace = (path) => {
