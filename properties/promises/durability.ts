@@ -1,6 +1,7 @@
 // A confirmed message survives power loss. After a crash the queue holds a prefix of what it accepted, with every
 // confirmed message in it, less the acked and purged. A second recovery does not undo the first.
 // After each stop a copy of the disk is drained, and the history checker holds what it gives against model/spec/stop.ts.
+import type { Recovery } from "../../impl/index.js";
 import type { Delivered } from "./calls.js";
 import { endsFlushed, type Goals, isSound, type Observation } from "./observation.js";
 import { requireEqual } from "./violation.js";
@@ -9,6 +10,7 @@ export const DURABILITY = {
   survives: "Durability: a restart or crash leaves an outcome that the model allows",
   opens: "Durability: a queue opens unaided after a restart or crash",
   sameRecovery: "Durability: two recoveries of the same bytes agree",
+  report: "Durability: an open says how the queue was left, and what it cut off",
   flush: "Durability: a flush leaves nothing to write",
 } as const;
 
@@ -22,6 +24,14 @@ export function checkFlush(seen: Observation): void {
 
 export function checkSameRecovery(foundInCopy: readonly Delivered[], count: number): void {
   requireEqual(DURABILITY.sameRecovery, "messages recovered", foundInCopy.length, count);
+}
+
+/** For a queue that has met no fault or damage. It `mayBeTorn` if a crash cut a publish off since the last open. */
+export function checkReport({ wasClosed, mended, cutOff }: Recovery, isAfterClose: boolean, mayBeTorn: boolean): void {
+  if (!mayBeTorn) requireEqual(DURABILITY.report, "ids cut off", "[]", JSON.stringify(cutOff));
+  if (!isAfterClose) return;
+  requireEqual(DURABILITY.report, "wasClosed", true, wasClosed);
+  requireEqual(DURABILITY.report, "what was mended", "[]", JSON.stringify(mended));
 }
 
 export const DURABILITY_GOALS: Goals = {

@@ -5,7 +5,7 @@ import type { SimulatedMachine } from "../../disk/index.js";
 import type { Checker } from "../../history/index.js";
 import type { Settled } from "../../promises/calls.js";
 import { isPending, record } from "../../promises/calls.js";
-import { checkSameRecovery, DURABILITY } from "../../promises/durability.js";
+import { checkReport, checkSameRecovery, DURABILITY } from "../../promises/durability.js";
 import { describeError, FAULTS, hasCode, requireCause, requireSentences } from "../../promises/faults.js";
 import { checkNothingHeld } from "../../promises/memory.js";
 import type { Settings } from "../../promises/observation.js";
@@ -41,6 +41,7 @@ export class Lifecycle {
   private harm: Harm | undefined;
   private hasOlderHarm = false;
   private needsRealCopy = false;
+  private mayBeTorn = false;
 
   constructor(
     private readonly rig: Rig,
@@ -69,6 +70,7 @@ export class Lifecycle {
     if (session === undefined) rig.count("crash: during an open");
     if (rig.machine.files().some(({ path }) => rig.meter.isReused(path))) rig.count("crash: with a reused file");
     this.ended = endedAgain(this.ending(), by);
+    this.mayBeTorn ||= session?.client.calls.some((call) => call.kind === "publish" && isPending(call)) ?? false;
     this.session = undefined;
     session?.checkOutcomes(effects);
     this.needsRealCopy ||= realCopy;
@@ -117,6 +119,9 @@ export class Lifecycle {
         continue;
       }
       const checker = await this.judgeOpen(queue, copy);
+      const isSound = !this.ended.mayForget && !isTroubled(rig.trouble);
+      if (copy && isSound) checkReport(queue.recovery, this.ended.by === "close", this.mayBeTorn);
+      this.mayBeTorn = false;
       const { largestSegmentBytes } = this;
       // Each gap is a message that is gone, or the ids that an open skipped.
       const gaps = this.serial - spec.liveEntries(checker.states[0] as spec.Queue).length + ++this.opens;

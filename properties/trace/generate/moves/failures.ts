@@ -195,7 +195,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
           { op: "publish", size: 20 },
           stepOf("crash", { seed: seeds, after: fc.constant(0), survival: fc.record({ sectors }) }),
           sized(between(2, 8)),
-          sized(between(1, 2)),
+          sometimes(70, sized(between(1, 2))),
           stepOf("crash", cause),
         );
       }),
