@@ -89,7 +89,14 @@ export const RECOVERY: readonly Plant[] = [
   {
     name: "recovery-keeps-torn-tail",
     about: "what lies past a torn record is left in the file",
-    edits: [["store/recovery/tail.ts", "await file.cutPadding();", ""]],
+    edits: [
+      ["store/recovery/tail.ts", "await file.cutPadding();", "await file.use((handle) => handle.sync());"],
+      [
+        "store/recovery/recover.ts",
+        "if (file.sizeBytes > file.bytes)",
+        "if (file !== newest && file.sizeBytes > file.bytes)",
+      ],
+    ],
   },
   {
     name: "recovery-loses-requeued",
