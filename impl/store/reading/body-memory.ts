@@ -2,29 +2,17 @@
  * Memory for bodies that are handed to consumers. Small ones share an `ArrayBuffer`, since one each would cost more
  * than all the rest of a fetch. No consumer may then detach it, or the neighbours would be emptied.
  */
-import { runInThisContext } from "node:vm";
-import { markAsUntransferable } from "node:worker_threads";
+
 import { BufferView, powerOfTwoUpTo, view } from "../../format/bytes.js";
 import { USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { undetachable } from "./undetachable.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
 const MOST_SLAB_BYTES = 2 ** 20;
-// Only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body.
+// Before Node 24, only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body.
 const LEAST_LONE_BYTES = 32 * 2 ** 10;
 /** A body that is kept pins `SLAB_BYTES`, or at most this many times its size. */
 export const MOST_PINNED_RATIO = 32;
-
-// Node 20 and 22 let a byte stream detach a buffer that is marked untransferable. V8 lets nothing detach the heap of
-// an asm.js module. The module is text because bundlers drop the directive.
-const useAsHeap: (memory: ArrayBufferLike) => void = runInThisContext(`(() => {
-  function link(stdlib, foreign, heap) {
-    "use asm";
-    var bytes = new stdlib.Uint8Array(heap);
-    function first() { return bytes[0] | 0; }
-    return first;
-  }
-  return (heap) => void link(globalThis, null, heap);
-})()`);
 
 let slab: ArrayBufferLike | undefined;
 let slabUsed = SLAB_BYTES;
@@ -74,12 +62,4 @@ export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length)
 
 function aligned(bytes: number): number {
   return (bytes + 7) & ~7;
-}
-
-/** The size of a heap must be a power of two. */
-function undetachable(leastBytes: number): ArrayBufferLike {
-  const { buffer } = Buffer.allocUnsafeSlow(powerOfTwoUpTo(2 * leastBytes - 1));
-  markAsUntransferable(buffer);
-  useAsHeap(buffer);
-  return buffer;
 }
