@@ -23,6 +23,7 @@ export class DataFile implements Member {
   private sighting: Sighting | undefined;
   /** How long this process knows the file on disk to be, at least. */
   private laidBytes = 0;
+  private closing: Promise<void> | undefined;
   private users = 0;
   private onIdle: (() => void)[] = [];
 
@@ -158,7 +159,8 @@ export class DataFile implements Member {
     this.handle = undefined;
     this.opened = undefined;
     // Nothing is trusted to a close: what must last has been synced.
-    await handle?.then((file) => file.close()).catch(ignore);
+    this.closing = handle?.then((file) => file.close()).catch(ignore) ?? this.closing;
+    await this.closing;
   }
 
   /** Takes a deleted file out of the directory's totals. */
@@ -180,7 +182,10 @@ export class DataFile implements Member {
   }
 
   private async open(): Promise<DiskFile> {
-    const { directory, name } = this;
+    const { directory, name, closing } = this;
+    this.closing = undefined;
+    // What the last handle was writing ahead must not land after this one has cut the file.
+    if (closing !== undefined) await closing;
     const opening = directory.open(name, {
       mode: this.created ? "update" : "create",
       writeThrough: name.kind === "log",

@@ -14,7 +14,13 @@ const MOST_PROBATION_MS = 200;
 const PROBATION_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
 const EXT4_AND_XFS = [0xef53, 0x58465342];
-const HAS_EXACT_TIMES = release().localeCompare("6.13", "en", { numeric: true }) >= 0;
+// A rename sets its directory's time a moment before the new name can be looked up.
+const SETTLING_MS = 20;
+
+const isKernelFrom = (version: string): boolean => release().localeCompare(version, "en", { numeric: true }) >= 0;
+const HAS_EXACT_TIMES = isKernelFrom("6.13");
+/** Before Linux 6.7, ext4 could end a direct `O_DSYNC` write before the file's new length was durable. */
+export const SYNCS_DIRECT_WRITES: boolean = isKernelFrom("6.7");
 
 /** Whether durable writes have lately been quick. One slow write ends that, until enough quick ones have followed. */
 export class Pace {
@@ -61,7 +67,8 @@ const devices = new Map<number, Device>();
  * its own, not that of the clock's last tick. Old ext4 inodes have room for whole seconds only.
  */
 export function hasExactTimes({ dev, ctimeMs }: Stats): boolean {
-  return HAS_EXACT_TIMES && ctimeMs % 1000 !== 0 && devices.get(dev)?.isExt4OrXfs === true;
+  const hasSettled = Date.now() - ctimeMs > SETTLING_MS;
+  return HAS_EXACT_TIMES && hasSettled && ctimeMs % 1000 !== 0 && devices.get(dev)?.isExt4OrXfs === true;
 }
 
 /** Never rejects. */

@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
-import type { Device } from "./real-device.js";
+import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
 import { LargeWriter, MOST_SMALL_WRITE_BYTES, openDirect, SmallWriter } from "./real-direct.js";
 import { bytesIn } from "./transfer.js";
 
@@ -126,7 +126,7 @@ export class RealFile implements DiskFile {
 
   private writeHere(buffers: readonly Uint8Array[], position: number): number {
     this.large?.forgetEdge();
-    if (this.writtenTo % PAGE_BYTES === 0) {
+    if (SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0) {
       if (this.small === undefined) this.small = openDirect(SmallWriter, this.path, this.fd);
       const written = this.small?.write(buffers, position);
       if (written) return written;
