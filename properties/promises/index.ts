@@ -1,4 +1,5 @@
 // The promises of docs/promises.md. Each has a file, with its claims, its checks and the goals that make them count.
+
 import type { spec } from "../../model/index.js";
 import type { Verdict } from "../history/index.js";
 import { AT_LEAST_ONCE, AT_LEAST_ONCE_GOALS } from "./at-least-once.js";
@@ -6,6 +7,7 @@ import { checkDisk, DISK_GOALS } from "./disk.js";
 import { checkFlush, DURABILITY, DURABILITY_GOALS } from "./durability.js";
 import { checkFaultsPass, checkLetsExit, FAULTS_GOALS } from "./faults.js";
 import { fullDiskCheck } from "./full-disk.js";
+import { checkIdle } from "./idle.js";
 import { INTEGRITY, INTEGRITY_GOALS } from "./integrity.js";
 import { checkStructure, LANES_GOALS } from "./lanes.js";
 import { checkMemory, MEMORY_GOALS } from "./memory.js";
@@ -30,6 +32,7 @@ export function laterChecks(isNew: boolean): Check[] {
     fullDiskCheck(),
     checkFaultsPass,
     checkLetsExit,
+    checkIdle,
   ];
 }
 

@@ -65,10 +65,18 @@ describe.skipIf(process.platform === "win32")("an open queue", () => {
     expect(onError).toHaveBeenCalledExactlyOnceWith(refusal);
   });
 
-  test.each([0, 0.3, 0.6, 0.95])("soon stops confirming if you delete one of many logs, %f along", async (share) => {
+  test.each([
+    [".packed", 0],
+    [".log", 0],
+    [".log", 0.5],
+    [".log", 0.95],
+  ])("soon stops confirming if you delete a %s file among many, %f along", async (ending, share) => {
     const { queue, pathsOf } = await deployed();
+    await queue.publishBatch(FIRST);
+    queue.ack(idsOf(await queue.fetchBatch(Infinity)).filter((id) => id % 6 > 0));
+    await queue.flush();
     await queue.publishBatch(Array(100).fill(Buffer.alloc(2000)));
-    const path = pathsOf(".log")[Math.floor(100 * share)];
+    const path = pathsOf(ending)[Math.floor(100 * share)];
     remove(path);
     const publishOn = async () => {
       for (let left = 100; left > 0; left--) await queue.publish("a");

@@ -1,4 +1,5 @@
 // Several queues in one process, at the default options on the real disk. A trace has only one.
+import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openQueue } from "../../impl/index.js";
@@ -53,5 +54,9 @@ test.each([
     numRuns: 1,
     unbiased: true,
   });
+  const descriptors = () => readdirSync("/dev/fd").length;
+  await play(turns.slice(0, 1), 0);
+  const before = descriptors();
   await Promise.all(Array.from({ length: QUEUES }, (_, seed) => play(turns, seed)));
+  expect(descriptors()).toBeLessThanOrEqual(before);
 });

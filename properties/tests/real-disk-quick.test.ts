@@ -8,6 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openQueue, realDisk } from "../../impl/index.js";
 import { failure, temporaryDirectory } from "./support/queues.js";
 import { playClock } from "./support/real-clock.js";
+import { watchSyncs } from "./support/real-syncs.js";
 
 const PAGE = 4096;
 const MIB = 2 ** 20;
@@ -48,8 +49,9 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
     expect(await isWrittenHere(file)).toBe(false);
   });
 
-  test("holds what was written, whichever way each write went", async () => {
+  test("holds what was written, and has synced it, whichever way each write went", async () => {
     playClock();
+    const hasUnsynced = watchSyncs();
     const { path, file } = await openLog();
     const source = Buffer.from(Uint32Array.from({ length: 2 * MIB }, (_, at) => Math.imul(at, 0x9e3779b1)).buffer);
     const bytes = fc.oneof(
@@ -64,7 +66,8 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
       const expected = Buffer.alloc(64 * MIB);
       let [end, size] = [0, 0];
       for (const { bytes, back, from, kind } of steps) {
-        const start = Math.max(0, end - back);
+        // As in a file that is reused.
+        const start = kind === 9 ? 0 : Math.max(0, end - back);
         end = kind < 3 ? start + bytes : Math.ceil((start + bytes) / PAGE) * PAGE;
         if (from % 2 === 0) file.writeAhead([source.subarray(from, from + Math.floor(0.9 * bytes))], start);
         if (kind === 0) {
@@ -78,6 +81,7 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
         for (let done = 0; done < data.length; ) {
           done += await file.write([data.subarray(done, done + 1), data.subarray(done + 1)], start + done);
         }
+        expect(hasUnsynced(start, end)).toBe(false);
         data.copy(expected, start);
         size = Math.max(size, end);
       }

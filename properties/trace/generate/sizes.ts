@@ -8,6 +8,7 @@ import { crashAt, flush, joined, kill, lift, pageAll, run, stepOf } from "./move
 import { sample } from "./traces.js";
 
 const KIB = 2 ** 10;
+const TURNS = 37;
 const EVERYTHING = 2 ** 21;
 
 interface Dimension {
@@ -75,6 +76,14 @@ const DIMENSIONS: Record<string, Dimension> = {
         const tail = batch(Math.ceil(bytes / size), fc.constant(size));
         return run(small, tail, kill, small, kill, crashAt(between(0, 2)), tail);
       }),
+  },
+  turnBytes: {
+    powers: [20, 25],
+    steps: (bytes) => {
+      const publish: Step = { op: "publish", size: Math.ceil(bytes / TURNS) };
+      const turn: Step[] = [{ op: "fetch" }, { op: "ack", await: false }, { ...publish, await: false }, flush];
+      return joined(run(publish, publish), times(TURNS, ...turn));
+    },
   },
   ackGaps: {
     powers: [17, 18],
@@ -145,7 +154,8 @@ function aftermath(disk: Trace["disk"]): fc.Arbitrary<Step[]> {
   const crash = disk === "real" ? kill : weighted<Step>([1, kill], [2, stepOf("crash", { seed: seeds })]);
   const some = stepOf("fetchBatch", { max: between(1, 200) });
   const ack = stepOf("ack", { nth: between(0, 3), count: between(1, 100), stride: between(1, 3), order });
-  return run(crash, small, some, ack, crash, small, takeAll, { op: "ack", count: EVERYTHING });
+  const emptyOut: Step[] = [small, takeAll, { op: "ack", count: EVERYTHING }];
+  return run(crash, small, some, ack, crash, ...emptyOut, flush, ...emptyOut, { op: "wait", ms: 3000 });
 }
 
 export function generateSized(seed: number): Trace {

@@ -75,7 +75,7 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
     ackThroughShortage: () => {
       const shortage = stepOf("fault", {
         kind: fc.constantFrom("tooManyFiles", "refusedWrite"),
-        times: weighted([1, between(1, 3)], [1, 1000]),
+        times: weighted([1, between(1, 3)], [3, 1000]),
       });
       const gaps = stepOf("ack", { count: between(1, 400), stride: between(1, 3) });
       return run(
@@ -84,11 +84,11 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
         stored(weighted([2, between(2, 12)], [1, between(300, 900)]), between(0, 24)),
         sometimes(70, restart),
         { op: "fetchBatch", max: 1000 },
-        sometimes(50, pause(1000, 1500)),
-        weighted<Step>([1, fill(fc.constant(0))], [2, shortage]),
+        sometimes(60, pause(1000, 3000)),
+        weighted<Step>([1, fill(fc.constant(0))], [3, shortage]),
         gaps,
         sometimes(50, flush),
-        sometimes(70, pause(1000, 3000)),
+        sometimes(80, fc.oneof(pause(1000, 3000), pause(3000, 30_000))),
         heal,
         pause(1100, 2500),
       );
