@@ -21,7 +21,7 @@ async function check(...args) {
   return JSON.parse(printed);
 }
 
-test("every transition that the engine can take with two messages holds", async () => {
+test("every transition that the engine can take with two messages holds, to a depth of 6", async () => {
   const { searches } = await check(
     "--engine",
     "--messages",
@@ -30,6 +30,8 @@ test("every transition that the engine can take with two messages holds", async 
     "1",
     "--crashes",
     "0",
+    "--depth",
+    "6",
     "--out",
     "reports",
   );

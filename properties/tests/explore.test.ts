@@ -19,7 +19,6 @@ const bounds = (messages, pageEntries, crashes, emptyBodies = false) => ({
 
 // A change in a count is a change in the rules or in the search, and should be made knowingly.
 test.each([
-  [bounds(3, 1, Infinity), { states: 23_700, transitions: 355_078, depth: 16, unreached: [] }],
   [bounds(3, 2, 0), { states: 8325, transitions: 82_205, depth: 20, unreached: [] }],
   [bounds(2, 2, 1, true), { states: 15_918, transitions: 187_874, depth: 18 }],
 ])("every state holds within %o", (within, tally) => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { addCounts } from "../drivers/engine/result.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
 test("a crash between steps or within one leaves an outcome that the model allows", async () => {
@@ -15,6 +16,7 @@ test("so it does in a queue that has been killed hundreds of times", async () =>
 
 test("so does a crash at every disk operation, and again during the recovery", async () => {
   const counts = await fuzzProfile("crash-sweep");
+  addCounts(counts, await fuzzProfile("burst-sweep"));
   printCounts("crash sweep", counts, /^(crash (images|points).*|live bodies .*|a file .*)$/);
   expect(counts["crash images"]).toBeGreaterThanOrEqual(10_000);
   expect(counts["crash images during a recovery"]).toBeGreaterThan(1000);
@@ -29,10 +31,6 @@ test("so does a crash at every disk operation, and again during the recovery", a
   ]) {
     expect(counts[path], path).toBeGreaterThan(0);
   }
-});
-
-test("so does a crash at every disk operation of three calls made in one turn, in every order", async () => {
-  expect((await fuzzProfile("burst-sweep"))["crash points swept"]).toBeGreaterThan(64);
 });
 
 test("a call made at any disk operation of upkeep does no harm", async () => {

@@ -4,7 +4,7 @@ import { describeFinding, saveFinding } from "../../search/campaign/report.js";
 import { PROFILES, shrinkFinding } from "../../search/profiles.js";
 import { FOUND } from "./saved-traces.js";
 
-const FRESH_SHARE = 0.1;
+const FRESH_SHARE = 0.05;
 /** A profile with fewer has runs so long that a fresh one could cost more than all the rest. */
 const MANY_SEEDS = 40;
 

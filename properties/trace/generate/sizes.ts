@@ -86,8 +86,10 @@ const DIMENSIONS: Record<string, Dimension> = {
     },
   },
   ackGaps: {
-    powers: [17, 18],
-    steps: (gaps) => run(batch(2 * gaps, between(0, 2)), takeAll, { op: "ack", nth: 1, stride: 2, count: gaps }, flush),
+    powers: [17, 19],
+    // Each gap has two bounds, so those are as many as the messages.
+    steps: (count) =>
+      run(batch(count, between(0, 2)), takeAll, { op: "ack", nth: 1, stride: 2, count: count >> 1 }, flush),
   },
   returned: {
     powers: [17, 18],

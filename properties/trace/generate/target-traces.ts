@@ -137,6 +137,11 @@ const kill = weighted<Step[]>(
 
 const killed = step({ op: "crash", by: "kill" });
 
+/** The first publish may be written alone, and the others together. A failure must then reach each of their callers. */
+const group = together(some(3, 4, publish), publish);
+const faultInGroup = (fault: Record<string, unknown>): Steps =>
+  inTurn(publish, step({ op: "fault", ...fault }), group, step({ op: "heal" }), restart);
+
 /** The likeliest to show a flaw, and the easiest to read, come first. */
 const KINDS: readonly Steps[] = [
   inTurn(publish, powerLoss),
@@ -175,6 +180,11 @@ const KINDS: readonly Steps[] = [
   ),
   inTurn(bulk, powerLoss),
   some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
+  inTurn(
+    faultInGroup({ kind: "full", roomBytes: between(0, 100) }),
+    faultInGroup({ kind: fc.constantFrom("shortWrite", "full", "failedWrite"), after: 1 }),
+  ),
+  inTurn(syncFault(6), some(4, 4, group), powerLoss),
   inTurn(work(3), kill, some(0, 2, call)),
   weighted<Step[]>(
     [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],

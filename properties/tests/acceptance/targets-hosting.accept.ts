@@ -5,12 +5,12 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { UsageError } from "../common/exit.js";
-import { PROMISES } from "../drivers/target/broken.js";
-import { replay } from "../search/campaign/assertions.js";
-import { faultsAt } from "../trace/generate/target-faults.js";
-import { targetTraces } from "../trace/generate/target-traces.js";
-import { manualExample, withTarget } from "./targets/harness.js";
+import { UsageError } from "../../common/exit.js";
+import { PROMISES } from "../../drivers/target/broken.js";
+import { replay } from "../../search/campaign/assertions.js";
+import { faultsAt } from "../../trace/generate/target-faults.js";
+import { targetTraces } from "../../trace/generate/target-traces.js";
+import { manualExample, withTarget } from "../targets/harness.js";
 
 const home = mkdtempSync(join(tmpdir(), "varq-target-test-"));
 afterAll(() => rmSync(home, { recursive: true }));
@@ -23,7 +23,7 @@ function source(text, extension = "mjs") {
   const file = join(home, `target ${files++}.${extension}`);
   writeFileSync(
     file,
-    `import fs from "node:fs"; import { fileQueue } from "${here("targets/file-queue.mjs")}";\n${text}`,
+    `import fs from "node:fs"; import { fileQueue } from "${here("../targets/file-queue.mjs")}";\n${text}`,
   );
   return file;
 }
@@ -113,7 +113,7 @@ describe("a flawed queue", () => {
 
   test("whose fetches race is caught only when they overlap", async () => {
     const file = source(
-      `import { logQueue } from "${here("targets/log-queue.mjs")}"; export default logQueue("racingFetches");`,
+      `import { logQueue } from "${here("../targets/log-queue.mjs")}"; export default logQueue("racingFetches");`,
     );
     const overlapping = await run(file, publish, { op: "fetch", await: false }, { op: "fetch" });
     expect(overlapping.failure.promise).toBe(PROMISES.exclusive);
@@ -122,7 +122,7 @@ describe("a flawed queue", () => {
 
   test("that takes a short write for a whole one is caught", async () => {
     const log = (flaw) =>
-      source(`import { logQueue } from "${here("targets/log-queue.mjs")}"; export default logQueue("${flaw}");`);
+      source(`import { logQueue } from "${here("../targets/log-queue.mjs")}"; export default logQueue("${flaw}");`);
     const steps = [{ op: "fault", kind: "shortWrite" }, publish];
     expect((await run(log("ignoresShortWrite"), ...steps)).failure.promise).toBe(PROMISES.durability);
     expect((await run(log("none"), ...steps)).failure).toBeUndefined();
@@ -200,7 +200,7 @@ describe.runIf(process.platform === "linux")("no process or directory is left", 
 
   test("after the suite itself is killed", async () => {
     const { file, started } = spinner();
-    const script = `import { openTarget } from "${here("../search/target/target.ts")}";
+    const script = `import { openTarget } from "${here("../../search/target/target.ts")}";
       await (await openTarget(process.argv[1])).run({ version: 1, steps: [${JSON.stringify(publish)}] });`;
     const suite = spawn(process.execPath, ["--import", "tsx", "--input-type", "module", "-e", script, file]);
     const left = await started().finally(() => suite.kill("SIGKILL"));
@@ -210,7 +210,7 @@ describe.runIf(process.platform === "linux")("no process or directory is left", 
 });
 
 test("varq itself holds as a target, with a kill inside a call", () =>
-  withTarget(fileURLToPath(here("targets/varq.ts")), async (target) => {
+  withTarget(fileURLToPath(here("../targets/varq.ts")), async (target) => {
     const batch = { op: "publishBatch", sizes: [900], count: 12 };
     const steps = [batch, { ...publish, persistent: false }, { op: "fetchBatch", max: 3 }, { op: "requeue", nth: 1 }];
     const { failure, counts } = await target.run({
