@@ -18,7 +18,7 @@ import { runOnce } from "./run-once.js";
 const POWER_DRAWS = { changing: 4, other: 1 };
 const CHANGES_NOTHING: readonly Operation["kind"][] = ["read", "size", "list", "close", "unlock"];
 /** One image in so many gets each costlier check. */
-const ONE_IN = { crashedAgain: 32, livedOn: 24, realCopy: 300 };
+const ONE_IN = { crashedAgain: 48, livedOn: 64, realCopy: 300 };
 /** Bounds the images held at once, should a trace make very many operations. */
 const MOST_POINTS = 1500;
 

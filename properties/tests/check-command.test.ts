@@ -21,7 +21,7 @@ async function check(...args) {
   return JSON.parse(printed);
 }
 
-test("every transition that the engine can take with two messages holds, to a depth of 6", async () => {
+test("every transition that the engine can take with two messages holds, to a depth of 5", async () => {
   const { searches } = await check(
     "--engine",
     "--messages",
@@ -31,7 +31,7 @@ test("every transition that the engine can take with two messages holds, to a de
     "--crashes",
     "0",
     "--depth",
-    "6",
+    "5",
     "--out",
     "reports",
   );

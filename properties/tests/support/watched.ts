@@ -5,6 +5,9 @@ import { nowRunning, startWatchdog } from "../../drivers/watchdog.js";
 import { describeFinding, saveFindingNow } from "../../search/campaign/report.js";
 import { FOUND } from "./saved-traces.js";
 
+// Each failed disk operation makes an error, and vitest would record 100 frames of it.
+Error.stackTraceLimit = 10;
+
 beforeEach(() => nowRunning(undefined));
 
 startWatchdog(({ trace, failure }) => {

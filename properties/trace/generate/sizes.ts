@@ -116,7 +116,7 @@ const DIMENSIONS: Record<string, Dimension> = {
   },
   attempts: { powers: [8, 12], steps: (count) => joined(run(small), times(count, { op: "fetch" }, { op: "requeue" })) },
   delayed: {
-    powers: [13, 17],
+    powers: [12, 17],
     steps: (count) => {
       const delayed = (delayMs: number) => batch(count, tiny).map((step) => ({ ...step, delayMs }));
       return run(delayed(2000), small, delayed(1000), kill, { op: "clock", jumpMs: 1000 }, { op: "browse" });
