@@ -20,6 +20,8 @@ const LONGEST_SECONDS = 60;
 
 /** Optimised code does not count all of its calls, and code that is compiled late would pass for a leak. */
 const FLAGS = ["--no-opt", "--no-maglev", "--always-sparkplug", "--no-lazy-feedback-allocation"];
+/** These only save CPU time. */
+const THRIFTY_FLAGS = ["--single-threaded", "--min-semi-space-size=16"];
 
 let scripts: Promise<[string, string]> | undefined;
 
@@ -41,7 +43,15 @@ export async function repeatTrace(trace: Trace): Promise<RunResult> {
   scripts ??= Promise.all([bundle("repeat.worker.js"), bundle("../../../impl/index.js")]);
   const [script, engine] = await scripts;
   const limited = `ulimit -c 0; ulimit -S -t ${LONGEST_SECONDS}; exec "$@"`;
-  const running = promisify(execFile)("/bin/sh", ["-c", limited, "sh", process.execPath, ...FLAGS, "-"]);
+  const running = promisify(execFile)("/bin/sh", [
+    "-c",
+    limited,
+    "sh",
+    process.execPath,
+    ...FLAGS,
+    ...THRIFTY_FLAGS,
+    "-",
+  ]);
   const order: Order = { trace, engine };
   running.child.stdin?.on("error", () => {}).end(`const order = ${JSON.stringify(order)};\n${script}`);
   const stepIndex = trace.steps.length;
