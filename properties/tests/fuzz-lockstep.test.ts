@@ -13,11 +13,11 @@ test("on a real directory the engine keeps in step with the model, through every
   expect(counts["traces on the simulated disk"]).toBeUndefined();
 });
 
-test("on the simulated disk it does too, and its lanes can nearly always be retraced", async () => {
+test("on the simulated disk it does too, and its lanes are nearly always compared exactly", async () => {
   const counts = await fuzzProfile("lockstep");
   printCounts("lockstep", counts, /^(steps|traces|lanes .*|all five .*)$/);
   expect(unreached(counts)).toEqual([]);
-  expect(counts["lanes compared exactly"]).toBeGreaterThan(10 * (counts["lanes not retraced"] ?? 0));
+  expect(counts["lanes compared exactly"]).toBeGreaterThan(10 * (counts["lanes not compared exactly"] ?? 0));
 });
 
 test("no call or timer does harm by overtaking a slow disk operation", async () => {

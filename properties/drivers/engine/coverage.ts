@@ -18,7 +18,8 @@ const GOALS: readonly string[] = [...Object.keys(PROMISE_GOALS), ...HANDOVER_NAM
 
 export function countReached(rig: Rig, seen: Observation): void {
   for (const [name, isReached] of SITUATIONS) if (isReached(seen)) rig.count(name);
-  if (!isTroubled(seen.trouble)) rig.count(seen.lockstep?.retraced ? "lanes compared exactly" : "lanes not retraced");
+  if (!isTroubled(seen.trouble))
+    rig.count(seen.lockstep?.retraced ? "lanes compared exactly" : "lanes not compared exactly");
 }
 
 export function countMoves(rig: Rig, { handovers, fetchedAs }: Effects): void {

@@ -47,7 +47,7 @@ export function laneMismatch(queue: model.Queue, stats: Shape): [model.Step, Vio
 }
 
 /**
- * Deals the model's messages into lanes of the engine's sizes, after calls whose paging cannot be retraced.
+ * Deals the model's messages into lanes of the engine's sizes, when it is not known which of several calls paged.
  * Undefined while the counts leave open which message is in which state.
  */
 export function adoptLanes(queue: model.Queue, stats: Shape): model.Queue | undefined {

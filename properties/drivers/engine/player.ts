@@ -3,23 +3,21 @@
 import { spec } from "../../../model/index.js";
 import { isPending } from "../../promises/calls.js";
 import { PROOF_DELAY_MS } from "../../promises/durability.js";
-import { type Io, isTroubled, messagesIn, NO_IO } from "../../promises/observation.js";
+import { type Io, isTroubled, NO_IO } from "../../promises/observation.js";
 import { checkPrivateFiles, checkSecondOpen } from "../../promises/one-owner.js";
 import { WAKE_MS } from "../../promises/time.js";
 import { optionsOf, stringOf } from "../../trace/arguments.js";
 import type { Step, StepOf, Trace } from "../../trace/schema.js";
 import { sizesOf } from "../../trace/steps.js";
 import { bodyOf } from "./bodies.js";
+import { checkDeadlines, checkStalled } from "./copies.js";
 import { Effects } from "./effects.js";
 import { examine } from "./examine.js";
 import { Lifecycle } from "./lifecycle.js";
-import { MOST_FOLLOWED } from "./lockstep.js";
 import { ioSince } from "./meter.js";
 import { misuse, useAfterClose } from "./misuse.js";
 import { poll } from "./poll.js";
-import { copyOf, readBack } from "./read-back.js";
 import { RealMachine } from "./real-machine.js";
-import { endedAgain, judgeSurvivors } from "./recovery.js";
 import { Crashed, Rig } from "./rig.js";
 import type { Session } from "./session.js";
 import { spell } from "./shown.js";
@@ -29,10 +27,6 @@ const REDELIVERED = 4;
 /** These show whether an open found the right size for each body. */
 const BOUNDED_BATCHES = [60, 1000];
 const MOST_HEADER_BYTES = 2 ** 16;
-const NOTHING_UNSYNCED = { sectors: "none", lengths: "none", names: "none" } as const;
-
-/** Copies of a larger queue would be slow, so it is left to the trace's own crashes. */
-const isSmall = ({ client }: Session): boolean => messagesIn(client.queue.stats()) <= MOST_FOLLOWED;
 
 export class Player {
   readonly rig: Rig;
@@ -106,7 +100,7 @@ export class Player {
     switch (step.op) {
       case "advance":
         session.isOneTurn = false;
-        return (await rig.advance(step.operations)) ? this.checkStalled(session) : undefined;
+        return (await rig.advance(step.operations)) ? checkStalled(rig, session, lifecycle.options) : undefined;
       case "wait":
         if (step.await !== false) return this.wait(session, step.ms);
         session.isOneTurn = false;
@@ -185,7 +179,8 @@ export class Player {
   }
 
   private async settle(session: Session, ms = 0): Promise<void> {
-    if (this.rig.isStalling) await this.checkingDeadlines(session, () => this.rig.outlastStall());
+    if (this.rig.isStalling)
+      await checkDeadlines(this.rig, session, this.lifecycle.options, () => this.rig.outlastStall());
     await this.rig.idle(ms);
     if (session.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
     const [first] = session.client.calls;
@@ -198,30 +193,8 @@ export class Player {
 
   private async wait(session: Session, ms: number): Promise<void> {
     await this.settle(session);
-    await this.checkingDeadlines(session, () => this.settle(session, ms));
+    await checkDeadlines(this.rig, session, this.lifecycle.options, () => this.settle(session, ms));
     if (ms >= PROOF_DELAY_MS) this.lifecycle.provenThrough = this.lifecycle.serial - 1;
-  }
-
-  /** Each ack's deadline is checked as it passes, on a copy of the disk. */
-  private async checkingDeadlines(session: Session, passTime: () => Promise<void>): Promise<void> {
-    const { rig, lifecycle } = this;
-    const overdue = session.overdueAcks().length;
-    await passTime();
-    if (session.overdueAcks().length <= overdue || !isSmall(session)) return;
-    judgeSurvivors(
-      session.ending(),
-      await readBack(copyOf(rig.machine, rig.directory), { options: lifecycle.options }),
-    );
-    rig.count("deadlines of acks checked");
-  }
-
-  /** With all done but a stalled operation, a copy of the disk must hold all that the answers so far have promised. */
-  private async checkStalled(session: Session): Promise<void> {
-    const { rig, lifecycle } = this;
-    if (rig.simulated.stalledOperations.length === 0 || rig.trouble.isDamaged || !isSmall(session)) return;
-    const copy = copyOf(rig.simulated.image({ by: "power", seed: 0, survival: NOTHING_UNSYNCED }), rig.directory);
-    judgeSurvivors(endedAgain(session.ending(), "power"), await readBack(copy, { options: lifecycle.options }));
-    rig.count("crash images");
   }
 
   private async drain(session: Session): Promise<void> {

@@ -53,6 +53,15 @@ const LOCKSTEP = {
 };
 const UNTIDY = { unawaitedPercents: [0, 0, 40, 80], latenciesMs: [0, 0, 0, 20] };
 
+/** For a move that is a whole trace. */
+const only = (last: MoveName): Mix => ({
+  disk: "simulated",
+  phaseMoves: "deck",
+  transientPercents: [0],
+  weights: {},
+  last,
+});
+
 export const MIXES = {
   /** Each takes a few milliseconds and tries several things, so a shallow bug falls in the first few. */
   quick: {
@@ -168,8 +177,8 @@ export const MIXES = {
       consume: 1,
     },
   },
-  stallPairs: { disk: "simulated", phaseMoves: "deck", transientPercents: [0], weights: {}, last: "stallPairs" },
-  bursts: { disk: "simulated", phaseMoves: "deck", transientPercents: [0], weights: {}, last: "bursts" },
+  stallPairs: only("stallPairs"),
+  bursts: only("bursts"),
   /** For the race sweep: little but what gives upkeep work to do. */
   upkeep: {
     disk: "simulated",

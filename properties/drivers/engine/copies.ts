@@ -1,0 +1,35 @@
+// Judges what a crash would leave at some moment, on a copy of the disk, so that the trace itself can go on.
+import { messagesIn } from "../../promises/observation.js";
+import type { TraceOptions } from "../../trace/schema.js";
+import { MOST_FOLLOWED } from "./lockstep.js";
+import { copyOf, readBack } from "./read-back.js";
+import { endedAgain, judgeSurvivors } from "./recovery.js";
+import type { Rig } from "./rig.js";
+import type { Session } from "./session.js";
+
+const NOTHING_UNSYNCED = { sectors: "none", lengths: "none", names: "none" } as const;
+
+/** Copies of a larger queue would be slow, so it is left to the trace's own crashes. */
+const isSmall = ({ client }: Session): boolean => messagesIn(client.queue.stats()) <= MOST_FOLLOWED;
+
+/** Checks the acks whose deadlines pass during `passTime`. */
+export async function checkDeadlines(
+  rig: Rig,
+  session: Session,
+  options: TraceOptions,
+  passTime: () => Promise<void>,
+): Promise<void> {
+  const overdue = session.overdueAcks().length;
+  await passTime();
+  if (session.overdueAcks().length <= overdue || !isSmall(session)) return;
+  judgeSurvivors(session.ending(), await readBack(copyOf(rig.machine, rig.directory), { options }));
+  rig.count("deadlines of acks checked");
+}
+
+/** With all done but a stalled operation, the disk must hold all that the answers so far have promised. */
+export async function checkStalled(rig: Rig, session: Session, options: TraceOptions): Promise<void> {
+  if (rig.simulated.stalledOperations.length === 0 || rig.trouble.isDamaged || !isSmall(session)) return;
+  const copy = copyOf(rig.simulated.image({ by: "power", seed: 0, survival: NOTHING_UNSYNCED }), rig.directory);
+  judgeSurvivors(endedAgain(session.ending(), "power"), await readBack(copy, { options }));
+  rig.count("crash images");
+}
