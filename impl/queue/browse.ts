@@ -113,7 +113,8 @@ class Browser {
   }
 
   private async read(message: Held | Run): Promise<RecordCursor | undefined> {
-    if (this.reader.find(message) === "unread") await this.reader.read(message.block as Block, READ_BUDGET_BYTES);
+    // Compaction may move the message while it is read.
+    while (this.reader.find(message) === "unread") await this.reader.read(message.block as Block, READ_BUDGET_BYTES);
     const found = this.reader.find(message);
     return found instanceof RecordCursor ? found : undefined;
   }

@@ -30,6 +30,10 @@ const CALLS: readonly (readonly Step[])[] = [
 const RETRY_CALLS: readonly (readonly Step[])[] = [
   [{ op: "browse", from: "dead", await: false }],
   [{ op: "bury", count: ALL, await: false }],
+  [
+    { op: "squeeze", bytes: 0, await: false },
+    ...(["ready", "delayed", "dead"] as const).map((from): Step => ({ op: "browse", from, await: false })),
+  ],
   [{ op: "requeue", count: ALL, delayMs: 10, await: false }],
   [
     { op: "revive", all: true, await: false },
