@@ -76,7 +76,7 @@ describe.each([
   test("Ctrl-C ends a campaign with what it reached, and leaves nothing behind", async () => {
     const temporary = mkdtempSync(join(scratch, "tmp-"));
     const settings = { cwd: project, env: { ...env, TMPDIR: temporary }, detached: true };
-    const child = spawn("node_modules/.bin/varq", ["fuzz", "--time", "300", "--seed", "1"], settings);
+    const child = spawn("node_modules/.bin/varq", ["fuzz", "--time", "300", "--seed", "1", "--counts"], settings);
     const [printed, exited] = [text(child.stdout), once(child, "exit")];
     for await (const chunk of child.stderr.iterator({ destroyOnReturn: false })) if (/\d runs/.test(chunk)) break;
     process.kill(-child.pid, "SIGINT");
