@@ -6,6 +6,9 @@ import type { Journal } from "../journal/journal.js";
 import type { Layout } from "../layout.js";
 import { PADDED_SHARE, Padding } from "./padding.js";
 
+// Each telling goes over all that is staged, and by this size the disk has as much as it can start on.
+const MOST_AHEAD_BYTES = 8 * 2 ** 20;
+
 /** Where the log ends on disk: the newest file that the journal lists, and the only one that may be longer than it says. */
 export class LogEnd {
   file: BlockFile | undefined;
@@ -70,6 +73,7 @@ export class LogEnd {
   writeAhead(file: BlockFile): void {
     const isBusy = this.needsCut || this.cutting !== undefined;
     if (isBusy || file !== this.file || this.directory.failures.fatal !== undefined) return;
+    if (file.pendingBytes > MOST_AHEAD_BYTES) return;
     file.proveWritten();
     try {
       file.writeAhead();
