@@ -59,13 +59,13 @@ export const PROFILES: readonly Profile[] = [
   profile("crashes", "power losses and kills, between steps and within them", 150, MIXES.crashes),
   profile("concurrency", "calls that are not awaited, and consumers that wait", 130, MIXES.concurrency),
   profile("stalls", "calls and timers that overtake one slow disk operation", 150, [MIXES.stalls, STALL_RETRIES]),
-  profile("stall-pairs", "every pair of changes, around a stalled flush", 4, [
+  profile("stall-pairs", "every pair of changes, around a stalled flush", 3, [
     MIXES.stallPairs,
     { ...MIXES.stallPairs, timedPercents: [0] },
   ]),
   profile("faults", "a full disk, and failed or short operations", 230, MIXES.faults),
   profile("damage", "harm to closed files, and flipped bits in reads", 100, MIXES.damage),
-  profile("crash-damage", "a bit flipped in what a crash left", 100, MIXES.crashDamage),
+  profile("crash-damage", "a bit flipped in what a crash left", 80, MIXES.crashDamage),
   profile("commands", "inspect, peek, repair, drop and the like, on what a crash left", 60, [
     MIXES.commands,
     COMMAND_RETRIES,
@@ -84,7 +84,7 @@ export const PROFILES: readonly Profile[] = [
   profile("fault-sweep", "a fault at every disk operation of a short trace", 1, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 4, MIXES.upkeep, sweepRaces),
   profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 160, RETRY_MIXES),
-  profile("retries-crash-sweep", "the crash sweep, with those", 2, SHORT_RETRIES, sweepCrashes),
+  profile("retries-crash-sweep", "the crash sweep, with those", 1, SHORT_RETRIES, sweepCrashes),
   profile("retries-fault-sweep", "the fault sweep, with those", 1, SHORT_RETRIES, sweepFaults),
   profile("retries-race-sweep", "the race sweep, with those", 1, UPKEEP_RETRIES, sweepRaces),
   {

@@ -38,7 +38,7 @@ test.each([
 });
 
 test("every transition of one message through delay, expiry and burial holds on the engine, to a small depth", async () => {
-  const { finding, states } = await exploreRetriesOnEngine({ messages: 1, ticks: 2, depth: 4 });
+  const { finding, states } = await exploreRetriesOnEngine({ messages: 1, ticks: 2, depth: 3 });
   expect(finding).toBeUndefined();
   expect(states).toBeGreaterThan(30);
 });

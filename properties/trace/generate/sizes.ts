@@ -64,7 +64,7 @@ const DIMENSIONS: Record<string, Dimension> = {
       ]),
   },
   everyBatchLength: {
-    powers: [12, 15],
+    powers: [11, 15],
     steps: (most) => run(...ladder(most).map((count) => batch(count, tiny))),
   },
   buffersInOneWrite: WIDE_GROUP,
