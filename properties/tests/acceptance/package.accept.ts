@@ -5,7 +5,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, writeFil
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
 import { asInCheckout, env, pack, scratchDirectory, shell } from "./user.js";
 
@@ -83,7 +83,8 @@ describe.each([
     expect(await exited).toEqual([0, null]);
     expect(await printed).toMatch(/hand-over.*Seed 1: [1-9].*Interrupted\. Every promise held\./s);
     expect(readdirSync(temporary)).toEqual([]);
-    expect(() => process.kill(-child.pid, 0)).toThrow("ESRCH");
+    // A worker's own children end a moment after it.
+    await vi.waitFor(() => expect(() => process.kill(-child.pid, 0)).toThrow("ESRCH"), 5000);
   });
 
   test("importing varq loads the engine and its lock, and no test library", () => {
@@ -119,7 +120,7 @@ describe.each([
       `import { openQueue } from "varq";
       import { BrokenPromiseError, fuzz, replay } from "varq/check";
       import { emptyQueue, ready } from "varq/model";
-      import { expect, test } from "vitest";
+      import { expect, test, vi } from "vitest";
 
       // @ts-expect-error: it would pass if the types were missing.
       const wrong = () => openQueue("queue", { memoryLimit: "1" });
