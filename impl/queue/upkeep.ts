@@ -32,6 +32,8 @@ export class Upkeep {
     // A shortage may never pass, and must not keep the process from ending.
     this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
     this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
+    // An open that had messages to recover has used the disk, even if no call follows.
+    if (engine.store.ids.next > 0) this.idleLook.set(IDLE_LOOK_MS);
   }
 
   /** For each call that moves a message. */
