@@ -20,7 +20,8 @@ export class Chunk {
   ) {}
 
   retain(): void {
-    assume(this.users++ > 0, "a chunk is not used once it is released");
+    assume(this.users > 0, "a chunk is not used once it is released");
+    this.users++;
   }
 
   release(): void {

@@ -6,7 +6,8 @@ export interface Span {
   readonly to: number;
 }
 
-export type State = "ready" | "delayed" | "dead";
+export const STATES = ["ready", "delayed", "dead"] as const;
+export type State = (typeof STATES)[number];
 
 export interface Message {
   /** Names the message. Serials rise in the order that publishes start. */

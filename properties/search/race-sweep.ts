@@ -1,10 +1,12 @@
 // Runs a trace again and again, each time with one more call made in the middle of its upkeep: at each disk operation
 // of a flush or of a timer's work, and also with that operation held back while all else goes ahead.
 
+import { spec } from "../../model/index.js";
 import { Draw } from "../disk/draw.js";
 import { addCounts, type Counts, type Row, type SeedResult } from "../drivers/engine/result.js";
 import { type Point, runTrace } from "../drivers/engine/run-trace.js";
 import { GO_AHEAD, STALL_MS } from "../trace/generate/moves/stalls.js";
+import { unanswered } from "../trace/generate/moves/steps.js";
 import type { Step, Trace } from "../trace/schema.js";
 import { runOnce } from "./run-once.js";
 
@@ -32,7 +34,7 @@ const RETRY_CALLS: readonly (readonly Step[])[] = [
   [{ op: "bury", count: ALL, await: false }],
   [
     { op: "squeeze", bytes: 0, await: false },
-    ...(["ready", "delayed", "dead"] as const).map((from): Step => ({ op: "browse", from, await: false })),
+    ...spec.STATES.map((from): Step => ({ op: "browse", from, await: false })),
   ],
   [{ op: "requeue", count: ALL, delayMs: 10, await: false }],
   [
@@ -124,7 +126,7 @@ class Sweep {
 }
 
 function stepsOf({ steps }: Trace, { stepIndex, after, call, stallMs }: Race): Step[] {
-  const upkeep = { ...steps[stepIndex], await: false } as Step;
+  const upkeep = unanswered(steps[stepIndex] as Step);
   const reach: Step[] = after > 0 ? [{ op: "advance", operations: after }] : [];
   const race: Step[] =
     stallMs === undefined

@@ -1,10 +1,11 @@
-import { constants, mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadAddon } from "../../impl/files/lock-addon.js";
 import { realDisk } from "../../impl/files/real-disk.js";
+import { writesThrough } from "./support/real-syncs.js";
 
 const root = await realpath(mkdtempSync(join(tmpdir(), "varq-real-disk-")));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -13,12 +14,6 @@ function descriptorsOf(path) {
   const isOurs = (fd) =>
     statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false }) && readlinkSync(`/proc/self/fd/${fd}`) === path;
   return readdirSync("/proc/self/fd").filter(isOurs);
-}
-
-/** The flags that the kernel holds for this process's one descriptor of `path`. */
-function openFlags(path) {
-  const info = readFileSync(`/proc/self/fdinfo/${descriptorsOf(path)[0]}`, "utf8");
-  return Number.parseInt(/^flags:\s*(\d+)/m.exec(info)[1], 8);
 }
 
 // A sync that works leaves no sign. But Linux refuses to sync /dev/null and /proc, and a refusal
@@ -41,7 +36,7 @@ describe.runIf(process.platform === "linux")("the real disk asks the kernel", ()
       const path = join(root, "log");
       await (await realDisk.open(path, { mode: "create" })).close();
       const file = await realDisk.open(path, { mode, writeThrough });
-      expect((openFlags(path) & constants.O_DSYNC) !== 0).toBe(writeThrough);
+      expect(writesThrough(descriptorsOf(path)[0])).toBe(writeThrough);
       await file.close();
     }
   });

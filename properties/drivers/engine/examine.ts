@@ -1,5 +1,7 @@
 // Runs each command that works on a queue's files, on a copy of what a crash would leave now.
+
 import * as varq from "../../../impl/index.js";
+import { spec } from "../../../model/index.js";
 import type { SimulatedMachine } from "../../disk/index.js";
 import type { Delivered } from "../../promises/calls.js";
 import { COMMANDS, requireSameMessages, stateOf } from "../../promises/commands.js";
@@ -10,8 +12,6 @@ import { select } from "../../trace/steps.js";
 import { copyOf, SIMULATED_DIRECTORY as DIRECTORY, readBack } from "./read-back.js";
 import { crashOf, type Rig } from "./rig.js";
 import { collect } from "./shown.js";
-
-const STATES = ["ready", "delayed", "dead"] as const;
 
 export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceOptions): Promise<void> {
   const image = rig.simulated.image(crashOf(step));
@@ -39,9 +39,9 @@ export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceO
     requireEqual(COMMANDS.inspect, "damage", "[]", JSON.stringify(damage));
     requireEqual(COMMANDS.inspect, "messages", before.length, messages);
   });
-  const byState = STATES.map((state) => before.filter((message) => stateOf(message) === state));
+  const byState = spec.STATES.map((state) => before.filter((message) => stateOf(message) === state));
   await run(COMMANDS.peek, async (disk) => {
-    for (const [at, from] of STATES.entries()) {
+    for (const [at, from] of spec.STATES.entries()) {
       const shown = await collect(varq.peekQueue(DIRECTORY, { from, disk }), from);
       requireSameMessages(COMMANDS.peek, byState[at] as Delivered[], shown);
     }
@@ -61,7 +61,8 @@ export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceO
 
   await change(COMMANDS.import, [...before, ...byState.flat().map(asNew)], async (disk) => {
     const lines: string[] = [];
-    for (const from of STATES) for await (const text of varq.exportQueue(DIRECTORY, { from, disk })) lines.push(text);
+    for (const from of spec.STATES)
+      for await (const text of varq.exportQueue(DIRECTORY, { from, disk })) lines.push(text);
     await varq.importQueue(DIRECTORY, lines, { disk });
   });
   rig.count("copies examined by the commands");

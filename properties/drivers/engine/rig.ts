@@ -99,7 +99,10 @@ export class Rig {
     for (; this.logRead < log.length; this.logRead++) {
       const operation = log[this.logRead] as Operation;
       this.troubleSoFar = troubleAfter(this.troubleSoFar, operation);
-      if (operation.error !== undefined) [this.failures, this.lastFailureMs] = [this.failures + 1, this.waitedMs];
+      if (operation.error !== undefined) {
+        this.failures++;
+        this.lastFailureMs = this.waitedMs;
+      }
       if (operation.error === "ENOSPC") this.refusals++;
       if (operation.fault === undefined) continue;
       this.struck++;

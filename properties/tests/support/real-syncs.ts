@@ -5,7 +5,8 @@ import { onTestFinished, vi } from "vitest";
 
 const overlap = (one, other) => one.start < other.end && other.start < one.end;
 
-function writesThrough(fd) {
+/** By the flags that the kernel holds for the descriptor. */
+export function writesThrough(fd) {
   const [, flags] = /^flags:\s*(\d+)/m.exec(fs.readFileSync(`/proc/self/fdinfo/${fd}`, "utf8"));
   return (Number.parseInt(flags, 8) & fs.constants.O_DSYNC) !== 0;
 }

@@ -1,7 +1,9 @@
 // Traces for someone else's queue. Each call costs real I/O and each crash many images, so they are short.
+
 import fc from "fast-check";
 import type { Step } from "../schema.js";
 import { between, weighted } from "./choices.js";
+import { unanswered } from "./moves/steps.js";
 
 type Steps = fc.Arbitrary<Step[]>;
 
@@ -50,8 +52,7 @@ const churn = (acks: number, overlaps = false): Steps => {
   return inTurn(batch(5, 8), ...rounds);
 };
 
-const unawaited = (steps: Step[]): Step[] =>
-  steps.map((one) => (one.op !== "advance" ? ({ ...one, await: false } as Step) : one));
+const unawaited = (steps: Step[]): Step[] => steps.map((one) => (one.op !== "advance" ? unanswered(one) : one));
 const later = maybe(step({ op: "advance", operations: between(1, 4) }));
 const acks = step({ op: "ack", count: between(1, 12) });
 const [fetchMany, ackMany] = [step({ op: "fetchBatch", max: 24 }), step({ op: "ack", count: 24 })];

@@ -37,7 +37,7 @@ const ALWAYS: readonly Step[] = [
   { op: "crash", by: "kill" },
   { op: "crash" },
 ];
-const BROWSES = (["ready", "delayed", "dead"] as const).map((from): Step => ({ op: "browse", from }));
+const BROWSES = spec.STATES.map((from): Step => ({ op: "browse", from }));
 
 export async function exploreRetriesOnEngine(
   bounds: EngineRetryBounds,

@@ -1,5 +1,5 @@
 // Every call that can be made, and every answer that could be given to it, right or wrong.
-import type { spec } from "../../../../model/index.js";
+import { spec } from "../../../../model/index.js";
 import type { Fact, Facts } from "./facts.js";
 
 export interface RetryBounds {
@@ -21,7 +21,6 @@ export interface Question {
 type MayBegin = (list: readonly spec.Received[]) => boolean;
 
 const BODY = Buffer.alloc(1);
-const STATES = ["ready", "delayed", "dead"] as const;
 const TIMES: readonly Pick<spec.Message, "delayMs" | "ttlMs">[] = [
   {},
   { delayMs: 1 },
@@ -54,7 +53,7 @@ export function questionsIn(facts: Facts, tick: number, serial: number, bounds: 
     { call: { op: "purge" }, answers: counts.map((purged) => ({ purged })) },
     plainly({ op: "flush" }),
     revive(),
-    ...STATES.map((from) => ({
+    ...spec.STATES.map((from) => ({
       call: { op: "browse", from } as const,
       answers: lists(facts, (fact) => [seen(fact, fact.status.attempts + 1, from)]),
     })),

@@ -20,15 +20,12 @@ import {
   restart,
   run,
   stepOf,
+  stored,
   unawaited,
 } from "./steps.js";
 
 /** Few entries to a file and to a page give the engine the most to keep track of. */
 const cramped = fc.record({ pageEntries: between(1, 4), segmentBytes: between(1024, 1400) });
-
-/** A batch that is persistent and awaited, whatever the trace's style. */
-const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
-  stepOf("publishBatch", { sizes: fc.tuple(size), count });
 
 const misread = stepOf("fault", {
   kind: fc.constantFrom("failedRead", "flippedRead", "tooManyFiles"),

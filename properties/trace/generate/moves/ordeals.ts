@@ -3,12 +3,23 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, cause, fault, fetchAll, flush, joined, repeated, restart, run, stepOf, unawaited } from "./steps.js";
+import {
+  ALL,
+  cause,
+  fault,
+  fetchAll,
+  flush,
+  joined,
+  repeated,
+  restart,
+  run,
+  stepOf,
+  stored,
+  unawaited,
+} from "./steps.js";
 
 const heal: Step = { op: "heal" };
 const pause = (least: number, most: number) => stepOf("wait", { ms: between(least, most) });
-const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
-  stepOf("publishBatch", { sizes: fc.tuple(size), count });
 const fill = (roomBytes: fc.Arbitrary<number>) =>
   stepOf("fault", {
     kind: fc.constant("full"),

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, durations, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf } from "./steps.js";
+import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf, unanswered } from "./steps.js";
 
 export const GO_AHEAD: Step = { op: "advance", operations: 1000 };
 const requeueAll: Step = { op: "requeue", count: ALL };
@@ -13,7 +13,6 @@ export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
 /** As many as there are without delays and burial. */
 const [BURSTS, EPISODES] = [64, 75];
 
-const unanswered = (step: Step): Step => ({ ...step, await: false }) as Step;
 const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [unanswered(step), GO_AHEAD]);
 
 export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: Calls) {

@@ -25,8 +25,12 @@ export const joined = (...runs: fc.Arbitrary<Step[]>[]): fc.Arbitrary<Step[]> =>
 export const repeated = (steps: fc.Arbitrary<Step[]>, minLength: number, maxLength: number): fc.Arbitrary<Step[]> =>
   fc.array(steps, { minLength, maxLength, size: "max" }).map((runs) => runs.flat());
 
-export const unawaited = (step: fc.Arbitrary<Step>): fc.Arbitrary<Step> =>
-  step.map((drawn) => ({ ...drawn, await: false }));
+export const unanswered = (step: Step): Step => ({ ...step, await: false }) as Step;
+export const unawaited = (step: fc.Arbitrary<Step>): fc.Arbitrary<Step> => step.map(unanswered);
+
+/** A batch that is persistent and awaited, whatever the trace's style. */
+export const stored = (count: fc.Arbitrary<number>, size: fc.Arbitrary<number>) =>
+  stepOf("publishBatch", { sizes: fc.tuple(size), count });
 
 export const cause = { seed: seeds, by: sometimes(35, "kill") };
 const newOptions = sometimes(20, tinyOptions);
