@@ -1,4 +1,4 @@
-// A message's way through the queue: publish, fetch, then ack or requeue; or purge.
+// The calls that move messages through the lanes: publish, fetch, ack, requeue and purge.
 import {
   byId,
   headLane,
@@ -14,7 +14,7 @@ import { type Step, step } from "./step.js";
 
 export type Publication = Pick<Message, "id" | "persistent" | "empty">;
 
-/** New messages are alphas. They may join q4 only if nothing lies between, and an empty q3 proves that. */
+/** New messages are alphas. They may join q4 only if q3, delta, q2 and q1 are empty, which an empty q3 implies. */
 export function publish(queue: Queue, publications: readonly Publication[]): Step {
   if (publications.length === 0) return step(queue);
   const messages = messagesOf(publications);
@@ -25,7 +25,7 @@ export function publish(queue: Queue, publications: readonly Publication[]): Ste
 }
 
 export interface Fetched extends Step {
-  /** As the consumer sees it, and the state that it was taken in. Undefined if nothing is ready. */
+  /** The message as the consumer sees it, with the state that it was fetched from. Undefined if nothing is ready. */
   readonly delivery: (Message & { readonly state: State }) | undefined;
 }
 
@@ -40,7 +40,7 @@ export function fetch(queue: Queue): Fetched {
   const unacked = queue.unacked.toSpliced(place, 0, { ...head, attempts, redelivered: true });
   const taken = { ...queue, unacked };
   taken[lane] = queue[lane].slice(1);
-  // At once, not at the next fetch: a publish in between would see an empty q3 and overtake delta.
+  // Refill now, not at the next fetch: a publish in between would see an empty q3 and overtake delta.
   const { next, handovers, reads } = lane === "q3" && taken.q3.length === 0 ? refill(taken) : step(taken);
   return {
     next,
@@ -50,7 +50,7 @@ export function fetch(queue: Queue): Fetched {
   };
 }
 
-/** Closes the gap that an emptied q3 leaves. An index page with nothing live is skipped unread. */
+/** Refills an empty q3 from delta, or else moves q1 to q4. An index page with no live entry is skipped unread. */
 export function refill(queue: Queue): Step {
   if (queue.delta.length === 0) {
     return queue.q1.length === 0 ? step(queue) : step({ ...queue, q4: queue.q1, q1: [] }, ["q1 → q4"]);

@@ -36,7 +36,9 @@ export function crash(queue: Queue, survivors: readonly number[], pageEntries: n
   return recover(doubted, queue.parked, pageEntries);
 }
 
-/** All but the parked are ready again: the first live index page in q3, as gammas, and the rest in delta. */
+/**
+ * Every message that is not parked is ready again: the first live index page in q3, as gammas, and the rest in delta.
+ */
 function recover(found: Messages, wereParked: Messages, pageEntries: number): Step {
   const queue = emptyQueue(pageEntries);
   const onDisk = found.map((message) => ({ ...message, inRam: false }));
@@ -84,7 +86,7 @@ export function crashObjection(queue: Queue, survivors: readonly number[]): stri
   const misplaced = survivors.find((id, at) => id <= (survivors[at - 1] ?? -Infinity));
   if (misplaced !== undefined) return `message ${misplaced} is repeated or out of order`;
 
-  // The shortest prefix that explains the survivors asks the least of them.
+  // Assume the shortest prefix of publishes that holds the survivors, since it requires the fewest other messages.
   const newest = survivors.at(-1) ?? -Infinity;
   const firstLost = queue.unconfirmed.find((id) => id > newest) ?? Infinity;
   const survives = new Set(survivors);

@@ -22,7 +22,7 @@ export interface Queue {
   /** An index page is the ids that share `floor(id / pageEntries)`. */
   readonly pageEntries: number;
 
-  /** Requeued, revived or fallen due. Only the last two can be younger than a message in the five lanes. */
+  /** Requeued, revived or fallen due. A requeued message is older than all in the five lanes; the others may not be. */
   readonly returned: Messages;
   /** Alphas: body and index entry in RAM. */
   readonly q4: Messages;

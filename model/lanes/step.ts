@@ -30,7 +30,7 @@ export interface Reads {
 /** What an operation did. */
 export interface Step {
   readonly next: Queue;
-  /** The hand-overs that moved at least one message, in order. */
+  /** The moves between lanes that carried at least one message, in order. */
   readonly handovers: readonly Handover[];
   readonly reads: Reads;
 }

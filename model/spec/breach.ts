@@ -1,4 +1,4 @@
-// Words for an answer that no correct queue gives. Nothing here decides whether an answer is right.
+// Describes an answer that no correct queue gives. Nothing here decides whether an answer is right.
 import type { Exchange, Received, Rules } from "./calls.js";
 import { bodyFits, fits, flagFits, idFits, isLate, labelFits, standingsOf } from "./match.js";
 import { type Entry, idOf, isInDoubt, parkedEntries, type Queue, readyEntries } from "./queue.js";
@@ -27,18 +27,20 @@ export interface Breach {
     | "counts";
   readonly expected: string;
   readonly actual: string;
-  /** The message that was passed over. If it never comes, it was lost and not late, and `loss` says so. */
+  /**
+   * The message that was skipped. If it never arrives, it was lost rather than late, and `loss` is reported instead.
+   */
   readonly overtaken?: { readonly body: Buffer; readonly loss: Breach };
 }
 
-/** Put into words only if it is reported, since that takes a look at the whole queue. */
+/** A breach that is built only if it is reported, since building one scans the whole queue. */
 export type Objection = () => Breach;
 
 export const breach = (rule: Breach["rule"], expected: string, actual: string): Breach => ({ rule, expected, actual });
 
 const LOSSES = { publish: "delivery", requeue: "requeue", stop: "durability" } as const;
 
-/** By its id, or by its serial in a queue with no ids. */
+/** Names a message by its id, or by its serial in a queue with no ids. */
 export function nameOf(queue: Queue, entry: Entry): string {
   const { serial, body, persistent } = entry.message;
   const id = idOf(queue, entry);
@@ -99,7 +101,7 @@ export function whyNot(queue: Queue, received: Received, exchange: Exchange, rul
 
 const atClock = ({ clock }: Queue): string => (clock ? `, with the clock at ${describeSpan(clock)}` : "");
 
-/** For what has the id and the body of `entry`, and the right flag. */
+/** For a delivery whose id, body and `redelivered` flag match `entry`, but whose other fields do not. */
 export function whyUnfit(queue: Queue, entry: Entry, received: Received): Breach {
   const { headers, publishedAt, expiresAt, attempts, state = "ready", dueAt, reason } = received;
   const name = nameOf(queue, entry);

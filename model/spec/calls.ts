@@ -1,4 +1,4 @@
-// What can be asked of a queue, what it can answer, and which rules it has taken on.
+// The calls that a queue takes, its answers, and the rules that it may promise.
 
 /** Epoch milliseconds, with both ends included. */
 export interface Span {
@@ -14,7 +14,7 @@ export interface Message {
   readonly serial: number;
   readonly body: Buffer;
   readonly persistent: boolean;
-  /** In any spelling that is the same for equal headers. */
+  /** Serialized so that equal headers give equal strings. */
   readonly headers?: string | undefined;
   /** Each is above 0, or left out. */
   readonly delayMs?: number | undefined;
@@ -35,30 +35,30 @@ export interface Received {
   /** Empty if it has none. */
   readonly headers?: string | undefined;
   readonly publishedAt?: number | undefined;
-  /** Where it was shown. Default "ready". */
+  /** The state that it was shown in. Default "ready". */
   readonly state?: State | undefined;
   readonly dueAt?: number | undefined;
   /** `Infinity` if it has no deadline. */
   readonly expiresAt?: number | undefined;
   readonly reason?: string | undefined;
-  /** If no other message has this body. It saves a search. */
+  /** Given if no other message has this body, which saves a search. */
   readonly serial?: number | undefined;
 }
 
 export type Call =
   | { readonly op: "publish"; readonly messages: readonly Message[] }
-  /** One that `waits` has no place in the order of calls. */
+  /** A fetch that `waits` is exempt from `Rules.callOrder`. */
   | { readonly op: "fetch"; readonly max?: number; readonly maxBytes?: number; readonly waits?: boolean }
   | { readonly op: "ack" | "requeue"; readonly handles: readonly number[]; readonly delayMs?: number | undefined }
   | { readonly op: "bury"; readonly handles: readonly number[]; readonly reason: string }
-  /** With no ids, all the dead. */
+  /** With no ids, revives every dead message. */
   | { readonly op: "revive"; readonly ids?: readonly number[] | undefined }
-  /** It takes many turns. A message that another call `mayMove` meanwhile, by its id, may be shown or not. */
+  /** Not atomic: a message that an overlapping call may move (`mayMove` of its id) may be shown or not. */
   | { readonly op: "browse"; readonly from: State; readonly mayMove?: ((id: number) => boolean) | undefined }
-  /** Time passes. With `writes`, enough of it that only a power loss can undo an earlier change of standing. */
+  /** Time passes. With `writes`, enough for earlier changes of `Standing` to be written, so a kill cannot undo them. */
   | { readonly op: "time"; readonly writes?: boolean }
   | { readonly op: "purge" | "flush" }
-  /** All that a queue holds just after an open, in any state, by id. With `isNew`, the queue may start its ids again. */
+  /** Lists every message, in any state, by id, just after an open. With `isNew`, ids may start again. */
   | { readonly op: "list"; readonly isNew?: boolean };
 
 export interface Answer {
@@ -70,7 +70,7 @@ export interface Answer {
   readonly ids?: readonly number[];
   readonly purged?: number | undefined;
   readonly revived?: number | undefined;
-  /** All that the wall clock read during the call. */
+  /** The lowest and highest readings of the wall clock during the call. */
   readonly clock?: Span | undefined;
 }
 

@@ -1,4 +1,4 @@
-// First in, first out: a fetch may give a message only if the queue is free to lack every ready one that is older.
+// A fetch may give a message only if every older ready message may be missing, expired or not yet due.
 import { breach, type Objection, whyNot, whyNotEmpty } from "./breach.js";
 import type { Call, Exchange, Received, Rules } from "./calls.js";
 import { fits, standingsOf } from "./match.js";
@@ -58,11 +58,14 @@ function take(before: Queue, entry: Entry, received: Received, exchange: Exchang
   return queue;
 }
 
-/** Publishes that overlap may be in either order, but a batch is in its own. */
+/** Overlapping publishes may be in either order, but the messages of one batch keep theirs. */
 const precedes = (older: Entry, newer: Entry): boolean =>
   older.endedAt <= newer.startedAt || older.startedAt === newer.startedAt;
 
-/** Finds a reason why the queue gave the message with `serial`, or none, though `entry` is older. False if it has none. */
+/**
+ * Explains why the queue skipped `entry` and gave the newer message `serial`, or nothing. Updates `queue` to match, and
+ * returns false if there is no explanation.
+ */
 function passOver(queue: Draft, entry: Entry, { endedAt }: Exchange, serial = Infinity): boolean {
   const mayBeDropped = entry.mayBeDropped || mayBeExpired(queue, entry);
   if (mayWait(queue, entry)) {
@@ -73,7 +76,7 @@ function passOver(queue: Draft, entry: Entry, { endedAt }: Exchange, serial = In
   if (mayBeDropped && entry.publish !== "failed")
     queue.acked = set(queue.acked, entry.message.serial, { entry, at: endedAt });
   else if (entry.optional || (entry.tailEnd >= 0 && serial > entry.tailEnd)) {
-    // What removed it may not be durable, and what a failed call left on the disk may be found by any open.
+    // Its removal may not be durable, and any later open may find what a failed publish left on the disk.
     putAbsent(queue, entry, entry.publish === "failed" ? "maybe" : "maybeAfterPowerLoss");
   } else if (queue.unseenTakes-- > 0) putAbsent(queue, entry, "surely");
   else return false;
@@ -81,7 +84,10 @@ function passOver(queue: Draft, entry: Entry, { endedAt }: Exchange, serial = In
   return true;
 }
 
-/** The entries that the delivery could be. Of those that differ only in age, the oldest leaves open all that the rest do. */
+/**
+ * The entries that the delivery could be. Of entries that differ only in age, only the oldest is tried: choosing it
+ * allows every future that the others do.
+ */
 function candidates(queue: Queue, received: Received, rules: Rules): Entry[] {
   if (received.serial !== undefined) {
     const entry = get(queue.line, received.serial) ?? get(queue.floating, received.serial);
@@ -123,7 +129,7 @@ function hasId(queue: Queue, id = -1): boolean {
   return false;
 }
 
-/** Damage may name a message that had left the queue, or one whose id was never told. */
+/** A damage report may name a message that had already left the queue, or one whose id was never reported. */
 function excuseUnnumbered(before: Queue): Queue {
   let at = above(before.line, -1);
   while (at?.value.optional) at = above(before.line, at.key);
@@ -162,7 +168,7 @@ function findEmpty(before: Queue, exchange: Exchange): Queue[] | Objection {
   return [queue];
 }
 
-/** All that an open is seen to hold counts as confirmed, and the rest as gone: no later recovery may say otherwise. */
+/** What an open holds now counts as confirmed, and everything else as gone: no later recovery may differ. */
 export function endList(before: Queue, { isNew }: Call & { op: "list" }): Queue[] | Objection {
   const lost = readyEntries(before).find((entry) => !isInDoubt(entry));
   if (lost) return () => whyNotEmpty(before, lost);

@@ -5,7 +5,7 @@ import { isWithin, type Standing, standingFits } from "./standing.js";
 import { deadlineOf, isExpired } from "./time.js";
 import { above, below } from "./tree.js";
 
-/** An id that was never told must lie between those of the messages before and after. */
+/** An id not seen before must lie between the known ids of the older and the newer messages. */
 export function idFits(queue: Queue, entry: Entry, { id }: Received): boolean {
   if (id === undefined) return true;
   const known = idOf(queue, entry);
@@ -24,7 +24,7 @@ export function labelFits(entry: Entry, { headers, publishedAt, expiresAt }: Rec
   return expiresAt === undefined || isWithin(expiresAt, deadlineOf(entry) ?? { from: Infinity, to: Infinity });
 }
 
-/** Only a fetch gives the flag. */
+/** Checks `redelivered`, which only a fetch reports. */
 export function flagFits(entry: Entry, received: Received, rules: Rules | undefined): boolean {
   const { body, redelivered, attempts = 1, state = "ready" } = received;
   if (!rules?.redelivered || body === undefined || state !== "ready") return true;
@@ -32,7 +32,7 @@ export function flagFits(entry: Entry, received: Received, rules: Rules | undefi
   return attempts > 1 ? redelivered === true : redelivered !== undefined;
 }
 
-/** A damaged message does not tell its deadline. */
+/** Whether an expired message was delivered. A damaged message is excused, since its deadline cannot be read. */
 export const isLate = (queue: Queue, entry: Entry, { body, state = "ready" }: Received): boolean =>
   state === "ready" && body !== undefined && isExpired(queue, entry);
 

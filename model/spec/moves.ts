@@ -23,7 +23,7 @@ import { get, remove, set, values } from "./tree.js";
 /** Gives each state that can follow, or the reason why none can. */
 export type Move = (queue: Queue) => readonly Queue[] | Objection;
 
-/** The moves that a call makes, with no other call's among them. */
+/** The moves that make up one call. They are applied together, with no other call's in between. */
 export function movesOf(exchange: Exchange, rules: Rules): Move[] {
   const { clock } = exchange.answer;
   const moves = ownMovesOf(exchange, rules);
@@ -117,7 +117,9 @@ function ack(before: Queue, handles: readonly number[], { answer, startedAt }: E
   return queue;
 }
 
-/** One with no answer may have left its messages unacked, which is as if a fetch with no answer took them again. */
+/**
+ * An unanswered requeue may have left its messages unacked. That is modelled as an unanswered fetch taking them again.
+ */
 function requeue(before: Queue, handles: readonly number[], delayMs = 0, exchange: Exchange, rules: Rules): Queue {
   const { answer, startedAt } = exchange;
   const queue = draftOf(before);
@@ -150,7 +152,7 @@ function revive(
   for (const entry of entries) {
     queue.dead = remove(queue.dead, idOf(queue, entry) ?? -1);
     const redelivered = entry.message.serial <= queue.crashedThrough ? "either" : false;
-    // One that was published with a delay has fallen due, as it did before its first delivery.
+    // A message that was published with a delay is already due, since it has been delivered once.
     const { delayMs } = entry.message;
     const standing = delayMs ? { ...FRESH, due: later(entry.published, delayMs), mayBeDue: true } : FRESH;
     place(queue, changed(returned(restood(entry, standing, exchange.startedAt), rules), { redelivered }));
@@ -169,7 +171,7 @@ function purge(before: Queue, { answer: { outcome, purged } }: Exchange): Queue[
   queue.floating = undefined;
   queue.doubts = 0;
   const isCounted = purged !== undefined && before.doubts + maybeDelayed(before).length === 0;
-  // The oldest may have gone to fetches with no answer, and so been spared.
+  // Unanswered fetches may have taken the oldest messages, and a purge spares those.
   let spared = isCounted ? mostReady - purged : before.unseenTakes;
   if (isCounted) queue.unseenTakes -= spared;
   const dropped: Entry[] = [];
@@ -190,7 +192,7 @@ function flush(before: Queue, { startedAt }: Exchange): Queue {
   const queue = draftOf(before);
   queue.acked = undefined;
   queue.purges = [];
-  // Every earlier publish, even one that has yet to be answered.
+  // A flush covers every earlier publish, even one that has not been answered yet.
   queue.safeThrough = Infinity;
   queue.flushedAt = Math.max(queue.flushedAt, startedAt);
   for (const ack of values(before.acked)) {

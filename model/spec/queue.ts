@@ -1,5 +1,5 @@
-// One state that a correct queue may be in. Doubts that do not depend on each other are marks on the entries, so that
-// n of them take one state and not 2^n.
+// One state that a correct queue may be in. Independent uncertainties are flags on the entries, so that n of them need
+// one state and not 2^n.
 import type { Message, Span } from "./calls.js";
 import { type Change, FRESH, later, type Standing } from "./standing.js";
 import { above, below, equal, get, remove, set, type Tree, values } from "./tree.js";
@@ -11,7 +11,7 @@ export interface Entry {
   readonly endedAt: number;
   /** "failed" also stands for a purge or an ack that failed. Such a message is never owed. */
   readonly publish: "confirmed" | "unconfirmed" | "failed";
-  /** The queue may lack it, whatever else it holds. */
+  /** The message may be missing, independently of any other. */
   readonly optional: boolean;
   /** A crash may have lost it, but only with every later message up to this serial. Otherwise -1. */
   readonly tailEnd: number;
@@ -22,15 +22,15 @@ export interface Entry {
   readonly published: Span;
   readonly standing: Standing;
   readonly changes: Change | undefined;
-  /** From a stop until it is seen: all the standings that it may have. */
+  /** Every standing that it may have, from a stop until it is next seen. */
   readonly others: readonly Standing[] | undefined;
-  /** It may have been both expired and the oldest. */
+  /** It may have been the oldest ready message while expired, so the queue may have dropped it. */
   readonly mayBeDropped: boolean;
-  /** The last thing that could have lost it. */
+  /** The last event that could have lost it. This decides which rule a loss is reported under. */
   readonly since: "publish" | "requeue" | "stop";
 }
 
-/** An entry that is out of sight until a stop. */
+/** An entry that cannot be delivered now, but may come back after a stop. */
 export interface Absent {
   readonly entry: Entry;
   readonly returns: "surely" | "maybe" | "maybeAfterPowerLoss";
@@ -38,10 +38,10 @@ export interface Absent {
 
 /** Trees are by serial, unless they say otherwise. */
 export interface Queue {
-  /** The ready messages, but for those that float. */
+  /** The ready messages that are not `floating`. */
   readonly line: Tree<Entry>;
   readonly floating: Tree<Entry>;
-  /** How many ready messages are in doubt. */
+  /** How many ready messages may be missing. See `isInDoubt`. */
   readonly doubts: number;
   /** By handle. */
   readonly unacked: Tree<Entry>;
@@ -50,9 +50,9 @@ export interface Queue {
   /** Purges that a crash may undo, each as a whole. */
   readonly purges: readonly (readonly Entry[])[];
   readonly absent: Tree<Absent>;
-  /** How many more messages the calls with no answer may be holding. */
+  /** How many messages unanswered fetches may have taken. */
   readonly unseenTakes: number;
-  /** The ids that the queue has told. */
+  /** The ids that the queue has reported. */
   readonly ids: Tree<number>;
   /** With the prefix rule, no crash loses a message up to this serial. */
   readonly safeThrough: number;
@@ -64,12 +64,12 @@ export interface Queue {
   readonly dead: Tree<Entry>;
   /** Some message has had a delay, a deadline or a burial. If none has, the clock is not kept. */
   readonly isTimed: boolean;
-  /** During the latest call. */
+  /** What the wall clock read during the latest call. */
   readonly clock: Span | undefined;
-  /** Bounds on the due times among the delayed, and in the line. They save a search. */
+  /** The earliest due time in `delayed`, and the latest in `line`. They are only bounds, kept to save a search. */
   readonly firstDue: number;
   readonly lastDue: number;
-  /** A change of standing before these moments outlasts a power loss, and a kill. */
+  /** A change of standing made before `flushedAt` survives a power loss, and one before `writtenAt` a kill. */
   readonly flushedAt: number;
   readonly writtenAt: number;
   /** The messages up to this serial have lived through a crash. */
@@ -131,11 +131,12 @@ export function newEntry(
   };
 }
 
-// These two are spelt out, since a spread of a spread is several times slower, and each delivery makes one of each.
+// Here and in `changed` each field is listed: a spread of a spread is several times slower, and each delivery calls
+// both.
 export function draftOf(queue: Queue): Draft {
   const { line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now } = queue;
   const { delayed, dead, isTimed, clock, firstDue, lastDue, flushedAt, writtenAt, crashedThrough } = queue;
-  // biome-ignore format: a name to a line would hide how little this does
+  // biome-ignore format: one name per line would make a plain copy look long
   return {
     line, floating, doubts, unacked, acked, purges, absent, unseenTakes, ids, safeThrough, now,
     delayed, dead, isTimed, clock, firstDue, lastDue, flushedAt, writtenAt, crashedThrough,
@@ -185,7 +186,7 @@ export function putAbsent(queue: Draft, entry: Entry, returns: Absent["returns"]
 /** Oldest first, then those that float. */
 export const readyEntries = (queue: Queue): Entry[] => values(queue.floating, values(queue.line));
 
-/** The ready messages of a queue that has `count` of them, if that settles every doubt. */
+/** The ready messages, if `count` shows that all of those in doubt are present, or that none is. */
 export function readyByCount(queue: Queue, count: number): Entry[] | undefined {
   const all = readyEntries(queue);
   return [all, all.filter((entry) => !isInDoubt(entry))].find(({ length }) => length === count);
@@ -198,14 +199,14 @@ export const parkedEntries = (queue: Queue): Entry[] => values(queue.dead, value
 export const liveEntries = (queue: Queue): Entry[] =>
   values(queue.unacked, readyEntries(queue)).concat(parkedEntries(queue));
 
-/** Of the oldest ready message. */
+/** The id of the oldest ready message. */
 export const headId = (queue: Queue): number | undefined => get(queue.ids, above(queue.line, -1)?.key ?? -1);
 
 export const idOf = (queue: Queue, { message }: Entry): number | undefined => get(queue.ids, message.serial);
 
 export const highestId = (queue: Queue): number => below(queue.ids, Infinity)?.value ?? -1;
 
-/** All that tells an entry from another with the same body, but for its age. */
+/** A key for comparing entries: their state, without the body or the age. */
 export function traitsOf(entry: Entry): string {
   const { publish, optional, tailEnd, floating, redelivered, standing, mayBeDropped, message } = entry;
   const time = `${standing.fewest} ${standing.most} ${standing.mayBeDue} ${mayBeDropped} ${entry.others?.length}`;

@@ -1,11 +1,11 @@
-// What has become of a message: its attempts, its due time and its burial. These outlast the process as acks do.
+// A message's attempts, due time and burial. Changes to these become durable when acks do.
 import type { Received, Span } from "./calls.js";
 
 export interface Standing {
-  /** Of the deliveries that the queue has counted. They differ only while an answer has yet to tell. */
+  /** Bounds on the deliveries that the queue has counted. They differ until an answer gives the count. */
   readonly fewest: number;
   readonly most: number;
-  /** From a delay until the next delivery. */
+  /** Set by a delay, and cleared by the next delivery. */
   readonly due?: Span | undefined;
   /** The clock may have reached `due`. It may then stay ready, even if the clock goes back. */
   readonly mayBeDue?: boolean | undefined;
@@ -13,7 +13,7 @@ export interface Standing {
   readonly reason?: string | undefined;
 }
 
-/** The changes to a standing, newest first. `at` is a moment of the history. */
+/** The changes to a standing, newest first. `at` is a position in the history, not a clock time. */
 export interface Change {
   readonly before: Standing;
   readonly at: number;
@@ -32,8 +32,8 @@ export const isWithin = (ms: number, { from, to }: Span): boolean => ms >= from 
 export const later = ({ from, to }: Span, ms: number): Span => ({ from: from + ms, to: to + ms });
 
 /**
- * The standings that a crash may leave, the newest first: it may undo any change from `durableAt` on, but it misses
- * one delivery at most. A failing disk may miss more, and may forget all but the first.
+ * The standings that a crash may leave, newest first. A crash may undo any change from `durableAt` on, but loses at
+ * most one delivery from the count. With `mayForget` (a failing disk) it may lose all but the first.
  */
 export function undone(now: Standing, changes: Change | undefined, durableAt: number, mayForget: boolean): Standing[] {
   const found = [now];
@@ -51,7 +51,7 @@ export function standingFits(standing: Standing, { attempts, state = "ready", du
   return state === "delayed" && due !== undefined && (dueAt === undefined || isWithin(dueAt, due));
 }
 
-/** What is known of a message that was one of `standings`, once it has been seen. Not yet counting that delivery. */
+/** Narrows `standings` to what `received` shows. The delivery itself is not counted yet. */
 export function narrowed(standings: readonly Standing[], received: Received): Standing {
   const { attempts, state, dueAt } = received;
   const fitting = standings.filter((one) => standingFits(one, received));

@@ -20,7 +20,7 @@ export type StopCause = "close" | "kill" | "power";
 
 export interface Stop {
   readonly by: StopCause;
-  /** Given if the files were then damaged. What lies past this serial may be dropped, as a torn write is. */
+  /** Given if the files were damaged after the stop. Messages past this serial may be dropped, as a torn write is. */
   readonly provenThrough?: number | undefined;
   /** The disk was failing, so deliveries may have gone uncounted. */
   readonly mayForget?: boolean | undefined;
@@ -54,7 +54,7 @@ export function* stop(
   const durableAt = isCrash ? Math.max(before.flushedAt, by === "kill" ? before.writtenAt : 0) : Infinity;
   const standingsAfter = (entry: Entry): readonly Standing[] | undefined => {
     const found = standingsOf(entry).flatMap((one) => undone(one, entry.changes, durableAt, mayForget));
-    // A fetch that the stop cut off may have been counted. So may one that passed over a failed publish.
+    // A fetch that the stop cut off may have counted a delivery. So may a fetch that skipped a failed publish.
     const wasTaken = get(before.absent, entry.message.serial)?.returns === "surely";
     if (before.unseenTakes > 0 || wasTaken || entry.publish === "failed") found.push(counted(entry.standing, 1));
     return found.length > 1 || mayForget ? found : undefined;

@@ -17,19 +17,19 @@ export const mayBeExpired = ({ clock }: Queue, entry: Entry): boolean =>
 export const isExpired = ({ clock }: Queue, entry: Entry): boolean =>
   clock !== undefined && (deadlineOf(entry)?.to ?? Infinity) <= clock.from;
 
-/** For an entry in the line, where it goes as soon as it may be due. */
+/** Whether the entry may still be delayed. The spec moves an entry into `line` as soon as it may be due. */
 export const mayWait = ({ clock }: Queue, { standing }: Entry): boolean =>
   clock !== undefined && (standing.due?.to ?? -Infinity) > clock.from;
 
-/** A fetch need not give it. */
+/** Whether a correct fetch may skip the entry. */
 export const mayBeSkipped = (queue: Queue, entry: Entry): boolean =>
   isInDoubt(entry) || mayWait(queue, entry) || mayBeExpired(queue, entry);
 
-/** With a new standing, which a crash may undo until it is durable. */
+/** The entry with a new standing. The old one is kept, since a crash may undo the change. */
 export const restood = (entry: Entry, standing: Standing, at: number): Entry =>
   changed(entry, { standing, changes: { before: entry.standing, at, earlier: entry.changes } });
 
-/** Among the ready, the delayed or the dead, as its standing says. */
+/** Puts the entry among the ready, the delayed or the dead, according to its standing. */
 export function place(queue: Draft, entry: Entry): void {
   const { message, standing } = entry;
   const { due, mayBeDue, reason } = standing;
@@ -44,7 +44,7 @@ export function place(queue: Draft, entry: Entry): void {
   }
 }
 
-/** What the queue may do by itself while the clock is within this span. */
+/** Applies what may happen with no call while the clock is within `clock`: messages fall due, or expire. */
 export function passTime(before: Queue, clock: Span): Queue {
   if (!before.isTimed) return before;
   const queue = draftOf(before);

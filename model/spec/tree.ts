@@ -1,5 +1,6 @@
 // An immutable map, sorted by its whole-number keys. It is a treap whose priorities come from the keys, so equal maps
-// have the same shape, and two versions of a large map are compared by looking only at where they part.
+// have the same shape, and two versions of a large map are compared by looking only at the subtrees that they do not
+// share.
 export type Tree<Value> = Node<Value> | undefined;
 
 export interface Node<Value> {

@@ -15,7 +15,7 @@ export interface Damage {
   readonly bytes?: number | undefined;
 }
 
-/** Harms a file on the medium and in the cache alike. */
+/** Damages a file both on the disk and in the cache. */
 export function damageFile(machine: SimulatedMachine, path: string, damage: Damage): void {
   const content = machine.readFile(path);
   const at = (damage.at ?? 0) % Math.max(content.length, 1);

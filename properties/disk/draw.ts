@@ -1,6 +1,6 @@
 import seedrandom from "seedrandom";
 
-/** Seeded choices. Alea, because it is the cheapest of seedrandom's generators to seed; and many are never drawn from. */
+/** Seeded choices. Many are made and never used, so seeding is lazy and uses Alea, seedrandom's cheapest to seed. */
 export class Draw {
   private generator: (() => number) | undefined;
 

@@ -8,7 +8,7 @@ export class DiskError extends Error {
   }
 }
 
-/** What was waited for will never happen: the machine has nothing left to do, or never stops. */
+/** An awaited promise will never settle: the machine has nothing left to do, or never falls idle. */
 export class Hang extends Error {
   override readonly name = "Hang";
 }

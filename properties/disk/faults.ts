@@ -44,7 +44,7 @@ const STRIKES = {
   refusedWrite: ({ kind }) => kind === "write",
   /** `EMFILE`. */
   tooManyFiles: ({ kind }) => kind === "open" || kind === "lock" || kind === "list" || kind === "syncDirectory",
-  /** `EIO` and no effect, from a call of any kind. A handle or lock is let go all the same. */
+  /** `EIO` and no effect, from a call of any kind. A handle or lock is still released. */
   failedCall: () => true,
 } satisfies Record<string, (operation: Operation) => boolean>;
 

@@ -5,12 +5,12 @@ import type { Volume } from "./volume.js";
 
 /** `synced`, `kept` and `lost` add up to the file's length when the crash struck. */
 export interface FileFate {
-  /** When the crash struck. Absent if the file had been deleted. */
+  /** Its path at the crash. Absent if the file had been deleted. */
   readonly path?: string | undefined;
   /** Absent if the file is gone. */
   readonly pathAfter?: string | undefined;
   readonly synced: number;
-  /** Of what was not synced. */
+  /** `kept` and `lost` split the bytes that were not synced. */
   readonly kept: number;
   readonly lost: number;
   readonly bytesAfter: number;
@@ -42,7 +42,7 @@ function countBytes(file: CachedFile, left: Content | undefined): Pick<FileFate,
   return { synced, kept, lost: cached.size - synced - kept };
 }
 
-/** How much both hold of the sector at `start`, or 0 if they differ in it. */
+/** The length that both have of the sector at `start`, or 0 if its bytes differ. */
 function sharedBytes(one: Content, other: Content, start: number): number {
   const length = Math.max(Math.min(one.size - start, other.size - start, SECTOR_BYTES), 0);
   if (one.sectors[start / SECTOR_BYTES] === other.sectors[start / SECTOR_BYTES]) return length;

@@ -37,7 +37,7 @@ export class CachedFile {
     if (end > oldSize) this.lengthChanges.push({ time, size: end });
   }
 
-  /** Durable in its own sectors, and in the length that they need. All else stays as unsafe as it was. */
+  /** Makes only the written sectors durable, and the length that they need. Other unsynced changes stay unsynced. */
   writeThrough(data: Uint8Array, position: number): void {
     const end = position + data.length;
     const [first, last] = [sectorAt(position), sectorsFor(end)];
@@ -76,7 +76,7 @@ export class CachedFile {
   /** As Linux does: the sectors count as clean, reads still see them, and no later sync writes those not `written`. */
   failSync(written: readonly SectorChange[]): void {
     for (const { sector, run } of written) this.durable.sectors[sector] = run;
-    // A cut is a change of metadata, which the next sync still carries out.
+    // A truncation changes metadata, so the next sync still applies it.
     this.sectorChanges = this.sectorChanges.filter(({ run }) => run === undefined);
   }
 

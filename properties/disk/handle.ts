@@ -18,9 +18,14 @@ const drawFor = (fault: Fault): Draw => new Draw(fault.seed ?? 0);
 /** At least one byte and, if there are several, not all. */
 const shorten = (bytes: number, fault: Fault): number => (bytes > 1 ? 1 + drawFor(fault).below(bytes - 1) : bytes);
 
-/** An open file. Buffers are touched when a call takes effect, so a caller that reuses one too early is found out. */
+/**
+ * An open file. Buffers are read or filled when a call takes effect, which exposes a caller that reuses one too early.
+ */
 export class Handle implements DiskFile {
-  /** What was written ahead. The next write takes it as done, as a real one may. */
+  /**
+   * The data given to `writeAhead`. The next write uses it in place of its own first bytes, as a real one may skip
+   * them.
+   */
   private ahead: Buffer | undefined;
 
   constructor(
@@ -89,7 +94,7 @@ export class Handle implements DiskFile {
     try {
       this.volume.write(this.inode, this.path, data, position, false);
     } catch {
-      // The write will meet it.
+      // The `write` that follows will report the error.
     }
   }
 

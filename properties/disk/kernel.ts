@@ -18,7 +18,7 @@ const REFUSALS: Partial<Record<FaultKind, string>> = {
   failedCall: "EIO",
 };
 
-/** As Node gives it: libuv has no name for EDQUOT. */
+/** A quota error as Node gives it: libuv has no name for EDQUOT. */
 function overQuota({ operation }: Call<unknown>): DiskError {
   return Object.assign(new DiskError("Unknown system error -122", operation.path), { errno: -122 });
 }
@@ -92,7 +92,7 @@ export class Kernel {
     for (const task of this.stalled.splice(0)) this.scheduler.add(task);
   }
 
-  /** Lets calls in flight reach the cache of `volume`: all of them, or with `cut` those that it draws. */
+  /** Applies calls in flight to the cache of `volume`: all of them, or with `cut` a random part. */
   landCalls(volume: Volume, cut?: Draw, onlyOf?: object): void {
     for (const [call, owner] of this.inFlight) {
       if ((onlyOf && owner !== onlyOf) || cut?.chance(1 / 3)) continue;

@@ -56,7 +56,10 @@ export class SimulatedMachine {
     this.processes = [];
   }
 
-  /** A second machine, as this one would be after `crash`. This one runs on undisturbed. Only a full disk carries over. */
+  /**
+   * A second machine, as this one would be after `crash`. This one runs on undisturbed. Of the faults, only a full disk
+   * is copied.
+   */
   image(crash: Crash): SimulatedMachine {
     const volume = this.volume.clone();
     this.leaveAfter(crash, volume);
@@ -79,7 +82,9 @@ export class SimulatedMachine {
     return this.kernel.log;
   }
 
-  /** Called with each operation while it is still in flight and no promise reaction is due: the place to crash. */
+  /**
+   * Calls `listener` just before each operation takes effect, when no promise callback is queued: the moment to crash.
+   */
   watch(listener: ((operation: Operation) => void) | undefined): void {
     this.kernel.onOperation = listener;
   }

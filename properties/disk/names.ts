@@ -27,7 +27,7 @@ export class Names {
     this.changes.push(change);
   }
 
-  /** Covers the directory's entries, and not its own entry in its parent. */
+  /** Makes the directory's entries durable, but not its own entry in its parent. */
   syncDirectory(directory: string, upTo: number): void {
     this.commit((change) => change.time <= upTo && isInside(change, directory));
   }
@@ -53,7 +53,10 @@ export class Names {
     return inodes;
   }
 
-  /** A change takes with it the earlier changes to the files that it touches, or a file could end up with two names. */
+  /**
+   * Makes the chosen changes durable, with all earlier changes to the same files, or a file could end up with two
+   * names.
+   */
   commit(isChosen: (change: NameChange) => boolean): void {
     const touched = new Set<number | undefined>();
     const taken: NameChange[] = [];

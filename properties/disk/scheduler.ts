@@ -42,7 +42,9 @@ export class Scheduler {
     this.wake();
   }
 
-  /** When shuffling, news of an operation can lag behind its effect: a sync does not cover the writes in between. */
+  /**
+   * When shuffling, an operation may be reported later than it took effect. A sync then misses the writes in between.
+   */
   report(owner: object, run: () => void): void {
     if (this.tasks.length > 0 && this.order?.chance(1 / 2)) this.add({ owner, isCallback: false, run });
     else run();
@@ -139,7 +141,7 @@ export class Scheduler {
     return this.tasks.splice(index, 1)[0] as Task;
   }
 
-  // The newest waiter first: an older one may be waiting for the code that the newer one holds up.
+  // The newest waiter goes first: an older one may depend on the code that the newer one blocks.
   private readonly tellWaiter = (): void => {
     if (this.isAwake) return;
     [...this.waiters].at(-1)?.onIdle();

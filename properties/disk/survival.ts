@@ -57,7 +57,7 @@ export function survivors<T>(changes: readonly T[], pattern: Pattern, draw: Draw
   return changes.filter((_, index) => rules[pattern](index));
 }
 
-/** The sector that shows where a file grew and the data was lost. Nothing stands for zeros. */
+/** The sector that shows where a file grew and the data was lost. Undefined means zeros. */
 export function junk(filler: Filler, sector: number, deleted: Content | undefined, draw: Draw): Uint8Array | undefined {
   if (filler === "zeros") return undefined;
   const bytes = Buffer.allocUnsafe(SECTOR_BYTES);

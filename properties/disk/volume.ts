@@ -146,7 +146,7 @@ export class Volume {
     const lengthChanges = inOrder(files.map((file) => file.lengthChanges));
     const survived = new Set<object>(survivors(lengthChanges, lengths, draw));
     if (fixed.sectors === undefined && draw.chance(1 / 4)) {
-      // Whole writes live or die together, which drawing sector by sector would seldom give.
+      // Keep or lose whole writes, which drawing sector by sector would seldom do.
       const times = new Set(survivors([...new Set(sectorChanges.map(({ time }) => time))], sectors, draw));
       for (const change of sectorChanges) if (times.has(change.time)) survived.add(change);
     } else {

@@ -1,5 +1,5 @@
-// What a driver tells of a step when a person is to read it: the history, with the opens, disk operations and crashes
-// among its calls. Nothing here is judged, and none of it is gathered unless it is asked for.
+// The events of a step, for the viewer: the history, plus opens, disk operations and crashes. No check uses them, and
+// they are gathered only with `isWatched`.
 import type { QueueStats } from "../../impl/index.js";
 import type { spec } from "../../model/index.js";
 import type { FileFate } from "../disk/file-fates.js";
@@ -32,12 +32,14 @@ export type Moment =
   | ({ readonly kind: "disk" } & DiskSeen)
   | ({ readonly kind: "crash" } & CrashSeen)
   | { readonly kind: "damage"; readonly text: string }
-  /** What the queue held at a stop, and all that it delivers afterwards. With no `found`, it is as the spec says. */
+  /**
+   * What the queue held at a stop, and what was found afterwards. With no `found`, all persistent messages survived.
+   */
   | { readonly kind: "recovery"; readonly before: spec.Queue; readonly found?: readonly spec.Received[] | undefined };
 
 export interface Sight {
   readonly moments: readonly Moment[];
-  /** Those that the queue may be in after the step. If an answer was ruled out, those just before it. */
+  /** The states that the queue may be in after the step or, if an answer broke a promise, just before that answer. */
   readonly states: readonly spec.Queue[];
   readonly isRuledOut: boolean;
   /** The key of the call whose answer was ruled out, if it is known. */
@@ -47,7 +49,9 @@ export interface Sight {
   readonly isDiskFull?: boolean | undefined;
   /** Why the row has no model. */
   readonly unmodelled?: "closed" | "inFlight" | "fault" | "large" | "paging" | undefined;
-  /** The engine at the moment of the row's model, which is before the step's last calls if the model `isBehind`. */
+  /**
+   * The engine's stats when they were compared with the row's model. With `isBehind`, the step made calls after that.
+   */
   readonly compared?: { readonly stats: QueueStats; readonly isBehind: boolean } | undefined;
   /** A crash in an earlier step kept this one from running. */
   readonly isSkipped?: boolean | undefined;

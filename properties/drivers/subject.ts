@@ -9,7 +9,7 @@ export interface Unjudged {
   readonly wayOut: string;
 }
 
-/** What one run came to. With no `finding`, `failure` or `unjudged`, all that it tried held. */
+/** The result of one run. With no `finding`, `failure` or `unjudged`, every check passed. */
 export interface Outcome extends SeedResult {
   /** A broken promise that has no trace. */
   readonly failure?: Failure | undefined;
@@ -26,13 +26,13 @@ export interface Replay {
   readonly signal: AbortSignal;
   /** The failure that is being shrunk. A run may skip the checks that cannot show it. */
   readonly seeking: Failure;
-  /** Given for the replays of the shrunk trace, which are the ones to explain: where evidence may be kept. */
+  /** Where to save evidence, such as a crash image. Given only for the final replays of the shrunk trace. */
   readonly out?: string | undefined;
 }
 
 /**
- * A kind of run: the engine's profiles, or someone's queue. Each worker of a campaign opens its own, and makes one call
- * at a time. Once a call's signal aborts, its result is ignored and the subject is not called again.
+ * What a campaign checks: the engine's profiles, or someone's queue. Each worker of a campaign opens its own, and makes
+ * one call at a time. Once a call's signal aborts, its result is ignored and the subject is not called again.
  */
 export interface Subject {
   runSeed(seed: number, signal: AbortSignal): Promise<Outcome>;

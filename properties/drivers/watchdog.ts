@@ -5,7 +5,7 @@ import type { Failure } from "./engine/result.js";
 
 export const ENDS = "Faults: no failure hangs or kills the process";
 
-/** In CPU time, so that a busy or suspended machine cannot pass for a hang. */
+/** In CPU time, so that a busy or suspended machine does not look like a hang. */
 const STUCK_SECONDS = 20;
 const BEAT_MS = 250;
 const HOOK = "varq.hung";

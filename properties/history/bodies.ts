@@ -5,7 +5,7 @@ const SAMPLE_BYTES = 32;
 const keyOf = (body: Buffer): string =>
   `${body.length} ${body.toString("latin1", 0, SAMPLE_BYTES)}${body.toString("latin1", body.length - SAMPLE_BYTES)}`;
 
-/** Tells a message by its body, where no other is like it. It only narrows a search, so forks of a checker share it. */
+/** Finds a message by its body, if the body is unique. This only speeds up a search, so forks of a checker share it. */
 export class BodyIndex {
   private readonly messages = new Map<string, Message | "many">();
 

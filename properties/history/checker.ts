@@ -1,5 +1,5 @@
-// The one judge of histories. It keeps every state of the spec that explains the answers so far, and a promise is
-// broken when none is left.
+// Checks a history against the spec. It keeps every state of the spec that explains the answers so far, and a promise
+// is broken when none is left.
 import {
   type Answer,
   type Breach,
@@ -28,7 +28,7 @@ export class Checker {
   private possibilities: readonly Possibility[] = [{ queue: EMPTY, nextTurn: 0, early: [] }];
   private hasDropped = false;
   private bodies = new BodyIndex();
-  /** Events by their moment. Each waits here until the calls that started before it have their answers. */
+  /** Events by their position in the history. Each waits here until all calls that started before it have answers. */
   private waiting = new Map<number, Event>();
   private added = 0;
   private judged = 0;
@@ -36,7 +36,7 @@ export class Checker {
   private starts = new Map<number, number>();
   /** By the moment at which their call started. */
   private answers = new Map<number, { readonly answer: Answer; readonly endedAt: number }>();
-  /** The calls in flight at the moment being judged: all by key, and then by what orders them. */
+  /** The calls in flight at the event being judged: all by key, the ordered ones by turn, and the rest by key. */
   private inFlight = new Map<number, Pending>();
   private inTurn = new Map<number, Pending>();
   private unordered = new Map<number, Pending>();
@@ -49,7 +49,7 @@ export class Checker {
     return this.possibilities.map(({ queue }) => queue);
   }
 
-  /** An independent copy. It costs nothing for the messages, which the two share. */
+  /** An independent copy. The messages are shared, not copied. */
   fork(): Checker {
     const copy: Checker = Object.assign(new Checker(this.rules), this);
     copy.waiting = new Map(this.waiting);

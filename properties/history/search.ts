@@ -1,8 +1,8 @@
-// Finds the orders in which calls can have taken effect. A call is put off until its end, or until a call that ends
-// needs it, so only those in flight together are ever tried in more than one order.
+// Searches the orders in which calls may have taken effect. A call is applied as late as possible: when it ends, or
+// when a call that ends depends on it. So only overlapping calls are tried in more than one order.
 import { type Exchange, isSame, type Move, type Objection, type Queue } from "../../model/spec/index.js";
 
-/** Past this, the rest are dropped. An answer that those kept explain is still right, but one that they do not is unjudged. */
+/** States past this many are dropped. After that, an answer that no kept state explains is unjudged, not wrong. */
 export const MOST_STATES = 1000;
 const MOST_TRIES = 50 * MOST_STATES;
 
@@ -12,7 +12,7 @@ export interface Pending {
   readonly moves: readonly Move[];
   /** It comes after every call with a lower turn. Undefined if it has no place in the order of calls. */
   readonly turn: number | undefined;
-  /** Taking effect sooner rules nothing out. */
+  /** It is safe to apply this call at once: doing so rules out no outcome. */
   readonly isEager: boolean;
 }
 
@@ -42,7 +42,7 @@ class Distinct {
 
 export class Search {
   hasDropped = false;
-  /** From the furthest that any order got. */
+  /** The objection from the order that applied the most calls before it failed. */
   objection: { readonly key: number; readonly why: Objection; readonly depth: number } | undefined;
 
   constructor(

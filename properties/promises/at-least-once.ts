@@ -1,6 +1,6 @@
 // An ack is durable after a flush or a close, and its write starts within 100 ms without them. A message whose ack or
-// purge is durable never returns. `redelivered` is exact, but for a crash.
-// The history checker holds the flags and what returns against model/spec. The deadline of each ack is checked here.
+// purge is durable never returns. `redelivered` is exact, but for a crash. The history checker checks the flags, and
+// which messages return, against model/spec. The deadline of each ack is checked here.
 import type { Delivered } from "./calls.js";
 import type { Goals, Trouble } from "./observation.js";
 import { listIds, Violation } from "./violation.js";
@@ -15,7 +15,7 @@ export const AT_LEAST_ONCE = {
 export const ACK_DELAY_MS = 100;
 const LONGEST_RETRY_MS = 1000;
 
-/** Times are those that the trace has waited with the disk idle. */
+/** `atMs` is on the clock of `Rig.waitedMs`, which runs only while the disk is idle. */
 export interface TimedAck {
   readonly ids: readonly number[];
   readonly atMs: number;
@@ -29,7 +29,7 @@ export function acksWrittenThrough(nowMs: number, trouble: Trouble, lastFailureM
   return mayBeRetrying ? -Infinity : nowMs - ACK_DELAY_MS;
 }
 
-/** `survivors` are those of a kill. */
+/** `survivors` are the messages found after a kill. */
 export function checkAcksWritten(
   overdue: readonly TimedAck[],
   survivors: readonly Delivered[],

@@ -19,7 +19,9 @@ export interface PublishCall extends Settled<readonly number[]> {
 }
 
 export interface FetchCall extends Settled<readonly Delivered[]> {
-  /** A take is a fetch that waits, or one turn of a consumer. It has no place in the order of calls. */
+  /**
+   * A take is a fetch that waits, or one delivery to a consumer. Unlike a fetch, it may take effect after later calls.
+   */
   readonly kind: "fetch" | "take";
   readonly max: number;
   readonly maxBytes: number;
@@ -49,7 +51,7 @@ export interface Waiter extends Settled<true> {
   readonly controller: AbortController;
   readonly waitMs: number;
   readonly startedMs: number;
-  /** It gave nothing or, if a consumer, ended before it had enough. */
+  /** The fetch ended with nothing, or the consumer ended before it had its `count` of messages. */
   cameShort?: boolean;
 }
 

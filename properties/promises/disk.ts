@@ -71,7 +71,10 @@ const recordBytes = (messages: readonly spec.Message[]): number =>
 const reasonBytes = ({ dead }: spec.Queue): number =>
   spec.tree.values(dead).reduce((sum, { standing }) => sum + Buffer.byteLength(JSON.stringify(standing.reason)), 0);
 
-/** Of the messages in every state, those in doubt included. Twice this allows for a reason three times over. */
+/**
+ * The bytes of all live messages, including those that may be missing. A burial's reason counts 1.5 times, so that the
+ * bound of twice this allows three copies of it.
+ */
 export const liveBytes = ({ states }: Observation): number =>
   Math.max(
     ...states.map(
@@ -82,7 +85,7 @@ export const liveBytes = ({ states }: Observation): number =>
 export const offeredBytes = (seen: Observation): number =>
   publishesIn(seen).reduce((sum, { messages }) => sum + recordBytes(messages), 0);
 
-/** Near enough that the engine's own overheads may take the step's publishes past it. */
+/** Whether the disk is so near `diskLimit` that the engine's overheads may take this step's publishes past it. */
 export function isNearLimit(seen: Observation): boolean {
   const { before, stats, settings } = seen;
   if (settings.diskLimit === Infinity) return false;
@@ -92,7 +95,7 @@ export function isNearLimit(seen: Observation): boolean {
 
 export const mayMakeRoom = (seen: Observation): boolean => includes(seen, "publish") && isNearLimit(seen);
 
-/** Upkeep, such as compaction, may read and write as it needs. So may a wait that is then aborted. */
+/** Whether the step may include I/O that no call needs: upkeep such as compaction, or a read for an aborted wait. */
 export const mayDoUpkeep = (seen: Observation): boolean =>
   mayMakeRoom(seen) || seen.aborts > 0 || seen.io.timersFired > 0 || includes(seen, "flush");
 

@@ -1,6 +1,6 @@
 // A confirmed message survives power loss. After a crash the queue holds a prefix of what it accepted, with every
-// confirmed message in it, less the acked and purged. A second recovery does not undo the first.
-// After each stop a copy of the disk is drained, and the history checker holds what it gives against model/spec/stop.ts.
+// confirmed message in it, less the acked and purged. A second recovery does not undo the first. After each stop a copy
+// of the disk is drained, and the history checker checks the result against model/spec/stop.ts.
 import type { Recovery } from "../../impl/index.js";
 import type { Delivered } from "./calls.js";
 import { endsFlushed, type Goals, isSound, type Observation } from "./observation.js";
@@ -14,7 +14,7 @@ export const DURABILITY = {
   flush: "Durability: a flush leaves nothing to write",
 } as const;
 
-/** Once a queue has been idle this long, damage to what it confirmed can no longer pass for a torn write. */
+/** Once a queue has been idle this long, it must report damage to a confirmed message, not drop it as a torn write. */
 export const PROOF_DELAY_MS = 200;
 
 export function checkFlush(seen: Observation): void {

@@ -31,10 +31,10 @@ export function checkLetsExit({ idleMs, waiters, live, before, stats }: Observat
   requireEqual(FAULTS.letsExit, `timers that keep it alive after ${idleMs} ms`, 0, live.timersKeepingAlive);
 }
 
-/** A flush is left out, since it reports what failed in the background before it. */
+/** A call may not fail once its fault is over. A flush is exempt, since it reports earlier background failures. */
 export function checkFaultsPass({ calls, failures, harms, trouble }: Observation): void {
   for (const { kind, error } of calls) {
-    // One that names its messages counts as their delivery, and has no error here.
+    // A CORRUPT error that names its messages is logged as their delivery, so it does not get here.
     if (kind === "fetch" && harms <= 1 && hasCode(error, "CORRUPT")) {
       throw new Violation(FAULTS.rebuilds, "the fetch succeeds, or names the damaged messages", describeError(error));
     }
@@ -64,7 +64,7 @@ function checkPublish(call: PublishCall, trouble: Trouble): void {
     if (isPending(call) || hasCode(error, "TOO_LARGE") || (error && isTroubled(trouble))) return;
     throw new Violation(FAULTS.typedErrors, "publish fails with TOO_LARGE", error ? describeError(error) : "success");
   }
-  // Whether diskLimit called for a refusal is the Disk promise's to say.
+  // disk.ts checks whether `diskLimit` justified a FULL.
   if (error && !hasCode(error, "FULL")) requireCause("publish", error, trouble);
   if (value && call.afterFailedSync && call.messages[0]?.persistent) {
     throw new Violation(FAULTS.failedSync, "a rejection", `${listIds(value)} confirmed`);
@@ -88,7 +88,7 @@ export function requireCause(what: string, error: unknown, trouble: Trouble): vo
   throw new Violation(FAULTS.typedErrors, expected, describeError(error));
 }
 
-/** A message names the cause and the way out, so no part of it may have come out blank. */
+/** An error message gives the cause and the remedy, so no part of its template may have come out blank. */
 export function requireSentences({ message }: QueueError): void {
   if (/^[^\s.,].*\.$/.test(message) && !/ {2}| [.,](?: |$)|undefined|NaN/.test(message)) return;
   throw new Violation(FAULTS.typedErrors, "a message in whole sentences", JSON.stringify(message));

@@ -15,7 +15,7 @@ const SLACK_BYTES = 4096;
 
 /** For one open queue. */
 export function fullDiskCheck(): Check {
-  /** The room on the disk before the latest run of rejected publishes, which may not keep what they took of it. */
+  /** Free bytes before the latest run of rejected publishes. Those must give back any space that they took. */
   let roomBytes = 0;
   return (seen) => {
     const { calls, before, fullDisk, largestSegmentBytes } = seen;
@@ -35,7 +35,7 @@ export function fullDiskCheck(): Check {
       );
     } else if (call?.kind === "flush" && seen.delivered.length === 0) {
       const live = liveBytes(seen);
-      // What is live in a sparse file takes at most half a segment.
+      // Compaction needs room for a sparse file's live records, which take at most half a segment.
       if (seen.freeBytes < Math.min(live, largestSegmentBytes / 2) + SLACK_BYTES) return;
       const what = `bytes on disk after a flush, with ${live} in live records and ${seen.freeBytes} free`;
       requireAtMost(FULL_DISK.compacts, what, 2 * live + spareBytes(seen), bytesOnDisk(seen));
@@ -47,7 +47,7 @@ export function fullDiskCheck(): Check {
           "FULL, with no attempt",
         );
       }
-      // Bodies that could not be paged out may want the room first.
+      // Bodies that could not be paged out may use the free space first.
       const needed =
         2 * (offeredBytes(seen) + before.memoryBytes * Number(before.memoryBytes > seen.lowestMemoryLimit));
       if (isRejected && hadRoom >= needed + spareBytes(seen) + SLACK_BYTES) {

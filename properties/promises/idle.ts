@@ -8,7 +8,7 @@ export const IDLE = {
   disk: "Idle: a drained queue that is left alone keeps at most 40 KiB of disk",
 } as const;
 
-/** The promise is of about two seconds. */
+/** The promise says about two seconds. The third is slack. */
 const IDLE_MS = 3000;
 const MOST_DRAINED_BYTES = 40 * 2 ** 10;
 

@@ -1,4 +1,4 @@
-// The promises of docs/promises.md. Each has a file, with its claims, its checks and the goals that make them count.
+// The promises of docs/promises.md. Each has a file with its claims, its checks and its coverage goals.
 
 import type { spec } from "../../model/index.js";
 import type { Verdict } from "../history/index.js";
@@ -18,7 +18,7 @@ import { checkTime, TIME } from "./time.js";
 import { type Claim, Violation } from "./violation.js";
 import { WRITES_GOALS, writesCheck } from "./writes.js";
 
-/** These need no lockstep, and come first: with a wrong count, the lanes would differ only as a consequence. */
+/** These run before the lanes are compared: a wrong count also makes the lanes differ, and is the clearer report. */
 export const FIRST_CHECKS: readonly Check[] = [checkStructure, checkCounts, checkTime];
 
 /** For a queue that has just been opened, to be run at each idle moment. */
@@ -69,7 +69,7 @@ const CLAIM_OF_RULE: Record<spec.Breach["rule"], Claim> = {
   integrity: INTEGRITY.bytes,
 };
 
-/** The history checker could not follow the run. */
+/** The history had too many possible states for the checker to follow. */
 export class GaveUp extends Error {}
 
 export function requireHolds(verdict: Verdict): void {

@@ -1,5 +1,5 @@
-// `memoryBytes` is within `memoryLimit` or the floor, whichever is larger, and agrees with the real heap.
-// It is held from both sides to the engine's stated costs here, and to the real heap in drivers/heap.
+// `memoryBytes` is within `memoryLimit` or the floor, whichever is larger, and agrees with the real heap. This file
+// bounds it above and below by the engine's stated costs. drivers/heap compares it with the real heap.
 import { basename } from "node:path";
 import { COSTS } from "../../impl/index.js";
 import * as model from "../../model/index.js";
@@ -16,7 +16,7 @@ export const MEMORY = {
 
 /** Keeping a tiny block costs a few times its bytes. */
 const READ_AHEAD_OVERHEAD = 4;
-/** How far to page is the engine's choice, short of leaving half the limit unused. */
+/** The engine may choose how much to page out, but must keep at least half the limit in use. */
 const LEAST_SHARE_KEPT = 1 / 2;
 
 export function checkMemory(seen: Observation): void {
@@ -93,7 +93,7 @@ export function checkNothingHeld(machine: Inspected, timers: number): void {
   requireEqual(MEMORY.handles, "timers left running", 0, timers);
 }
 
-/** What no paging can free, apart from the index pages. */
+/** The memory that paging cannot free, not counting index pages. */
 function fixedBytes({ stats, gaps, marks, states }: Observation): number {
   const reasons = ({ dead }: model.spec.Queue): number =>
     model.spec.tree.values(dead).reduce((sum, { standing }) => sum + 2 * (standing.reason?.length ?? 0), 0);

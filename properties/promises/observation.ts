@@ -27,10 +27,10 @@ export const NO_IO = {
 };
 export type Io = Readonly<typeof NO_IO>;
 
-/** What has gone wrong beneath the queue since it was opened. It decides which calls may fail, and how. */
+/** The disk faults since the queue was opened. They decide which calls may fail, and how. */
 export interface Trouble {
   readonly wasFull: boolean;
-  /** An operation failed for another cause than space. */
+  /** An operation failed, other than because the disk was full. */
   readonly hasFailed: boolean;
   /** One failed for another cause than a lack of space or of descriptors. */
   readonly hasBroken: boolean;
@@ -52,10 +52,13 @@ export const NO_TROUBLE: Trouble = {
 
 export const isTroubled = ({ wasFull, hasFailed, isDamaged }: Trouble): boolean => wasFull || hasFailed || isDamaged;
 
-/** The model's lanes, while they are known to be the engine's. */
+/** The model's lanes, for as long as they are known to match the engine's. */
 export interface Lockstep {
   readonly lanes: model.Queue;
-  /** Absent if the calls may have paged at any point, so that the lanes were taken from the engine's counts. */
+  /**
+   * The result of replaying the calls on the model. Absent if the engine may have paged between any two of them:
+   * `lanes` is then rebuilt from the engine's counts.
+   */
   readonly retraced?: {
     readonly unpaged: model.Queue;
     readonly hasPaged: boolean;
@@ -66,16 +69,16 @@ export interface Lockstep {
 
 /** All that happened between one idle moment and the next. Usually that is one call. */
 export interface Observation {
-  /** In call order, and without the takes. */
+  /** In call order, without the takes (see `FetchCall.kind`). */
   readonly calls: readonly EngineCall[];
   /** The calls were made back to back, with no disk operation finishing among them. */
   readonly isOneTurn: boolean;
-  /** Waits that an abort ended. Each may have read for a message that it then left alone. */
+  /** How many waits an abort ended. Each may have read a message that it then did not deliver. */
   readonly aborts: number;
   readonly waiters: number;
   readonly published: readonly number[];
   readonly delivered: readonly Delivered[];
-  /** How many of those went to takes. */
+  /** How many of `delivered` went to takes. */
   readonly taken: number;
   /** The takes that may have stopped at their `maxBytes`. */
   readonly shortTakes: number;
@@ -99,7 +102,7 @@ export interface Observation {
   readonly trouble: Trouble;
   /** A fault struck, though perhaps a harmless one such as a short read. */
   readonly wasStruck: boolean;
-  /** The faults that struck these calls, and all the harm ever done to closed files. */
+  /** The faults that struck these calls, plus all `damage` done to the files so far. */
   readonly harms: number;
   /** The operations that failed. */
   readonly failures: number;
@@ -109,17 +112,17 @@ export interface Observation {
   /** With the memory limit as it is now. */
   readonly settings: Settings;
   readonly lowestMemoryLimit: number;
-  /** Of any open of this directory. */
+  /** The largest `segmentBytes` of any open of this directory. */
   readonly largestSegmentBytes: number;
   /** The most gaps that there can be among the ids that the open recovered. */
   readonly gaps: number;
-  /** The ready messages that the open found with more than one attempt, or revived. */
+  /** The most messages that can cost `COSTS.markBytes`: those that the open found with several attempts, or revived. */
   readonly marks: number;
 }
 
 export type Check = (seen: Observation) => void;
 
-/** A green run means little unless it went somewhere. Each goal is a situation that a check needs in order to count. */
+/** Coverage goals: the situations that runs must reach, or the checks would pass without testing anything. */
 export type Goals = Readonly<Record<string, (seen: Observation) => boolean>>;
 
 export const includes = ({ calls }: Observation, kind: EngineCall["kind"]): boolean =>
@@ -131,7 +134,9 @@ export function endsFlushed({ calls, delivered }: Observation): boolean {
   return last?.kind === "flush" && last.value === true && delivered.length === 0;
 }
 
-/** Nothing has gone wrong, or it has passed and a flush has since succeeded: all is owed as if nothing had. */
+/**
+ * Whether every bound applies in full: nothing has gone wrong, or the fault is over and a flush has since succeeded.
+ */
 export function isSound(seen: Observation): boolean {
   const { trouble, failures, freeBytes } = seen;
   if (!isTroubled(trouble)) return true;
@@ -140,7 +145,7 @@ export function isSound(seen: Observation): boolean {
 
 export const messagesIn = ({ ready, unacked, delayed, dead }: QueueStats): number => ready + unacked + delayed + dead;
 
-/** What the message takes in place of its body, in RAM and on disk. */
+/** The size of the body, plus the envelope that holds any headers, delay or deadline. */
 export function storedBytes({ body, headers, delayMs, ttlMs }: model.spec.Message): number {
   return body.length + (headers || delayMs || ttlMs ? COSTS.envelopeBytes + Buffer.byteLength(headers ?? "") : 0);
 }

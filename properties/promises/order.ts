@@ -1,5 +1,5 @@
-// Calls take effect in the order that they are made. A fetch gives the oldest ready message. Ids rise.
-// The history checker holds each answer against model/spec. The counts and the waits are checked here.
+// Calls take effect in the order that they are made. A fetch gives the oldest ready message. Ids rise. The history
+// checker checks each answer against model/spec. The counts and the waits are checked here.
 import { spec } from "../../model/index.js";
 import { type EngineCall, isPending, type Waiter } from "./calls.js";
 import { hasCode, requireCause } from "./faults.js";
@@ -26,7 +26,7 @@ export function checkCounts({ states, stats, trouble }: Observation): void {
 
 export interface IdleMoment {
   readonly nowMs: number;
-  /** A timeout may start later than its call, but not later than the disk fell idle, this long ago. */
+  /** How long the disk has been idle. A wait's timeout may start after its call, but must have started by then. */
   readonly idleMs: number;
   readonly isClosed: boolean;
   readonly leastReady: number;

@@ -11,7 +11,7 @@ export const READS = {
 
 /** For one open queue. */
 export function readsCheck(): Check {
-  /** Reads that the model has allowed and the engine has not made. */
+  /** Reads that the model allowed and the engine did not make. Read-ahead may spend them in a later step. */
   let saved = 0;
   return (seen) => {
     const { delivered, io, lockstep, before, stats } = seen;

@@ -1,5 +1,5 @@
-// A delayed message is never early, an expired one is never delivered, and a dead one waits to be revived.
-// The history checker holds each answer against model/spec/time.ts. The counts and the timers are checked here.
+// A delayed message is never early, an expired one is never delivered, and a dead one waits to be revived. The history
+// checker checks each answer against model/spec/time.ts. The counts and the timers are checked here.
 import { spec } from "../../model/index.js";
 import { type Goals, includes, isTroubled, messagesIn, type Observation, publishesIn } from "./observation.js";
 import { requireAtLeast, requireAtMost, requireEqual } from "./violation.js";

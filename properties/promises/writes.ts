@@ -11,7 +11,7 @@ export const WRITES = {
   writtenOnce: "Writes: paging writes a body at most once",
 } as const;
 
-/** A file that rolls may be filled in advance, synced, named in its directory, and have an index written. */
+/** Starting a new file may take four: to prefill it, for its data, for its directory, and for an index. */
 const SYNCS_PER_FILE_CHANGE = 4;
 
 const fitsInMemory = ({ lockstep }: Observation): boolean => lockstep?.retraced?.hasPaged === false;

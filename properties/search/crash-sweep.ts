@@ -14,10 +14,10 @@ import { failureOf, Violation } from "../promises/violation.js";
 import type { Step, Trace, TraceOptions } from "../trace/schema.js";
 import { runOnce } from "./run-once.js";
 
-/** A crash in an operation that changes nothing leaves what a crash in the next one may leave too. */
+/** Power losses tried at an operation. One that changes nothing needs few, since the next can leave the same images. */
 const POWER_DRAWS = { changing: 4, other: 1 };
 const CHANGES_NOTHING: readonly Operation["kind"][] = ["read", "size", "list", "close", "unlock"];
-/** One image in so many gets each costlier check. */
+/** The costlier checks each run on one image in this many. */
 const ONE_IN = { crashedAgain: 48, livedOn: 64, realCopy: 300 };
 /** Bounds the images held at once, should a trace make very many operations. */
 const MOST_POINTS = 1500;
@@ -67,7 +67,7 @@ function crashesAt(operation: Operation, after: number, draw: Draw): CrashStep[]
   return [...powerLosses, "kill" as const].map((by) => ({ by, after, seed: draw.below(10_000) }));
 }
 
-/** All that a recovery can see. */
+/** A hash of all that a recovery can see: the options and the files. */
 function digestOf({ machine, options }: Image): string {
   const files = machine.files();
   const hash = createHash("sha1").update(JSON.stringify([options, files]));
@@ -95,13 +95,13 @@ class Sweep {
     if (draw.chance(1 / ONE_IN.realCopy))
       return this.replay({ ...image, crash: { ...image.crash, realCopy: true } }, []);
     if (!draw.chance(1 / ONE_IN.livedOn)) return undefined;
-    // What a recovery leaves behind may do harm only once more is written over it.
+    // A bad recovery may show only once more is written after it.
     const publish: Step = { op: "publish", size: draw.below(600) };
     const work = draw.among<Step[]>([[publish], [publish, { op: "fetch" }, { op: "ack" }], [{ op: "drain" }, publish]]);
     return this.replay(image, [...work, { op: "crash", seed: draw.below(10_000) }]);
   }
 
-  /** With `crashesAgain`, also at every operation of the recovery, and once it is over. */
+  /** Opens and checks an image. With `crashesAgain`, also crashes at every operation of that recovery, and after it. */
   private async recover(image: Image, crashesAgain: boolean): Promise<Finding | undefined> {
     const { machine, options } = image;
     const later: Image[] = [];

@@ -38,7 +38,7 @@ export async function sweepFaults(trace: Trace): Promise<SeedResult> {
         [{ op: "crash", by: "kill" }, power],
       ]);
       const steps = trace.steps.toSpliced(stepIndex, 0, { op: "fault", kind, after, seed });
-      // Later steps can make good what a call falsely promised, so half the runs end with the step that was struck.
+      // Later writes can hide a false confirmation, so half the runs end with the step that the fault struck.
       const faulted = { ...trace, steps: [...(draw.chance(1 / 2) ? steps : steps.slice(0, stepIndex + 2)), ...ending] };
       const result = await runOnce(faulted);
       addCounts(counts, { ...result.counts, "faults swept": 1 });

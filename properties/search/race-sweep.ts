@@ -12,7 +12,7 @@ import { runOnce } from "./run-once.js";
 
 /** Each race is a run of its own, so a trace that offers more than this is sampled. */
 const MOST_RACES = 200;
-/** How often the most suspect race is repeated, and how far from its first place it is looked for each time. */
+/** How often the race that left the most files is repeated, and the offsets from its operation to try each time. */
 const MOST_REPEATS = 30;
 const SHIFTS = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6];
 const ALL = 1000;
@@ -28,7 +28,7 @@ const CALLS: readonly (readonly Step[])[] = [
   [{ op: "flush", await: false }],
   [{ op: "restart" }],
 ];
-/** Tried too, in a trace that parks messages. */
+/** Also tried if the trace delays or buries messages. */
 const RETRY_CALLS: readonly (readonly Step[])[] = [
   [{ op: "browse", from: "dead", await: false }],
   [{ op: "bury", count: ALL, await: false }],
@@ -105,8 +105,8 @@ class Sweep {
   }
 
   /**
-   * What one race leaks can hide among the spare segments that the Disk promise allows. So it is run again and again in
-   * one process, for as long as each time leaves more files in the emptied queue.
+   * Files leaked by one race can hide among the spare segments that the Disk promise allows. So the race is repeated in
+   * one process, for as long as each repeat leaves more files in the emptied queue.
    */
   async repeat(race: Race): Promise<void> {
     let [steps, files]: [Step[], number] = [[], 0];

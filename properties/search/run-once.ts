@@ -3,7 +3,7 @@ import { runTrace } from "../drivers/engine/run-trace.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import type { Trace } from "../trace/schema.js";
 
-/** Should the engine hang, this is the trace that gets saved. */
+/** Runs a trace, after naming it to the watchdog as the one to save if the engine hangs. */
 export async function runOnce(trace: Trace, settings?: RunSettings): Promise<SeedResult> {
   nowRunning(() => trace);
   const { failure, ...result } = await runTrace(trace, settings);

@@ -1,11 +1,11 @@
-// Turns the fields of a step into the very values that a call is given.
+// Turns the fields of a step into the arguments of its call.
 import { runInNewContext } from "node:vm";
 import type { PublishOptions } from "../../impl/index.js";
 import type { StepOf } from "./schema.js";
 
 type Publish = StepOf<"publish" | "publishBatch">;
 
-/** As a test runner that sandboxes its files would give. It fails `instanceof Uint8Array`. */
+/** A `Uint8Array` from another realm, as under a test runner's sandbox. It fails `instanceof Uint8Array`. */
 const ForeignBytes: Uint8ArrayConstructor = runInNewContext("Uint8Array");
 const MARGIN_BYTES = 3;
 
@@ -35,7 +35,7 @@ export function optionsOf({
     : { persistent, headers, delayMs, ttlMs };
 }
 
-/** What to publish so that `body` is stored. Bytes are a copy, which the caller may scribble on. */
+/** What to publish so that `body` is stored. Bytes are a copy, which the caller may overwrite. */
 export function argumentOf(step: Publish, serial: number, body: Buffer): Uint8Array | string {
   if (step.text !== undefined) return stringOf(step.text, serial, body.length);
   if (step.fill === "text") return body.toString();

@@ -16,7 +16,7 @@ const whole = (least: number, most: number = Number.MAX_SAFE_INTEGER) => z.int()
 const count = whole(1, TRACE_LIMITS.messages);
 const size = whole(0, GIB);
 
-/** `record` bodies are copies of bytes that the engine last wrote, so they look like its own framing. */
+/** `record` bodies are copies of bytes that the engine last wrote, so they look like its own records. */
 const FILLS = ["random", "zeros", "ones", "text", "record"] as const;
 const CRASH_CAUSES = ["power", "kill"] as const;
 
@@ -45,7 +45,7 @@ const message = {
     .array(z.tuple([z.string().max(1000), z.string().max(1000)]))
     .max(100)
     .optional(),
-  /** Adds a header that repeats `text`, to bring their JSON to about this size. */
+  /** Adds a header that repeats `text`, to bring the headers' JSON to about this many bytes. */
   headerBytes: whole(0, 2 ** 17).optional(),
   delayMs: whole(0, LONGEST_MS).optional(),
   ttlMs: whole(1, LONGEST_MS).optional(),
@@ -58,12 +58,12 @@ const selection = {
   stride: count.optional(),
   /** Counts from the newest. */
   newest: z.boolean().optional(),
-  /** Of the ids in the call. */
+  /** The order of the ids in the call. */
   order: z.enum(["reversed", "shuffled"]).optional(),
 };
 const pattern = z.enum(PATTERNS).optional();
 const failure = {
-  /** Draws the damage. Each crash has its own, so that deleting another step does not change it. */
+  /** Decides what the crash loses. Each crash has its own, so that deleting another step does not change it. */
   seed: whole(0).optional(),
   by: z.enum(CRASH_CAUSES).optional(),
   /** Pins what a power loss spares of the unsynced changes. The seed draws the rest. */
@@ -77,7 +77,7 @@ const step = <Op extends string, Shape extends z.ZodRawShape>(op: Op, shape: Sha
 
 export const stepSchema = z.discriminatedUnion("op", [
   step("publish", { size, ...message }),
-  /** `count` bodies, whose sizes cycle through `sizes`. */
+  // `count` bodies, whose sizes cycle through `sizes`.
   step("publishBatch", { sizes: z.array(size).min(1), count: whole(0, TRACE_LIMITS.messages).optional(), ...message }),
   step("fetch", call),
   /** With `waitMs`, on an empty queue, it goes on waiting while later steps run. */
@@ -98,7 +98,7 @@ export const stepSchema = z.discriminatedUnion("op", [
   step("revive", { ...selection, all: z.boolean().optional(), ...call }),
   /** Goes through all the messages in one state. Default "ready". */
   step("browse", { from: z.enum(["ready", "delayed", "dead"]).optional(), ...call }),
-  /** Makes the wall clock jump, though not out of the years 1972 to 2109. The clock of the timers stays. */
+  /** Makes the wall clock jump, though not out of the years 1972 to 2109. Timers are not affected. */
   step("clock", { jumpMs: whole(-LONGEST_MS, LONGEST_MS), ...call }),
   /** Sets the memory limit to `bytes`, plus `percent` of the memory now held. */
   step("squeeze", { bytes: whole(0), percent: whole(0, 1000).optional(), ...call }),
@@ -169,7 +169,7 @@ export const stepSchema = z.discriminatedUnion("op", [
 export const traceSchema = z.strictObject({
   version: z.literal(1),
   about: z.string().max(10_000).optional(),
-  /** Draws bodies, and the order in which the simulated disk finishes operations. */
+  /** Seeds the bodies, and the order in which the simulated disk finishes operations. */
   seed: whole(0).optional(),
   /** Default: a real temporary directory, unless a step needs the simulated disk. */
   disk: z.enum(["real", "simulated"]).optional(),
@@ -185,7 +185,7 @@ export const traceSchema = z.strictObject({
   target: z.string().max(1000).optional(),
   /** For a target: what the file system promises. Default "posix". */
   fs: z.enum(["posix", "ext4"]).optional(),
-  /** For a target: waivers beside its own. */
+  /** For a target: waivers in addition to its own. */
   waives: z.array(z.string().max(100)).max(100).optional(),
   options: optionsSchema.optional(),
   steps: z.array(stepSchema).max(TRACE_LIMITS.steps),

@@ -16,7 +16,7 @@ export interface NamedFile {
 export class Effects {
   constructor(
     private readonly replica: Replica,
-    /** Told of each point at which a crash would leave something new. */
+    /** Called whenever a crash could leave files that no earlier crash could. */
     private readonly onPoint: (after: string) => void,
   ) {}
 
@@ -103,8 +103,8 @@ export class Effects {
     const { replica } = this;
     const { volume, origins } = replica;
     if (!hasFailed) replica.sync(inode, upTo);
-    // Beyond POSIX, as ext4 does and SQLite expects: where a new file's directory was synced and that failed, a later
-    // sync of the file saves its name, and the earlier names that the failure missed.
+    // Beyond POSIX, as ext4 does and SQLite expects: if the sync of a new file's directory failed, a later sync of the
+    // file makes its name durable, along with the earlier names that the failed sync missed.
     const wasAsked = ({ time }: { time: number }): boolean => origins.get(time)?.missedBy === "a failed directory sync";
     const made = volume.names.changes.find(
       (change) => change.inode === inode && origins.get(change.time)?.kind === "create",

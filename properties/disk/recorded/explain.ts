@@ -11,7 +11,7 @@ export const FATES: Record<Fate["outcome"], string> = {
   garbage: "length kept, data lost (garbage)",
 };
 
-/** A line for each call that was not yet safe. Of many, the last that matter are shown. */
+/** A line for each call that was not yet durable. If there are many, only the last few that matter are listed. */
 export function describeFates(fates: readonly Fate[]): string[] {
   const telling = fates.filter(({ outcome, overtakes }) => outcome !== "kept" || overtakes);
   const listed = fates.length > LISTED ? telling.slice(-LISTED) : fates;
@@ -28,7 +28,7 @@ export function likelyCause(
   confirmed: { readonly call: string; readonly time: number } | undefined,
 ): string | undefined {
   const all = fates.filter(({ outcome }) => outcome !== "kept");
-  // A deletion cannot be kept without the earlier changes to its file's names, so there its loss says nothing.
+  // A deletion is always lost if an earlier change to its file is, so in that case it is not the cause.
   const harmed = all.filter(
     ({ kind, inode }, at) => kind !== "remove" || all.findIndex((one) => one.inode === inode) === at,
   );

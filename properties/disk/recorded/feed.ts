@@ -9,7 +9,7 @@ export interface Listener {
   onMark(word: string, thread: number): void;
   /** A write or a sync is about to have its effect. */
   onCall?(call: SystemCall, path: string): void;
-  /** A crash now would leave something new. */
+  /** Called whenever a crash could leave files that no earlier crash could. */
   onPoint(after: string): void;
 }
 

@@ -1,4 +1,4 @@
-// A replica's files as a real directory: written to one, compared with one, and told from those of another replica.
+// Writes a replica's files to a real directory, compares them with one, and hashes them.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
@@ -46,7 +46,7 @@ export function digestOf(replica: Replica): string {
 /** Replaces all that is in `root`. */
 export function writeImage(replica: Replica, root: string): void {
   fs.mkdirSync(root, { recursive: true });
-  // Removing a directory can take longer than all the rest.
+  // Keep the queue's directory itself: removing a directory can take longer than all the other work here.
   const isKept = replica.inodeAt(QUEUE) !== undefined && fs.existsSync(join(root, QUEUE));
   const inside = isKept ? fs.readdirSync(join(root, QUEUE)).map((name) => join(QUEUE, name)) : [];
   for (const path of [...fs.readdirSync(root).filter((name) => !isKept || name !== QUEUE), ...inside]) {

@@ -13,7 +13,7 @@ type Change =
 
 /** One way to lose power. */
 export interface Loss {
-  /** What is lost. The same for the like loss at another point. */
+  /** Says what is lost. The same kind of loss has the same name at every crash point. */
   readonly name: string;
   readonly spares: (change: Change) => boolean;
   readonly filler: Filler;
@@ -24,7 +24,7 @@ export interface Fate extends Origin {
   readonly time: number;
   readonly inode: number | undefined;
   readonly outcome: "kept" | "lost" | "torn" | "zeros" | "garbage";
-  /** It was kept, and had it been lost too, all would have been well. */
+  /** The call was kept while an earlier one was lost, and losing both would have broken no promise. */
   readonly overtakes?: boolean;
 }
 
@@ -93,8 +93,8 @@ export function drawLoss(replica: Replica, draw: Draw, fixed: Survival, changes:
 const isTruncation = (change: Change): boolean => change.part === "lengths" && change.of.isTruncation === true;
 
 /**
- * The nearest that ext4 allows. Names and truncations survive in order; a rename over a file takes its data along; and
- * lost data shows as zeros.
+ * The closest loss that ext4 allows. Names and truncations survive in order, a rename over a file first flushes the
+ * renamed file's data, and lost data reads as zeros.
  */
 function onExt4({ name, spares }: Loss, changes: readonly Change[]): Loss {
   const journal = changes.filter((change) => change.part === "names" || isTruncation(change));

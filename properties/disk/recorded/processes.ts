@@ -21,7 +21,7 @@ interface Thread {
  */
 export class Processes {
   readonly #threads = new Map<number, Thread>();
-  /** Stands for the threads that were started before the log was. */
+  /** Shared by the threads that started before the log did. */
   readonly #first: Thread = { files: new Map(), place: { directory: "/" } };
 
   clone({ thread, args, result }: SystemCall): void {
@@ -37,7 +37,7 @@ export class Processes {
     this.#thread(thread).place.directory = directory;
   }
 
-  /** Gives the call's result, a new descriptor, its file. */
+  /** Records that the descriptor which the call returned refers to `file`. */
   assign({ thread, result }: SystemCall, file: OpenFile | undefined): void {
     this.#thread(thread).files.set(result, file);
   }

@@ -8,11 +8,11 @@ export type FileSystem = (typeof FILE_SYSTEMS)[number];
 /** The system call behind a change. */
 export interface Origin {
   readonly kind: "write" | "resize" | "create" | "rename" | "remove";
-  /** As the target named it then. */
+  /** The path at the time of the call. */
   readonly path: string;
   /** Such as "write of 24 bytes at 0 in `log`". */
   readonly text: string;
-  /** Set once a sync of the file, or for a name of its directory, has missed it. */
+  /** Set if a sync (of the file, or of its directory for a name) ran and did not make this change durable. */
   readonly missedBy?: "an earlier sync" | "a failed sync" | "a failed directory sync";
 }
 
@@ -52,7 +52,7 @@ export class Replica {
     return new Replica(this.fileSystem, this.volume.clone(), new Map(this.kinds), new Map(this.origins));
   }
 
-  /** Whether any name is not yet safe, and how many files have data that is not, up to 2. */
+  /** Whether any name is unsynced, and how many files have unsynced data. The count stops at 2. */
   get unsynced(): { readonly names: boolean; readonly files: number } {
     let files = 0;
     for (const { sectorChanges } of this.volume.files.values()) if (sectorChanges.length > 0 && ++files === 2) break;
@@ -126,7 +126,7 @@ export class Replica {
   }
 }
 
-/** A path from the root, as the target would say it. */
+/** Formats a path for a report, relative to the directory that the target was given. */
 export function shown(path: string): string {
   const inside = path === QUEUE ? "." : path.startsWith(`${QUEUE}/`) ? path.slice(QUEUE.length + 1) : `../${path}`;
   return `\`${inside.replace(/\p{Cc}/gu, "?")}\``;

@@ -18,9 +18,9 @@ export interface SystemCall {
   readonly ended: number;
 }
 
-/** The host writes this, and a word, to /dev/null, which places the queue's calls among the system calls. */
+/** The process that runs a target writes this prefix and a word to /dev/null, to mark the queue's calls in the log. */
 export const MARK = "varq:";
-/** The word that comes just before a write that was planned to go wrong. */
+/** The word that is written just before a write with an injected fault. */
 export const FAULT_MARK = "fault";
 
 const UNFINISHED = " <unfinished ...>";
@@ -65,10 +65,10 @@ function splitArguments(text: string): string[] {
   return [...args, text.slice(from).trim()];
 }
 
-/** Of `0` to `9` and `a` to `f`. */
+/** The value of a hex digit, from the character code of `0` to `9` or `a` to `f`. */
 const digitOf = (code: number): number => (code & 15) + 9 * (code >> 6);
 
-/** Reads `\x68\x69`. Taking out each `\x` for `Buffer.from` would cost more than all else that a large write does. */
+/** Decodes `\x68\x69`. Stripping each `\x` for `Buffer.from` would be the main cost of parsing a large write. */
 function fromHex(text: string): Buffer {
   const bytes = Buffer.allocUnsafe(text.length >> 2);
   for (let at = 0; at < bytes.length; at++) {

@@ -1,7 +1,7 @@
 import { Draw } from "../../disk/draw.js";
 import type { Fill } from "../../trace/schema.js";
 
-/** Opens each random body that is long enough, before its serial number, so that a write of it can be recognised. */
+/** Starts each random body that is long enough, followed by its serial, so that the meter can spot it in a write. */
 export const TAG = Buffer.from([0xb0, 0xd1, 0xe5, 0x7a, 0x96, 0x0f]);
 export const TAGGED_BYTES: number = TAG.length + 4;
 

@@ -1,4 +1,4 @@
-// Puts the engine's calls into the terms of a history. What a failure means depends on the trouble beneath it.
+// Turns the engine's calls into the events of a history. What a failed call means depends on the disk's `Trouble`.
 import type { spec } from "../../../model/index.js";
 import type { Call, Checker } from "../../history/index.js";
 import { type EngineCall, isPending } from "../../promises/calls.js";
@@ -15,8 +15,8 @@ export function passTime(checker: Checker, clock: spec.Span | undefined, writes 
 }
 
 /**
- * With `isCutOff` the process is about to stop. Otherwise only takes may be in flight, and they have taken nothing.
- * `clock` is all that the wall clock has read since the log began.
+ * Adds the logged calls to `checker`. With `isCutOff` the process is about to stop. Otherwise only takes may be in
+ * flight, and they have taken nothing. `clock` spans the wall clock's readings since the log began.
  */
 export function feed(
   checker: Checker,
@@ -112,7 +112,7 @@ export function answerOf(call: EngineCall, trouble: Trouble): spec.Answer {
       return { outcome: "done", revived: trouble.isDamaged ? undefined : call.value };
     case "bury":
     case "requeue":
-      // It can fail only in the paging that follows it.
+      // These always take effect: only the paging that follows them can fail.
       return { outcome: "done" };
     default:
       return { outcome: call.value ? "done" : "refused" };

@@ -1,4 +1,5 @@
-// Plays the application: makes the calls, logs what comes back, and abuses every buffer that it is allowed to.
+// Acts as the application: makes the calls and logs the answers. It overwrites every buffer and array that the API lets
+// it reuse, to expose an engine that keeps one.
 import type { Delivery, Queue } from "../../../impl/index.js";
 import {
   type Delivered,
@@ -27,9 +28,9 @@ export class Client {
   /** Since the last idle moment. */
   log: LogEntry[] = [];
   readonly held = new HeldDeliveries();
-  /** Once the calls made so far have taken effect. Lowest first. */
+  /** The ids that are dead once the calls made so far have taken effect, lowest first. */
   dead: readonly number[] = [];
-  /** Those in the log, but for the takes. */
+  /** The calls in `log`, without the takes. */
   calls: EngineCall[] = [];
   private shared = new AbortController();
 

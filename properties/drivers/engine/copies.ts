@@ -12,7 +12,7 @@ const NOTHING_UNSYNCED = { sectors: "none", lengths: "none", names: "none" } as 
 /** Copies of a larger queue would be slow, so it is left to the trace's own crashes. */
 const isSmall = ({ client }: Session): boolean => messagesIn(client.queue.stats()) <= MOST_FOLLOWED;
 
-/** Checks the acks whose deadlines pass during `passTime`. */
+/** Runs `passTime`, then checks that a kill would not undo the acks whose write deadline passed meanwhile. */
 export async function checkDeadlines(
   rig: Rig,
   session: Session,
@@ -26,7 +26,7 @@ export async function checkDeadlines(
   rig.count("deadlines of acks checked");
 }
 
-/** With all done but a stalled operation, the disk must hold all that the answers so far have promised. */
+/** While one operation is stalled and all others are done, a power loss must keep all that has been confirmed. */
 export async function checkStalled(rig: Rig, session: Session, options: TraceOptions): Promise<void> {
   if (rig.simulated.stalledOperations.length === 0 || rig.trouble.isDamaged || !isSmall(session)) return;
   const copy = copyOf(rig.simulated.image({ by: "power", seed: 0, survival: NOTHING_UNSYNCED }), rig.directory);

@@ -1,4 +1,4 @@
-// Counts the goals of each promise, and the moves between lanes, as runs reach them.
+// Counts how often runs reach each coverage goal and each move between lanes.
 import { HANDOVERS, STATES, type State } from "../../../model/index.js";
 import { GOALS as PROMISE_GOALS } from "../../promises/index.js";
 import { isTroubled, type Observation } from "../../promises/observation.js";

@@ -3,7 +3,7 @@ import type * as model from "../../../model/index.js";
 import type { EngineCall } from "../../promises/calls.js";
 import { storedBytes } from "../../promises/observation.js";
 
-/** What a step came to, for its row in a replay and for the coverage counts. */
+/** What a step did, for its row in a replay and for the coverage counts. */
 export class Effects {
   readonly handovers: model.Handover[] = [];
   readonly reads = { body: 0, index: 0 };
@@ -13,7 +13,7 @@ export class Effects {
   readonly delivered: number[] = [];
   readonly errors: string[] = [];
 
-  /** For a call that has ended. The size of each body whose id it tells goes into `sizes`. */
+  /** Records a call that has ended, and adds the size of each message that it names to `sizes`. */
   note(call: EngineCall, sizes: Map<number, number>): void {
     if (call.error instanceof QueueError && call.kind !== "take")
       this.errors.push(`${call.kind} gave ${call.error.code}`);

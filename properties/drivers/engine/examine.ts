@@ -27,7 +27,10 @@ export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceO
     return copy;
   }
 
-  /** What a command has done must outlast a power loss. That is not tried after a kill, which leaves unsynced messages. */
+  /**
+   * Checks that the command's result survives the step's crash. A kill is not followed by a power loss, which could
+   * drop the unsynced messages that the kill left.
+   */
   async function change(claim: Claim, after: Partial<Delivered>[], command: (disk: varq.Disk) => Promise<unknown>) {
     const copy = await run(claim, command);
     copy.crash(crashOf(step));
@@ -70,7 +73,7 @@ export async function examine(rig: Rig, step: StepOf<"examine">, options: TraceO
 
 const idsOf = (messages: ReadonlySet<Delivered>): number[] => [...messages].map(({ id }) => id);
 
-/** As it is once imported or revived. */
+/** The message as it should be after an import or a revival. */
 function asNew({ body, headers, publishedAt, state, dueAt }: Delivered): Partial<Delivered> {
   return {
     body,

@@ -1,10 +1,12 @@
-// Damage at rest. A refused open destroys nothing if undoing the damage brings every message back.
+// Damages a closed file, and can undo that. An open that refuses the damage must leave every message recoverable.
 import { damageFile, type SimulatedMachine } from "../../disk/index.js";
 import { FAULTS } from "../../promises/faults.js";
 import { Violation } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
 
-/** With damage that an earlier open let pass, which messages exist is hidden. It cannot be undone, so the trace ends. */
+/**
+ * Ends the trace with no failure: the queue refused damage that an earlier open had let pass, so it cannot be undone.
+ */
 export class Refused extends Error {}
 
 export class Harm {
@@ -23,18 +25,19 @@ export class Harm {
     this.harmed = this.content();
   }
 
-  /** Once an open has refused it. */
+  /** Called after an open has refused the damage. */
   undo(wasTorn: boolean): void {
     const left = this.content();
     if (left && this.harmed && !left.equals(this.harmed)) {
       if (!wasTorn)
         throw new Violation(FAULTS.destroysNothing, `the damaged ${this.path} is left as it was`, "it is changed");
-      // The open may have cut off what a crash tore. If it cut more, the messages are missed once the bit is back.
+      // The open may have cut off a torn write, so only flip the bit back. If it cut off more, the next open will show
+      // the loss.
       const at = (this.damage.at ?? 0) % this.intact.length;
       if (at < left.length) damageFile(this.machine, this.path, { ...this.damage, at });
       return;
     }
-    // If the open deleted the file, it must have had no need of it.
+    // A file that the open deleted is not restored: the queue must be able to do without it.
     if (left || !this.harmed) this.machine.replaceFile(this.path, this.intact);
   }
 

@@ -6,7 +6,7 @@ import { damagedOf, deliveredOf } from "./shown.js";
 /** Up to this many ids are cut out of the list one by one, which beats a pass over it. */
 const FEW = 8;
 
-/** The deliveries that the application knows it holds, with the bodies that it has scribbled on. */
+/** The unacked deliveries. Their bodies are overwritten on receipt, and checked to be unchanged on release. */
 export class HeldDeliveries {
   private readonly bodies = new Map<number, Buffer | undefined>();
   private list: number[] = [];

@@ -19,7 +19,7 @@ import { afterStop, type Ending, endedAgain, endingAtRest, judgeSurvivors } from
 import type { CrashStep, Rig } from "./rig.js";
 import { Session } from "./session.js";
 
-/** Opens that a fault may spoil before the disk is healed. */
+/** How many opens may fail before the disk is healed. */
 const SPOILED_OPENS = 3;
 
 export function settingsOf(options: TraceOptions): Settings {
@@ -31,13 +31,13 @@ export class Lifecycle {
   session: Session | undefined;
   /** Messages offered so far. */
   serial = 0;
-  /** Up to this serial, one flipped bit cannot pass for a torn write. */
+  /** Up to this serial, the queue must report a flipped bit as damage, not drop it as a torn write. */
   provenThrough = -1;
   options: TraceOptions = {};
   private ended = endingAtRest("close");
   private largestSegmentBytes = 0;
   private opens = 0;
-  /** Done since the last open that succeeded. */
+  /** The damage done since the last open that succeeded. */
   private harm: Harm | undefined;
   private hasOlderHarm = false;
   private needsRealCopy = false;
@@ -75,7 +75,7 @@ export class Lifecycle {
     session?.checkOutcomes(effects);
     this.needsRealCopy ||= realCopy;
     this.changeOptions(options);
-    // What a failing disk or earlier damage has left of the proofs is not known.
+    // After a fault or earlier damage, `provenThrough` cannot be trusted, so no bit is flipped.
     if (flip === undefined || session === undefined || rig.struck > 0 || isTroubled(rig.trouble)) return;
     this.damage({ kind: "flip", ...flip });
     this.ended = { ...this.ended, provenThrough: this.provenThrough };
@@ -185,7 +185,7 @@ export class Lifecycle {
     this.rig.count("damage refused, then undone");
   }
 
-  /** A repair of one flipped bit may lose messages, and says which. It may not bring any back. */
+  /** A repair of one flipped bit may lose messages, and says which. It may not bring back any that were removed. */
   private async judgeRepair(): Promise<void> {
     const copy = copyOf(this.rig.machine, this.rig.directory);
     const repair = record({}, () => copy.settle(repairQueue(this.rig.directory, copy.spawn())));

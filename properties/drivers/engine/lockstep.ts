@@ -1,4 +1,4 @@
-// Keeps model/lanes in step with the engine, and compares the two at each idle moment.
+// Runs model/lanes alongside the engine, and compares the two whenever the disk is idle.
 import * as model from "../../../model/index.js";
 import type { Delivered } from "../../promises/calls.js";
 import { unpagedBytes } from "../../promises/memory.js";
@@ -15,13 +15,13 @@ export const MOST_FOLLOWED = 4096;
 export class LaneFollower {
   /** Undefined while the engine's lanes are not known. */
   lanes: model.Queue | undefined;
-  /** The engine at the moment of `lanes`. */
+  /** The engine's stats when `lanes` was last updated. */
   stats: Observation["stats"] | undefined;
-  /** What the open left out of the five lanes. */
+  /** The ids that the open did not put in the five lanes. */
   private readonly parkedAtOpen: ReadonlySet<number>;
   private highestDelivered = -1;
 
-  /** From all that an open recovered. */
+  /** `recovered` is all that the open found. */
   constructor(recovered: model.spec.Queue, pageEntries: number, stats: Observation["stats"], effects: Effects) {
     const live = spec.liveEntries(recovered).sort((a, b) => a.message.serial - b.message.serial);
     const sure = live.filter(
@@ -42,7 +42,7 @@ export class LaneFollower {
     this.lanes = effects.add(model.restart(unpaged));
   }
 
-  /** `taken` went to takes. */
+  /** `taken` are the deliveries to waiting fetches and consumers. */
   follow(seen: Observation, taken: readonly Delivered[], effects: Effects): Lockstep | undefined {
     const { before, stats, published, delivered } = seen;
     const { lanes: start, stats: earlier } = this;
@@ -84,7 +84,7 @@ export class LaneFollower {
     return this.lanes && { lanes: this.lanes };
   }
 
-  /** All that the queue holds, as if nothing had been paged. Undefined if its count leaves open what is ready. */
+  /** The queue's messages, as if nothing had been paged. Undefined if the counts do not show which are ready. */
   private plainLanes({ states: [state = spec.EMPTY], settings, stats }: Observation): model.Queue | undefined {
     const entries = spec.readyByCount(state, stats.ready);
     if (entries === undefined || spec.maybeDelayed(state).length > 0) return undefined;

@@ -24,10 +24,13 @@ export function ioSince(before: Io, now: Io): Io {
   };
 }
 
-/** Counts at the disk interface, so that no cost is taken on the engine's word. It knows nothing of the file format. */
+/**
+ * Counts I/O at the disk interface, so that no cost check relies on the engine's own stats. It does not know the file
+ * format.
+ */
 export class Meter {
   readonly io = { ...NO_IO };
-  /** Of the queue's owner. */
+  /** What the process that owns the queue has open or in flight now. */
   live = { transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
@@ -35,13 +38,15 @@ export class Meter {
   private readonly bodiesAt = new Map<string, "own" | "stale" | "reused">();
   private timersInARow = 0;
 
-  /** For each moment that the disk falls idle. */
+  /** Called whenever the disk falls idle. */
   noteIdle(): void {
     this.requireNoSpin();
     this.timersInARow = 0;
   }
 
-  /** For when a body holds a copy of another, which would pass for a second write of it. */
+  /**
+   * Stops counting rewrites. Needed once a body holds a copy of another, which would look like a second write of it.
+   */
   stopFindingBodies(): void {
     this.placeOfBody = undefined;
   }
@@ -146,7 +151,7 @@ export class Meter {
     };
   }
 
-  /** A loop that stays in the promise queue cannot be stopped from outside. If it sets timers, this throws into it. */
+  /** An endless loop of promises cannot be interrupted from outside. If it sets timers, this throws inside it. */
   private requireNoSpin(): void {
     requireAtMost(FAULTS.noHang, "timers set in one call", MOST_TIMERS_IN_A_ROW, this.timersInARow);
   }

@@ -89,7 +89,7 @@ const CALLS_AFTER_CLOSE: readonly Misuse[] = [
 ];
 
 async function refuse(rig: Rig, { client, state }: Session, misuse: Misuse): Promise<void> {
-  // Time may pass, and give a waiting consumer the head.
+  // The head's id serves as an unknown one, unless time passing could deliver it to a waiting consumer.
   const unknown = (state.isTimed ? undefined : spec.headId(state)) ?? spec.highestId(state) + 2 ** 20;
   const ids = { held: client.held.ids[0] ?? unknown, dead: client.dead[0] ?? unknown, unknown };
   const outcome = record({}, async () => (await misuse.call(client.queue, ids)) ?? true);

@@ -1,5 +1,5 @@
-// Brings the model's lanes to the engine's shape. How much to page is the engine's choice, so the quota is read
-// off its stats; where each paged message must then be is the model's.
+// Pages the model to match the engine. The engine may choose how much to page, so the quota comes from its stats. The
+// model then decides which lane each paged message must be in.
 import * as model from "../../../model/index.js";
 import { describeShape, LANES, type Shape } from "../../promises/lanes.js";
 import { requireEqual, Violation } from "../../promises/violation.js";
@@ -40,22 +40,22 @@ export function findPaging(queue: model.Queue, stats: Shape): model.Step | undef
   return undefined;
 }
 
-/** Gives the nearest that the model comes, too. */
+/** Gives the closest shape that the model can reach, and the violation to report. */
 export function laneMismatch(queue: model.Queue, stats: Shape): [model.Step, Violation] {
   const nearest = model.page(queue, quotaFor(queue, stats));
   return [nearest, new Violation(LANES.asModelled, describeShape(shapeOf(nearest.next)), describeShape(stats))];
 }
 
 /**
- * Deals the model's messages into lanes of the engine's sizes, when it is not known which of several calls paged.
- * Undefined while the counts leave open which message is in which state.
+ * Splits the model's messages into lanes of the engine's sizes, for when it is not known which of several calls paged.
+ * Undefined if the counts do not show which message is in which state.
  */
 export function adoptLanes(queue: model.Queue, stats: Shape): model.Queue | undefined {
   const { lanes, heldInRam, states } = stats;
   const ready = [...model.ready({ ...queue, returned: [] })];
   const take = (lane: model.Lane, inRam: boolean, indexed: boolean): model.Messages =>
     place(ready.splice(0, lanes[lane]), inRam, indexed);
-  // Of the bodies that were held in RAM, all or none must be left.
+  // The count shows which held bodies are in RAM only if all or none of them were paged out.
   const held = (messages: model.Messages): model.Messages => (heldInRam > 0 ? messages : place(messages, false, false));
   const [returned, unacked, parked] = [held(queue.returned), held(queue.unacked), held(queue.parked)];
   if (returned.concat(unacked, parked).some(({ persistent, inRam }) => !persistent && !inRam)) return undefined;

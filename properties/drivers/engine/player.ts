@@ -24,7 +24,7 @@ import { spell } from "./shown.js";
 
 const DRAIN_BATCH = 256;
 const REDELIVERED = 4;
-/** These show whether an open found the right size for each body. */
+/** Values of `maxBytes`. Batches this small show whether an open recovered the right size for each body. */
 const BOUNDED_BATCHES = [60, 1000];
 const MOST_HEADER_BYTES = 2 ** 16;
 
@@ -58,7 +58,7 @@ export class Player {
     }
   }
 
-  /** Ends every trace, so that harm which is still hidden comes out. */
+  /** Runs at the end of every trace, to expose bugs that its steps caused but did not observe. */
   async playClosingChecks(): Promise<void> {
     const { rig, lifecycle } = this;
     for (let crash = rig.disarmOne(); crash; crash = rig.disarmOne()) {
@@ -68,7 +68,7 @@ export class Player {
     await this.settle(session);
     if (rig.machine instanceof RealMachine) checkPrivateFiles(rig.machine, rig.directory);
     else rig.machine.heal();
-    // The first may only report what failed earlier.
+    // The first flush after a fault may only report that fault.
     if (isTroubled(rig.trouble)) await this.perform({ op: "flush" });
     await this.perform({ op: "flush" });
     await this.perform({ op: "requeue", count: REDELIVERED });
@@ -91,7 +91,7 @@ export class Player {
 
   private async perform(step: Step): Promise<void> {
     const { rig, lifecycle } = this;
-    // These come before the first open, so that a trace can strike the creation of the queue.
+    // These steps do not open the queue, so that a trace can put a crash or a fault in its creation.
     if (step.op === "crash") return step.after === undefined ? rig.crashNow(step) : rig.arm(step);
     if (step.op === "fault") return rig.simulated.arm(step);
     if (step.op === "heal") return rig.simulated.heal();
@@ -184,7 +184,7 @@ export class Player {
     await this.rig.idle(ms);
     if (session.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
     const [first] = session.client.calls;
-    // A confirmed write proves all that was on the disk before it began.
+    // Once a publish is confirmed, damage to any earlier message can no longer look like a torn write.
     const proving = first?.kind === "publish" && first.value ? first.messages[0] : undefined;
     if (proving?.persistent) this.lifecycle.provenThrough = proving.serial - 1;
     this.rig.waitedMs += ms;
@@ -200,7 +200,7 @@ export class Player {
   private async drain(session: Session): Promise<void> {
     const { delivered } = this.effects;
     await this.settle(session);
-    // A fetch that a fault spoils ends the drain, since the fault may last for ever.
+    // A fetch that fails ends the drain, since the fault may never end.
     for (let before = -1; delivered.length > before; ) {
       before = delivered.length;
       await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });

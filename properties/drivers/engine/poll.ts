@@ -7,10 +7,10 @@ import { Violation } from "../../promises/violation.js";
 import type { Rig } from "./rig.js";
 import type { Session } from "./session.js";
 
-/** Each takes a millisecond on the engine's clock, so that an engine may go by either the count or the time. */
+/** Each call advances the engine's clock by 1 ms, so that the engine may yield by a count of calls or by time. */
 const MOST_CALLS = 5000;
 
-/** Those that need an empty queue come last. */
+/** The last `NEED_EMPTY` of these do nothing only if the queue is empty. */
 const IDLE_CALLS: readonly (readonly [string, (queue: Queue, memoryLimit: number) => Promise<unknown>])[] = [
   ["flush()", (queue) => queue.flush()],
   ["setMemoryLimit()", (queue, memoryLimit) => queue.setMemoryLimit(memoryLimit)],
@@ -26,7 +26,7 @@ const NEED_EMPTY = 3;
 export async function poll(rig: Rig, session: Session, nth: number): Promise<void> {
   const { queue } = session.client;
   if (isTroubled(rig.trouble)) return;
-  // Time passes here, and may move messages.
+  // The loop advances the clock, which could make messages fall due or expire.
   if (session.state.isTimed) return;
   const choices = queue.stats().ready === 0 ? IDLE_CALLS : IDLE_CALLS.slice(0, -NEED_EMPTY);
   const [name, call] = choices[nth % choices.length] as (typeof IDLE_CALLS)[number];

@@ -29,7 +29,7 @@ export class RealMachine implements Machine {
   private timers: { dueMs: number; run(): void }[] = [];
   private escaped: unknown[] = [];
   private tasks = 0;
-  /** Rises at each kill. Whatever an earlier process asked for never comes back to it. */
+  /** Rises at each kill. The calls and timers of an earlier generation never complete. */
   private generation = 0;
 
   get wallMs(): number {

@@ -1,4 +1,4 @@
-// Has what a reopened queue holds judged by how the process before it ended.
+// Checks what a reopened queue holds, given how the previous process ended.
 import { spec } from "../../../model/index.js";
 import { Checker } from "../../history/index.js";
 import { checkAcksWritten, type TimedAck } from "../../promises/at-least-once.js";
@@ -8,16 +8,16 @@ import { isTroubled, NO_TROUBLE, type Trouble } from "../../promises/observation
 
 /** All that is needed to judge the next open. */
 export interface Ending {
-  /** It has been told all but the stop. Never changed. */
+  /** Has the whole history except the stop. Fork it before adding to it. */
   readonly checker: Checker;
-  /** The worst that has happened since. A close that meets trouble is as good as a kill. */
+  /** The worst stop since the last successful open. A close on a failing disk counts as a kill. */
   readonly by: spec.StopCause;
   readonly trouble: Trouble;
   /** A failing disk or damage may have cost counts of deliveries. */
   readonly mayForget?: boolean;
   /** Only a power loss can undo these. */
   readonly overdueAcks: readonly TimedAck[];
-  /** Given if the files were damaged after a crash. Past this serial, the damage may pass for a torn write. */
+  /** Given if the files were damaged after a crash. Past this serial, the damage may look like a torn write. */
   readonly provenThrough?: number | undefined;
 }
 
@@ -29,7 +29,7 @@ export function endedAgain(ending: Ending, by: "kill" | "power"): Ending {
   return { ...ending, by: ending.by === "power" ? "power" : by };
 }
 
-/** What the next open owes. */
+/** A checker that has seen the stop, and so holds the states that the next open may find. */
 export function afterStop({ checker, by, provenThrough, mayForget }: Ending): Checker {
   const stopped = checker.fork();
   requireHolds(stopped.add({ kind: "stop", by, provenThrough, mayForget }));

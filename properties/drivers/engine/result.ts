@@ -25,7 +25,7 @@ export interface IoCounts {
 /** What one step did. At a failure, `model` is what was expected and `stats` what the engine had. */
 export interface Row {
   readonly stepIndex: number;
-  /** Absent while calls are in flight or the disk is failing, when only the order is modelled. */
+  /** Absent while calls are in flight or the disk is failing: then only the spec is checked, not the lanes. */
   readonly model?: Queue | undefined;
   readonly handovers: readonly Handover[];
   readonly sizeOf: (id: number) => number;
@@ -44,7 +44,7 @@ export interface Row {
 export interface RunSettings {
   /** Called after each step, the failing one included. The closing checks have a row only if they fail. */
   readonly onRow?: ((row: Row) => void) | undefined;
-  /** Gives each row a `sight`. */
+  /** Adds to each row the detail that the viewer shows, as `sight`. */
   readonly isWatched?: boolean;
 }
 
@@ -61,7 +61,7 @@ export interface Finding {
   readonly failure: Failure;
 }
 
-/** What one seed of a profile came to. The finding is not yet shrunk. */
+/** The result of one seed of a profile. The finding is not yet shrunk. */
 export interface SeedResult {
   readonly counts: Counts;
   readonly finding?: Finding | undefined;

@@ -1,12 +1,15 @@
-// Takes the calls between two idle moments through model/lanes, with no paging. The history checker has judged their
-// answers, so only the lanes are at stake.
+// Replays on model/lanes, with no paging, the calls made between two idle moments. The history checker has already
+// checked their answers, so this only works out the lanes.
 import * as model from "../../../model/index.js";
 import type { Delivered, EngineCall } from "../../promises/calls.js";
 import { includes, type Observation, storedBytes } from "../../promises/observation.js";
 
 const { spec } = model;
 
-/** `taken` went to takes. Undefined if the answers and the counts leave open what time did among the calls. */
+/**
+ * `taken` are the deliveries to waiting fetches and consumers. Undefined if the answers and counts do not show when,
+ * among the calls, messages expired or fell due.
+ */
 export function retrace(start: model.Queue, seen: Observation, taken: readonly Delivered[]): Retracing | undefined {
   const { calls, before, stats } = seen;
   const expired = stats.expired - before.expired;
@@ -59,7 +62,7 @@ export class Retracing {
     }
   }
 
-  /** Gives whether all that happened is accounted for. */
+  /** Returns whether the replay explains every delivery, expiry and due message. */
   finish(fellDue: number, { states: [state = spec.EMPTY, other] }: Observation): boolean {
     this.serveTakes();
     for (const { id } of this.takes) this.deliver(id);
@@ -71,7 +74,7 @@ export class Retracing {
       .filter((entry) => parked.has(spec.idOf(state, entry) ?? -1))
       .sort((a, b) => Number(spec.mayWait(state, a)) - Number(spec.mayWait(state, b)));
     const count = fellDue - this.fellDue;
-    // If the clock went back, some may be due or not, and the count must tell which.
+    // If the clock went back, some messages may or may not be due. The count must show that all of those are, or none.
     const sure = due.filter((entry) => !spec.mayWait(state, entry)).length;
     if (other || (count !== sure && count !== due.length)) return false;
     this.fellDue = fellDue;
@@ -82,7 +85,7 @@ export class Retracing {
     return !this.isLost;
   }
 
-  /** A take may have had the head at any time that it was the head, so the first chance is as good as any. */
+  /** It is not known when a take got its message, so it is served as soon as that message is the head. */
   private serveTakes(): void {
     for (let head = model.head(this.queue); head; head = model.head(this.queue)) {
       const { id, attempts } = head;
@@ -93,7 +96,7 @@ export class Retracing {
     }
   }
 
-  /** A take may have had a message once it fell due, or once those before it had expired. */
+  /** Returns `ids`, after delivering any that a take must have got once it fell due or older messages expired. */
   private held(ids: readonly number[]): readonly number[] {
     for (const id of this.takes.length > 0 ? ids : []) {
       const at = this.takes.findIndex((one) => one.id === id);
@@ -116,7 +119,7 @@ export class Retracing {
     if (fetched.delivery) this.fetchedAs.push(fetched.delivery.state);
   }
 
-  /** It costs what a delivery and an ack do. */
+  /** An expiry is modelled as a fetch and an ack, since it costs the same reads. */
   private expire(): void {
     const fetched = model.fetch(this.queue);
     this.expiredLeft--;

@@ -1,4 +1,4 @@
-// The machine under a trace, with the crashes that are armed on it and the harm that has been done to it.
+// The machine that a trace runs on, with its armed crashes and a record of its faults and damage.
 import type { Disk } from "../../../impl/index.js";
 import { type Crash, Hang, type Operation, SimulatedMachine } from "../../disk/index.js";
 import type { Delivered, Settled } from "../../promises/calls.js";
@@ -16,17 +16,17 @@ import type { Counts } from "./result.js";
 
 export type CrashStep = Omit<StepOf<"crash">, "op">;
 
-/** Unwinds the step that a crash has cut off. Not an `Error`, whose stack would be taken for nothing. */
+/** Thrown to unwind the step that a crash cut off. Not an `Error`, to save capturing a stack that nobody reads. */
 export class Crashed {
   constructor(readonly crash: CrashStep) {}
 }
 
-/** Told of all that a person would want to see of a run. */
+/** Receives the events of a run, for the viewer. */
 export interface Watcher {
   onCall(entry: LogEntry): void;
   onOpen(open: Settled<unknown>, isEnd: boolean): void;
   onOperation(operation: Operation): void;
-  /** Just before it strikes. */
+  /** Called just before the crash takes effect. */
   onCrash(crash: CrashStep, during: Operation | undefined): void;
   onDamage(path: string, damage: Pick<StepOf<"damage">, "kind">): void;
   onRecovery(ended: Ending, found?: readonly Delivered[]): void;
@@ -35,11 +35,11 @@ export interface Watcher {
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
 
 function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
-  // A disk that refuses to overwrite owes less than one that is merely full.
+  // A disk that refuses even overwrites counts as failing too, so the promises for a full disk do not apply.
   if (fault === "refusedWrite") return { ...trouble, wasFull: true, hasFailed: true };
   if (error === "ENOSPC") return trouble.wasFull ? trouble : { ...trouble, wasFull: true };
   if (fault === "flippedRead") return { ...trouble, isDamaged: true };
-  // An error with no fault behind it is the engine's own doing, and excuses nothing.
+  // An error that no fault caused is the engine's own, and excuses no failure.
   if (error === undefined || fault === undefined) return trouble;
   const hasBroken = trouble.hasBroken || fault !== "tooManyFiles";
   const mayHaveStopped = trouble.mayHaveStopped || (fault !== "tooManyFiles" && fault !== "failedRead");
@@ -55,7 +55,7 @@ export class Rig {
   /** Operations that a fault has struck, harmless ones included. */
   struck = 0;
   failures = 0;
-  /** Times that a closed file was harmed. */
+  /** How many times a closed file was damaged. */
   damages = 0;
   /** Operations that found no room. */
   refusals = 0;
@@ -70,9 +70,9 @@ export class Rig {
   private troubleSoFar = NO_TROUBLE;
   private logRead = 0;
   private stallMs = 0;
-  /** An open has had room to set a reserve aside. */
+  /** Some open has had room to reserve space against a full disk. */
   private hasReserve = false;
-  /** Times that the disk has filled since the last open that had all the room it wanted. */
+  /** How many times the disk has filled since the last open on a disk that was not full. */
   private fills = 0;
   private crashed: CrashStep | undefined;
   private countdown: { left: number; done(): void } | undefined;
@@ -112,7 +112,9 @@ export class Rig {
     return this.troubleSoFar;
   }
 
-  /** The reserve covers one full disk; a second may have taken the space that it freed. */
+  /**
+   * Whether the promises for a full disk apply. The reserve covers one filling; a second may use up the space it freed.
+   */
   get isOnlyFull(): boolean {
     const { wasFull, hasFailed, isDamaged } = this.trouble;
     return wasFull && !hasFailed && !isDamaged && this.hasReserve && this.fills === 1;
@@ -133,10 +135,10 @@ export class Rig {
     this.troubleSoFar = { ...this.trouble, isDamaged: true };
   }
 
-  /** A new process, which starts with a clean slate but for damage. */
+  /** Starts a new process, and forgets all trouble except damage. */
   spawn(): Disk {
     this.troubleSoFar = { ...NO_TROUBLE, isDamaged: this.trouble.isDamaged };
-    // Afresh for each process, so that a recovery runs alike here and on an image of this machine.
+    // Reseed for each process, so that a recovery runs the same way here and on a crash image of this machine.
     if (this.machine instanceof SimulatedMachine) this.machine.shuffle(this.trace.seed);
     return this.meter.watch(this.machine.spawn());
   }
@@ -196,7 +198,7 @@ export class Rig {
     this.armed.push({ crash, left: crash.after ?? 0 });
   }
 
-  /** A crash that is armed and has not struck. */
+  /** Removes and returns a crash that is armed and has not struck. */
   disarmOne(): CrashStep | undefined {
     return this.armed.shift()?.crash;
   }

@@ -29,7 +29,7 @@ export function browseAll(queue: Queue, state: spec.State, into?: Delivered[]): 
   return collect(queue.browse({ from: state }), state, into);
 }
 
-/** Adds to `into` as it goes, since damage is told only at the end. */
+/** Adds to `into` as it goes, so the caller keeps the messages if damage makes the iterator throw at the end. */
 export async function collect(
   messages: AsyncIterable<StoredMessage>,
   state: spec.State,

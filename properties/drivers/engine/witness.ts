@@ -1,4 +1,4 @@
-// Watches a run on the engine for a person to read. A run that nobody watches has no witness.
+// Records the events of a run on the engine, for the viewer. Used only with `isWatched`.
 import { posix } from "node:path";
 import { QueueError, type QueueStats } from "../../../impl/index.js";
 import type { spec } from "../../../model/index.js";
@@ -31,13 +31,15 @@ const HARMS: Readonly<Record<string, string>> = {
 };
 
 export class Witness implements Watcher {
-  /** An operation's outcome is not known until after it is seen. */
+  /** Operations are described only at the end of the step, since their outcome is not known when they are recorded. */
   private seen: (Moment | { readonly kind: "operation"; readonly operation: Operation })[] = [];
   private readonly keys = new WeakMap<object, number>();
   private lastKey = 0;
   private readonly askedAt = new WeakMap<CrashStep, number>();
   private stepIndex = 0;
-  /** What the lanes were last compared with, as of the last call or step. */
+  /**
+   * The follower's stats at the last call or step. If they are still current, the lanes have not been compared since.
+   */
   private staleStats: QueueStats | undefined;
 
   constructor(
@@ -81,7 +83,7 @@ export class Witness implements Watcher {
     this.seen.push({ kind: "recovery", before: checker.states[0] as spec.Queue, found });
   }
 
-  /** Ends a step. */
+  /** Returns what was recorded during the step, and starts the next. */
   sight(): Sight {
     const { rig, lifecycle } = this;
     const { session } = lifecycle;
@@ -135,7 +137,7 @@ function describeOperation({ kind, path, position, bytes, writeThrough, fault, e
   const isDirectory = kind === "list" || kind.endsWith("Directory");
   const what = isDirectory ? `the directory \`${path}\`` : `${span}\`${shortPath(path)}\``;
   const text = `${writeThrough ? "synchronous " : ""}${VERBS[kind] ?? kind} of ${what}`;
-  // An error with no fault behind it is the engine's own doing, such as a look for a file that is not there.
+  // An error that no fault caused is normal, such as a look for a file that is not there.
   if (error === undefined || fault === undefined) return { text, fault: HARMS[error ?? fault ?? ""] };
   return { text, fault: HARMS[error] ?? `failed with ${error}` };
 }

@@ -20,7 +20,7 @@ export function heldBytes(enough = 0): number {
   }
 }
 
-/** As `heldBytes`, but what is over `enough` must last: the runtime can keep garbage alive for a moment, and a leak stays. */
+/** As `heldBytes`, but retries while over `enough`: the runtime can keep garbage for a moment, whereas a leak stays. */
 export async function lastingBytes(enough: number): Promise<number> {
   let bytes = heldBytes(enough);
   for (let pauseMs = 5; bytes > enough && pauseMs < 200; pauseMs *= 3) {

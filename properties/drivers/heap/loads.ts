@@ -8,7 +8,7 @@ const MOST_MESSAGES = 30_000;
 const SIZES = [between(1, 24), between(100, 1000), between(1100, 4000), between(5000, 200_000)];
 const flush: Step = { op: "flush" };
 
-/** Fills the queue to some share of its memory limit, takes it all, and settles most of it. */
+/** Fills the queue to some share of its memory limit, fetches it all, and acks most of it. */
 function wave(memoryLimit: number, sizes: fc.Arbitrary<number>, share: number): fc.Arbitrary<Step[]> {
   const stop = sometimes<Step>(40, { op: "restart" });
   return fc.tuple(sizes, fc.boolean(), stop, between(0, 20)).map(([size, persistent, stopped, stuck]): Step[] => {

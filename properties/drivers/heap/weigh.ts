@@ -1,4 +1,4 @@
-// Holds `memoryBytes` against the real heap. No model runs beside the engine here, since it would be weighed too.
+// Compares `memoryBytes` with the real heap. No model runs beside the engine here, since its memory would count too.
 import { openQueue, type Queue } from "../../../impl/index.js";
 import { NO_READS } from "../../../model/index.js";
 import { isPending, record } from "../../promises/calls.js";
@@ -87,7 +87,9 @@ export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Pro
   }
 }
 
-/** As a line of a server's answer is. Whoever keeps it keeps the rest too. */
+/**
+ * A slice of a 32 MiB string. V8 keeps the whole string alive with the slice, so an engine that does not copy it leaks.
+ */
 function partOfLongerText(text: string | undefined): string | undefined {
   return text?.padEnd(2 ** 25).slice(0, text.length);
 }

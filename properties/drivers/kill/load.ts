@@ -15,7 +15,7 @@ export interface Load {
 
 const PUBLISHERS = 3;
 
-/** Mostly small, so that files roll, pages are written and space is reclaimed within a short life. */
+/** Mostly small, so that files roll, pages are written and space is reclaimed before the process is killed. */
 export function drawOptions(draw: Draw): QueueOptions {
   return {
     memoryLimit: draw.among([0, 20_000, 1_000_000, undefined]),
@@ -30,7 +30,8 @@ export async function runLoad({ directory, seed, firstSerial }: Load, note: (not
   const draw = new Draw(seed);
   const largestBody = draw.among([40, 600, 600, 20_000]);
   const largestFetch = draw.among([2, 16, 64]);
-  // With a small appetite the backlog grows, so that kills find delta and index files in use.
+  // The chance that a consumer fetches. When it is low the backlog grows, so that kills find delta and index files in
+  // use.
   const appetite = draw.among([0.02, 0.2, 1]);
   let nextSerial = firstSerial;
   let nextKey = 0;

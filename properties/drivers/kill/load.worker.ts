@@ -4,7 +4,10 @@ import { lineOf } from "./notes.js";
 
 export interface Assignment extends Load {
   readonly notes: string;
-  /** The parent is told once the notes have this many lines. Counting work, not time, suits machines of any speed. */
+  /**
+   * The parent is told to kill this process once the notes have this many lines. Unlike a time, a count suits any
+   * machine.
+   */
   readonly linesToLive: number;
 }
 

@@ -1,4 +1,4 @@
-// What a process writes down for its killer: a history, with each body given by its serial and size.
+// The history that a process logs before it is killed. Each body is written as its serial and size.
 import type { Event } from "../../history/index.js";
 import { TAGGED_BYTES } from "../engine/bodies.js";
 import { bodyFor, serialOf } from "./bodies.js";

@@ -47,7 +47,7 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
       };
       const notes = await liveAndDie(worker, assignment, draw);
       for (const note of notes) if (note.kind === "start" || note.kind === "end") checker.add(note);
-      // Mostly a copy is judged, so that the next process meets what the kill left and not a clean close.
+      // Usually a copy is checked, so that the next process opens what the kill left and not a cleanly closed queue.
       const isCopied = draw.chance(2 / 3) && notes.length > 1;
       if (isCopied) await cp(directory, copy, { recursive: true });
       const recovery = await recover(isCopied ? copy : directory, drawOptions(draw));
@@ -71,14 +71,14 @@ export async function realKills(seed: number): Promise<{ counts: Counts; failure
   }
 }
 
-/** Reading the queue itself back was a delivery of each message, which lasts. */
+/** Recovery fetched every message from the queue itself, not a copy, and that raised their `attempts` for good. */
 function countDeliveries(checker: Checker, received: readonly spec.Received[]): void {
   checker.add({ kind: "start", key: 0, call: { op: "fetch", max: Infinity } });
   checker.add({ kind: "end", key: 0, outcome: "done", received });
   checker.add({ kind: "stop", by: "close" });
 }
 
-/** As one plain file, it starts several times sooner than under tsx. */
+/** A bundled worker starts several times faster than one run through tsx. */
 async function bundleWorker(root: string): Promise<string> {
   const outfile = join(root, "load.mjs");
   await build({

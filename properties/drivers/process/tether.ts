@@ -5,7 +5,7 @@ export interface Tethered {
   readonly child: ChildProcess;
   /** The last few kilobytes that it printed. */
   output(): string;
-  /** The same, and forgets it. */
+  /** As `output`, and clears it. */
   takeOutput(): string;
   running(): boolean;
   /** Resolves once the program and its process group are gone. */

@@ -11,7 +11,9 @@ const ignore = (): void => {};
 export class Cycler {
   private readonly machine = new SimulatedMachine();
   private readonly disk = this.machine.spawn();
-  /** As an application's shutdown signal does, it outlives every call and every queue. */
+  /**
+   * Never aborted. Like an application's shutdown signal, it outlives every call, so a listener left on it is a leak.
+   */
   private readonly lasting = new AbortController();
   private queue!: Queue;
   private held: number[] = [];
@@ -41,7 +43,7 @@ export class Cycler {
     await this.settle();
   }
 
-  /** Ends the waits, and consumes and acks all that there is. */
+  /** Aborts the waits, then fetches and acks every ready message. */
   async empty(): Promise<void> {
     for (const waiter of this.waiters.splice(0)) waiter.abort();
     const { ready } = this.queue.stats();
@@ -49,7 +51,7 @@ export class Cycler {
     if (this.held.length > 0) this.queue.ack(this.held.splice(0));
   }
 
-  /** Leaves the messages that it holds unacked, for as long as the queue is open. */
+  /** Forgets the messages that it holds, so that they stay unacked for as long as the queue is open. */
   abandon(): void {
     this.held = [];
   }
@@ -123,7 +125,7 @@ export class Cycler {
     }
   }
 
-  /** One that asks for over a thousand messages stands for the whole run, so there is only ever one of those. */
+  /** A consumer of over 1000 messages is meant to last the whole run, so later cycles do not start another. */
   private async consume(count: number): Promise<void> {
     const isStanding = count > 1000;
     if (isStanding && this.hasStandingConsumer) return;

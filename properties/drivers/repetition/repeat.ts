@@ -1,4 +1,4 @@
-// The cost of repetition. It is measured in a process of its own.
+// Checks that repeating calls leaks no memory and does not get slower. It measures in a child process.
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
@@ -18,7 +18,7 @@ const CLAIMS = {
 /** Of CPU time. A run that holds takes about a second. */
 const LONGEST_SECONDS = 60;
 
-/** Optimised code does not count all of its calls, and code that is compiled late would pass for a leak. */
+/** V8 does not count every call in optimised code, and code that is compiled late would look like a leak. */
 const FLAGS = ["--no-opt", "--no-maglev", "--always-sparkplug", "--no-lazy-feedback-allocation"];
 /** These only save CPU time. */
 const THRIFTY_FLAGS = ["--single-threaded", "--min-semi-space-size=16"];

@@ -14,31 +14,33 @@ export interface Order {
 
 export interface Measured {
   readonly cycles: number;
-  /** What was seen, if the cost grows. */
+  /** A description of the growth, if any was found. */
   readonly excess?: string;
 }
 
 const SCRIPT = "varq-engine";
 
 const WARM_UP_CYCLES = 50;
-/** So that timers fire, but the queue is never idle for long. */
+/** The time that passes in each cycle: enough for timers to fire, but not for the queue to count as idle. */
 const CYCLE_MS = 10;
 /** A cycle with a reopen costs as much as this many others, and counts as that many. */
 const REOPEN_CYCLES = 5;
-/** Each is as long as all before it, so that a list which grows by doubling grows in every one. */
+/** In cycles. Each window is about as long as all before it, so an array that grows by doubling grows in every one. */
 const LEAK_WINDOWS = [100, 400, 800, 1600, 3200, 6400];
-/** What is rightly kept, such as a cache, levels off. A leak never pauses, so one quiet window this long will do. */
+/** A cache levels off, but a leak never pauses. So one window of this many cycles with no growth rules a leak out. */
 const LEAST_TELLING_CYCLES = 400;
-/** Less than one slot of a list. */
+/** Per cycle. Less than one element of an array. */
 const LEAST_LEAK_BYTES = 6;
 
-/** A cost may grow up to some bound of the engine's own, so growth must go on to the last size to count. */
+/**
+ * Numbers of cycles. A cost may grow up to a bound in the engine, so growth counts only if it lasts to the last size.
+ */
 const GROWTH_SIZES = [150, 1500, 7500];
 const PARTS = 30;
-/** Work that a cycle may add for each cycle more. One scan of the crowd, however plain, adds more than this. */
+/** How much the work per cycle may rise for each extra cycle. Even the cheapest scan of the `crowd` adds more. */
 const MOST_SLOPE = 0.4;
 
-/** Written in front of this script. */
+/** repeat.ts prepends its definition to this script. */
 declare const order: Order;
 const { trace, engine } = order;
 
@@ -91,7 +93,7 @@ async function seekGrowth(): Promise<Measured> {
     await cycler.start();
     await workDone();
     const most = at === 0 ? 0 : (costs.at(-1) as number) + MOST_SLOPE * (size - (GROWTH_SIZES[at - 1] as number));
-    // The last size need not be seen through once it has cost too much, which a quadratic call makes slow.
+    // The last size stops as soon as it has cost too much, since finishing would be slow if a call is quadratic.
     const enough = at === GROWTH_SIZES.length - 1 ? most * size : Infinity;
     let work = 0;
     for (const steps of [trace.crowd ?? [], trace.steps]) {

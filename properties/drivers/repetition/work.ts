@@ -1,8 +1,8 @@
-// Counts the work of one script, as a number that no load on the machine can change: the blocks of code that V8 ran,
-// plus the items that built-in calls went over on its behalf. It alters the built-ins, so it needs a process of its own.
+// Counts one script's work in a way that the machine's load cannot affect: the blocks of code that V8 ran, plus the
+// items that built-in calls went over on its behalf. It alters the built-ins, so it needs a process of its own.
 import { Session } from "node:inspector/promises";
 
-/** Asking who called is slow, and a short list is as good as a constant. */
+/** Arrays up to this long count as constant work, since finding the caller from the stack is slow. */
 const SHORT = 64;
 
 type Cost = (list: unknown[], result: unknown, args: unknown[]) => number;
@@ -11,7 +11,7 @@ const whole: Cost = (list) => list.length;
 const made: Cost = (_, result) => (result as unknown[]).length;
 const untilFound: Cost = (list, at) => ((at as number) < 0 ? list.length : (at as number));
 
-/** Those that take a callback need no entry: its blocks are counted. */
+/** Methods that take a callback need no entry: V8 counts the callback's blocks. */
 const ARRAY_COSTS: Record<string, Cost> = {
   shift: whole,
   unshift: whole,
@@ -53,7 +53,7 @@ export async function countWorkOf(script: string): Promise<() => Promise<number>
       return result;
     };
   }
-  // A spread or a copy runs no block of the script's.
+  // A spread or a copy runs no block of the script, so count its iterations.
   for (const methods of [Array.prototype, Set.prototype, Map.prototype] as unknown as Methods[]) {
     for (const name of [Symbol.iterator, "keys", "values", "entries"]) {
       const original = methods[name] as Methods[string];

@@ -26,7 +26,7 @@ export class Clients {
     private readonly seed: number,
   ) {}
 
-  /** For a run that goes on from here. */
+  /** A copy for a run that continues from this point, after a crash. */
   fork(): Clients {
     const copy = new Clients(this.terms, this.seed);
     copy.published = this.published;
@@ -34,7 +34,7 @@ export class Clients {
     return copy;
   }
 
-  /** Gives a note on what happened, or nothing if the step is no call on a target. */
+  /** Gives a note on what happened, or undefined if the step is not a call that a target has. */
   async perform(step: Step, session: Session, client: Client): Promise<string | undefined> {
     switch (step.op) {
       case "publish":

@@ -10,13 +10,13 @@ import type { Session } from "./session.js";
 /** The names of counts. */
 export const [FAILED_SYNCS, FAILED_WRITES] = ["failed syncs", "failed writes"];
 const MOST_PLANNED_WRITES = 2 ** 16;
-/** By the `seed` of the step. */
+/** Which system calls fail, chosen by the step's `seed`. */
 const SYNC_CALLS = [["fsync", "fdatasync"], ["fsync"], ["fdatasync"]];
 const syncCallsOf = ({ seed = 0 }: StepOf<"fault">): string[] => SYNC_CALLS[seed % SYNC_CALLS.length] as string[];
 
 export const failsWrite = (step: Step): step is StepOf<"fault"> =>
   step.op === "fault" && ["full", "failedWrite", "shortWrite"].includes(step.kind);
-/** Any other fault of a write strikes once, and only in Node. */
+/** Whether the fault is made by limiting file sizes. Any other write fault strikes once, and only in Node. */
 export const limitsFiles = (step: Step): boolean =>
   failsWrite(step) && step.kind !== "shortWrite" && step.after === undefined;
 export const failsSync = (step: Step): boolean => step.op === "fault" && step.kind === "failedSync";

@@ -22,7 +22,7 @@ export async function judgeEntries(entries: readonly Entry[], setup: Setup): Pro
   return { promise: PROMISES[rule as keyof typeof PROMISES], stepIndex, expected, actual };
 }
 
-/** A message that was passed over is out of order only if it comes later. */
+/** A skipped message is out of order if it is delivered later, and lost if it never is. */
 function lostOrLate(breach: Breach, later: History): Breach {
   const { overtaken } = breach;
   const brings = (event: Event) => event.kind === "end" && event.received?.[0]?.body?.equals(overtaken?.body as Buffer);

@@ -9,7 +9,7 @@ import { count, type Setup, Stage } from "./stage.js";
 
 const LONGEST_WAIT_MS = 2000;
 
-/** What some steps came to. The answers are not judged yet. */
+/** The result of playing some steps. The answers are not checked yet. */
 export interface Played {
   readonly entries: readonly Entry[];
   /** A call threw, hung or ended the process. */
@@ -29,7 +29,7 @@ export class Player {
   /** For each kill still to come in the next recovery, the moments before it. */
   #recoveryKills: number[] = [];
   #failure: Failure | undefined;
-  /** Where the armed kill struck, until the queue is open again. */
+  /** Describes where the armed kill struck. Cleared when the queue is reopened. */
   #struck: string | undefined;
 
   constructor(
@@ -111,7 +111,7 @@ export class Player {
     await this.#stage.kill(client);
     this.#struck = undefined;
     await this.#open(client, client.stepIndex + 1, this.#recoveryKills.shift());
-    // A kill that was meant for the recovery, and whose moment did not come, strikes now.
+    // If the recovery ended before the moment of the kill that was armed for it, kill now.
     if (this.#killAfter !== undefined && !this.#failure) await this.#kill(client);
   }
 
@@ -121,7 +121,7 @@ export class Player {
     await this.#settle(client);
   }
 
-  /** The closing checks. Of many crash images each needs only to be read, so there nothing is acked. */
+  /** The closing checks. Crash images are many and only need reading, so they pass `acks` as false. */
   async #finish(client: Client, acks: boolean): Promise<void> {
     const stage = this.#stage;
     if (this.#killAfter !== undefined) await this.#kill(client);

@@ -19,35 +19,37 @@ export interface Point {
   readonly snapshot: Snapshot;
   /** How many of `Recorder.entries` come before it. */
   readonly seen: number;
-  /** And how many of `Recorder.changes`. */
+  /** How many of `Recorder.changes` come before it. */
   readonly changes: number;
-  /** What led up to it and what is not synced, without numbers, so that like points can be told from rare ones. */
+  /**
+   * A key that groups similar points: the last changes, and what is unsynced. Points with a rare key are tried first.
+   */
   readonly shape: string;
   readonly followsFault: boolean;
   /** One of the queue's calls has just returned. */
   readonly isReturn: boolean;
 }
 
-/** Past this many of one shape, ever fewer snapshots are kept. */
+/** Past this many points of one shape, snapshots are kept with a falling probability. */
 const SNAPSHOTS = 60;
 const RETURNS_AFTER_NAME = 3;
 
-/** Places a run's entries among its system calls, and keeps each point at which it could have crashed. */
+/** Merges a run's entries with its system calls, and keeps each point at which it could have crashed. */
 export class Recorder {
   /** In the order of the log, each with the time of the replica. */
   readonly entries: (Entry & { readonly time: number })[] = [];
   /** The system calls that changed the disk, each after `seen` entries. */
   readonly changes: { readonly text: string; readonly seen: number; readonly time: number }[] = [];
   readonly points: Point[] = [];
-  /** What the target changed in a way that makes no system call. */
+  /** Describes a change that the target made with no system call, if there was one. */
   unseen: string | undefined;
-  /** The replica is wrong, but for a reason that another run will not have. */
+  /** The replica differs from the real directory because of a race or a kill, so another run may match. */
   hasDiverged = false;
   failedSyncs = 0;
   failedWrites = 0;
   /** By their shapes. */
   readonly sites: Map<string, Site> = new Map();
-  /** Files that the target can change through a map. One that it never syncs is scratch: nothing is owed for it. */
+  /** Files that the target can change through a memory map. One that it never syncs is scratch, and is not checked. */
   readonly mapped: Set<number> = new Set();
   readonly #draw = new Draw(0);
   readonly #alike = new Map<string, number>();
@@ -55,7 +57,9 @@ export class Recorder {
   constructor(
     readonly replica: Replica,
     private readonly root: string,
-    /** All is made safe as the next open returns, and no crash strikes before that. */
+    /**
+     * For the `creation` waiver: no crash is tried until the next open returns, and everything then counts as synced.
+     */
     private isCreating = false,
   ) {}
 
@@ -69,7 +73,8 @@ export class Recorder {
     const place = (entry: Entry) => this.entries.push({ ...entry, time: replica.volume.time });
     let [last, shapes, isOver] = ["the start", [""], false];
     const sites = new Sites(this.sites);
-    // What upkeep has harmed, the next upkeep may mend, so the first few returns after a change of name stand apart.
+    // Counts returns since a file was created, renamed or deleted. The first few get shapes of their own, since later
+    // upkeep may repair what this upkeep broke.
     let sinceName = 0;
     let snapshot: Snapshot | undefined;
     const addPoint = (returned: string, isNeeded = false): void => {

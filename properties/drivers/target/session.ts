@@ -5,7 +5,7 @@ import type { Answer, Host } from "./host/host.js";
 import { NOT_A_TARGET } from "./host/hosts.js";
 import type { Call, Fetched } from "./host/protocol.js";
 
-/** A moment of a run. Opens and closes have entries too, though the history has no event for their start. */
+/** An event of a run. Opens and closes have entries too, though the history has no event for their start. */
 export interface Entry {
   readonly stepIndex: number;
   /** What the host wrote among its system calls, as in "end 12". */
@@ -14,20 +14,20 @@ export interface Entry {
   readonly event?: Event | undefined;
 }
 
-/** Who makes a call. */
+/** The step that makes a call. */
 export interface Client {
   readonly stepIndex: number;
-  /** For its first call. */
+  /** Its first call starts once this many file operations have finished. */
   startAfter?: number | undefined;
 }
 
-/** The armed kill's moment has come. */
+/** Thrown when a call has reached the moment of the armed kill. */
 export class Struck extends Error {}
 
 /** The call failed while a fault allowed it to. */
 export const FAILED = Symbol("failed");
 
-/** Since a hang is allowed during a fault, there is no need to be sure of one. */
+/** A hang is allowed during a fault, so a short timeout cannot cause a false failure. */
 const FAULTY_PATIENCE_MS = 500;
 
 let lastId = 0;
@@ -38,7 +38,7 @@ export class Session {
   isFaulty = false;
   /** A call hung or the process ended, so nothing more can be asked. */
   isLost = false;
-  /** Moments left until the armed kill, if there is one. */
+  /** How many moments (see host/moments.ts) are left until the armed kill, if there is one. */
   killAfter: number | undefined;
   #inFlight = 0;
 

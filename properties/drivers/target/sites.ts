@@ -1,4 +1,4 @@
-// The writes and syncs of a recorded run, as places at which another run of it can be given a fault.
+// Finds the writes and syncs of a recorded run, so that another run can inject a fault at each.
 import type { SystemCall } from "../../disk/recorded/strace-log.js";
 import type { Site } from "../../trace/generate/target-faults.js";
 import type { Entry } from "./session.js";
@@ -46,9 +46,10 @@ export class Sites {
     const after = this.#passed.get(counter) ?? 0;
     this.#passed.set(counter, after + 1);
     const strikesSooner = (this.#passed.get(`${kind} ${!isMain}`) ?? 0) > after;
-    // A planned write does not outlive its process, and a failed sync must not be followed by a reopening.
+    // Skip writes in an open, since a write fault does not carry over to a new process, and syncs in a close, since the
+    // queue must not be reopened after a failed sync.
     const isOutOfReach = kind === "write" ? this.#call === "open" : this.#call === "close";
-    // What comes before a site varies without end among calls that overlap.
+    // Overlapping calls give endless different contexts, so they all share one.
     const context = this.#steps.to > this.#steps.from ? "overlap" : [this.#call, ...this.#changes];
     const shape = `${context}: ${kind} of ${shapeOf(path)}`;
     if (strikesSooner || isOutOfReach || this.found.has(shape)) return;

@@ -19,7 +19,7 @@ export interface Setup {
   readonly terms: Terms;
   /** The parent of the queue's directory. */
   readonly root: string;
-  /** A new process for each open, which is much slower than one that has hosted other queues. */
+  /** Start a new process for each open, which is much slower than reusing one. */
   readonly isFresh: boolean;
   readonly timeoutMs: number;
   readonly boot?: Boot | undefined;
@@ -92,7 +92,7 @@ export class Stage {
     await this.#end(false);
   }
 
-  /** Ends the run here. The queue is closed all the same, so that its process can serve again, but that is not judged. */
+  /** Ends the run here. The queue is still closed, so that its process can be reused, but the close is not checked. */
   async cut(client: Client): Promise<void> {
     const { session } = this;
     if (!session) return;

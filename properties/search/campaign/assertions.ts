@@ -1,4 +1,4 @@
-// The commands as calls that reject unless the verdict is `holds`, so that a test cannot forget to look.
+// The commands as functions that reject unless the verdict is `holds`, so that a test cannot forget to check it.
 
 import type { Failure, RunResult } from "../../drivers/engine/result.js";
 import { runTrace } from "../../drivers/engine/run-trace.js";

@@ -7,7 +7,7 @@ import type { Pool } from "./pool.js";
 import { type Shard, seedsOf } from "./seeds.js";
 
 export interface Progress {
-  /** Those that finished. */
+  /** The runs that finished. */
   readonly runs: number;
   readonly counts: Counts;
   readonly seconds: number;
@@ -33,7 +33,7 @@ export interface FuzzReport extends Progress {
   readonly failure?: CampaignFailure | undefined;
 }
 
-/** Past the time budget, for the runs that are under way. */
+/** How long the runs that are under way may go on past the time budget. */
 const GRACE_SECONDS = 2;
 
 const NO_RUN = {
@@ -94,7 +94,7 @@ async function runSeeds(pool: Pool, plan: Plan, { onRun }: Observer) {
     const workers = Array.from({ length: plan.jobs }, () => work().finally(() => isOver() && resolve(false)));
     Promise.all(workers).then((each) => resolve(each.every(Boolean)), reject);
   });
-  // Otherwise the earliest run wins, not the quickest, so that the number of cores does not change the result.
+  // On the engine, report the failure that started first, not that ended first, so the number of cores does not matter.
   const [failed] = failures.sort((a, b) => a.order - b.order);
   const stoppedBy: FuzzReport["stoppedBy"] = failed
     ? "failure"

@@ -31,11 +31,11 @@ export interface Task {
   /** With none, the subject is only opened. */
   readonly work?: Work | undefined;
   readonly cutOffMs: number;
-  /** Where the watchdog leaves its `Hang`. */
+  /** The file in which the watchdog writes its `Hang`. */
   readonly hangFile: string;
 }
 
-/** With neither, the work was cut off. */
+/** With neither field, the work was cut off. */
 export interface Answer {
   readonly outcome?: Outcome;
   readonly badInput?: string;
@@ -61,7 +61,7 @@ async function perform({ choice, work }: Task, signal: AbortSignal): Promise<Ans
   }
 }
 
-/** The cut-off is timed here, so that a run which spins cannot pass for one that is only long. */
+/** The cut-off is timed in the worker, so a run that blocks the event loop is reported as a hang and not as cut off. */
 export default function answer(task: Task): Promise<Answer> {
   startWatchdog((hang) => writeFileSync(task.hangFile, JSON.stringify(hang)));
   const cutOff = new AbortController();

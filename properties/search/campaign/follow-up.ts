@@ -1,4 +1,4 @@
-// What happens to a failure once it has been seen. Nothing here can make it pass: seen once is broken.
+// Saves, shrinks and replays a failure. It stays a failure even if no replay shows it again.
 import type { Failure, Finding } from "../../drivers/engine/result.js";
 import type { Outcome } from "../../drivers/subject.js";
 import { SHRINK_SECONDS, shrink } from "../../trace/generate/shrink.js";
@@ -21,12 +21,12 @@ export interface Replays {
 export interface CampaignFailure extends Failure {
   /** The run's own seed. */
   readonly seed: number;
-  /** Absent where no trace can tell it, as with a real kill or a worker that died. */
+  /** Absent if no trace can reproduce it, as with a real kill or a worker that died. */
   readonly trace?: Trace | undefined;
   readonly file?: string | undefined;
   /** Holds what was seen, for a failure that a replay may not show again. */
   readonly historyFile?: string | undefined;
-  /** Of the saved trace. */
+  /** How often the saved trace was replayed, and how often it failed. */
   readonly replays?: Replays | undefined;
   readonly explanation?: string | undefined;
   /** Reproduces the failure. */
@@ -39,7 +39,9 @@ const REPLAY_SECONDS = 10;
 
 type Seen = Outcome & { readonly finding: Finding };
 
-/** Saves, shrinks, replays and saves again. A mishap goes into `notes`, and never loses the failure. */
+/**
+ * Saves, shrinks, replays and saves again. An error on the way goes into `notes`, and the failure is still returned.
+ */
 export async function followUp(
   run: FailedRun,
   pool: Pool,
@@ -50,7 +52,7 @@ export async function followUp(
   const again = { seed: run.seed, command: rerunCommand(plan, run.seed) };
   const { finding } = run;
   if (!finding) return { ...(run.failure as Failure), ...again, explanation: run.explanation };
-  // A failure to save is told below, if it lasts.
+  // If saving fails here, it is tried again below, and reported there.
   const unshrunk = await saveFinding(finding, plan.out).catch(() => undefined);
   onShrink?.(finding, unshrunk);
   const inquiry = new Inquiry({ ...run, finding }, pool, plan);

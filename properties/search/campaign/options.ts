@@ -28,7 +28,7 @@ export interface FuzzOptions {
   readonly target?: string | undefined;
   /** For a target: what the file system promises. Default "posix". */
   readonly fs?: FileSystem | undefined;
-  /** For a target: waivers beside its own. A saved trace keeps them. */
+  /** For a target: waivers in addition to its own. A saved trace keeps them. */
   readonly waive?: readonly Waiver[] | undefined;
   /** Where a failing trace is saved. Default `traces`. */
   readonly out?: string | undefined;
@@ -43,7 +43,7 @@ export interface Plan extends FuzzOptions {
   readonly profiles: readonly string[];
   readonly jobs: number;
   readonly out: string;
-  /** No budget was given, so the first runs may outlast `time`: a slow target must not go unjudged for it. */
+  /** No `time` was given, so the first runs may outlast the default. Otherwise a slow target would never finish one. */
   readonly finishesFirstRuns: boolean;
 }
 

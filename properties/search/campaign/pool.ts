@@ -24,7 +24,7 @@ export interface Pool {
 
 /** A target that cannot be loaded gives a `UsageError`. */
 export async function openPool({ target, fs, waive, profiles, jobs, signal }: Plan): Promise<Pool> {
-  // Workers are killed in mid-run, so all that they write goes where it can be removed for them.
+  // Workers may be killed in mid-run, so they write only under this directory, which the pool removes.
   const scratch = await mkdtemp(join(tmpdir(), "varq-fuzz-"));
   const workers = new Tinypool({
     filename: new URL(FROM_SOURCE ? "campaign.worker.ts" : "campaign.worker.js", import.meta.url).href,
@@ -37,7 +37,7 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
     minThreads: jobs,
     maxThreads: jobs,
   });
-  // A worker that dies while idle is replaced, and has no run to answer for.
+  // A worker that dies while idle is replaced, and no run has failed.
   workers.on("error", () => {});
   const longest = LONGEST_RUN_SECONDS[target === undefined ? "engine" : "target"];
   let tasks = 0;
@@ -48,7 +48,7 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
     if (hasStaleWork) await workers.recycleWorkers();
     hasStaleWork = false;
     try {
-      // A signal of its own, since the pool leaves a listener on each.
+      // A new signal for each task, since the pool never removes its listener.
       return await workers.run(task, { signal: AbortSignal.any(signal ? [signal] : []) });
     } catch (error) {
       if (signal?.aborted) return {};
@@ -61,7 +61,7 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
     const cutOffMs = 1000 * Math.min(seconds, longest);
     const hangFile = join(scratch, `hang-${tasks++}`);
     const { outcome, badInput } = await ask({ choice: { target, profiles, fs, waive }, work, cutOffMs, hangFile });
-    // Ctrl-C also reaches the processes under test, so a run that it cut short proves nothing.
+    // Ctrl-C also reaches the processes under test, so ignore the result of a run that it cut short.
     if (signal?.aborted) return undefined;
     if (badInput !== undefined) throw new UsageError(badInput);
     if (outcome) return outcome;
@@ -80,7 +80,10 @@ export async function openPool({ target, fs, waive, profiles, jobs, signal }: Pl
   return { run, close };
 }
 
-/** The engine runs in the worker. A target has processes of its own, so there the fault is the checker's. */
+/**
+ * Reports a worker that hung or died. The engine runs in the worker, so that is its bug. A target runs in other
+ * processes, so there it is the checker's.
+ */
 function blame(hang: Hang | undefined, { message }: Error, target: string | undefined): Outcome {
   const failure = hang?.failure ?? { promise: ENDS, stepIndex: 0, expected: "the run ends", actual: message };
   if (target === undefined)

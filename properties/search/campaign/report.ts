@@ -31,7 +31,7 @@ export function describeFinding({ trace, failure }: Finding, file?: string, targ
   ].join("\n");
 }
 
-/** Under a name made from its content, so that finding it twice leaves one file. Synchronous, for the watchdog. */
+/** Names the file by its content, so that finding it twice leaves one file. Synchronous, for the watchdog. */
 export function saveFindingNow({ trace, failure }: Finding, directory: string): string {
   const { version, about = `Broke this promise: ${failure.promise}.`, ...rest } = trace;
   const text = formatTrace({ version, about, ...rest });

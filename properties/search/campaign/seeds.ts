@@ -6,7 +6,7 @@ export interface Shard {
   readonly count: number;
 }
 
-/** Odd, so a campaign meets no seed twice; and large, so that campaigns 1 and 2 are not the same runs one apart. */
+/** Odd, so that a campaign repeats no seed; and large, so that campaigns 1 and 2 do not share nearly all their runs. */
 const STRIDE = 0x9e3779b1;
 
 /**

@@ -22,7 +22,7 @@ export interface Conformance {
   deliveries: number;
   /** Deliveries that RabbitMQ flagged as redelivered. */
   redeliveries: number;
-  /** The first of each recording that has one. */
+  /** The first difference in each recording that has one. */
   readonly differences: Difference[];
 }
 
@@ -105,7 +105,7 @@ function innerView(step: RecordedStep, before: model.Queue, { next, reads }: Out
     indexReads: [step.indexReads, reads.index],
   };
   if (step.op === "squeeze") {
-    // The model stops where a quota asks for more than can move, which must not pass for agreement.
+    // The model moves less than a quota if it runs out of messages, so compare what did move.
     const alphas = ({ q1, q4 }: model.Queue): number => q1.length + q4.length;
     view.acksPaged = [step.acksPaged, model.heldInRam(before).length - model.heldInRam(next).length];
     view.alphasPaged = [step.alphasPaged, alphas(before) - alphas(next)];

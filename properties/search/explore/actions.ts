@@ -95,7 +95,7 @@ export function apply(queue: model.Queue, action: Action, rules: Rules): Outcome
 export function positionAfter(position: Position, action: Action, queue: model.Queue): Position {
   const crashesLeft = position.crashesLeft - (action.op === "crash" ? 1 : 0);
   const nextId = position.nextId + (action.op === "publish" ? 1 : action.op === "restart" ? action.skippedIds : 0);
-  // Only a crash can tell what is durable from what is not.
+  // With no crashes left, durability cannot be observed, so flush to merge the states that differ only in it.
   const undurable = queue.unconfirmed.length + queue.undurableAcks.length + queue.undurablePurges.length > 0;
   return { queue: undurable && crashesLeft === 0 ? model.flush(queue).next : queue, nextId, crashesLeft };
 }

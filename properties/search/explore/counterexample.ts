@@ -1,4 +1,4 @@
-// A path through the model, told to people and saved as a trace.
+// Describes a path through the model, and turns it into a trace.
 import * as model from "../../../model/index.js";
 import type { Finding } from "../../drivers/engine/result.js";
 import type { Step } from "../../trace/schema.js";
@@ -43,7 +43,7 @@ export function findingOf({ violation, path }: Counterexample, pageEntries: numb
   for (const [at, { action, outcome }] of path.entries()) {
     const later = path.slice(at + 1).map((move) => move.action.op);
     steps.push(stepOf(action, before, outcome.next, later.includes("crash")));
-    // A quota is spent at once, but a limit would go on paging what is published next.
+    // A quota pages once, but a memory limit would go on paging later publishes, so lift it.
     if (action.op === "page" && later.includes("publish")) steps.push({ op: "squeeze", bytes: ROOMY_BYTES });
     before = outcome.next;
   }

@@ -1,4 +1,4 @@
-// What the search checks. The yardstick is model/spec, which knows nothing of lanes or paging.
+// What the search checks. The reference is model/spec, which knows nothing of lanes or paging.
 import * as model from "../../../model/index.js";
 import type { Action, Outcome, Rules } from "./actions.js";
 import { type Abstraction, type Contents, type Item, stepSpec, undurableOf } from "./refinement.js";
@@ -22,7 +22,7 @@ export const EVERY_INVARIANT: Invariants = {
   state: (queue, rules) => structure(queue) ?? draining(queue, rules),
 };
 
-/** Only what a consumer can see. Rules that are merely laid out differently pass. */
+/** Checks only what a consumer can see, so that rules with a different layout of lanes can pass. */
 export const DELIVERY_ORDER_ALONE: Invariants = {
   step: (_before, plain, action, outcome) => {
     const expected = action.op === "fetch" && stepSpec(plain, action, outcome);
@@ -106,7 +106,7 @@ function structure(queue: model.Queue): Violation | undefined {
   return lane && violation("Structure: each lane holds only its own states", `those of ${lane}`, queue[lane]);
 }
 
-/** Fetches everything, which also totals the price of each state. */
+/** Fetches every ready message, and checks the order and the total reads. */
 function draining(start: model.Queue, rules: Rules): Violation | undefined {
   const ready = model.ready(start);
   const paid = { body: 0, index: 0 };

@@ -1,4 +1,4 @@
-// Two rules from popular accounts of RabbitMQ, taken at their word. The search refutes both.
+// Two rules from popular accounts of RabbitMQ, implemented literally. The search refutes both.
 import * as model from "../../../model/index.js";
 import type { Rules } from "./actions.js";
 

@@ -112,7 +112,9 @@ class Driver {
     ];
   }
 
-  /** Bisects the limits. A lower one never pages less, so two outcomes that are one move apart hide no third. */
+  /**
+   * Bisects the memory limits. A lower one never pages less, so no outcome lies between two that are one move apart.
+   */
   private async squeezesBetween(from: Reached, low: [number, Reached], high: [number, Reached]): Promise<Reached[]> {
     if (high[0] - low[0] <= 1 || movesBetween(low[1].queue, high[1].queue) <= 1) return [];
     const bytes = Math.floor((low[0] + high[0]) / 2);

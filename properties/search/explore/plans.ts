@@ -20,7 +20,7 @@ export const REFUTING_SEARCH: Bounds = { messages: 3, pageEntries: 2, crashes: 0
 export const ENGINE_SEARCHES: readonly EngineBounds[] = [
   { messages: 2, pageEntries: 1, crashes: 0, emptyBodies: false, depth: Infinity },
   { messages: 1, pageEntries: 1, crashes: Infinity, emptyBodies: true, depth: Infinity },
-  // The least that makes every hand-over.
+  // The smallest search that makes every move between lanes.
   { messages: 3, pageEntries: 1, crashes: 0, emptyBodies: false, depth: 6 },
 ];
 

@@ -1,11 +1,11 @@
-// Shows that the lanes refine the spec: with the lanes forgotten, each of their steps is one that the spec allows.
+// Shows that the lanes refine the spec: seen as a plain list, each step of the lanes is one that the spec allows.
 import * as model from "../../../model/index.js";
 import type { Action, Outcome } from "./actions.js";
 
 const { spec } = model;
 type Entry = model.spec.Entry;
 
-/** What the two have in common. Each list is oldest first. */
+/** The part of a state that the lanes and the spec both have. Each list is oldest first. */
 export interface Contents {
   readonly ready: readonly Item[];
   readonly unacked: readonly Item[];
@@ -14,7 +14,7 @@ export interface Contents {
 }
 export type Item = Pick<model.Message, "id" | "persistent" | "empty" | "redelivered">;
 
-/** A state of the lanes, with the lanes forgotten. */
+/** A state of the lanes, and the same state in the spec. */
 export interface Abstraction {
   readonly lanes: model.Queue;
   readonly queue: model.spec.Queue;

@@ -27,7 +27,7 @@ export interface Counterexample {
 }
 
 export interface Exploration extends Tally {
-  /** Hand-overs that no transition made: the bounds are too small to say anything about them. */
+  /** Moves between lanes that no transition made: the bounds are too small to check them. */
   readonly unreached: readonly model.Handover[];
   /** States with messages in all five lanes at once. */
   readonly fullStates: number;

@@ -17,12 +17,12 @@ import { joined, lastStrike, powerLosses, type Story, type Strike, struck, type 
 
 export interface Sweep {
   readonly images: number;
-  /** It stops sooner, after a few images, once this has passed. */
+  /** The sweep stops once this has passed, but not before a few images are tried. */
   readonly ms: number;
   readonly seed?: number | undefined;
   /** Looks for this promise, with crashes like those that broke it. */
   readonly seeking?: TargetFailure | undefined;
-  /** A person will read what was lost, so it is first narrowed. */
+  /** Narrow a failing power loss to what matters, since a person will read the report. See narrow.ts. */
   readonly explains?: boolean;
 }
 
@@ -32,13 +32,15 @@ const FEWEST_IMAGES = 4;
 const FEWEST_EARLIER_IMAGES = 3;
 
 const isRebuilt = (step: Step): boolean => step.op === "crash" && step.by !== undefined;
-/** The crashes that give a recovery something to mend, or to trust that it should not. */
+/**
+ * Whether a crash leaves recovery work to do: a power loss that kept only a part, or a kill that left unsynced data.
+ */
 const leavesMess = ({ loss, left, fates }: Strike): boolean =>
   loss ? !["lost", "kept"].some((whole) => fates.every(({ outcome }) => outcome === whole)) : left.hasUnsynced;
 
 export class Attempt {
   readonly doubts: Doubts;
-  /** For the last crash. An earlier one that is swept takes its share. */
+  /** The images that the last crash may try. It is lowered if an earlier crash is swept too. */
   #images: number;
   #endMs: number | undefined;
 
@@ -80,7 +82,7 @@ export class Attempt {
     if (later > 1 || step.seed !== undefined || step.survival) {
       return this.#onwards(strike(oneCrash(recorder, choosing)), clients);
     }
-    // A queue that wrote nothing here may keep its files elsewhere, where an earlier moment cannot be brought back.
+    // A queue that wrote nothing in its directory may keep its files elsewhere, so earlier moments cannot be rebuilt.
     const crashes = isUntouched(recorder) ? [oneCrash(recorder, choosing)] : everyCrash(recorder, choosing);
     if (later === 0) return (await this.#sweptLast(crashes, strike, clients)) ?? whole;
     const messy = await this.#sweptEarlier(crashes, choosing, strike, clients);
@@ -122,7 +124,7 @@ export class Attempt {
   /** Gives a story that fails, or else the first one. */
   async #sweptLast(crashes: Iterable<Crash>, strike: Striking, clients: Clients): Promise<Story | undefined> {
     const { seeking, explains } = this.sweep;
-    // Most smaller traces hold, and those would otherwise cost a whole sweep each.
+    // While shrinking, try few images: most smaller traces hold, and each would otherwise cost a whole sweep.
     const images = Math.min(this.#images, FEWEST_IMAGES + 2 * (seeking?.crash?.images ?? Infinity));
     const endings = new Map<string, Played>();
     const judged = new Set<string>();
@@ -149,7 +151,7 @@ export class Attempt {
     return best;
   }
 
-  /** The time starts with the first sweep. */
+  /** Whether the sweep's time is up. The first call starts the clock. */
   #isLate(): boolean {
     this.#endMs ??= performance.now() + this.sweep.ms;
     return performance.now() > this.#endMs;

@@ -10,7 +10,7 @@ export interface Crash {
   readonly loss?: Loss | undefined;
 }
 
-/** What is known of a crash that broke a promise, so that its like is tried first in a smaller trace. */
+/** Describes a crash that broke a promise, so that similar crashes are tried first in a smaller trace. */
 export interface Clue {
   readonly loss: string | undefined;
   readonly shape: string;
@@ -52,14 +52,14 @@ function pointsOf(recorder: Recorder, { isBetweenCalls }: Choosing): Point[] {
   return isBetweenCalls ? points.filter((point) => point === points.at(-1) || !callsAt(recorder, point)[0]) : points;
 }
 
-/** Those of the last step that made a call. */
+/** The points of the last step that made a call. */
 function latest(recorder: Recorder, points: readonly Point[]): Point[] {
   const lastStep = stepAt(recorder, points.at(-1) as Point);
   const first = recorder.entries.findIndex(({ stepIndex }) => stepIndex === lastStep);
   return points.filter(({ seen }) => seen > first);
 }
 
-/** With a `seed`, somewhere in the step before. With none, once that step is over. */
+/** With a `seed`, a crash at a random point of the previous step. With none, a crash once that step is over. */
 export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
   const { by, seed, survival } = choosing.step;
   const draw = new Draw(seed ?? 0);
@@ -76,12 +76,12 @@ export function oneCrash(recorder: Recorder, choosing: Choosing): Crash {
 /** A point's weight is multiplied by these, and the lightest is tried first. */
 const WEIGHTS = { luck: 8, unsuspicious: 4, beforeFault: 100, notLatest: 1000 };
 
-/** Points unlike those before them come first, and most of all a call that returns while something is not synced. */
+/** Lower weights are tried first: points of a rare shape, and above all a call that returns while data is unsynced. */
 function weigh(recorder: Recorder, choosing: Choosing): { point: Point; weight: number }[] {
   const { seed, like } = choosing;
   const points = pointsOf(recorder, choosing);
   const near = new Set(latest(recorder, points));
-  // What a fault has harmed may be mended by the next write or sync.
+  // Crash right after a fault, before the next write or sync can hide what it did.
   const urgent = points.filter(({ followsFault, isReturn }) => followsFault && isReturn).slice(0, 2);
   const alike = new Map<string, number>();
   return (seed === undefined ? points.toReversed() : points).map((point) => {
@@ -89,7 +89,7 @@ function weigh(recorder: Recorder, choosing: Choosing): { point: Point; weight: 
     alike.set(point.shape, nth);
     if (point.shape === like?.shape) return { point, weight: 0 };
     if (urgent.includes(point) || point === points.at(-1)) return { point, weight: 1 / WEIGHTS.luck };
-    // The second of its kind is still quick to reach, and has more to lose than the first.
+    // Prefer the second point of a shape: it is still quick to reach, and has more data to lose than the first.
     const rarity = seed === undefined ? nth : Math.abs(nth - 2) + 1;
     const factors = [
       point.isReturn && point.snapshot.replica.hasUnsynced ? 1 : WEIGHTS.unsuspicious,

@@ -20,7 +20,7 @@ const NO_REBOOT: Unjudged = {
 export const isUntouched = ({ replica }: Recorder): boolean =>
   replica.volume.time === Replica.empty(replica.fileSystem).volume.time;
 
-/** Judges an attempt's stories, and keeps the reasons why some could not be. */
+/** Judges the runs of an attempt, and keeps the reasons why some could not be judged. */
 export class Doubts {
   readonly unjudged: Unjudged[] = [];
   /** A race or a kill kept the log from matching the directory, so the crash was not tried. */
@@ -34,7 +34,8 @@ export class Doubts {
     if (verdict === "unjudged") this.unjudged.push(TOO_MANY_STATES);
     const failure = (verdict === "unjudged" ? undefined : verdict) ?? story.failure;
     if (!failure) return story;
-    // A real kill keeps what was stored through a map, and a rebuilt one cannot. Only a power loss may take it.
+    // A real kill keeps data written through a memory map, but a rebuilt one loses it. That is fair only as a power
+    // loss.
     if (terms.waives.includes("powerLoss") && story.strikes.some(({ recorder }) => recorder.mapped.size)) {
       this.#cannotSee("the target writes through a shared memory map", "Use `write` for it");
       return { ...story, failure: undefined };

@@ -31,7 +31,7 @@ export function explain({ strikes, output, notes }: Story, { steps }: Trace): st
   ];
 }
 
-/** Without those of scratch files. */
+/** Leaves out memory-mapped scratch files. */
 const fatesOf = ({ recorder, fates }: Strike) => fates.filter(({ inode = -1 }) => !recorder.mapped.has(inode));
 
 function describeStrike(strike: Strike): string[] {

@@ -1,5 +1,5 @@
-// A power loss takes much that does not matter. This gives back all that a failure does not need, so that no bystander
-// is blamed.
+// Most of what a power loss drops is irrelevant to a failure. This restores all that it can, so the report blames the
+// right write.
 import type { Fate, Loss } from "../../disk/recorded/losses.js";
 import type { Crash } from "./crashes.js";
 import { lastStrike, type Story } from "./story.js";
@@ -29,7 +29,7 @@ export async function narrowed(failed: Story, replay: Replay): Promise<Story> {
   return withOvertaker(best, replay);
 }
 
-/** Marks the last call that was kept out of turn, and without which the failure goes away. */
+/** Marks the last call that was kept although an earlier one was lost, if losing it too makes the failure go away. */
 async function withOvertaker(failed: Story, replay: Replay): Promise<Story> {
   const strike = lastStrike(failed);
   const { point, loss, fates } = strike;

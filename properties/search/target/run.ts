@@ -7,18 +7,21 @@ import type { Sweep } from "./attempt.js";
 import type { Tried } from "./trials.js";
 
 const SEARCH: Sweep = { images: 40, ms: 1000, explains: true };
-/** The images that tell of a fault come first. */
+/** After a fault, the images that matter are tried first, so a few are enough. */
 const BRIEF: Sweep = { ...SEARCH, images: 6 };
-/** A store with many kinds of write would make one run last for minutes. The rest wait for later runs. */
+/**
+ * The most sites that one run injects faults at, or a store with many kinds of write would take minutes. Later runs
+ * take the rest.
+ */
 const MOST_AIMS_OF_A_RUN = 14;
 
-/** Each `next` takes what the last trace came to. */
+/** Each `next` is given the result of the previous trace. */
 type Traces = Generator<[Step[], Sweep], void, Tried>;
 
-/** Plans the runs of one target. A fault that is aimed is tried once. */
+/** Plans the runs of one target. Each kind of write or sync that it makes gets its faults once, not in every run. */
 export class Runs {
   readonly #shapes = new Set<string>();
-  /** Each has the faults of one site. The plainest come first. */
+  /** The fault traces still to run, one generator for each site. The simplest come first. */
   readonly #aims: ((seed: number) => Traces)[] = [fullDisks];
 
   *tracesOf(seed: number, { offers, waives }: Terms): Traces {
@@ -51,7 +54,7 @@ function* fullDisks(seed: number): Traces {
 function* strike(surveyed: readonly Step[], site: Site, seed: number): Traces {
   for (const steps of faultsAt(surveyed, site)) {
     const { counts } = yield [steps, { ...BRIEF, seed }];
-    // Native code made the write, so the other faults would miss it too.
+    // No write failed, so the site is a sync or a write in native code, and there is no other fault to try.
     if (!counts[FAILED_WRITES]) return;
   }
 }

@@ -1,4 +1,4 @@
-// Tells a run on a target step by step, for a person to read.
+// Turns a run on a target into a `Sight` for each step, for the viewer.
 import type { spec } from "../../../model/index.js";
 import { fileFates } from "../../disk/file-fates.js";
 import { FATES } from "../../disk/recorded/explain.js";

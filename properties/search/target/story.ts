@@ -12,7 +12,7 @@ export interface TargetFailure extends Failure {
   readonly earlierCrash?: Clue | undefined;
 }
 
-/** A crash that was rebuilt. */
+/** A crash that was rebuilt from recorded system calls. */
 export interface Strike extends Crash {
   readonly stepIndex: number;
   readonly recorder: Recorder;
@@ -20,7 +20,7 @@ export interface Strike extends Crash {
   readonly fates: readonly Fate[];
 }
 
-/** A run as far as it has got. */
+/** A run so far: the steps played, and the rebuilt crashes among them. */
 export interface Story extends Played {
   readonly strikes: readonly Strike[];
   readonly failure: TargetFailure | undefined;

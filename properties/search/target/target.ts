@@ -26,9 +26,9 @@ import { cutShort, SHRINKING, Trials, type Tried } from "./trials.js";
 
 const REPLAY = { images: 2000, ms: 60_000, explains: true };
 const RACE_REPLAY_MS = 10_000;
-/** For the question whether ext4 allows a failure too. */
+/** The budget for checking whether a failure can also happen on ext4. */
 const SECOND_OPINION = { images: 200, ms: 4000 };
-/** A target shows none of what a row says about the engine. */
+/** The fields of a row that only the engine has, left empty for a target. */
 const UNSEEN: Omit<Row, "stepIndex" | "note"> = {
   handovers: [],
   sizeOf: () => 0,
@@ -45,7 +45,7 @@ const DIVERGED: Unjudged = {
 
 export interface TargetOptions {
   readonly fs?: FileSystem | undefined;
-  /** Waivers beside the target's own, for the traces that are generated. */
+  /** Waivers in addition to the target's own, for the traces that are generated. */
   readonly waive?: readonly Waiver[] | undefined;
 }
 
@@ -81,7 +81,10 @@ export class Target implements Subject {
   /** What the reader of a report must be told. Runs may add to it. */
   readonly notes: string[];
   readonly #trials: Trials;
-  /** The last crash image kept. A target that salts its files gives another at each replay. */
+  /**
+   * The last crash image saved. It is removed when the next is, since a target with random file contents gives a new
+   * one each time.
+   */
   #image: string | undefined;
   readonly #runs = new Runs();
   readonly #onExt4 = new Map<string, string>();

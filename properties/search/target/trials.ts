@@ -30,7 +30,7 @@ export interface Tried {
   readonly hasDiverged: boolean;
 }
 
-/** Gives each attempt its directory, its kind of process and its patience. */
+/** Runs attempts, and chooses each one's directory, timeout, and whether it reuses processes. */
 export class Trials {
   readonly #lacks: Lacks = { strace: whyNoStrace(), fileLimit: whyNoFileLimit() };
   #isFresh = false;
@@ -44,8 +44,9 @@ export class Trials {
   ) {}
 
   /**
-   * For speed, one process hosts queue after queue. A correct queue need not expect that, so a failure is let off if it
-   * comes each time in such processes and never in new ones. A race may do so by chance, and is never let off.
+   * For speed, one process opens queue after queue. A correct queue need not support that, so a failure is excused if
+   * it always happens in reused processes and never in new ones. A race could do that by chance, so it is never
+   * excused.
    */
   async confirmed(trace: Trace, sweep: Sweep): Promise<Tried> {
     const first = await this.attempt(trace, sweep);
@@ -62,7 +63,7 @@ export class Trials {
     return this.attempt(trace, sweep);
   }
 
-  /** A race does not come out the same each time, so a trace that has one is played again while it holds, for `ms`. */
+  /** Races vary between runs, so a trace with overlapping calls is replayed until it fails, for about `ms`. */
   async insisting(trace: Trace, ms: number, play: () => Promise<Tried>): Promise<Tried> {
     const endMs = performance.now() + ms;
     let tried = await play();

@@ -24,7 +24,7 @@ export const importCommand: Command = new Command("import")
   .addHelpText("after", "\nExit status: 0 imported, 2 a bad line, a full disk, or the queue is in use or not there.")
   .addHelpText("after", "\nExample:\n  varq import /var/spool/orders orders.jsonl")
   .action(async (dir: string, file: string, options: { readonly create?: boolean; readonly json?: boolean }) => {
-    // Before --create makes anything.
+    // Check the file before --create makes a queue.
     if (file !== "-")
       await access(file).catch((error) => refuse(new UsageError(`Cannot read the file: ${error.message}`)));
     const result = await importQueue(dir, chunksOf(file), { create: options.create }).catch((error) => {
@@ -34,7 +34,7 @@ export const importCommand: Command = new Command("import")
     console.log(options.json ? JSON.stringify(result) : describe(result));
   });
 
-/** Opens the file only when it is read, so that no error of the stream goes unheard. */
+/** Opens the file only when it is read, so that the stream cannot emit an error before anything listens. */
 async function* chunksOf(file: string): AsyncIterable<Buffer> {
   yield* file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 20 });
 }

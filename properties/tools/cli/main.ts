@@ -27,7 +27,7 @@ const program = new Command("varq")
   .addHelpText("after", "\nExample:\n  varq fuzz --time 60")
   .exitOverride();
 const onCall = [inspectCommand, repairCommand, peekCommand, exportCommand, importCommand, dropCommand, reviveCommand];
-// The suite takes longer to load than most of these take to run.
+// Loading the checker takes longer than most of these commands take to run, so skip it for them.
 const suite = onCall.some((command) => command.name() === process.argv[2]) ? [] : await suiteCommands();
 for (const command of [...suite, ...onCall]) {
   program.addCommand(command.copyInheritedSettings(program));

@@ -2,7 +2,7 @@
 import { type Finding, type LostIds, QueueError } from "../../../impl/index.js";
 import { UsageError } from "../../common/exit.js";
 
-/** Damage is a result. What is thrown is a directory that the command cannot work on. */
+/** Turns a `QueueError` into bad usage. Commands report damage as a result, so an error means an unusable directory. */
 export function refuse(error: unknown): never {
   throw error instanceof QueueError ? new UsageError(error.message) : error;
 }

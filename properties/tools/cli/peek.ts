@@ -48,7 +48,7 @@ function sourceOf({ dead, delayed }: Options): BrowseSource {
   return dead ? "dead" : delayed ? "delayed" : "ready";
 }
 
-/** At the reader's pace, and no further once the reader has left. */
+/** Writes with backpressure, and stops once the reader has closed the pipe. */
 async function print(pieces: AsyncIterable<string>): Promise<void> {
   try {
     for await (const piece of pieces) {

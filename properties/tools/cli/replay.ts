@@ -42,7 +42,7 @@ export const replayCommand: Command = new Command("replay")
     if (html !== undefined && /\.json$/i.test(html)) {
       throw new UsageError(`--html names the page to write, and ${html} looks like a trace. Try --html page.html.`);
     }
-    // All are read first, so that a bad file costs no wait.
+    // Load every file first, so that a bad one is reported before any slow replay.
     const traces = [];
     for (const file of files) traces.push({ file, trace: await loadTrace(file) });
     for (const { file, trace } of traces) requireTarget(trace, file, target);

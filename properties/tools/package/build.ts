@@ -20,7 +20,7 @@ for (const file of reached) {
 for (const file of readdirSync("dist", { recursive: true, encoding: "utf8" })) {
   // TypeScript's `node16` lets CommonJS import only declarations that are CommonJS themselves.
   if (reached.has(file)) cpSync(join("dist", file), join("dist/cjs", file));
-  // Each takes a block of the user's disk, and no entry leads to it.
+  // No entry point imports these declarations, and each would take a block of the user's disk.
   else if (file.endsWith(".d.ts")) rmSync(join("dist", file));
 }
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');

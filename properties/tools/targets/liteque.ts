@@ -20,7 +20,7 @@ export default {
   open(dir) {
     const db = buildDBClient(join(dir, "jobs.db"), { runMigrations: true });
     const jobs = new SqliteQueue("jobs", db, { defaultJobArgs: { numRetries: 1000 }, keepFailedJobs: false });
-    // A dead worker's jobs come back only on a timeout. This one has always run out.
+    // A dead worker's jobs come back only on a timeout, so expire them now.
     db.session.client.exec("UPDATE tasks SET expireAt = 0 WHERE status = 'running'");
     return {
       publish: (body) => jobs.enqueue(body.toString("base64")),

@@ -25,7 +25,7 @@ const TYPE = "message";
 export default {
   open(dir) {
     const jobs = defineQueue({ connection: better(new Database(join(dir, "jobs.db"))) });
-    // A dead worker's jobs come back only on a timeout, of 30 minutes by default. This one has always run out.
+    // A dead worker's jobs come back only on a timeout, of 30 minutes by default. A negative one returns them now.
     jobs.requeueTimedOutJobs(-1);
     return {
       publish: (body) => jobs.add(TYPE, body.toString("base64")),

@@ -77,10 +77,10 @@ export class Calls {
     for (const told of this.inFlight.values()) this.finish(told, "cut off by the crash", "unanswered", at);
   }
 
-  /** Ask once the history is over, so that the calls that outlast the step are known. */
+  /** Call it only after the last step, so that the ends of calls that outlast this one are known. */
   viewOf(step: number, culprit: number | undefined): Pick<Frame, "calls" | "earlierCalls" | "note"> {
     const { told, deeds, end } = this.steps[step - 1] as Calls["steps"][number];
-    // What a run does after the answer that broke a promise is beside the point.
+    // Leave out the calls made after the answer that broke a promise.
     const lastMoment = told.find(({ start }) => start.key === culprit)?.ending?.at ?? end;
     const relevant = told.filter(({ from }) => from <= lastMoment);
     const shown = relevant.filter(({ start }, at) => at >= relevant.length - SHOWN_CALLS || start.key === culprit);

@@ -9,7 +9,7 @@ const MOST_STOPS = 8;
 export class Names {
   /** Acked, and not seen since. */
   readonly acked: Set<Name> = new Set();
-  /** The spec may keep these for a while, in doubt. */
+  /** The messages already reported as expired. The spec may list them for a while longer, as possibly present. */
   readonly expired: Set<spec.Message> = new Set();
   private readonly bodies = new BodyIndex();
   private readonly byHandle = new Map<number, Name>();

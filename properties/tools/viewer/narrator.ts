@@ -12,7 +12,7 @@ const SHOWN_FAULTS = 4;
 
 export class Narrator {
   readonly calls: Calls;
-  /** The last few since a crash, whichever step they were in. */
+  /** The last few disk operations since a crash, whichever step they were in. */
   private recent: DiskSeen[] = [];
 
   constructor(private readonly names: Names) {

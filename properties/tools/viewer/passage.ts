@@ -1,4 +1,4 @@
-// What time did to the messages in a step, with no call to say it.
+// Describes the messages that fell due or expired during a step.
 import { spec } from "../../../model/index.js";
 import { counted, listed } from "./browser/format.js";
 import type { Names } from "./names.js";

@@ -46,7 +46,7 @@ class Film {
   readonly names: Names;
   lastSight: Sight | undefined;
   private readonly narrator: Narrator;
-  /** They lack their calls, some of which end in later steps. */
+  /** Frames without their calls. Those are added last, since some end in later steps. */
   private readonly drafts: Omit<Frame, "calls" | "earlierCalls" | "note">[] = [];
   /** The model's lanes when they were last known. */
   private lanes: Queue | undefined = emptyQueue(1);

@@ -16,7 +16,7 @@ export interface MessageView {
   readonly state?: State | undefined;
   readonly persistent: boolean;
   readonly size: number;
-  /** In this step. */
+  /** It moved in this step. */
   readonly moved: boolean;
 }
 
@@ -91,7 +91,7 @@ export interface Frame {
   readonly purpose?: string | undefined;
   /** The later step in which the crash or fault that this one asks for strikes. For a target it may be earlier. */
   readonly strikesIn?: number | undefined;
-  /** Those in flight during the step. Of many, the last. */
+  /** The calls in flight during the step: the last few, if there are many. */
   readonly calls: readonly CallView[];
   readonly earlierCalls: number;
   readonly incidents: readonly Incident[];
@@ -100,7 +100,7 @@ export interface Frame {
   /** Such as a crash that is armed, or a full disk. */
   readonly warnings: readonly string[];
   readonly owed?: OwedView | undefined;
-  /** Absent while the model follows only the order, and for a target. */
+  /** Absent while the lanes are not compared with the model, and for a target. */
   readonly model?: ModelView | undefined;
   readonly unmodelled?: Sight["unmodelled"];
   /** With no model: the messages that the queue should hold, in order, in lanes of the engine's sizes. */

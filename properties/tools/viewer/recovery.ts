@@ -1,4 +1,4 @@
-// What a stop took from the queue, and what it gave back.
+// Describes what a stop kept and lost, and which acks it undid.
 import { spec } from "../../../model/index.js";
 import type { Moment } from "../../drivers/sight.js";
 import { counted, listed } from "./browser/format.js";
@@ -47,7 +47,7 @@ function sortOut({ before, found }: Recovery, names: Names): { kept: Name[]; los
   const idOf = (entry: spec.Entry): number | undefined => spec.idOf(before, entry);
   const ids = new Set(found?.map(({ id }) => id));
   const told = new Set(spec.tree.values(before.ids));
-  // A message whose id was never told is known by its body.
+  // A message whose id was never reported is matched by its body.
   const byBody = new Map<string, spec.Received[]>();
   for (const one of found?.toReversed() ?? []) {
     if (one.id !== undefined && told.has(one.id)) continue;

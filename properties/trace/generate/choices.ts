@@ -28,7 +28,7 @@ export const texts: fc.Arbitrary<string> = fc.oneof(
   stringsOf("grapheme"),
 );
 
-/** Around the engine's own timers, past what one timer can hold, and up to the longest that it takes. */
+/** Milliseconds: near the engine's own timers, past the 32 bits of one timer, and up to the longest that it accepts. */
 export const durations: fc.Arbitrary<number> = weighted<number>(
   [12, fc.constantFrom(1, 10, 100, 100, 1000, 3000)],
   [2, 2 ** 32],

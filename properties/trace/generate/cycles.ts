@@ -16,10 +16,10 @@ const delayed: Step = { ...publish, delayMs: 1 };
 const tick: Step = { op: "clock", jumpMs: 1 };
 const bury: Step = { op: "bury", reason: "no" };
 const revive: Step = { op: "revive" };
-/** A prime, so that modulo a changing count it lands all over. */
+/** A large prime, so that modulo a changing count it picks varied places. */
 const ANYWHERE = 1_000_003;
 
-/** What is given back only when the queue is empty leaks for as long as these stay. */
+/** Messages that are never acked. They expose memory that is freed only when the queue is empty. */
 const STUCK: Step[] = [publish, transient, fetchAll, { ...publish, delayMs: 2 ** 40 }];
 
 /** Each leaves the queue as it found it, once what it published is consumed. */
@@ -36,7 +36,9 @@ const ROUND_TRIPS: readonly Step[][] = [
   [{ op: "publishBatch", sizes: [300], count: 3 }, fetchAll, { op: "ack", nth: 1 }, { op: "wait", ms: 2000 }],
 ];
 
-/** Listed apart, so that they are not mixed into cycles which would leave their messages parked. */
+/**
+ * Kept apart from `ROUND_TRIPS`, whose steps are mixed into other cycles: these could leave messages delayed or dead.
+ */
 const RETRY_TRIPS: readonly Step[][] = [
   [delayed, consume, { op: "wait", ms: 1 }, { ...requeue, delayMs: 1 }, tick, fetch, bury, revive, fetch, ack],
   [{ ...publish, ttlMs: 1, headers: [["a", "b"]] }, { ...transient, ttlMs: 1 }, { op: "browse" }, tick, fetch],
@@ -49,7 +51,7 @@ const RETRY_CROWDS: typeof CROWDS = [
   ],
 ];
 
-/** What piles up, and then the calls whose cost must not depend on the pile. */
+/** Steps that build up a backlog (the `crowd`), and then the calls whose cost must not depend on its size. */
 const CROWDS: readonly (readonly [crowd: Step[], cycle: Step[]])[] = [
   [[], [publish, fetch, ack, flush]],
   [[publish], [fetch, requeue, fetch, ack, transient]],
@@ -111,7 +113,7 @@ export function generateCycle(seed: number): Trace {
         crowd: isMixed && seed % 2 ? [] : STUCK,
         steps: [...cycle, ...more],
       };
-    // These rightly cost as much as there is.
+    // These may cost in proportion to the backlog, so leave them out.
     const steady = more.filter(({ op }) => !["restart", "fetchBatch", "consume"].includes(op));
     return { version: 1, check: "growth", options, crowd, steps: [...cycle, ...steady] };
   });

@@ -1,7 +1,7 @@
 import type { Trace } from "../schema.js";
 import type { MoveName } from "./moves/index.js";
 
-/** A kind of trace. Each trace scales the weights afresh, and drops some moves altogether. */
+/** A kind of trace: weights for its moves, which are short runs of steps. Each trace rescales the weights at random. */
 export interface Mix {
   readonly weights: Partial<Record<MoveName, number>>;
   /**
@@ -18,7 +18,7 @@ export interface Mix {
   readonly transientPercents?: readonly number[];
   readonly unawaitedPercents?: readonly number[];
   readonly latenciesMs?: readonly number[];
-  /** For delays and for deadlines. If given, publishes also have headers. */
+  /** The share of publishes with a delay, and with a deadline. If given, publishes also have headers. */
   readonly timedPercents?: readonly number[];
 }
 
@@ -63,7 +63,7 @@ const only = (last: MoveName): Mix => ({
 });
 
 export const MIXES = {
-  /** Each takes a few milliseconds and tries several things, so a shallow bug falls in the first few. */
+  /** Each takes a few milliseconds and tries several things, so the first few find a shallow bug. */
   quick: {
     disk: "simulated",
     phaseMoves: "deck",
@@ -161,7 +161,7 @@ export const MIXES = {
     defaultsPercent: 20,
     weights: { ...EVERYDAY, kill: 4, flipAfterCrash: 60, crashAfterTurns: 20 },
   },
-  // No crashes: harm to what was written since the last proof of a sync cannot be told from a torn tail.
+  // No crashes: after one, damage to the last writes cannot be told from a torn write.
   damage: {
     disk: "simulated",
     phaseMoves: 10,
@@ -179,7 +179,7 @@ export const MIXES = {
   },
   stallPairs: only("stallPairs"),
   bursts: only("bursts"),
-  /** For the race sweep: little but what gives upkeep work to do. */
+  /** For the race sweep: mostly moves that give upkeep work to do. */
   upkeep: {
     disk: "simulated",
     phaseMoves: 2,

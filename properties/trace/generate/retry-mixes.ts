@@ -17,7 +17,7 @@ const RETRIES = {
   wakeForNothing: 2,
   parkAmongAcks: 2,
   delayAmongBacklog: 2,
-  // Weeks take a timer for each second while a message is delayed.
+  // Off: while a message is delayed, a wait of weeks would fire a timer for each second.
   waitForWeeks: 0,
 };
 const STOPS = { parkThenStop: 8, scatter: 4 };
@@ -29,7 +29,7 @@ const timed = (mix: Mix, more: Mix["weights"] = STOPS, changes: Partial<Mix> = {
   ...changes,
 });
 
-/** These moves crash, which a real directory cannot, and which would let damage pass for a torn write. */
+/** These moves include crashes. A real directory cannot lose power, and a crash lets damage look like a torn write. */
 const NO_CRASHES = { fallDue: 0, expire: 0, delayAmongBacklog: 0 };
 
 /** Seeds take them in turn. */

@@ -56,7 +56,7 @@ export async function shrink<Failure extends Broken>(
     }
   }
 
-  /** A publish and the fetch that takes it, say, can only go together. */
+  /** Some steps can be deleted only together, such as a publish and the fetch that takes it. */
   async function deletePairs(): Promise<void> {
     for (let first = 0; first < steps().length; first++) {
       const rest = steps().toSpliced(first, 1);

@@ -15,19 +15,22 @@ function withOrdinaryBody(step: Step): Step {
   return step.op === "publishBatch" ? { ...step, sizes: [ORDINARY_BYTES], count: sizesOf(step).length } : step;
 }
 
-/** Each saves many slow replays if it is right: that no crash matters, or only the last, and that no size does. */
+/**
+ * Simplifications to try first, since each saves many slow replays if it works: no crashes, only the last crash, and
+ * ordinary sizes.
+ */
 export const SWEEPING_GUESSES: readonly ((steps: Step[]) => Step[])[] = [
   (steps) => steps.map(withoutCrash),
   (steps) => steps.map((step, index) => (index < steps.findLastIndex(isCrash) ? withoutCrash(step) : step)),
   (steps) => steps.map(withOrdinaryBody),
-  // A fault that counts operations keeps every step before it from being deleted, until it comes sooner.
+  // A fault that counts operations moves if an earlier step is deleted, so try making it strike sooner.
   ...[0, 1, 2].map(
     (after) => (steps: Step[]) =>
       steps.map((step) => (step.op === "fault" && (step.after ?? 0) > after ? { ...step, after } : step)),
   ),
 ];
 
-/** The steps with an armed crash moved to between two of them, which reads better. */
+/** Variants in which a crash that counts operations strikes between two steps instead, which is easier to read. */
 export function disarmed(steps: readonly Step[]): Step[][] {
   return steps.flatMap((step, armed) => {
     if (step.op !== "crash" || step.after === undefined) return [];
@@ -38,7 +41,7 @@ export function disarmed(steps: readonly Step[]): Step[][] {
   });
 }
 
-/** Valid steps that say less than `step`, the plainest first. */
+/** Valid steps that are simpler than `step`, the simplest first. */
 export function simplerSteps(step: Step): Step[] {
   const plainer: unknown[] = [];
   if (step.op === "publishBatch") {

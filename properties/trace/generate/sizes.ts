@@ -1,6 +1,6 @@
-// Traces, most at the default options, which each take one dimension to real size and then stop, reopen and build on it.
-// Seeds take the dimensions in turn. The first round goes just past a high power of two, since what breaks at one
-// size nearly always breaks above it too. Later rounds land around any power, up to the stated limit.
+// Traces, most at the default options, which each make one size or count large, and then crash, reopen and carry on.
+// Seeds take the dimensions in turn. The first round goes just past a high power of two, since what breaks at one size
+// nearly always breaks above it too. Later rounds land around any power, up to the stated limit.
 import fc from "fast-check";
 import type { Step, Trace } from "../schema.js";
 import { between, reasons, seeds, sometimes, texts, weighted } from "./choices.js";
@@ -87,7 +87,7 @@ const DIMENSIONS: Record<string, Dimension> = {
   },
   ackGaps: {
     powers: [17, 19],
-    // Each gap has two bounds, so those are as many as the messages.
+    // Acking every other message gives the most ranges of acked ids: as many range ends as messages.
     steps: (count) =>
       run(batch(count, between(0, 2)), takeAll, { op: "ack", nth: 1, stride: 2, count: count >> 1 }, flush),
   },

@@ -1,4 +1,4 @@
-// What is drawn once for a trace. Runs that each lean one way reach more than runs that all do a bit of everything.
+// The settings drawn once for a trace. Runs with different biases reach more states than runs that all mix evenly.
 import fc from "fast-check";
 import type { TraceOptions } from "../schema.js";
 import { between, sometimes, weighted } from "./choices.js";
@@ -9,7 +9,7 @@ export interface Style {
   readonly sizes: keyof ReturnType<typeof sizePalettes>;
   readonly transientPercent: number;
   readonly unawaitedPercent: number;
-  /** How often a publish has each of these. */
+  /** The percentage of publishes that have each of these. */
   readonly labels?: { readonly headers: number; readonly delayMs: number; readonly ttlMs: number };
 }
 

@@ -1,5 +1,5 @@
-// Faults that are aimed, where chance would take many runs. Each trace ends in a power loss, and its sweep looks both
-// straight after the fault, before a later write can mend the harm, and after the queue has written on behind it.
+// Traces that put a fault at a chosen write or sync, which chance would take many runs to hit. Each ends in a power
+// loss. Its sweep crashes both right after the fault, before a later write can hide it, and after more writes.
 import type { Step, StepOf } from "../schema.js";
 
 type Fault = StepOf<"fault">;

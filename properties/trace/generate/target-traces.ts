@@ -67,7 +67,7 @@ const likeCalls = inTurn(
   together(inTurn(fetch, some(0, 2, inTurn(later, fetch))), fetch),
   together(some(1, 3, ack), ack),
 );
-/** Acks against publishes, so that upkeep runs among calls. */
+/** Acks that overlap publishes, so that upkeep runs among calls. */
 const busy = inTurn(batch(6, 24), fetchMany, together(some(1, 3, inTurn(batch(4, 12), later)), ackMany));
 const stocked = between(0, 20).chain((count) =>
   inTurn(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
@@ -80,7 +80,7 @@ const bulk = weighted<number>([2, 6000], [4, 24_000], [2, 80_000], [1, 300_000])
 });
 
 const powerLoss = step({ op: "crash", by: "power" });
-/** A torn tail that is kept shows only when more is written behind it, and read back. */
+/** If recovery keeps a torn write, that shows only once more is written after it and read back. */
 const afterwards = inTurn(maybe(inTurn(fetch, ack)), publish, restart);
 
 const writeFault = weighted<Step[]>(
@@ -147,9 +147,9 @@ const faultInGroup = (fault: Record<string, unknown>): Steps =>
 const KINDS: readonly Steps[] = [
   inTurn(publish, powerLoss),
   inTurn(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
-  // What a killed process had not synced is read back by the next, which may build on it before the power goes.
+  // The next process reads what a killed one had not synced, and may rely on it until the power is lost.
   inTurn(publish, killed, drain, publish, powerLoss, afterwards),
-  // A close and an open may each tidy up.
+  // A close and an open may each compact or delete files.
   inTurn(publish, publish, fetch, ack, restart, powerLoss),
   inTurn(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
   inTurn(
@@ -196,7 +196,7 @@ const KINDS: readonly Steps[] = [
 /** Costs as much as all the others, so one run in four has it. */
 const LONG = inTurn(churn(1050), publish, powerLoss);
 
-/** The steps of a trace of each kind. */
+/** One list of steps for each kind of trace. */
 export function targetTraces(seed: number, hasTransients: boolean): Step[][] {
   const kinds = seed % 4 === 2 ? [...KINDS, LONG] : KINDS;
   const [traces = []] = fc.sample(fc.noBias(fc.tuple(...kinds)), { seed, numRuns: 1 });

@@ -54,7 +54,7 @@ export function traces(mix: Mix): fc.Arbitrary<Trace> {
   );
 }
 
-/** The trace, in a queue whose process has died hundreds of times: each open may set a block of ids aside. */
+/** Prepends 300 kills to the trace. Each open may reserve a block of ids, so later ids are large. */
 export function aged(trace: Trace): Trace {
   return { ...trace, steps: [{ op: "crash", by: "kill", times: 300 }, ...trace.steps] };
 }

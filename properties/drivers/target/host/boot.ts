@@ -1,4 +1,4 @@
-// A power loss is also a reboot, and some stores trust what they had not synced unless the kernel's boot id has changed.
+// Fakes a reboot. Some stores trust their unsynced data unless the kernel's boot id has changed, as after a power loss.
 import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
@@ -11,7 +11,7 @@ export const readsBootId = (log: string): boolean => log.includes(AS_LOGGED);
 
 /**
  * The start of a command line that runs a program in a mount namespace of its own, with a new boot id that is kept in
- * `file`. Nothing if this machine allows no such namespace.
+ * `file`. Undefined if this machine allows no such namespace.
  */
 export function newBootCommand(file: string): string[] | undefined {
   writeFileSync(file, `${randomUUID()}\n`);

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import type { Unjudged } from "../../subject.js";
 
-/** Applies to a process and all below it. */
+/** Applies to a process and all its descendants. */
 export function limitFileSize(pid: number, bytes: number | "unlimited"): void {
   for (const each of familyOf(pid)) spawnSync("prlimit", [`--pid=${each}`, `--fsize=${bytes}:`]);
 }

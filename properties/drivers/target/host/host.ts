@@ -8,14 +8,14 @@ export type Answer = Reply | { readonly varq: "late" } | { readonly varq: "ended
 
 const SHOWN_OUTPUT_LINES = 12;
 
-/** The suite's end of one process that hosts a target. */
+/** The checker's handle on one child process that runs a target. */
 export class Host {
   /** Of Node itself, and not of strace. Known once the target is loaded. */
   pid = 0;
   /** How many queues it has been given. */
   uses = 0;
   logBytes = 0;
-  /** Absent in the machine's own boot. */
+  /** The `Boot` that it was started in. Undefined if it sees the machine's real boot id. */
   boot: unknown;
   readonly #process: Tethered;
   readonly #ended: Promise<Answer>;
@@ -50,7 +50,7 @@ export class Host {
         this.#waiting.delete(request.id);
         resolve(answer);
       };
-      // A reply that came while this process was busy is read first.
+      // `setImmediate` lets a reply that arrived while this process was busy win over the timeout.
       const timer = setTimeout(() => setImmediate(give, { varq: "late" }), timeoutMs);
       this.#waiting.set(request.id, give);
       if (this.#unsent.push(request) === 1) setImmediate(() => this.#send());

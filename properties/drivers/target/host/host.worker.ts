@@ -9,7 +9,7 @@ class Misshapen extends Error {}
 
 const send = (process.send as (reply: Reply) => void).bind(process);
 const deliveries = new Map<number, TargetDelivery>();
-/** Given if the system calls are recorded. */
+/** Given only if strace is recording this process. */
 const markPrefix = process.argv[2];
 const nowhere = openSync("/dev/null", "w");
 const writeMark = writeSync;

@@ -17,9 +17,9 @@ import { planFiles } from "./write-plan.js";
 
 const LOAD_TIMEOUT_MS = 30_000;
 const TYPESCRIPT = /\.[cm]?tsx?$/i;
-// The read returns when this process dies, however it dies. The pause lets the hosts die first.
+// Removes the directory once this process dies, which ends the read. The sleep lets the hosts die first.
 const SWEEP = 'read _; sleep 0.2; rm -rf "$0"';
-/** A queue that leaks a descriptor with each open is not to run out of them. */
+/** A host is replaced after this many opens, so that a queue that leaks a descriptor per open does not run out. */
 const MOST_USES = 150;
 const MOST_LOG_BYTES = 2 ** 27;
 
@@ -28,7 +28,7 @@ export const NOT_A_TARGET =
 
 export interface Wanted {
   readonly isRecorded: boolean;
-  /** One that has hosted no queue. */
+  /** Asks for a process that has not opened a queue yet. */
   readonly isNew: boolean;
   readonly syncFault?: SyncFault | undefined;
   /** From `bootAfter`. */
@@ -47,7 +47,7 @@ function bundle(name: string, outfile: string, format: "esm" | "cjs"): Promise<u
 export class Hosts {
   /** The declarations of the target's default export, unchecked. Known once a host has been taken. */
   declared: unknown;
-  /** Set once a host has been seen to. Only then is a reboot worth its cost. */
+  /** Set once a host is seen to read the boot id. Faking a reboot is slow, so it is done only then. */
   readsBootId = false;
   readonly #boots = new Map<number, Boot | undefined>();
   readonly #file: string;
@@ -72,7 +72,7 @@ export class Hosts {
     this.#swept = once(this.#sweeper, "exit");
   }
 
-  /** Never the one that `last` names, so that a queue cannot get through a restart on what its process remembers. */
+  /** Never gives `last`, so that a queue cannot survive a restart on state that its process still has in memory. */
   async take(wanted: Wanted, last?: Host): Promise<Host> {
     const fits = (host: Host): boolean =>
       host !== last &&
@@ -95,14 +95,16 @@ export class Hosts {
     this.#alive.delete(host);
   }
 
-  /** Nothing for the machine's own boot, which is also all there is where no other can be made. */
+  /** Undefined means the machine's real boot id: no reboot is needed, or none can be faked here. */
   bootAfter(powerLosses: number): Boot | undefined {
     if (powerLosses === 0 || !this.readsBootId) return undefined;
     if (!this.#boots.has(powerLosses)) this.#boots.set(powerLosses, newBootCommand(this.newPath("boot")));
     return this.#boots.get(powerLosses);
   }
 
-  /** `code` is what Node is to call a write that fails, by the plan or at the limit on file size. */
+  /**
+   * `code` is the error code that Node will report for a write that fails, by the plan or at the limit on file size.
+   */
   planWrites(plan: string, code?: "ENOSPC" | "EIO"): void {
     const files = planFiles(this.#preload);
     writeFileSync(files.writes, plan);

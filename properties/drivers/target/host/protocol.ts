@@ -20,7 +20,7 @@ export interface Request {
 
 export interface Loaded {
   readonly pid: number;
-  /** All that stands beside `open` in the default export, unchecked. `properties` is cut down to its names. */
+  /** The default export's fields other than `open`, unchecked. `properties` is reduced to its names. */
   readonly declared: unknown;
 }
 

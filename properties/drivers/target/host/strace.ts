@@ -22,11 +22,11 @@ export function straceCommand(log: string, fault?: SyncFault): string[] {
     : `fsync,fdatasync:delay_exit=${SYNC_MICROSECONDS}`;
   return [
     ...["strace", "-f", "--seccomp-bpf", "-qq", "-y", "-xx", "-s", String(LONGEST_WRITE_BYTES), "-o", log],
-    // A `?` lets pass the calls that this processor lacks.
+    // The `?` makes strace ignore a call that this architecture lacks.
     `--trace=${[...FOLLOWED_CALLS, "io_uring_setup"].map((name) => `?${name}`).join()}`,
     "--raw=read,readv",
     "--signal=none",
-    // What goes through a ring makes no system call. Told that there are none, programs fall back on plain calls.
+    // strace cannot see I/O that goes through io_uring. If setting it up fails, programs fall back on plain calls.
     "--inject=?io_uring_setup:error=ENOSYS",
     `--inject=${onSync}`,
     "--",

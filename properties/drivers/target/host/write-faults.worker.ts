@@ -14,7 +14,7 @@ type Halving = (...args: never[]) => unknown[];
 const PLAN = planFiles(__filename);
 const half = (length: number): number => Math.ceil(length / 2);
 const asBytes = ({ buffer, byteOffset, byteLength }: Uint8Array) => new Uint8Array(buffer, byteOffset, byteLength);
-/** Node keeps the caller's buffers alive during a write, but not their stand-ins. */
+/** Keeps the buffers that replace a caller's alive during the write. Node does that only for the caller's own. */
 const standIns: Buffer[] = [];
 
 const HALVINGS: Record<string, Halving> = {

@@ -1,8 +1,8 @@
-// What has happened to each message, kept with no help from the spec. Times are ticks of the wall clock.
+// What has happened to each message, tracked independently of the spec. Times are ticks of the wall clock.
 import type { spec } from "../../../../model/index.js";
 
 export interface Status {
-  /** A message that waits is ready or delayed, as the clock says. */
+  /** A waiting message is ready or delayed, depending on the clock. */
   readonly state: "waiting" | "unacked" | "dead" | "gone";
   readonly attempts: number;
   /** 0 if it has no due time. */
@@ -18,7 +18,7 @@ export interface Fact {
   readonly firstDueAt: number;
   readonly deadline: number;
   readonly status: Status;
-  /** It was both expired and the oldest, or a purge may have counted it as ready. */
+  /** It may have been dropped: it expired while it was the oldest, or a purge may have counted it as ready. */
   readonly mayBeGone: boolean;
   /** What it was before each change that no flush has covered. */
   readonly earlier: readonly Status[];
@@ -43,7 +43,7 @@ const become = (fact: Fact, change: Partial<Status>): Fact => ({
 
 const dueAt = (tick: number): Partial<Status> => ({ dueFrom: tick, dueAt: tick, wasDue: tick === 0 });
 
-/** Messages fall due, and the expired ones may be dropped until one is owed. */
+/** Moves to `tick`. Messages fall due, and expired ones ahead of the first that `isOwed` may be dropped. */
 export function atTick(facts: Facts, tick: number): Facts {
   let isHead = true;
   return facts.map((before) => {
@@ -107,7 +107,9 @@ function found(fact: Fact, shown: spec.Received): Status {
   return { ...(fitting[0] as Status), dueFrom, dueAt, wasDue: fitting.some((one) => one.wasDue) };
 }
 
-/** What the next open may find it to be. A crash may undo changes, but it misses one delivery at most. */
+/**
+ * The statuses that the next open may find. A crash may undo changes, but loses at most one delivery from the count.
+ */
 export function survivalsOf({ status, earlier }: Fact): Status[] {
   return [status, ...earlier]
     .filter(({ state, attempts }) => state !== "gone" && attempts >= status.attempts - 1)

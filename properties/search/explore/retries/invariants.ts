@@ -1,4 +1,4 @@
-// What the facts rule out. The spec must rule out all of it too.
+// Invariants over facts.ts. The spec must refuse every answer that breaks one.
 import { spec } from "../../../../model/index.js";
 import { type Fact, type Facts, isDue, isOwed, isShownAs, mayBeReady, survivalsOf } from "./facts.js";
 

@@ -3,11 +3,11 @@ import { spec } from "../../../../model/index.js";
 import type { Fact, Facts } from "./facts.js";
 
 export interface RetryBounds {
-  /** At one time. */
+  /** The most messages at one time. */
   readonly messages: number;
   /** The wall clock moves among this many readings, either way. */
   readonly ticks: number;
-  /** Of one message, between revivals. */
+  /** The most attempts of one message, between revivals. */
   readonly attempts: number;
   /** Changes that no flush has covered, at one time. */
   readonly unflushed: number;
@@ -74,7 +74,7 @@ export function questionsIn(facts: Facts, tick: number, serial: number, bounds: 
   return questions;
 }
 
-/** What an open finds. A list is left out if the spec refuses it, as `mayBegin` says, before its last message. */
+/** The lists that an open might show. To bound their number, a list is extended only while `mayBegin` accepts it. */
 export function openingOf(facts: Facts, { attempts, ticks }: RetryBounds, mayBegin: MayBegin): Question {
   const ways = (fact: Fact): spec.Received[] =>
     upTo(attempts).flatMap((earlier) => [

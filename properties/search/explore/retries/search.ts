@@ -63,7 +63,7 @@ class RetrySearch {
     const { queue, facts, tick, path } = from;
     const after = (step: string): Path => ({ step: () => step, before: path });
     if (!from.isOpen) {
-      // The last move of a list judges what it leaves out.
+      // Skip the last move of a list: it checks for missing messages, and this list is not complete yet.
       const mayBegin = (received: readonly spec.Received[]): boolean =>
         follow(queue, this.movesFor({ op: "list" }, { outcome: "done", received }).slice(0, -1)).length > 0;
       this.ask(from, openingOf(facts, this.bounds, mayBegin));

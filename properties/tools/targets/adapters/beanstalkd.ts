@@ -8,7 +8,7 @@ export const beanstalkd = (sync: "-f0" | "-F"): TargetModule => ({
   async open(dir) {
     const server = await startServer(({ host, port }) => ["beanstalkd", "-l", host, "-p", port, "-b", dir, sync]);
     const { ask, close } = connectBeanstalk(server.port, server.host);
-    // It listens before it has read its log and begun a new one.
+    // It listens before it has read its log and begun a new one, so wait for a first reply.
     await ask(["WATCHING"], "watch default");
     return {
       publish: (body) => ask(["INSERTED"], `put 0 0 3600 ${body.length}`, body),

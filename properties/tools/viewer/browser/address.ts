@@ -1,4 +1,4 @@
-// The address says which trace and step are shown, so that a link, Back and a reload all lead to the same place.
+// The URL's hash says which trace and step are shown, so that a link, Back and a reload all lead to the same place.
 import { type Child, element } from "./dom.js";
 import { number } from "./format.js";
 

@@ -22,7 +22,7 @@ export function byId<Found extends Element = HTMLElement>(id: string): Found {
   return document.querySelector(`#${id}`) as Found;
 }
 
-/** Text in which `this` is a file's name. */
+/** Renders the parts of `text` that are in backticks as code. */
 export function prose(text: string): Child[] {
   return text.split(/`([^`]*)`/).map((part, at) => (at % 2 === 1 ? element("code", "", part) : part));
 }

@@ -1,4 +1,4 @@
-// The broken promise, and the way from it back to its cause.
+// Draws the broken promise, with links to the steps that moved the messages it names.
 import type { QueueStats } from "../../../../impl/types.js";
 import type { Frame, ModelView, Recording, Trail } from "../recording.js";
 import { stepLink } from "./address.js";

@@ -1,4 +1,4 @@
-// The controls, and the place that they lead to.
+// The page's controls, and the trace and step that they select.
 import type { Recording } from "../recording.js";
 import { hashOf, linkTo, readAddress } from "./address.js";
 import { byId, element, fill } from "./dom.js";

@@ -34,7 +34,7 @@ function positions(stage: HTMLElement): Map<string | undefined, { strip: HTMLEle
   return new Map(strips.map((strip) => [strip.dataset.id, { strip, box: strip.getBoundingClientRect() }]));
 }
 
-/** The label, then RAM's body and index entry, then the disk's index entry and body. */
+/** One column of five cells: the label, the body and index entry in RAM, then the index entry and body on disk. */
 function strip(className: string, ...cells: readonly Child[]): HTMLElement {
   return element("div", `strip ${className}`, ...[0, 1, 2, 3, 4].map((at) => element("div", "cell", cells[at])));
 }

@@ -1,4 +1,4 @@
-// Runs that put a stop or a fault where it can do the most harm.
+// Moves that put a stop or a fault where it can do the most harm.
 import fc from "fast-check";
 import type { Step, TraceOptions } from "../../schema.js";
 import { between, seeds, sometimes, weighted } from "../choices.js";
@@ -80,7 +80,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
       const advance = stepOf("advance", { operations: between(1, 2) });
       return joined(run(publish), repeated(run(unawaited(publish), advance), 2, 4), run(crash));
     },
-    /** Empties the newest files while older ones live, reopens, and then builds on what is left. */
+    /** Acks all of the newest files while older ones have live messages, then reopens and publishes more. */
     ackNewest: () =>
       fc
         .tuple(between(1, 6), between(2, 10))
@@ -98,7 +98,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
             fc.constantFrom<Step>(kill, kill, { op: "restart" }),
           ),
         ),
-    /** Calls cut in on the upkeep of a backlog that spans several files, and a crash keeps what the upkeep wrote. */
+    /** Calls arrive during the upkeep of a backlog of several files, and then a crash keeps what the upkeep wrote. */
     overtakeUpkeep: () => {
       const size = Math.ceil(Math.min(options.segmentBytes ?? 0, 4096) / 2);
       const perFile = Math.max(options.pageEntries ?? 0, 2);
@@ -124,11 +124,11 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         stepOf("crash", cause),
       );
     },
-    /** Small harm, again and again, to a backlog that no consumer has reached, so that its index is in use. */
+    /** Small damage, repeated, to a backlog that no consumer has reached, so that its index is in use. */
     damageBacklog: () => {
       const place = { file: between(0, 30), at: between(0, 4000), bit: between(0, 7), bytes: between(1, 12) };
       const anywhere = stepOf("damage", { kind: fc.constantFrom("flip", "zero"), ...place });
-      // One zeroed field can leave a record that makes sense, which only its checksum gives away.
+      // One zeroed field can leave a well-formed record, which only its checksum shows to be wrong.
       const word = anywhere.map(({ op, file, at = 0 }): Step => ({ op, kind: "zero", file, at: 4 * at, bytes: 4 }));
       const harm = weighted([1, anywhere], [2, word]);
       const backlog = stored(between(12, 30), between(100, 400));
@@ -149,7 +149,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
     faultInCompaction: () =>
       compactUnder(fault("failedWrite", "failedSync", "failedRead", "tooManyFiles", "failedCall", "shortWrite")),
     misreadInCompaction: () => compactUnder(fault("flippedRead")),
-    /** Acks that nothing but the clock sends to the disk. */
+    /** Acks with no flush after them, so that only the ack timer writes them. */
     lateAck: () =>
       run(
         fetch,
@@ -159,7 +159,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         stepOf("wait", { ms: fc.constantFrom(40, 100, 100) }),
         kill,
       ),
-    /** What a kill leaves in the cache must be safe before the next process builds on it. */
+    /** The next process must sync what a kill left in the cache before it relies on it. */
     killThenPower: () =>
       run(
         stepOf("crash", { seed: seeds, by: fc.constant("kill"), after: between(0, 6) }),
@@ -167,7 +167,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
         sometimes(50, publish),
         stepOf("crash", { seed: seeds }),
       ),
-    /** The cache may hold what a failed sync dropped. */
+    /** After a failed sync, reads still see data that never reached the disk. */
     failedSyncThenPower: () =>
       run(
         sometimes(70, publish),
@@ -196,7 +196,7 @@ export function failureMoves({ options, message, publish, batchOf, fetch, ack, r
           stepOf("crash", cause),
         );
       }),
-    /** Acking must free space with no help from outside. */
+    /** On a full disk, acks alone must free space. */
     drainWhenFull: () =>
       run(fullDisk, batchOf(between(4, 30)), sometimes(40, restart), { op: "drain" }, flush, publish),
     /** An open must need no space, however the backlog, the gaps among its acks and the options have changed. */

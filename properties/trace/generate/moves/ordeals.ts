@@ -1,4 +1,4 @@
-// Runs that outlast one of the engine's deadlines, or bring two kinds of harm together.
+// Moves that outlast one of the engine's deadlines, or combine two kinds of failure.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
@@ -31,7 +31,10 @@ const smallFiles = (least: number, most: number) =>
   stepOf("restart", { options: fc.record({ segmentBytes: between(least, most) }) });
 
 export function ordealMoves({ publish, fetch, ack }: Calls) {
-  /** Takes from a backlog and adds to it, so that acks and publishes can share a write, and dead files be reused. */
+  /**
+   * Takes from a backlog and adds to it, so that acks and publishes can share a write, and fully acked files can be
+   * reused.
+   */
   const turns = (most: number) => {
     const take = run({ op: "fetchBatch", max: 2 }, { op: "ack", count: ALL, await: false });
     const turn = joined(take, run(unawaited(stored(between(1, 2), between(0, 400))), flush));
@@ -52,7 +55,10 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
         return joined(run(stored(fc.constant(turns), between(0, 200)), fetchAll), repeated(turn, turns, turns));
       }),
     poll: () => run(sometimes(40, { op: "drain" }), stepOf("poll", { nth: between(0, 27) })),
-    /** A bit flips in what a crash left, with the last write proven by a later one, by idleness, or not at all. */
+    /**
+     * A bit flips in what a crash left. The last write is known to be complete from a later write, from idle time, or
+     * not at all.
+     */
     flipAfterCrash: () => {
       const size = weighted([3, between(0, 600)], [1, between(10, 17).map((power) => 2 ** power + 1)]);
       const at = weighted([2, between(0, 1500)], [1, between(0, 2 ** 18)]);
@@ -68,7 +74,9 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
         ),
       );
     },
-    /** A call that promises durability meets a fault, and a crash comes before any later write can make the promise good. */
+    /**
+     * A call that promises durability meets a fault, and a crash follows before a later write can hide a false promise.
+     */
     faultThenCrash: () =>
       run(
         heal,
@@ -82,7 +90,7 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
         weighted<Step>([3, flush], [1, { op: "purge" }], [1, publish]),
         stepOf("crash", cause),
       ),
-    /** Acks meet a lack of space or of descriptors, which passes or lasts, and then nothing more is asked. */
+    /** Acks meet a lack of space or of descriptors. No call follows, so the engine must retry the write by itself. */
     ackThroughShortage: () => {
       const shortage = stepOf("fault", {
         kind: fc.constantFrom("tooManyFiles", "refusedWrite"),
@@ -104,7 +112,7 @@ export function ordealMoves({ publish, fetch, ack }: Calls) {
         pause(1100, 2500),
       );
     },
-    /** A disk with little room, on which a few old messages hold many files. */
+    /** A disk with little room, on which a few old messages keep many files alive. */
     sparseWhenFull: () =>
       fc.tuple(between(2048, 24_000), between(60, 160), between(4, 12)).chain(([segmentBytes, count, stride]) =>
         run(

@@ -1,4 +1,4 @@
-// Delays, deadlines, burial and jumps of the clock. Times come from one short list, so that they often meet exactly.
+// Delays, deadlines, burial and jumps of the clock. Times come from one short list, so that they often coincide.
 import fc from "fast-check";
 import { LONGEST_MS, type Step } from "../../schema.js";
 import { between, durations, reasons, sometimes, weighted } from "../choices.js";
@@ -21,7 +21,7 @@ import {
 } from "./steps.js";
 
 const near = (ms: number) => weighted<number>([3, ms], [2, ms - 1], [1, Math.min(ms + 1, LONGEST_MS)]);
-/** A wait that long would take a timer for each of its seconds. */
+/** Longer times pass by a clock jump: waiting would fire a timer for each second. */
 const LONGEST_WAIT_MS = 5000;
 const pass = (ms: number): fc.Arbitrary<Step> => {
   const jump = stepOf("clock", { jumpMs: near(ms) });
@@ -112,7 +112,7 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
           sometimes(30, stop),
         ),
       ),
-    /** Each change of standing, and then a stop that may or may not be allowed to undo it. */
+    /** Requeues, delays, burials and revivals, and then a stop that may or may not be allowed to undo them. */
     parkThenStop: () =>
       joined(
         run(few),
@@ -123,7 +123,7 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
         ),
         run(written, weighted<Step>([3, stop], [1, crashAt(between(0, 4))]), sometimes(50, revive), fetch),
       ),
-    /** Many messages, parked one by one in any order and for different times, which then pass a little at a time. */
+    /** Many messages, delayed or buried one by one in any order. The clock then advances a little at a time. */
     scatter: () =>
       between(4, 24).chain((count) => {
         const nth = between(0, count);
@@ -165,7 +165,7 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
           browse,
         ),
       ),
-    /** Delayed messages all through a backlog that is paged out, and that an open must take apart again. */
+    /** Delayed messages all through a paged-out backlog, which an open must separate from the ready ones. */
     delayAmongBacklog: () =>
       joined(
         repeated(

@@ -1,4 +1,4 @@
-// Runs of calls that change the queue under something that the engine may have prepared or kept in advance.
+// Moves that invalidate something the engine may have cached or read ahead.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
@@ -15,7 +15,7 @@ export function shortcutMoves({ batchOf, fetch, publish, requeue }: Calls) {
         run(
           { op: "purge" },
           stepOf("restart", { options: readingAhead }),
-          // Reading ahead may have to be earned by reads that a batch saved.
+          // The engine may read ahead only after a batch has saved it some reads.
           batchOf(between(20, 40), between(1, 24)),
           pageAll,
           lift,

@@ -7,10 +7,10 @@ import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf, un
 
 export const GO_AHEAD: Step = { op: "advance", operations: 1000 };
 const requeueAll: Step = { op: "requeue", count: ALL };
-/** Past the deadline of an ack, past a proof, and past the time after which a queue counts as idle. */
+/** Past the deadline of an ack, past `PROOF_DELAY_MS`, and past the time after which a queue counts as idle. */
 export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
 
-/** As many as there are without delays and burial. */
+/** How many cases `bursts` and `stallPairs` have without delays and burial. With those, this many are sampled. */
 const [BURSTS, EPISODES] = [64, 75];
 
 const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [unanswered(step), GO_AHEAD]);
@@ -97,7 +97,10 @@ export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: C
       );
       return fc.shuffledSubarray(episodes, { minLength: EPISODES, maxLength: EPISODES }).map((some) => some.flat());
     },
-    /** One disk operation is held back. With few kinds of call, the same one often comes before and within that. */
+    /**
+     * One disk operation is held back. Using few kinds of call makes the same kind likely both before and during the
+     * stall.
+     */
     stall: () =>
       fc.shuffledSubarray(calls, { minLength: 1, maxLength: 3 }).chain((kinds) => {
         const call = fc.oneof(...kinds);

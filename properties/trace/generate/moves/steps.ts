@@ -1,4 +1,4 @@
-// Steps that are drawn alike in every trace, and the means of joining steps into a move.
+// Steps that do not depend on a trace's style, and helpers that join steps into a move.
 import fc from "fast-check";
 import type { FaultKind } from "../../../disk/index.js";
 import type { Step, StepOf } from "../../schema.js";

@@ -1,4 +1,4 @@
-// Runs of calls that reach a state which chance would seldom line up.
+// Moves that reach states which random single steps would seldom reach.
 import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
@@ -41,7 +41,7 @@ export function trafficMoves({
     window: () => run(...Array(3).fill(unawaited(publish)), publish),
     /** More messages than a page of the default size holds. */
     flood: () => run(batchOf(options.pageEntries ? between(50, 200) : between(2100, 4500), between(0, 24))),
-    /** Pages out by halves, so that alphas stay at both ends. */
+    /** Pages out only part of the queue, so that alphas stay at both ends. */
     fillAllLanes: () =>
       run(
         lift,
@@ -95,7 +95,7 @@ export function trafficMoves({
         const ackMost = stepOf("ack", { nth: between(1, 2), count: fc.constant(count - 2) });
         return run({ op: "publishBatch", sizes, count }, fetchAll, ackMost, weighted<Step>([3, flush], [1, restart]));
       }),
-    /** Many flushes of acks, so that whatever records them must start afresh. */
+    /** Many flushes of acks, so that the journal fills and must be rewritten. */
     churn: () => repeated(run(publish, { op: "fetch" }, { op: "ack", nth: 1 }, flush), 3, 24),
     /** The same bodies are handed out three times. */
     redeliverTwice: () => {
