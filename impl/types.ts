@@ -13,13 +13,13 @@ export interface QueueOptions {
   readonly memoryLimit?: number | undefined;
   /** Bytes of disk past which publishes are refused with `FULL`. At least 4 segments. Default: no limit. */
   readonly diskLimit?: number | undefined;
-  /** Told of background failures, which also reject the next `flush`. */
+  /** Called when background work fails. The next `flush` also rejects. What it throws is ignored. */
   readonly onError?: ((error: QueueError) => void) | undefined;
   /** Default: the real file system. */
   readonly disk?: Disk | undefined;
-  /** Default 128 MiB; at most 1 GiB. */
+  /** The largest body that may be published, from 0 to 1 GiB. Default 128 MiB. */
   readonly maxMessageBytes?: number | undefined;
-  /** With 0, a fetch reads the block that holds its body and keeps nothing else. Default 4 MiB. */
+  /** Capped at a quarter of `memoryLimit`. With 0, a fetch reads only the block that holds its body. Default 4 MiB. */
   readonly readAheadBytes?: number | undefined;
   /** Index entries per page, from 1 to 2^20. Default 2048. */
   readonly pageEntries?: number | undefined;
@@ -32,14 +32,14 @@ export interface PublishOptions {
   readonly persistent?: boolean | undefined;
   /** At most 64 KiB as JSON. */
   readonly headers?: Headers | undefined;
-  /** The message is not ready until this long after the publish. Default 0. */
+  /** The message is not ready until this long after the publish. At most 100 years. Default 0. */
   readonly delayMs?: number | undefined;
   /** From this long after the publish, the message is never delivered. Default: no limit. */
   readonly ttlMs?: number | undefined;
 }
 
 export interface RequeueOptions {
-  /** The messages are not ready until this long after the call. Default 0. */
+  /** The messages are not ready until this long after the call. At most 100 years. Default 0. */
   readonly delayMs?: number | undefined;
 }
 
@@ -67,7 +67,7 @@ export interface WorkOptions {
   readonly maxAttempts?: number | undefined;
   /** Gives the milliseconds before the next attempt. Default: 0.5 to 1 s, ten times as long each time, up to an hour. */
   readonly backoff?: ((attempts: number) => number) | undefined;
-  /** Told of each throw and time-out, before the retry or the burial. What it throws is ignored. */
+  /** Called for each throw and time-out, before the retry or the burial. What it throws is ignored. */
   readonly onError?: ((error: unknown, delivery: Delivery) => unknown) | undefined;
   /** Aborting stops the fetching. Handlers that are running finish. */
   readonly signal?: AbortSignal | undefined;
@@ -89,14 +89,14 @@ export interface Message {
   readonly id: number;
   readonly body: Buffer;
   readonly headers: Headers;
-  /** Epoch milliseconds. */
+  /** Epoch milliseconds. For a message stored in format 1, the time of the open. */
   readonly publishedAt: number;
   readonly persistent: boolean;
   /** Its deliveries since it was published or last revived. A crash may miss one. */
   readonly attempts: number;
 }
 
-/** Its `attempts` include this one. */
+/** `attempts` includes this delivery. */
 export interface Delivery extends Message {
   /** If false, it has had no earlier delivery. */
   readonly redelivered: boolean;
@@ -139,11 +139,11 @@ export interface LostIds {
 
 /** What an open found, and did about it. */
 export interface Recovery {
-  /** False after a crash or a kill, or a close that failed. */
+  /** False after a crash or a failed close, and at the first open of a format 1 queue. */
   readonly wasClosed: boolean;
   /** Torn writes that were cut off, and flipped bits that were corrected. */
   readonly mended: readonly Finding[];
-  /** The messages that could be made out in a torn write. They were not confirmed, unless damage imitated the tear. */
+  /** The ids found in a torn write. They were never confirmed, unless damage looked like a torn write. */
   readonly cutOff: readonly LostIds[];
 }
 
@@ -155,9 +155,9 @@ export interface QueueStats extends Totals {
   readonly dead: number;
   /** Since the next message to be delivered was published, or fell due if it was published with a delay. 0 if none. */
   readonly oldestAgeMs: number;
-  /** Unacked, returned, delayed and dead messages whose body is in RAM. */
+  /** Unacked, requeued, delayed and dead messages whose body is in RAM. */
   readonly heldInRam: number;
-  /** What `memoryLimit` bounds. */
+  /** The RAM that counts toward `memoryLimit`. */
   readonly memoryBytes: number;
   /** Accepted or paged out, but not yet written. */
   readonly pendingBytes: number;
@@ -191,7 +191,7 @@ export interface Queue extends AsyncDisposable {
   fetchBatch(max: number, options?: FetchBatchOptions): Promise<Delivery[]>;
   /** Waits for each message in turn, and ends on abort or close. */
   consume(options?: ConsumeOptions): AsyncIterableIterator<Delivery>;
-  /** Forgets unacked messages, all or none. Durable after `flush` or `close`, and soon without them. */
+  /** Removes unacked messages, all or none. Durable after `flush` or `close`; otherwise written within about 100 ms. */
   ack(ids: number | readonly number[]): void;
   /** Makes unacked messages ready again, in their old places, all or none. */
   requeue(ids: number | readonly number[], options?: RequeueOptions): Promise<void>;
@@ -208,7 +208,7 @@ export interface Queue extends AsyncDisposable {
   work(handler: Handler, options?: WorkOptions): Promise<void>;
   /** Durably drops every ready message, and gives how many. Unacked, delayed and dead ones stay. */
   purge(): Promise<number>;
-  /** Resolves when the new limit holds. */
+  /** Resolves when the new limit holds. Raising it reads nothing back from disk. */
   setMemoryLimit(bytes: number): Promise<void>;
   /** Resolves when every earlier persistent publish and ack is durable, and no I/O is left pending. */
   flush(): Promise<void>;

@@ -1,23 +1,24 @@
 /**
- * A block of the log may end in a note of one range of gone ids, so that acks and publishes share a write.
- * The journal hears of them later. Little-endian:
+ * A block of the log may end in a note of one range of removed ids, so that acks and publishes share a write.
+ * The journal records them later. After a crash, readers apply the notes that lie past the length that the journal
+ * gives for the newest log. Little-endian:
  *
  *   0  u32  CRC-32 of the rest, seeded with the file's salt
  *   4  u32  the note's own offset
  *   8  f64  first id
  *  16  u32  number of ids
  *
- * It is there twice, and is found by its offset alone. So no flipped bit hides it, whatever that does to its block.
+ * The note is written twice, and can be found without its block's header, so one flipped bit cannot hide it.
  */
 import { checksum } from "./bytes.js";
 import type { IdRange } from "./id-ranges.js";
 
 export const NOTE_BYTES = 20;
-/** What the copies add to a block. */
+/** The size of the note's two copies. */
 export const NOTES_BYTES: number = 2 * NOTE_BYTES;
 export const MOST_NOTED_IDS: number = 2 ** 32 - 1;
 
-/** Puts the copies at `start`, for `offset` of the file with this salt. */
+/** Writes both copies into `bytes` at `start`. They will be stored at `offset` in the file with this salt. */
 export function putNotes(bytes: Buffer, start: number, salt: number, offset: number, range: IdRange): void {
   for (let at = start; at < start + NOTES_BYTES; at += NOTE_BYTES) {
     bytes.writeUInt32LE(offset + at - start, at + 4);

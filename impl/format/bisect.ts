@@ -1,4 +1,4 @@
-/** The first place from `low` up to `high` that `isBefore` is false of. It must be true of all places before that. */
+/** Binary search: the first place from `low` where `isBefore` turns false and stays false, or `high` if none. */
 export function bisect(low: number, high: number, isBefore: (place: number) => boolean): number {
   let from = low;
   let to = high;

@@ -5,7 +5,7 @@ deflateSync("");
 
 const CRC_POLYNOMIAL = 0xedb88320;
 
-/** What `subarray` constructs, without the argument checks that cost several times as much. */
+/** The constructor that `subarray` uses. Calling it directly skips argument checks, and is several times faster. */
 export const BufferView = (Buffer as unknown as Record<symbol, unknown>)[Symbol.species] as new (
   memory: ArrayBufferLike,
   offset: number,
@@ -27,7 +27,7 @@ export function checksum(bytes: Uint8Array, start: number, end: number, seed = 0
 
 /**
  * If one flipped bit explains why the checksum stored at `storedAt` is not that of `bytes[start, end)`, flips it back.
- * Other damage passes for such a bit once in 2^32 for each bit in the range, so a long range needs a second check.
+ * Other damage is mistaken for a flipped bit with probability (bits in the range) / 2^32, so recheck a long range.
  */
 export function unflipBit(bytes: Buffer, storedAt: number, start: number, end: number, seed = 0): boolean {
   const actual = checksum(bytes, start, end, seed);

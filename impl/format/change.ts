@@ -1,8 +1,11 @@
 /**
  * One change to the queue's state, as the content of a journal frame: JSON, a line feed, and then varints.
- * First come the bounds of the gone ranges, each as the distance from the one before. Then come as many marks as the
- * JSON's `marks` says, each as four numbers: the distance from the id before, the attempts, the due time or 0, and the
- * place of its reason in the JSON's `reasons`, counted from 1, or 0.
+ * The JSON has the keys of `Listing`, and may have `marks` (a count) and `reasons` (strings). The varints are:
+ *
+ * - the bounds of the ranges of gone (acked, purged or expired) ids, each as its distance from the previous bound
+ * - four numbers for each `Mark`: its id's distance from the previous mark's, its attempts, its due time or 0, and
+ *   the position of its reason in `reasons`, counted from 1, or 0
+ *
  * Format 1 has no line feed, and keeps the gone ranges' distances in the JSON, as `dead`.
  */
 import type { IdRanges } from "./id-ranges.js";
@@ -13,12 +16,12 @@ const LINE_FEED = 10;
 const NUMBERS_PER_MARK = 4;
 
 /**
- * `bytes` of the file are durable. An index file adds its messages, the entries of its fullest page, and its entries
- * of delayed messages. A file of messages adds its length, if more than `bytes` of it may be left on disk.
+ * The first `bytes` of the file are durable. For an index file, `more` counts its messages, the entries of its fullest
+ * page, and its entries of delayed messages. For a file of messages, `more` is its length if that may exceed `bytes`.
  */
 export type FileRecord = readonly [name: string, firstId: number, endId: number, bytes: number, ...more: number[]];
 
-/** What has become of a live message, where that differs from what its id and its block imply. */
+/** A live message's attempts, delay and burial. Stored only if they differ from its `impliedMark`. */
 export interface Mark {
   readonly id: number;
   readonly attempts: number;
@@ -38,7 +41,7 @@ export interface Counters {
   readonly deliveredBelow: number;
   /** Messages below this id have had one delivery, unless a mark says otherwise or they were published with a delay. */
   readonly takenBelow: number;
-  /** One above the id of the message that is being tried alone, or 0. */
+  /** The id plus 1 of the message that `work` is handling alone after a crash, or 0. */
   readonly onTrial: number;
   /** Only the log with this number may be longer than its record says, and none with a higher one has been listed. */
   readonly lastLog: number;
@@ -49,7 +52,9 @@ export interface Counters {
 }
 
 interface Listing extends Partial<Counters> {
+  /** Files to add to the list, or to update. */
   readonly put?: readonly FileRecord[];
+  /** Names of files to remove from the list. */
   readonly drop?: readonly string[];
 }
 

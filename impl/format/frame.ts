@@ -1,8 +1,8 @@
 /**
- * A frame is the unit of checksumming in every file but the index. Little-endian:
+ * A frame is the unit of checksumming in every file but `.index` and `.pages`. Little-endian:
  *
- *   0  u32  CRC-32 of bytes 4 to 32, seeded with the file's salt, so that no body can pose as a header
- *   4  u32  the frame's own offset, so that a misplaced frame is not believed
+ *   0  u32  CRC-32 of bytes 4 to 32, seeded with the file's salt, so that no body is mistaken for a header
+ *   4  u32  the frame's own offset, so that a misplaced frame is rejected
  *   8  u32  length, header included
  *  12  u32  CRC-32 of the content
  *  16  f64  id of the first message; the others follow without gaps
@@ -36,7 +36,7 @@ export interface FrameFields {
   readonly offset: number;
   readonly length: number;
   readonly firstId: number;
-  /** When a header is read, it may be `UNKNOWN_SIZE`. */
+  /** The size of the first body. In a header that was read, it may be `UNKNOWN_SIZE`. */
   readonly headSize: number;
   readonly stamp: Stamp;
   readonly count: number;
@@ -101,7 +101,7 @@ export function searchHeader(
   });
 }
 
-/** Tries `read` wherever something could begin that names its own offset as a header does, until it gives a result. */
+/** Calls `read` at each position whose bytes 4 to 8 could be its own file offset, until `read` gives a result. */
 export function searchOffsets<T>(
   bytes: Buffer,
   start: number,
@@ -110,14 +110,14 @@ export function searchOffsets<T>(
 ): T | undefined {
   const upperHalf = Buffer.alloc(2);
   const lag = OFFSET_FIELD + upperHalf.length;
-  // The upper half of the offset is the same throughout a span, so a native search can look for it.
+  // The upper half of the offset is constant within each 64 KiB span, so a native search can look for it.
   for (let from = start, to = 0; from < bytes.length; from = to) {
     const span = Math.floor((base + from) / SPAN_BYTES);
     to = (span + 1) * SPAN_BYTES - base;
     upperHalf.writeUInt16LE(span % SPAN_BYTES);
     const part = bytes.subarray(0, to + lag + 1);
     for (let at = from; at < to; at++) {
-      // Zeros match all through the first span.
+      // In the first span the upper half is zero, which matches too often for a search to help.
       if (span > 0) at = part.indexOf(upperHalf, at + lag) - lag;
       if (at < 0 || at + lag > bytes.length) break;
       const found = bytes[at + OFFSET_FIELD] === ((base + at) & 0xff) ? read(at) : undefined;

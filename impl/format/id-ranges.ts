@@ -54,7 +54,7 @@ export class IdRanges {
 
   private boundsUpTo(id: number): number {
     const [bounds, lastFound] = [this.bounds, this.#lastFound];
-    // Ids are mostly asked about in order.
+    // Most lookups come in id order, so try near the last result first.
     for (let near = lastFound; near <= lastFound + 2 && near < bounds.length; near++) {
       if (near > 0 && (bounds[near - 1] as number) > id) break;
       this.#lastFound = near;
@@ -79,7 +79,7 @@ function isRising(bounds: ArrayLike<number>): boolean {
   return true;
 }
 
-/** Which ids are covered does not depend on which start goes with which end, so the two are sorted apart. */
+/** Sorts starts and ends separately: the union of the ranges does not depend on how they are paired. */
 function merged(bounds: ArrayLike<number>): number[] {
   const starts = new Float64Array(bounds.length / 2);
   const ends = new Float64Array(starts.length);

@@ -1,5 +1,6 @@
 /**
- * An index file is entries in id order, one for each run, and holds whole pages. Little-endian:
+ * An index file holds whole index pages, as entries in id order. Each entry locates consecutive messages in one
+ * block. Little-endian:
  *
  *   0  u32  CRC-32 of the rest of the entry, seeded with the file's salt and the entry's offset
  *   4  f64  first id
@@ -10,7 +11,7 @@
  *  32  u32  number of messages
  *  36  u48  their stamp, which format 1 lacks
  *
- * It says nothing that the blocks do not, so damage costs only the time to scan them.
+ * An index can be rebuilt from the blocks, so damage to it costs only the time to scan them.
  */
 
 import { checksum } from "./bytes.js";
@@ -35,7 +36,7 @@ export function entryBytesOf({ queue }: FileName): number {
   return queue === undefined ? FORMAT_1_ENTRY_BYTES : ENTRY_BYTES;
 }
 
-/** Puts the entry at `start`, for `offset` of that file. */
+/** Writes the entry into `bytes` at `start`. It will be stored at `offset` in the named file. */
 export function writeEntry(bytes: Buffer, start: number, name: FileName, offset: number, entry: IndexEntry): void {
   bytes.writeDoubleLE(entry.id, start + 4);
   bytes.writeDoubleLE(entry.fileNumber, start + 12);

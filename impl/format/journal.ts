@@ -1,7 +1,7 @@
 /**
  * A journal file is the line `varq VERSION`, then frames, then unused space. The first frame is a checkpoint: the
- * whole state. Each later one is a change to it, and a proof of those before. A crash can tear only the last change,
- * since a checkpoint is durable before its file gets its name.
+ * whole state. Each later one is a change to it, written only once the earlier frames are durable. A crash can tear
+ * only the last change, since a checkpoint is durable before its file gets its name.
  *
  * A frame's CRC locates one flipped bit. Its id field holds a second checksum, which confirms the correction.
  */
@@ -38,15 +38,15 @@ export interface JournalState extends Counters {
 }
 
 export interface ParsedJournal {
-  /** With `damagedAt`, what the intact frames say: every id that they call gone is gone, but more may be. */
+  /** If `damagedAt` is set, this comes from the intact frames only, so `gone` may be incomplete. */
   readonly state: JournalState;
-  /** If not, nothing in the file shows that varq wrote it. */
+  /** Whether anything in the file shows that varq wrote it. */
   readonly isRecognised: boolean;
-  /** Where damage begins that hides a part of the state. */
+  /** The offset of the first damage that hides part of the state. */
   readonly damagedAt: number | undefined;
-  /** Where each line or frame begins in which a flipped bit was corrected. */
+  /** The offset of each line or frame in which a flipped bit was corrected. */
   readonly correctedAt: readonly number[];
-  /** Where a last change begins that was not written whole. */
+  /** The offset of the last change, if it is torn. */
   readonly tornAt: number | undefined;
 }
 
@@ -113,7 +113,7 @@ export function parseJournal(bytes: Buffer, salt: number): ParsedJournal {
 
 interface Frame {
   readonly header: Header;
-  /** If it is intact. */
+  /** Undefined if it is damaged. */
   readonly content: Buffer | undefined;
   readonly isCorrected: boolean;
 }

@@ -1,7 +1,7 @@
 import type { Mark } from "./change.js";
 import { KIND, kindOf, type Stamp, timeOf } from "./stamp.js";
 
-/** What has become of a live message that has no mark. */
+/** The attempts and due time of a live message for which the journal has no mark. */
 export function impliedMark(id: number, stamp: Stamp, takenBelow: number): Mark {
   const isDelayed = kindOf(stamp) === KIND.delayed;
   return {

@@ -3,14 +3,17 @@ export const RESERVE_NAME = "varq.reserve";
 
 /**
  * - `journal`: which files make up the queue, and which messages are gone
- * - `log`: persistent messages as published; `packed`: those that outlived their neighbours
+ * - `log`: persistent messages as published; `packed`: those written by compaction, repair or import
  * - `index`: where the log's messages are, page by page, so that opening need not read the log
- * - `spill` and `pages`: transient bodies and delta's index pages, which mean nothing after a stop
- * - `spare`: an emptied log that waits to be overwritten by a later one, and means nothing either
+ * - `spill` and `pages`: transient bodies and delta's index pages, which the next open deletes
+ * - `spare`: an emptied log kept for a later log to overwrite; deleted when the queue is idle, or by the next open
  */
 export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages" | "spare";
 
-/** `NUMBER-SALT-QUEUE.KIND`. The salt seeds the file's checksums, and is in the name so that damage cannot hide it. */
+/**
+ * `NUMBER-SALT-QUEUE.KIND`. Newer files have higher numbers. The random salt seeds the file's checksums, and is in
+ * the name so that damage cannot hide it.
+ */
 export interface FileName {
   readonly number: number;
   readonly salt: number;
@@ -54,7 +57,7 @@ export function isScratch({ kind }: FileName): boolean {
 
 const HEX_BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));
 
-/** By bytes, since `toString(16)` of a large number is slow. */
+/** Converts a byte at a time, since `toString(16)` of a large number is slow. */
 function hex(value: number): string {
   const byte = (shift: number): string => HEX_BYTES[(value >>> shift) & 0xff] as string;
   return byte(24) + byte(16) + byte(8) + byte(0);

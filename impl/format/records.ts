@@ -11,7 +11,7 @@ export const PREFIX_BYTES = 4;
 export const USUAL_BLOCK_BYTES: number = 8 * 2 ** 10;
 export const MOST_BLOCK_BYTES: number = 64 * 2 ** 10;
 
-/** How large a block that starts with a body of this size may grow. A power of two, as the memory it is read into. */
+/** How large a block that starts with a body of this size may grow. A power of two, like the buffers for reads. */
 export function blockBytes(headSize: number): number {
   return powerOfTwoUpTo(Math.min(Math.max(USUAL_BLOCK_BYTES, 16 * headSize), MOST_BLOCK_BYTES));
 }
@@ -41,7 +41,7 @@ export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): numb
   return at + PREFIX_BYTES + size;
 }
 
-/** Whether the records fill the frame at `start` exactly. No size is acted on until this holds. */
+/** Whether the records fill the frame at `start` exactly. Check this before trusting any record's size. */
 export function recordsFit(bytes: Buffer, start: number, { length, count, stamp, isNoted }: Header): boolean {
   const areInEnvelopes = kindOf(stamp) !== KIND.plain;
   const end = start + length - (isNoted ? NOTES_BYTES : 0);

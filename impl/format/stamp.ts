@@ -1,5 +1,5 @@
 /**
- * What the messages of one block have in common, as one number: a time in epoch milliseconds, and a kind.
+ * What the messages of one block have in common, as one number: 4 times a time in epoch milliseconds, plus a `KIND`.
  * The time is when they were published, or for delayed messages when they fall due. Format 1 has the stamp 0.
  */
 export type Stamp = number;

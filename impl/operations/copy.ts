@@ -45,7 +45,7 @@ export async function copyPart(directory: Directory, part: Part, gone: IdRanges)
   return packed.file.record();
 }
 
-/** Durably puts a report and whole copies of files in the folder that no open touches. */
+/** Durably puts a report and whole copies of files in `set-aside/`, which an open never touches. */
 export async function setAside(
   { disk, path }: Directory,
   names: readonly string[],
@@ -53,7 +53,7 @@ export async function setAside(
 ): Promise<void> {
   const folder = join(path, SET_ASIDE_NAME);
   const put = async (name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> => {
-    // Renamed once whole, so that a crash leaves no part of a file under its name.
+    // Renamed once complete, so that a crash cannot leave a partial copy under the final name.
     const unfinished = join(folder, "unfinished");
     await withFile(disk.open(unfinished, { mode: "create" }), async (file) => {
       let bytes = 0;

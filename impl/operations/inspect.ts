@@ -12,7 +12,7 @@ export interface Inspection {
   readonly directory: string;
   /** Whether `damage` is empty: the queue opens, and delivers every message. */
   readonly healthy: boolean;
-  /** If so, the figures are of a queue that was changing meanwhile. */
+  /** Whether a process had the queue open. If so, the counts are approximate. */
   readonly inUse: boolean;
   /** Intact persistent messages that are not durably acked, and the bytes of their bodies. */
   readonly messages: number;
@@ -37,8 +37,8 @@ export async function inspectQueue(directory: string, disk: Disk = realDisk): Pr
     const hasFindings = first.damage.length + first.mendedOnOpen.length > 0;
     const inUse = before.isLocked || (hasFindings && (await hasHadOwnerSince(before, disk, path)));
     if (first.damage.length === 0) return describe(path, first, inUse);
-    // An owner's appends and deletions can look like damage, but not twice in one place. Real damage stays put.
-    // The owner's lock may be out of sight, as from another machine, so all damage is looked at twice.
+    // A running queue's appends and deletions can look like damage, so report only what two passes both find.
+    // Do so even if no lock was seen: it may not be visible from here, as on another machine.
     const second = await survey(disk, path, inUse);
     const damage = common(first.damage, second.damage);
     const lost = damage.length > 0 ? common(first.lost, second.lost) : [];
@@ -89,7 +89,7 @@ function describe(directory: string, surveyed: Survey, inUse: boolean): Inspecti
     }),
     damage,
     lost,
-    // To its owner, padding and scratch files are in use.
+    // While the queue is open, padding and scratch files are normal.
     mendedOnOpen: inUse ? [] : mendedOnOpen,
     setAside: contents.names.includes(SET_ASIDE_NAME) ? join(directory, SET_ASIDE_NAME) : undefined,
   };

@@ -7,7 +7,7 @@ import { LOCK_NAME, parseName, RESERVE_NAME } from "../format/names.js";
 
 export const SET_ASIDE_NAME = "set-aside";
 
-// An owner, even one that has only just come, may append to the journal or replace it while it is being read.
+// A process may open the queue at any moment, and append to the journal or replace it while it is being read.
 const MOST_TRIES = 20;
 const TRIES_WITHOUT_OWNER = 2;
 
@@ -37,7 +37,7 @@ export async function readChangingContents(disk: Disk, path: string, inUse: bool
   }
 }
 
-/** The size of each file that is named as a queue's are, but for the lock. */
+/** The size of each file whose name looks like a queue file's, except the lock. */
 export async function readSizes(disk: Disk, path: string): Promise<Map<string, number>> {
   const sizes = new Map<string, number>();
   for (const name of (await queueNames(disk, path)).filter(hasContent)) {

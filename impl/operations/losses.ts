@@ -4,7 +4,7 @@ import type { LostIds } from "../types.js";
 import { rangesOf, union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
 
-/** What the index files say: the ids that they answer for, and the persistent messages among those. */
+/** The ranges of ids that the index files cover, and the ids of the persistent messages in those ranges. */
 export interface Indexed {
   readonly covered: IdRanges;
   readonly ids: IdRanges;
@@ -19,7 +19,7 @@ export async function verifyIndexes(files: readonly IndexFile[]): Promise<Indexe
   for (const file of files) {
     const { firstId } = file;
     while (file.messages > 0) {
-      // As one endless page, since a damaged journal may not give the page size.
+      // Read as a single page, since a damaged journal may not give the page size.
       const runs = await file.readPage(Number.MAX_SAFE_INTEGER);
       if (runs === undefined) break;
       for (const run of runs) addRange(ids, run.id, run.endId);

@@ -15,7 +15,7 @@ export interface Part {
 export function planParts({ segments, spares, state }: Survey): Part[] {
   const pieces: Part[] = [];
   const earlier: Segment[] = [];
-  // A packed file is newer than its sources, so it only fills their holes, and the parts stay few.
+  // Listed files go first, so that a compaction's leftovers only fill their gaps. That keeps the parts few.
   for (const segment of [...segments, ...spares]) {
     const taken = union(earlier.filter((other) => overlap(other, segment)).map(({ intact }) => intact));
     for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.gone), taken))) {
@@ -35,11 +35,11 @@ export function planParts({ segments, spares, state }: Survey): Part[] {
   return parts;
 }
 
-/** The parts whose files can be listed as they stand, so that a repair copies little more than what is damaged. */
+/** The parts whose files can be kept without copying, so that a repair copies little more than what is damaged. */
 export function standingParts(parts: readonly Part[], { state, segments }: Survey): Set<Part> {
   const logs = segments.filter(({ file, endOffset }) => file.name.kind === "log" && endOffset > 0);
   const newestLog = logs.at(-1);
-  // After a failed sync the cache can hold what the disk does not. Every log but the newest was durable in time.
+  // After a failed sync the cache can hold what the disk does not. Only the newest log can be affected.
   const isDurable = (segment: Segment): boolean =>
     segment.endOffset === state.files.get(formatName(segment.file.name))?.[3] ||
     (logs.includes(segment) && segment !== newestLog);

@@ -21,7 +21,7 @@ import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import { type Part, planParts, standingParts } from "./plan.js";
 import { type Survey, survey } from "./survey.js";
 
-// Damage can pass for a torn write and so hide the journal's last reservations of ids.
+// Damage that looks like a torn write can hide the journal's latest `nextId`, so skip ids that may have been used.
 const SKIPPED_IDS = 2 ** 32;
 const IDS_PER_MS = 1000;
 
@@ -32,7 +32,7 @@ export interface Repair {
   /** The messages that the queue now holds. */
   readonly messages: number;
   readonly lost: readonly LostIds[];
-  /** If so, acked messages may return, and `lost` cannot name what vanished together with the journal. */
+  /** If true, acked messages may return, and `lost` omits missing files and a missing end of the newest log. */
   readonly journalWasDamaged: boolean;
   /** The paths of the damaged files' copies, and of this report as JSON. */
   readonly setAside: readonly string[];
@@ -75,7 +75,7 @@ async function repairLocked(directory: Directory): Promise<Repair> {
     const report = reportOf(path, surveyed, parts, [...damaged, name]);
     await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
     await directory.sync();
-    // An open appends to the file with this number. None has it, so every listed file stays as long as it is.
+    // An open appends to the log numbered `lastLog`. No file has this number, so no listed file will grow.
     const lastLog = directory.newName("log").number;
     await journal.checkpoint({
       format: FORMAT_VERSION,

@@ -5,7 +5,7 @@ import { walkBlocks } from "./walk.js";
 
 /** What is known of a file of messages before it is read. */
 export interface Expectation {
-  /** So many bytes are known to have been whole blocks. Past them, junk with no block after it is not damage. */
+  /** The length known to have held whole blocks. Past it, bad bytes count as damage only if a block follows them. */
   readonly provenBytes: number;
   /** No id in the file is outside these. */
   readonly firstId: number;

@@ -19,10 +19,10 @@ import { type Segment, verifySegment } from "./segment.js";
 
 export interface Survey {
   readonly contents: Contents;
-  /** Of the files, by name. */
+  /** File sizes, by name. */
   readonly sizes: ReadonlyMap<string, number>;
   readonly state: JournalState;
-  /** If not, `state` is what could be salvaged. */
+  /** If false, `state` is only what could be salvaged. */
   readonly journalIsWhole: boolean;
   /** The queue's files of messages, in id order. Without a whole journal: every such file. */
   readonly segments: Segment[];

@@ -7,12 +7,12 @@ export interface DamagedWalk {
   readonly to: number;
   /** `frame` is given if its content is intact, and its records fit it; it is only valid during the call. */
   visit(header: Header, frame: Buffer | undefined): void;
-  /** No header is to be found from `offset` up to `next`, or up to the end. */
+  /** Called when there is no intact header from `offset` up to `next`, or up to the end of the file. */
   skipped?(offset: number, next: Header | undefined): void;
   pause?(): Promise<void>;
 }
 
-/** Visits every block whose header is intact. A header is salted and names its own offset, so no body passes for one. */
+/** Visits every block whose header is intact. Headers are salted and hold their offset, so no body can imitate one. */
 export async function walkBlocks(source: FrameSource, walk: DamagedWalk): Promise<void> {
   const { to, pause } = walk;
   const visit = (header: Header, frame: Buffer | undefined): boolean => {

@@ -1,7 +1,7 @@
 /**
  * Changes a queue that is not in use by writing it a new journal, so that a crash leaves all of the change or none.
- * The queue is not opened: that would take RAM for each delayed message, impose sizes that are not its owner's, and
- * hide from the next open that the last process crashed.
+ * The queue is not opened: that would take RAM for each delayed message, apply default options in place of its
+ * owner's, and hide from the next open that the last process crashed.
  */
 import { asQueueError, corrupt, ignore, QueueError } from "../../errors.js";
 import { type Claim, claim, syncNames } from "../../files/claim.js";
@@ -57,7 +57,7 @@ async function load({ directory, contents }: Claim): Promise<LockedQueue> {
   const file = files.find(({ name }) => name.number === state.lastLog);
   const newest = file && { file, tail: await findTail(file) };
 
-  // Left by an import that was cut off. Under a later journal that says "closed" they would pass for intruders.
+  // An interrupted import left these. Beside a newer journal that says "closed", an open would refuse them as foreign.
   const leftovers = contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)));
   for (const name of state.closed ? leftovers : []) await directory.remove(name);
 
@@ -65,7 +65,7 @@ async function load({ directory, contents }: Claim): Promise<LockedQueue> {
     const journal = new JournalFile(directory, DEFAULTS.segmentBytes, journals);
     journal.isWide = directory.diskBytes > SMALL_QUEUE_BYTES;
     await syncNames(directory, false);
-    // As in an open, the old state goes first. The new one then takes effect only if both journal files can hold it.
+    // As in an open, write the old state first, so the new one takes effect only if both journal files can hold it.
     await journal.checkpoint(asCheckpoint({ ...state, closed: 0 }));
     journal.keepRoomForNextOpen();
     await journal.checkpoint(asCheckpoint({ ...state, ...changed }));

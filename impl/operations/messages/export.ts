@@ -18,7 +18,8 @@ export interface PeekOptions extends BrowseOptions, Pick<QueueOptions, "disk"> {
 
 /**
  * The persistent messages in one state, by id, read from the files without the lock. Unacked ones count as ready.
- * If damage hides any, it gives the others and then throws `CORRUPT`.
+ * If damage hides any, it gives the others and then throws `CORRUPT`. Damage to the journal hides them all.
+ * Its memory use grows only with the number of dead and retried messages.
  */
 export async function* peekQueue(directory: string, options?: PeekOptions): AsyncIterableIterator<StoredMessage> {
   for await (const batch of batchesOf(directory, options)) yield* batch;
@@ -62,7 +63,7 @@ async function* batchesOf(directory: string, options: PeekOptions = {}): AsyncGe
   scan.requireNoDamage();
 }
 
-/** A line up to its body. */
+/** The start of a message's line: every field but the body. */
 function fieldsOf({ id, publishedAt, attempts, dueAt, expiresAt, reason, headers }: StoredMessage): string {
   let text = `{"id":${id},"publishedAt":${publishedAt},"attempts":${attempts}`;
   if (dueAt !== undefined) text += `,"dueAt":${dueAt}`;

@@ -1,4 +1,4 @@
-/** An import writes packed files that nothing lists, and then lists them all in one journal. */
+/** An import writes packed files, and then commits them all at once by listing them in a new journal. */
 import { asQueueError, ignore, QueueError } from "../../errors.js";
 import { ChunkPool } from "../../files/chunks.js";
 import { readContents } from "../../files/contents.js";
@@ -23,7 +23,7 @@ export interface ImportOptions extends Pick<QueueOptions, "disk"> {
 }
 
 export interface Import {
-  /** Their ids follow `firstId` without gaps, in the order of the lines. */
+  /** The number of messages. Their ids run from `firstId` without gaps, in the order of the lines. */
   readonly imported: number;
   readonly firstId: number;
   /** How many of them are not due yet, and how many are past their deadline and will never be delivered. */
@@ -33,7 +33,7 @@ export interface Import {
   readonly mended: readonly Finding[];
 }
 
-/** Publishes JSON Lines to a queue that is not in use: all of them, or none. */
+/** Publishes JSON Lines to a queue that is not in use: all of them, or none. Ignores a BOM, CRs and blank lines. */
 export async function importQueue(directory: string, input: Input, options: ImportOptions = {}): Promise<Import> {
   const path = toPath(directory);
   checkOptions(options, ["create", "disk"]);

@@ -8,7 +8,7 @@ import { DEFAULTS } from "../../queue/settings.js";
 import type { PublishOptions } from "../../types.js";
 
 const USED = ["body", "bodyBase64", "headers", "delayMs", "ttlMs", "dueAt", "expiresAt", "publishedAt"];
-// An import publishes anew, so what an export says of a message's past is let be.
+// An import publishes new messages, so it accepts an export's `id`, `attempts` and `reason` but ignores them.
 const FIELDS = new Set([...USED, "id", "attempts", "reason"]);
 const EXAMPLE = '{"body":"text"}';
 
@@ -64,7 +64,7 @@ function bodyOf(line: Record<string, unknown>): Buffer {
     if (/\p{Surrogate}/u.test(body)) throw badArgument("body", "text with no half of a surrogate pair", body);
     return Buffer.from(body);
   }
-  // The decoder skips what it does not know.
+  // Node's decoder silently skips invalid characters.
   const bytes = typeof bodyBase64 === "string" ? Buffer.from(bodyBase64, "base64") : undefined;
   if (bytes !== undefined && bytes.toString("base64") === bodyBase64) return bytes;
   throw badArgument("bodyBase64", "base64, with its padding", bodyBase64);

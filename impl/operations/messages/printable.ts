@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 
-// What JSON leaves as it is, but a terminal or an editor acts on: DEL, C1, line separators, marks of direction, the BOM.
+// Not escaped by JSON, but acted on by terminals and editors: DEL, C1, line separators, direction marks and the BOM.
 const LEFT_BY_JSON = /[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/g;
 
 /** The same JSON, with no control character left in its strings. */

@@ -1,6 +1,6 @@
 /**
  * Reads a queue's messages in id order, without the lock. Its owner may append, compact, cut, delete and reuse files
- * meanwhile, but tells the journal before it takes any bytes away. So an intact block is always believed, and wherever
+ * meanwhile, but updates the journal before it removes any bytes. So an intact block is always trusted, and wherever
  * a file stops short, a fresh snapshot of the journal says whether the rest has moved or is damaged.
  */
 import { join } from "node:path";
@@ -22,7 +22,7 @@ const BATCH_BYTES = 224 * 2 ** 10;
 
 /** Where a file stopped giving blocks, though the journal does not say that it ends there. */
 interface Stop {
-  /** Whether more was known to be there. If not, it is the end of the newest log. */
+  /** True if the file is known to have had more blocks. If false, this is the end of the newest log. */
   readonly isShort: boolean;
   /** The next block whose header is intact. */
   readonly next: Header | undefined;
@@ -75,7 +75,7 @@ export class Scan {
     return new Selection(state, this.from, this.nowMs);
   }
 
-  /** Reads on for as long as the files are as the snapshot says. Gives a fresh one to go on with, unless all is read. */
+  /** Reads while the files match the snapshot. Gives a fresh snapshot to continue with, or `undefined` when done. */
   private async *follow(selection: Selection): AsyncGenerator<StoredMessage[], Selection | undefined> {
     for (const record of liveRecords(selection.state)) {
       const [file, firstId] = record;
@@ -123,7 +123,7 @@ export class Scan {
     }
   }
 
-  /** A later proof shows that the newest log goes on. The last header bounds the scan, or it would chase a publisher. */
+  /** A later proof means that the log continues. Stop at its last header, or a busy log's scan would never end. */
   private async lookPastEnd(source: FrameSource, to: number): Promise<Stop> {
     const stop = { isShort: false, next: undefined as Header | undefined };
     let endId = 0;
@@ -156,7 +156,7 @@ export class Scan {
     return batch;
   }
 
-  /** A write that was under way is whole at the second look. Damage is not, and is noted and passed over. */
+  /** Retries once, in case a write was under way. A second stop at that offset is recorded as damage and skipped. */
   private doubt([file, firstId, listedEndId]: FileRecord, { next }: Stop, selection: Selection): void {
     const { offset } = this.place;
     if (this.doubted.get(file) !== offset) {

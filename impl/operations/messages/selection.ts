@@ -9,7 +9,7 @@ import { toStoredMessage } from "../../queue/browse.js";
 import type { BrowseSource, StoredMessage } from "../../types.js";
 import { allBut, setOf } from "../ranges.js";
 
-/** The messages that are in one state, by one snapshot of the journal. */
+/** The messages that are in one state, according to one snapshot of the journal. */
 export class Selection {
   /** Every id but those that a mark puts in this state. */
   private readonly unmarked: IdRanges;
@@ -23,7 +23,7 @@ export class Selection {
     this.unmarked = allBut(setOf(ids));
   }
 
-  /** If false, no id in the range is selected. `stamp` is that of them all, if it is known. */
+  /** If false, no id in the range is selected. `stamp` is the stamp that they share, if it is known. */
   mayHave(firstId: number, endId: number, stamp?: Stamp): boolean {
     if (this.state.gone.countOutside(firstId, endId) === 0) return false;
     const isImplied =

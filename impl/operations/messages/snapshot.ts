@@ -8,7 +8,7 @@ import type { JournalState } from "../../format/journal.js";
 import { formatName } from "../../format/names.js";
 import { hasLiveIds, requireJournalEnd } from "../../store/recovery/recover.js";
 
-// An owner's writes can look like damage, but not in the same way time after time.
+// A running queue's writes can look like damage, so only a failure that repeats this often is reported.
 const MOST_ALIKE_FAILURES = 20;
 
 /** The files that may hold a live message, in id order. */
@@ -36,7 +36,7 @@ export async function readSnapshot(disk: Disk, path: string): Promise<JournalSta
       const name = contents.journals.at(-1);
       if (name !== undefined) journal = formatName(name);
       await requireSoundJournal(directory, contents);
-      // A replaced journal is cut short or overwritten, and what is left of it may pass for an older state.
+      // A replaced journal is cut short or overwritten, and what is left of it may look like an older state.
       if (name === undefined || (await disk.list(path)).includes(journal)) return contents.state;
     } catch (error) {
       if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
