@@ -2,7 +2,7 @@
 import { messagesIn } from "../../promises/observation.js";
 import type { TraceOptions } from "../../trace/schema.js";
 import { MOST_FOLLOWED } from "./lockstep.js";
-import { copyOf, readBack } from "./read-back.js";
+import { copyOf, healedImage, readBack } from "./read-back.js";
 import { endedAgain, judgeSurvivors } from "./recovery.js";
 import type { Rig } from "./rig.js";
 import type { Session } from "./session.js";
@@ -19,17 +19,17 @@ export async function checkDeadlines(
   options: TraceOptions,
   passTime: () => Promise<void>,
 ): Promise<void> {
-  const overdue = session.overdueAcks().length;
+  const overdue = session.judge.overdueAcks().length;
   await passTime();
-  if (session.overdueAcks().length <= overdue || !isSmall(session)) return;
-  judgeSurvivors(session.ending(), await readBack(copyOf(rig.machine, rig.directory), { options }));
+  if (session.judge.overdueAcks().length <= overdue || !isSmall(session)) return;
+  judgeSurvivors(session.judge.ending(), await readBack(copyOf(rig.machine, rig.directory), { options }));
   rig.count("deadlines of acks checked");
 }
 
 /** While one operation is stalled and all others are done, a power loss must keep all that has been confirmed. */
 export async function checkStalled(rig: Rig, session: Session, options: TraceOptions): Promise<void> {
   if (rig.simulated.stalledOperations.length === 0 || rig.trouble.isDamaged || !isSmall(session)) return;
-  const copy = copyOf(rig.simulated.image({ by: "power", seed: 0, survival: NOTHING_UNSYNCED }), rig.directory);
-  judgeSurvivors(endedAgain(session.ending(), "power"), await readBack(copy, { options }));
+  const copy = healedImage(rig.simulated, { by: "power", seed: 0, survival: NOTHING_UNSYNCED });
+  judgeSurvivors(endedAgain(session.judge.ending(), "power"), await readBack(copy, { options }));
   rig.count("crash images");
 }

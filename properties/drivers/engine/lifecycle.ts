@@ -60,7 +60,7 @@ export class Lifecycle {
   /** How the next open would be judged if the process were killed now. */
   ending(): Ending {
     const mayForget = this.ended.mayForget || isTroubled(this.rig.trouble);
-    return this.session?.ending() ?? { ...endedAgain(this.ended, "kill"), mayForget };
+    return this.session?.judge.ending() ?? { ...endedAgain(this.ended, "kill"), mayForget };
   }
 
   afterCrash(crash: CrashStep, effects: Effects): void {
@@ -72,7 +72,7 @@ export class Lifecycle {
     this.ended = endedAgain(this.ending(), by);
     this.mayBeTorn ||= session?.client.calls.some((call) => call.kind === "publish" && isPending(call)) ?? false;
     this.session = undefined;
-    session?.checkOutcomes(effects);
+    session?.judge.checkOutcomes(effects);
     this.needsRealCopy ||= realCopy;
     this.changeOptions(options);
     // After a fault or earlier damage, `provenThrough` cannot be trusted, so no bit is flipped.
@@ -96,9 +96,9 @@ export class Lifecycle {
     const { client } = session;
     client.call("close", () => client.queue.close());
     await rig.idle();
-    session.judgeCalls(effects, 0, true);
+    session.judge.judgeCalls(effects, 0, true);
     checkNothingHeld(rig.machine, rig.meter.live.timers);
-    this.ended = { ...session.ending(), by: isTroubled(rig.trouble) ? "kill" : "close" };
+    this.ended = { ...session.judge.ending(), by: isTroubled(rig.trouble) ? "kill" : "close" };
     if (this.ended.by === "close") this.provenThrough = this.serial - 1;
     this.session = undefined;
   }

@@ -149,12 +149,12 @@ export class Player {
     else if (step.op === "abort") {
       const waiting = client.waiters.filter(isPending);
       waiting[(step.nth ?? 0) % waiting.length]?.controller.abort();
-    } else if (step.op === "ack") session.noteAcked(client.ack(step));
+    } else if (step.op === "ack") session.judge.noteAcked(client.ack(step));
     else if (step.op === "requeue") client.requeue(step);
     else if (step.op === "bury") this.rig.count("burials", client.bury(step));
     else if (step.op === "revive") client.revive(step);
     else if (step.op === "browse") client.browse(step);
-    else if (step.op === "clock") session.jumpClock(step.jumpMs);
+    else if (step.op === "clock") session.judge.jumpClock(step.jumpMs);
     else if (step.op === "squeeze") session.squeeze(step);
     else if (step.op === "purge") client.purge();
     else if (step.op === "flush") session.flush();
@@ -182,7 +182,7 @@ export class Player {
     if (this.rig.isStalling)
       await checkDeadlines(this.rig, session, this.lifecycle.options, () => this.rig.outlastStall());
     await this.rig.idle(ms);
-    if (session.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
+    if (session.judge.hasClockJumped && session.client.waiters.some(isPending)) await this.rig.idle(WAKE_MS);
     const [first] = session.client.calls;
     // Once a publish is confirmed, damage to any earlier message can no longer look like a torn write.
     const proving = first?.kind === "publish" && first.value ? first.messages[0] : undefined;
@@ -204,7 +204,7 @@ export class Player {
     for (let before = -1; delivered.length > before; ) {
       before = delivered.length;
       await this.perform({ op: "fetchBatch", max: DRAIN_BATCH });
-      session.noteAcked(session.client.ackIds(delivered.slice(before)));
+      session.judge.noteAcked(session.client.ackIds(delivered.slice(before)));
       await this.settle(session);
     }
   }

@@ -2,7 +2,7 @@
 // The copy's wall clock is set back to 0, so that no message is expired and each due time can be seen.
 import { posix, relative } from "node:path";
 import { type Disk, openQueue } from "../../../impl/index.js";
-import { exportDirectory, Hang, SimulatedMachine } from "../../disk/index.js";
+import { type Crash, exportDirectory, Hang, SimulatedMachine } from "../../disk/index.js";
 import type { Delivered } from "../../promises/calls.js";
 import { DURABILITY } from "../../promises/durability.js";
 import { describeError, FAULTS, hasCode } from "../../promises/faults.js";
@@ -23,13 +23,16 @@ export interface ReadBackSettings {
   readonly onOpened?: () => void;
 }
 
+/** What `crash` would leave, on a disk that is not full. */
+export function healedImage(machine: SimulatedMachine, crash: Crash): SimulatedMachine {
+  const image = machine.image(crash);
+  image.heal();
+  return image;
+}
+
 /** A simulated machine with the same files and cache, and a disk that works. No process may be running. */
 export function copyOf(machine: Machine, directory: string): SimulatedMachine {
-  if (machine instanceof SimulatedMachine) {
-    const copy = machine.image({ by: "kill", seed: 0 });
-    copy.heal();
-    return copy;
-  }
+  if (machine instanceof SimulatedMachine) return healedImage(machine, { by: "kill", seed: 0 });
   const copy = new SimulatedMachine();
   for (const { path } of machine.files()) {
     copy.replaceFile(posix.join(SIMULATED_DIRECTORY, relative(directory, path)), machine.readFile(path));

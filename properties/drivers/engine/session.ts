@@ -1,13 +1,11 @@
-// One open queue. Whenever the disk falls idle, it has the calls made since then judged, and checks every promise.
+// One open queue. Whenever the disk falls idle, it gathers an `Observation` and checks every promise against it.
 import type { Queue, QueueStats } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { Checker } from "../../history/index.js";
-import { ACK_DELAY_MS, acksWrittenThrough, type TimedAck } from "../../promises/at-least-once.js";
-import { type Delivered, isPending, mayBeCutShort } from "../../promises/calls.js";
+import { type Delivered, mayBeCutShort } from "../../promises/calls.js";
 import { bytesOnDisk } from "../../promises/disk.js";
 import { DURABILITY } from "../../promises/durability.js";
-import { checkOutcome, FAULTS, hasCode, requireCause } from "../../promises/faults.js";
-import { FIRST_CHECKS, laterChecks, requireHolds } from "../../promises/index.js";
+import { FIRST_CHECKS, laterChecks } from "../../promises/index.js";
 import {
   type Check,
   type Io,
@@ -16,22 +14,16 @@ import {
   type Settings,
   storedBytes,
 } from "../../promises/observation.js";
-import { checkTurns, checkWaiter } from "../../promises/order.js";
-import { requireEqual, Violation } from "../../promises/violation.js";
+import { requireEqual } from "../../promises/violation.js";
 import type { StepOf } from "../../trace/schema.js";
-import { feed, type LogEntry, passTime } from "./call-log.js";
+import { CallJudge } from "./call-judge.js";
+import type { LogEntry } from "./call-log.js";
 import { Client } from "./client.js";
 import { countReached } from "./coverage.js";
 import type { Effects } from "./effects.js";
 import { LaneFollower } from "./lockstep.js";
 import { ioSince } from "./meter.js";
-import type { Ending } from "./recovery.js";
 import type { Rig } from "./rig.js";
-
-/** A copy that is read back has its clock at 0, which must come before every due time and deadline. */
-const WALL_MS = { from: 2 ** 36, to: 2 ** 42 };
-
-const instant = (ms: number): spec.Span => ({ from: ms, to: ms });
 
 function deliveredTo(kind: "fetch" | "take", log: readonly LogEntry[]): Delivered[] {
   const found: Delivered[] = [];
@@ -42,7 +34,7 @@ function deliveredTo(kind: "fetch" | "take", log: readonly LogEntry[]): Delivere
 
 export interface Opened {
   readonly queue: Queue;
-  /** It has judged all up to this open. */
+  /** Has the whole history up to this open. */
   readonly checker: Checker;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
@@ -50,29 +42,22 @@ export interface Opened {
   /** No process has had it open before. */
   readonly isNew: boolean;
   readonly afterCrash: boolean;
-  /** What the queue has told `onError`. */
+  /** The errors that the queue has passed to `onError`. */
   readonly backgroundErrors: unknown[];
 }
 
 export class Session {
   readonly client: Client;
+  readonly judge: CallJudge;
   readonly follower: LaneFollower;
   settings: Settings;
   isOneTurn = true;
-  /** Since the last idle moment. */
-  hasClockJumped = false;
-  /** What the wall clock read from the last idle moment to the last jump. */
-  private clockSeen: spec.Span;
-  /** Those that no flush has covered, oldest first. */
-  private acks: TimedAck[] = [];
   private readonly sizes = new Map<number, number>();
   private lowestMemoryLimit: number;
   private bytesWhenFlushed = 0;
   private readonly marks: number;
   private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io } & Pick<Rig, "struck" | "failures" | "refusals">;
-  /** Kept while nothing changes, since a sweep asks at every disk operation. */
-  private lastEnding: { readonly logged: number; readonly wallMs: number; readonly ending: Ending } | undefined;
 
   constructor(
     private readonly rig: Rig,
@@ -85,7 +70,7 @@ export class Session {
     this.marks = recovered.filter(({ standing }) => standing.most > 1).length + (rig.counts.burials ?? 0);
     this.client = new Client(queue, rig.watcher);
     this.client.dead = spec.tree.values(this.state.dead).map((entry) => spec.idOf(this.state, entry) ?? -1);
-    this.clockSeen = instant(rig.machine.wallMs);
+    this.judge = new CallJudge(rig, this.client, opened.checker, opened.backgroundErrors, this.sizes);
     this.follower = new LaneFollower(this.state, settings.pageEntries, queue.stats(), effects);
     this.settings = settings;
     this.lowestMemoryLimit = settings.memoryLimit;
@@ -100,10 +85,6 @@ export class Session {
 
   readonly sizeOf = (id: number): number => this.sizes.get(id) ?? 0;
 
-  noteAcked(ids: readonly number[]): void {
-    if (ids.length > 0) this.acks.push({ ids, atMs: this.rig.waitedMs });
-  }
-
   squeeze({ bytes, percent = 0 }: StepOf<"squeeze">): void {
     const memoryLimit = bytes + Math.floor((this.before.stats.memoryBytes * percent) / 100);
     this.settings = { ...this.settings, memoryLimit };
@@ -111,28 +92,13 @@ export class Session {
     this.client.call("squeeze", () => this.client.queue.setMemoryLimit(memoryLimit));
   }
 
-  jumpClock(jumpMs: number): void {
-    const { machine } = this.rig;
-    this.clockSeen = this.clock;
-    machine.wallMs = Math.min(Math.max(machine.wallMs + jumpMs, WALL_MS.from), WALL_MS.to);
-    this.clockSeen = this.clock;
-    this.hasClockJumped = true;
-    this.lastEnding = undefined;
-  }
-
-  /** All that the wall clock has read since the last idle moment. */
-  private get clock(): spec.Span {
-    const { wallMs } = this.rig.machine;
-    return { from: Math.min(this.clockSeen.from, wallMs), to: Math.max(this.clockSeen.to, wallMs) };
-  }
-
   flush(): void {
     const { client, rig } = this;
-    const covered = new Set(this.acks);
-    // What an earlier flush left says nothing of the calls since.
+    const forgetAcks = this.judge.noteFlush();
+    // An earlier flush's measurement does not cover the calls made since.
     this.bytesWhenFlushed = 0;
     const onFlushed = (): void => {
-      this.acks = this.acks.filter((ack) => !covered.has(ack));
+      forgetAcks();
       const isAlone = client.calls.length === 1 && client.waiters.length === 0;
       if (!isAlone || rig.meter.io.timersFired > this.before.io.timersFired || isTroubled(rig.trouble)) return;
       requireEqual(
@@ -151,79 +117,13 @@ export class Session {
     this.before = this.mark(this.client.queue.stats());
   }
 
-  /** The acks that a kill could no longer undo. */
-  overdueAcks(): TimedAck[] {
-    const throughMs = acksWrittenThrough(this.rig.waitedMs, this.rig.trouble, this.rig.lastFailureMs);
-    return this.acks.slice(0, this.acks.findLastIndex(({ atMs }) => atMs <= throughMs) + 1);
-  }
-
-  /** What the next open would owe if the process were killed now. */
-  ending(): Ending {
-    const { log } = this.client;
-    const { trouble } = this.rig;
-    const { wallMs } = this.rig.machine;
-    if (
-      this.lastEnding?.logged !== log.length ||
-      this.lastEnding.wallMs !== wallMs ||
-      this.lastEnding.ending.trouble !== trouble
-    ) {
-      const checker = this.opened.checker.fork();
-      feed(checker, log, trouble, this.clock, true);
-      this.lastEnding = {
-        logged: log.length,
-        wallMs,
-        ending: { checker, by: "kill", trouble, mayForget: isTroubled(trouble), overdueAcks: this.overdueAcks() },
-      };
-    }
-    return this.lastEnding.ending;
-  }
-
-  /** For calls that may still be in flight. */
-  checkOutcomes(effects: Effects): void {
-    const { trouble } = this.rig;
-    for (const { call, isEnd } of this.client.log) {
-      if (!isEnd) continue;
-      effects.note(call, this.sizes);
-      const isCutShort =
-        call.kind === "browse" && hasCode(call.error, "CLOSED") && this.client.calls.at(-1)?.kind === "close";
-      if (!isCutShort) checkOutcome(call, trouble);
-    }
-  }
-
-  /** The disk must be idle, and have been for `idleMs` but for timers. So a call that is in flight never ends. */
-  judgeCalls(effects: Effects, idleMs: number, isClosed: boolean): void {
-    const { client, rig } = this;
-    const { checker, backgroundErrors } = this.opened;
-    const { trouble } = rig;
-    const hung = client.calls.find(isPending);
-    if (hung) throw new Violation(FAULTS.noHang, `${hung.kind} settles`, "it is still pending, and the disk is idle");
-    for (const error of backgroundErrors.splice(0)) requireCause("background work", error, trouble);
-    this.checkOutcomes(effects);
-    const { clock } = this;
-    if (idleMs >= ACK_DELAY_MS && !isTroubled(trouble)) passTime(checker, undefined, true);
-    feed(checker, client.log, trouble, clock, false);
-    this.clockSeen = instant(rig.machine.wallMs);
-    if (clock.from < clock.to) passTime(checker, this.clockSeen);
-    this.hasClockJumped = false;
-    if (client.waiters.length > 1)
-      checkTurns(client.log.flatMap(({ call, isEnd }) => (call.kind === "take" && !isEnd ? call : [])));
-    client.forget();
-    this.lastEnding = undefined;
-    requireHolds(checker.verdict);
-    if (client.waiters.length === 0) return;
-    const leastReady = Math.min(...checker.states.map((state) => spec.countsOf(state).leastReady));
-    for (const waiter of client.waiters)
-      checkWaiter(waiter, { nowMs: rig.machine.nowMs, idleMs, isClosed, leastReady, trouble });
-    client.waiters = client.waiters.filter(isPending);
-  }
-
-  /** As `judgeCalls`, and then all that only varq promises. */
+  /** Checks the answers against the spec, and then the promises about counts, lanes and costs. */
   check(effects: Effects, idleMs = 0): void {
     const { client, rig, opened, before } = this;
     const { calls, log } = client;
     const aborts = client.waiters.filter(({ controller }) => controller.signal.aborted).length;
     const publishedBefore = effects.published.length;
-    this.judgeCalls(effects, idleMs, false);
+    this.judge.judgeCalls(effects, idleMs, false);
     const taken = deliveredTo("take", log);
     const seen: { -readonly [Key in keyof Observation]: Observation[Key] } = {
       calls,
