@@ -23,7 +23,7 @@ export interface TimedAck {
 
 /** Acks made up to this time have reached the cache, so that only a power loss can undo them. */
 export function acksWrittenThrough(nowMs: number, trouble: Trouble, lastFailureMs: number): number {
-  if (trouble.mayHaveStopped || trouble.isDamaged) return -Infinity;
+  if (trouble.hadNonReadIoError || trouble.isDamaged) return -Infinity;
   const mayBeRetrying =
     (trouble.wasFull || trouble.hasFailed) && nowMs - lastFailureMs < LONGEST_RETRY_MS + ACK_DELAY_MS;
   return mayBeRetrying ? -Infinity : nowMs - ACK_DELAY_MS;

@@ -29,7 +29,7 @@ export function checkDisk(seen: Observation): void {
   const measured = bytesOnDisk(seen);
   const most = Math.max(measured, seen.bytesWhenFlushed);
   // Compaction may give up on a file that it cannot read.
-  if (most > spareBytes(seen) && !seen.trouble.hasBroken) {
+  if (most > spareBytes(seen) && !seen.trouble.hadIoError) {
     const live = liveBytes(seen);
     const what = `bytes on disk, with ${live} in live records and segments of ${seen.largestSegmentBytes}`;
     requireAtMost(DISK.bound, what, 2 * live + spareBytes(seen), most);

@@ -38,7 +38,7 @@ export function checkFaultsPass({ calls, failures, harms, trouble }: Observation
     if (kind === "fetch" && harms <= 1 && hasCode(error, "CORRUPT")) {
       throw new Violation(FAULTS.rebuilds, "the fetch succeeds, or names the damaged messages", describeError(error));
     }
-    const isOwed = kind === "fetch" || kind === "browse" || (kind === "publish" && !trouble.mayHaveStopped);
+    const isOwed = kind === "fetch" || kind === "browse" || (kind === "publish" && !trouble.hadNonReadIoError);
     if (isOwed && failures === 0 && hasCode(error, "IO")) {
       throw new Violation(FAULTS.passes, `the ${kind} succeeds, since nothing failed beneath it`, describeError(error));
     }

@@ -32,10 +32,10 @@ export interface Trouble {
   readonly wasFull: boolean;
   /** An operation failed, other than because the disk was full. */
   readonly hasFailed: boolean;
-  /** One failed for another cause than a lack of space or of descriptors. */
-  readonly hasBroken: boolean;
-  /** One other than a read failed so, and the queue may have stopped confirming. */
-  readonly mayHaveStopped: boolean;
+  /** As `hasFailed`, but not counting a lack of descriptors. */
+  readonly hadIoError: boolean;
+  /** As `hadIoError`, but not counting a failed read. After this the queue may stop confirming. */
+  readonly hadNonReadIoError: boolean;
   readonly syncFailed: boolean;
   /** Bytes were harmed at rest or on their way from the disk. */
   readonly isDamaged: boolean;
@@ -44,8 +44,8 @@ export interface Trouble {
 export const NO_TROUBLE: Trouble = {
   wasFull: false,
   hasFailed: false,
-  hasBroken: false,
-  mayHaveStopped: false,
+  hadIoError: false,
+  hadNonReadIoError: false,
   syncFailed: false,
   isDamaged: false,
 };
@@ -140,7 +140,9 @@ export function endsFlushed({ calls, delivered }: Observation): boolean {
 export function isSound(seen: Observation): boolean {
   const { trouble, failures, freeBytes } = seen;
   if (!isTroubled(trouble)) return true;
-  return !trouble.mayHaveStopped && !trouble.isDamaged && failures === 0 && freeBytes === Infinity && endsFlushed(seen);
+  return (
+    !trouble.hadNonReadIoError && !trouble.isDamaged && failures === 0 && freeBytes === Infinity && endsFlushed(seen)
+  );
 }
 
 export const messagesIn = ({ ready, unacked, delayed, dead }: QueueStats): number => ready + unacked + delayed + dead;

@@ -41,10 +41,10 @@ function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
   if (fault === "flippedRead") return { ...trouble, isDamaged: true };
   // An error that no fault caused is the engine's own, and excuses no failure.
   if (error === undefined || fault === undefined) return trouble;
-  const hasBroken = trouble.hasBroken || fault !== "tooManyFiles";
-  const mayHaveStopped = trouble.mayHaveStopped || (fault !== "tooManyFiles" && fault !== "failedRead");
+  const hadIoError = trouble.hadIoError || fault !== "tooManyFiles";
+  const hadNonReadIoError = trouble.hadNonReadIoError || (fault !== "tooManyFiles" && fault !== "failedRead");
   const syncFailed = trouble.syncFailed || fault === "failedSync";
-  return { ...trouble, hasFailed: true, hasBroken, mayHaveStopped, syncFailed };
+  return { ...trouble, hasFailed: true, hadIoError, hadNonReadIoError, syncFailed };
 }
 
 export class Rig {
