@@ -1,12 +1,12 @@
 // Delayed and dead messages wait outside the lanes. `spec/time` says when they come back.
-import { messagesOf, type Publication, takeFrom } from "./delivery.js";
+import { messagesOf, type Publication, persistentOf, takeFrom } from "./delivery.js";
 import { byId, type Queue } from "./queue.js";
 import { type Step, step } from "./step.js";
 
 /** Messages with a delay never enter the five lanes. A persistent one keeps no body in RAM. */
 export function publishDelayed(queue: Queue, publications: readonly Publication[]): Step {
   const messages = messagesOf(publications).map((message) => ({ ...message, inRam: !message.persistent }));
-  const unconfirmed = queue.unconfirmed.concat(messages.filter((one) => one.persistent).map(({ id }) => id));
+  const unconfirmed = queue.unconfirmed.concat(persistentOf(messages).map(({ id }) => id));
   return step({ ...queue, unconfirmed, parked: queue.parked.concat(messages) });
 }
 

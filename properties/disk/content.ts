@@ -36,6 +36,12 @@ export class Content {
     }
   }
 
+  toBuffer(): Buffer {
+    const bytes = Buffer.allocUnsafe(this.size);
+    this.copyTo(bytes, 0);
+    return bytes;
+  }
+
   write(data: Uint8Array, position: number): void {
     const end = position + data.length;
     const first = sectorAt(position);

@@ -179,10 +179,7 @@ export class SimulatedMachine {
   }
 
   readFile(path: string): Buffer {
-    const { cached } = this.volume.file(this.volume.find(path));
-    const bytes = Buffer.allocUnsafe(cached.size);
-    cached.copyTo(bytes, 0);
-    return bytes;
+    return this.volume.file(this.volume.find(path)).cached.toBuffer();
   }
 
   /** Durably creates or replaces a file, or with no `bytes` deletes it. */

@@ -18,10 +18,7 @@ function* stretches({ sectors, size }: Content): Generator<{ run: Run; start: nu
 }
 
 function bytesOf(replica: Replica, inode: number): Buffer {
-  const { cached } = replica.volume.file(inode);
-  const bytes = Buffer.allocUnsafe(cached.size);
-  cached.copyTo(bytes, 0);
-  return bytes;
+  return replica.volume.file(inode).cached.toBuffer();
 }
 
 /** Replicas with the same digest have the same files. */

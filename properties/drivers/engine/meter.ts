@@ -9,6 +9,8 @@ const SAMPLE_BYTES = 2048;
 /** More than a trace has steps, so that no number of waiting fetches reaches it. */
 const MOST_TIMERS_IN_A_ROW = 2 * TRACE_LIMITS.steps;
 
+const nothingLive = () => ({ transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 });
+
 export function ioSince(before: Io, now: Io): Io {
   return {
     operations: now.operations - before.operations,
@@ -31,7 +33,7 @@ export function ioSince(before: Io, now: Io): Io {
 export class Meter {
   readonly io = { ...NO_IO };
   /** What the process that owns the queue has open or in flight now. */
-  live = { transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
+  live = nothingLive();
   /** The start of a recent write that held a body. */
   sample: Buffer | undefined;
   private placeOfBody: Map<number, { path: string; offset: number }> | undefined = new Map();
@@ -56,7 +58,7 @@ export class Meter {
 
   /** Meters a new process. */
   watch(disk: Disk, isOwner = true): Disk {
-    const live = { transfers: 0, timers: 0, timersKeepingAlive: 0, files: 0, mostFiles: 0 };
+    const live = nothingLive();
     if (isOwner) this.live = live;
     const count = <T>(promise: Promise<T>, kind?: keyof Io): Promise<T> => {
       if (kind !== undefined) this.io[kind]++;

@@ -1,9 +1,10 @@
 // Records the events of a run on the engine, for the viewer. Used only with `isWatched`.
 import { posix } from "node:path";
-import { QueueError, type QueueStats } from "../../../impl/index.js";
+import type { QueueStats } from "../../../impl/index.js";
 import type { spec } from "../../../model/index.js";
 import { type Operation, SimulatedMachine } from "../../disk/index.js";
 import type { Settled } from "../../promises/calls.js";
+import { describeError } from "../../promises/faults.js";
 import { isTroubled, messagesIn } from "../../promises/observation.js";
 import type { StepOf } from "../../trace/schema.js";
 import type { DiskSeen, Moment, Sight } from "../sight.js";
@@ -125,7 +126,7 @@ export class Witness implements Watcher {
 
   private end(settled: Settled<unknown>, answer: spec.Answer): void {
     const { error } = settled;
-    const text = error && (error instanceof QueueError ? `${error.code}: ${error.message}` : String(error));
+    const text = error && describeError(error);
     this.seen.push({ kind: "end", key: this.keys.get(settled) as number, answer, error: text });
   }
 }

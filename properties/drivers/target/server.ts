@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort, LOOPBACK } from "../process/loopback.js";
 
-const HOST = "127.0.0.1";
 const RETRY_MS = 2;
 // A write past the limit on file size must fail, as on a full disk, and not end the server.
 const IGNORING_LIMIT = 'trap "" XFSZ; exec "$@"';
@@ -28,7 +28,7 @@ export async function startServer(
   commandFor: (address: { host: string; port: number }) => readonly (string | number)[],
   options: ServerOptions = {},
 ): Promise<Server> {
-  const address = { host: HOST, port: await freePort() };
+  const address = { host: LOOPBACK, port: await freePort() };
   const command = commandFor(address).map(String);
   const child = spawn("/bin/sh", ["-c", IGNORING_LIMIT, "server", ...command], { ...options, stdio: [0, 1, 2] });
   const exited = once(child, "exit");
@@ -46,16 +46,8 @@ export async function startServer(
   };
 }
 
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, HOST);
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
 async function accepts(port: number): Promise<boolean> {
-  const socket: Socket = connect(port, HOST);
+  const socket: Socket = connect(port, LOOPBACK);
   return once(socket, "connect")
     .then(
       // With no listener, a socket that is given this very port connects to itself.

@@ -1,7 +1,7 @@
+import { counted } from "../../common/counted.js";
 import { coverageTable } from "../../drivers/engine/coverage.js";
 import type { Counts } from "../../drivers/engine/result.js";
 import type { Unjudged } from "../../drivers/subject.js";
-import { counted } from "../../tools/viewer/browser/format.js";
 import type { FuzzReport } from "./campaign.js";
 import type { CampaignFailure, Replays } from "./follow-up.js";
 import { describeFinding } from "./report.js";

@@ -1,10 +1,7 @@
+import { counted } from "../../common/counted.js";
 import type { Bounds } from "./actions.js";
 import type { RetryBounds } from "./retries/questions.js";
 import type { Tally } from "./search.js";
-
-function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count === Infinity ? "any number of" : count.toLocaleString("en")} ${count === 1 ? one : many}`;
-}
 
 export function describeBounds({ messages, pageEntries, crashes, emptyBodies }: Bounds): string {
   const pages = `pages of ${counted(pageEntries, "entry", "entries")}`;

@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
-import { type AddressInfo, connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UsageError } from "../../common/exit.js";
+import { freePort, LOOPBACK } from "../../drivers/process/loopback.js";
 import { type Tethered, tether } from "../../drivers/process/tether.js";
 
 /** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
@@ -19,7 +20,6 @@ export interface RabbitNode {
 
 // Debian's wrapper in /usr/sbin switches to the system's own user and settings; this script does not.
 export const RABBIT_SERVER = "/usr/lib/rabbitmq/bin/rabbitmq-server";
-const LOOPBACK = "127.0.0.1";
 const BOOT_TIMEOUT_MS = 120_000;
 const NODE_NAME = "varq@localhost";
 
@@ -82,14 +82,6 @@ function environment(home: string): NodeJS.ProcessEnv {
     RABBITMQ_ADVANCED_CONFIG_FILE: join(home, "advanced.config"),
     RABBITMQ_ENABLED_PLUGINS_FILE: join(home, "enabled_plugins"),
   };
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, LOOPBACK);
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
 
 async function untilListening(program: Tethered, port: number): Promise<void> {

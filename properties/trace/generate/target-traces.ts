@@ -3,7 +3,7 @@
 import fc from "fast-check";
 import type { Step } from "../schema.js";
 import { between, weighted } from "./choices.js";
-import { unanswered } from "./moves/steps.js";
+import { joined, repeated, unanswered } from "./moves/steps.js";
 
 type Steps = fc.Arbitrary<Step[]>;
 
@@ -14,9 +14,7 @@ const step = (shape: Record<string, unknown>): Steps => {
   ]);
   return fc.record(Object.fromEntries(fields)).map((made) => [{ ...made } as Step]);
 };
-const inTurn = (...parts: Steps[]): Steps => fc.tuple(...parts).map((lists) => lists.flat());
-const some = (least: number, most: number, part: Steps): Steps =>
-  fc.array(part, { minLength: least, maxLength: most, size: "max" }).map((lists) => lists.flat());
+const some = (least: number, most: number, part: Steps): Steps => repeated(part, least, most);
 const maybe = (part: Steps): Steps => some(0, 1, part);
 
 /** Within a sector, across two or three, and across pages. Bodies this long differ, which keeps the checker quick. */
@@ -37,9 +35,9 @@ const consume = (most: number): Steps =>
     { op: "ack", count },
   ]);
 
-const call = weighted<Step[]>([5, publish], [4, inTurn(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
-const writing = weighted<Step[]>([2, publish], [1, inTurn(fetch, ack)]);
-const work = (most: number): Steps => inTurn(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
+const call = weighted<Step[]>([5, publish], [4, joined(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
+const writing = weighted<Step[]>([2, publish], [1, joined(fetch, ack)]);
+const work = (most: number): Steps => joined(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
 /** Enough acks to set off a compaction, with messages left that it must keep. The first rounds are short, to shrink well. */
 const churn = (acks: number, overlaps = false): Steps => {
   const rounds = [4, 8, 16, ...Array<number>(acks >> 5).fill(32)].map((count) =>
@@ -49,7 +47,7 @@ const churn = (acks: number, overlaps = false): Steps => {
       { op: "ack", count },
     ]),
   );
-  return inTurn(batch(5, 8), ...rounds);
+  return joined(batch(5, 8), ...rounds);
 };
 
 const unawaited = (steps: Step[]): Step[] => steps.map((one) => (one.op !== "advance" ? unanswered(one) : one));
@@ -57,31 +55,31 @@ const later = maybe(step({ op: "advance", operations: between(1, 4) }));
 const acks = step({ op: "ack", count: between(1, 12) });
 const [fetchMany, ackMany] = [step({ op: "fetchBatch", max: 24 }), step({ op: "ack", count: 24 })];
 const client = weighted<Step[]>([5, publish], [3, batch(2, 4)], [2, fetch], [3, acks], [1, requeue]);
-const together = (first: Steps, last: Steps): Steps => inTurn(first.map(unawaited), last);
+const together = (first: Steps, last: Steps): Steps => joined(first.map(unawaited), last);
 const overlap = weighted<Step[]>(
-  [3, together(some(1, 4, inTurn(client, later)), client)],
-  [2, together(some(1, 4, inTurn(publish, later)), publish)],
+  [3, together(some(1, 4, joined(client, later)), client)],
+  [2, together(some(1, 4, joined(publish, later)), publish)],
 );
-const likeCalls = inTurn(
+const likeCalls = joined(
   batch(2, 4),
-  together(inTurn(fetch, some(0, 2, inTurn(later, fetch))), fetch),
+  together(joined(fetch, some(0, 2, joined(later, fetch))), fetch),
   together(some(1, 3, ack), ack),
 );
 /** Acks that overlap publishes, so that upkeep runs among calls. */
-const busy = inTurn(batch(6, 24), fetchMany, together(some(1, 3, inTurn(batch(4, 12), later)), ackMany));
+const busy = joined(batch(6, 24), fetchMany, together(some(1, 3, joined(batch(4, 12), later)), ackMany));
 const stocked = between(0, 20).chain((count) =>
-  inTurn(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
+  joined(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
 );
 
 /** Enough bytes to fill segments of up to 1 MiB, some of them in one group, and acks that free them in any order. */
 const bulk = weighted<number>([2, 6000], [4, 24_000], [2, 80_000], [1, 300_000]).chain((scale) => {
   const large = step({ op: "publish", size: between(scale >> 1, scale + (scale >> 1)) });
-  return inTurn(some(2, 2, inTurn(together(some(3, 4, large), large), fetch, fetch, ack)), fetchMany, ackMany);
+  return joined(some(2, 2, joined(together(some(3, 4, large), large), fetch, fetch, ack)), fetchMany, ackMany);
 });
 
 const powerLoss = step({ op: "crash", by: "power" });
 /** If recovery keeps a torn write, that shows only once more is written after it and read back. */
-const afterwards = inTurn(maybe(inTurn(fetch, ack)), publish, restart);
+const afterwards = joined(maybe(joined(fetch, ack)), publish, restart);
 
 const writeFault = weighted<Step[]>(
   [
@@ -97,12 +95,12 @@ const writeFault = weighted<Step[]>(
   [3, step({ op: "fault", kind: fc.constantFrom("shortWrite", "full", "failedWrite"), after: between(0, 3) })],
 );
 const faulty = (before: Steps, during: Steps): Steps =>
-  inTurn(
+  joined(
     before,
     writeFault,
     during,
     step({ op: "heal" }),
-    weighted<Step[]>([2, inTurn(publish, maybe(call))], [1, []]),
+    weighted<Step[]>([2, joined(publish, maybe(call))], [1, []]),
   );
 /**
  * The queue must not be reopened between this and a power loss. A new process reads the dropped data from the cache,
@@ -126,13 +124,13 @@ const backlog = step({
 const anyCall = weighted<Step[]>(
   [8, call],
   [4, anyBody],
-  [2, inTurn(fetch, fetch, requeue)],
+  [2, joined(fetch, fetch, requeue)],
   [2, restart],
   [1, consume(12)],
 );
 const kill = weighted<Step[]>(
   [1, step({ op: "crash" })],
-  [3, inTurn(step({ op: "crash", after: between(0, 5) }), call)],
+  [3, joined(step({ op: "crash", after: between(0, 5) }), call)],
   [1, step({ op: "crash", again: between(0, 4).map((after) => [{ after }]) })],
 );
 
@@ -141,35 +139,35 @@ const killed = step({ op: "crash", by: "kill" });
 /** The first publish may be written alone, and the others together. A failure must then reach each of their callers. */
 const group = together(some(3, 4, publish), publish);
 const faultInGroup = (fault: Record<string, unknown>): Steps =>
-  inTurn(publish, step({ op: "fault", ...fault }), group, step({ op: "heal" }), restart);
+  joined(publish, step({ op: "fault", ...fault }), group, step({ op: "heal" }), restart);
 
 /** The likeliest to show a flaw, and the easiest to read, come first. */
 const KINDS: readonly Steps[] = [
-  inTurn(publish, powerLoss),
-  inTurn(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
+  joined(publish, powerLoss),
+  joined(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
   // The next process reads what a killed one had not synced, and may rely on it until the power is lost.
-  inTurn(publish, killed, drain, publish, powerLoss, afterwards),
+  joined(publish, killed, drain, publish, powerLoss, afterwards),
   // A close and an open may each compact or delete files.
-  inTurn(publish, publish, fetch, ack, restart, powerLoss),
-  inTurn(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
-  inTurn(
-    ...[likeCalls, some(1, 3, overlap), inTurn(stocked, some(1, 3, overlap)), busy].map((race) =>
-      inTurn(race, restart, drain),
+  joined(publish, publish, fetch, ack, restart, powerLoss),
+  joined(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
+  joined(
+    ...[likeCalls, some(1, 3, overlap), joined(stocked, some(1, 3, overlap)), busy].map((race) =>
+      joined(race, restart, drain),
     ),
   ),
-  inTurn(maybe(stocked), some(1, 2, overlap), powerLoss),
-  inTurn(churn(100), restart, some(1, 3, call), powerLoss, maybe(afterwards)),
+  joined(maybe(stocked), some(1, 2, overlap), powerLoss),
+  joined(churn(100), restart, some(1, 3, call), powerLoss, maybe(afterwards)),
   // A crash in the recovery from another.
-  inTurn(publish, step({ op: "publish", size: between(600, 1600) }), powerLoss, maybe(publish), powerLoss),
-  inTurn(
+  joined(publish, step({ op: "publish", size: between(600, 1600) }), powerLoss, maybe(publish), powerLoss),
+  joined(
     weighted<Step[]>([1, work(3)], [1, churn(0)]),
     weighted<Step[]>([1, powerLoss], [2, killed]),
     some(0, 3, call),
     powerLoss,
   ),
-  inTurn(churn(100, true), powerLoss),
+  joined(churn(100, true), powerLoss),
   // The oldest message is acked last, so files that hold the acks of others are freed together with its own.
-  inTurn(
+  joined(
     edges,
     fetchMany,
     step({ op: "ack", nth: 1, count: 5 }),
@@ -179,22 +177,22 @@ const KINDS: readonly Steps[] = [
     ackMany,
     powerLoss,
   ),
-  inTurn(bulk, powerLoss),
-  some(6, 6, inTurn(faulty(inTurn(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
-  inTurn(
+  joined(bulk, powerLoss),
+  some(6, 6, joined(faulty(joined(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
+  joined(
     faultInGroup({ kind: "full", roomBytes: between(0, 100) }),
     faultInGroup({ kind: fc.constantFrom("shortWrite", "full", "failedWrite"), after: 1 }),
   ),
-  inTurn(syncFault(6), some(4, 4, group), powerLoss),
-  inTurn(work(3), kill, some(0, 2, call)),
+  joined(syncFault(6), some(4, 4, group), powerLoss),
+  joined(work(3), kill, some(0, 2, call)),
   weighted<Step[]>(
-    [1, inTurn(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
-    [1, inTurn(faulty(stocked, inTurn(acks, acks, publish)), restart)],
+    [1, joined(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
+    [1, joined(faulty(stocked, joined(acks, acks, publish)), restart)],
   ),
-  inTurn(syncFault(8), some(3, 3, inTurn(publish, maybe(inTurn(fetch, ack)))), maybe(overlap), powerLoss),
+  joined(syncFault(8), some(3, 3, joined(publish, maybe(joined(fetch, ack)))), maybe(overlap), powerLoss),
 ];
 /** Costs as much as all the others, so one run in four has it. */
-const LONG = inTurn(churn(1050), publish, powerLoss);
+const LONG = joined(churn(1050), publish, powerLoss);
 
 /** One list of steps for each kind of trace. */
 export function targetTraces(seed: number, hasTransients: boolean): Step[][] {
