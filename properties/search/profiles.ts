@@ -1,6 +1,5 @@
 import type { Finding, SeedResult } from "../drivers/engine/result.js";
 import { generateLoad } from "../drivers/heap/loads.js";
-import { nowRunning } from "../drivers/watchdog.js";
 import { generateCycle, LISTED_CYCLES } from "../trace/generate/cycles.js";
 import { MIXES, type Mix } from "../trace/generate/mixes.js";
 import {
@@ -25,6 +24,7 @@ export interface Profile {
   readonly about: string;
   /** `npm test` runs the seeds from 0 up to this. */
   readonly fixedSeeds: number;
+  generate(seed: number): Trace;
   run(seed: number): Promise<SeedResult>;
 }
 
@@ -32,28 +32,24 @@ function profile(
   name: string,
   about: string,
   fixedSeeds: number,
-  mix: Mix | readonly Mix[],
+  source: Mix | readonly Mix[] | Profile["generate"],
   check: (trace: Trace) => Promise<SeedResult> = runOnce,
 ): Profile {
-  function run(seed: number): Promise<SeedResult> {
-    const mixes = [mix].flat();
-    const trace = generateTrace(mixes[seed % mixes.length] as Mix, seed);
-    nowRunning(() => trace);
-    return check(trace);
+  function generate(seed: number): Trace {
+    if (typeof source === "function") return source(seed);
+    const mixes = [source].flat();
+    return generateTrace(mixes[seed % mixes.length] as Mix, seed);
   }
-  return { name, about, fixedSeeds, run };
+  return { name, about, fixedSeeds, generate, run: (seed) => check(generate(seed)) };
 }
 
 /** Some bugs show only on a real directory, and nearly always at once. Such a trace costs as much as four others. */
 const isReal = (seed: number): boolean => seed % 10 === 4;
 
 export const PROFILES: readonly Profile[] = [
-  {
-    name: "quick",
-    about: "a few varied moves, for the bugs that need no more",
-    fixedSeeds: 40,
-    run: (seed) => runOnce(generateTrace(isReal(seed) ? MIXES.quickReal : MIXES.quick, seed)),
-  },
+  profile("quick", "a few varied moves, for the bugs that need no more", 40, (seed) =>
+    generateTrace(isReal(seed) ? MIXES.quickReal : MIXES.quick, seed),
+  ),
   profile("real", "model and engine in step, on a real temporary directory", 40, MIXES.real),
   profile("lockstep", "model and engine in step, on the simulated disk", 220, MIXES.lockstep),
   profile("crashes", "power losses and kills, between steps and within them", 150, MIXES.crashes),
@@ -70,8 +66,8 @@ export const PROFILES: readonly Profile[] = [
     MIXES.commands,
     COMMAND_RETRIES,
   ]),
-  profile("aged", "crashes in a queue that has been killed hundreds of times", 2, MIXES.crashes, (trace) =>
-    runOnce(aged(trace)),
+  profile("aged", "crashes in a queue that has been killed hundreds of times", 2, (seed) =>
+    aged(generateTrace(MIXES.crashes, seed)),
   ),
   profile("crash-sweep", "a crash at every disk operation of a short trace", 6, MIXES.short, sweepCrashes),
   profile(
@@ -84,27 +80,17 @@ export const PROFILES: readonly Profile[] = [
   profile("fault-sweep", "a fault at every disk operation of a short trace", 1, MIXES.short, sweepFaults),
   profile("race-sweep", "each kind of call at every disk operation of upkeep", 4, MIXES.upkeep, sweepRaces),
   profile("retries", "the profiles above, with headers, delays, deadlines, burial and clock jumps", 160, RETRY_MIXES),
-  profile("retries-crash-sweep", "the crash sweep, with those", 1, SHORT_RETRIES, sweepCrashes),
-  profile("retries-fault-sweep", "the fault sweep, with those", 1, SHORT_RETRIES, sweepFaults),
-  profile("retries-race-sweep", "the race sweep, with those", 1, UPKEEP_RETRIES, sweepRaces),
-  {
-    name: "sizes",
-    about: "default options, with one size or count near a high power of two",
-    fixedSeeds: DIMENSION_COUNT,
-    run: (seed) => runOnce(generateSized(seed)),
-  },
-  {
-    name: "repetition",
-    about: "a few calls thousands of times, for leaks and for work that grows",
-    fixedSeeds: LISTED_CYCLES,
-    run: (seed) => runOnce(generateCycle(seed)),
-  },
-  {
-    name: "heap",
-    about: "large loads, with the real heap weighed",
-    fixedSeeds: 4,
-    run: (seed) => runOnce(generateLoad(seed)),
-  },
+  profile("retries-crash-sweep", "the crash sweep, with delays, deadlines and burial", 1, SHORT_RETRIES, sweepCrashes),
+  profile("retries-fault-sweep", "the fault sweep, with delays, deadlines and burial", 1, SHORT_RETRIES, sweepFaults),
+  profile("retries-race-sweep", "the race sweep, with delays, deadlines and burial", 1, UPKEEP_RETRIES, sweepRaces),
+  profile("sizes", "default options, with one size or count near a high power of two", DIMENSION_COUNT, generateSized),
+  profile(
+    "repetition",
+    "a few calls thousands of times, for leaks and for work that grows",
+    LISTED_CYCLES,
+    generateCycle,
+  ),
+  profile("heap", "large loads, with the real heap weighed", 4, generateLoad),
 ];
 
 export function shrinkFinding(finding: Finding): Promise<Finding> {

@@ -16,6 +16,11 @@ export function parseTrace(data: unknown, source: string): Trace {
   throw new UsageError(lines.join("\n"));
 }
 
+export function isValidTrace(data: unknown): boolean {
+  const parsed = traceSchema.safeParse(data);
+  return parsed.success && problemsAcrossSteps(parsed.data).length === 0;
+}
+
 function describeIssue(issue: z.core.$ZodIssue): string {
   const [first, index, ...rest] = issue.path;
   const inStep = first === "steps" && typeof index === "number";
@@ -44,7 +49,8 @@ function quote(value: unknown): string {
 }
 
 function problemsAcrossSteps(trace: Trace): string[] {
-  if (trace.crowd && trace.check !== "growth") return ['field "crowd": only a trace whose "check" is "growth" has one'];
+  if (trace.crowd && trace.check !== "leak" && trace.check !== "growth")
+    return ['field "crowd": only a trace whose "check" is "leak" or "growth" has one'];
   let messages = 0;
   let bytes = 0;
   for (const [index, step] of trace.steps.entries()) {

@@ -1,4 +1,5 @@
-import { type Step, stepSchema, type Trace, traceSchema } from "../schema.js";
+import { isValidTrace } from "../parse.js";
+import { type Step, stepSchema, type Trace } from "../schema.js";
 import { sizesOf } from "../steps.js";
 
 const LONGEST_MERGED_SIZES = 16;
@@ -57,7 +58,7 @@ export function simplerSteps(step: Step): Step[] {
 export function simplerSettings({ steps, target, fs, waives, ...head }: Trace): Trace[] {
   const terms = { ...(target && { target }), ...(fs && { fs }), ...(waives && { waives }) };
   return smaller(head)
-    .filter((data) => traceSchema.safeParse({ ...(data as object), steps: [] }).success)
+    .filter((data) => isValidTrace({ ...(data as object), steps: [] }))
     .map((data) => ({ ...(data as Omit<Trace, "steps">), ...terms, steps }));
 }
 
