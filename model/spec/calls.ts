@@ -102,7 +102,7 @@ export interface Rules {
   readonly dropsTransients?: boolean;
   /** Publishes and deliveries give ids, which rise. */
   readonly numbered?: boolean;
-  /** Attempts, due times and burials outlast a stop, as acks do. */
+  /** Attempts, due times and burials survive a close or a crash whenever an ack would. */
   readonly lastingAttempts?: boolean;
 }
 

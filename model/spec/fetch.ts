@@ -25,13 +25,13 @@ export function deliver(queue: Queue, received: Received, exchange: Exchange, ru
   if (received.body === undefined && !hasId(queue, received.id)) return [excuseUnnumbered(queue)];
   const next: Queue[] = [];
   for (const entry of candidates(queue, received, rules)) {
-    const taken = take(queue, entry, received, exchange);
+    const taken = take(queue, entry, received, exchange, rules);
     if (taken) next.push(taken);
   }
   return next.length > 0 ? next : () => whyNot(queue, received, exchange, rules);
 }
 
-function take(before: Queue, entry: Entry, received: Received, exchange: Exchange): Queue | undefined {
+function take(before: Queue, entry: Entry, received: Received, exchange: Exchange, rules: Rules): Queue | undefined {
   const { call, startedAt, endedAt } = exchange;
   const queue = draftOf(before);
   queue.now = Math.max(before.now, startedAt, entry.startedAt);
@@ -48,9 +48,11 @@ function take(before: Queue, entry: Entry, received: Received, exchange: Exchang
     mayBeDropped: false,
     redelivered: isFetch || entry.redelivered,
     standing: isFetch ? counted(known, 1) : known,
-    changes: isFetch
-      ? { before: entry.standing, at: call.waits ? endedAt : startedAt, earlier: entry.changes }
-      : undefined,
+    // Where attempts do not last, a record of changes would only keep equal states apart.
+    changes:
+      isFetch && rules.lastingAttempts
+        ? { before: entry.standing, at: call.waits ? endedAt : startedAt, earlier: entry.changes }
+        : undefined,
     others: undefined,
   });
   queue.unacked = set(queue.unacked, received.handle, held);

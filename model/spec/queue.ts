@@ -1,7 +1,7 @@
 // One state that a correct queue may be in. Independent uncertainties are flags on the entries, so that n of them need
 // one state and not 2^n.
 import type { Message, Span } from "./calls.js";
-import { type Change, FRESH, later, type Standing } from "./standing.js";
+import { type Change, FRESH, later, type Standing, sameChanges, sameSpan, sameStanding } from "./standing.js";
 import { above, below, equal, get, remove, set, type Tree, values } from "./tree.js";
 
 export interface Entry {
@@ -206,20 +206,31 @@ export const idOf = (queue: Queue, { message }: Entry): number | undefined => ge
 
 export const highestId = (queue: Queue): number => below(queue.ids, Infinity)?.value ?? -1;
 
-/** A key for comparing entries: their state, without the body or the age. */
+/** An entry's state in outline, without its body, age, times or reason. */
 export function traitsOf(entry: Entry): string {
   const { publish, optional, tailEnd, floating, redelivered, standing, mayBeDropped, message } = entry;
   const time = `${standing.fewest} ${standing.most} ${standing.mayBeDue} ${mayBeDropped} ${entry.others?.length}`;
   return `${publish} ${optional} ${tailEnd} ${floating} ${redelivered} ${message.persistent} ${time}`;
 }
 
-const sameEntry = (a: Entry, b: Entry): boolean => a.message === b.message && traitsOf(a) === traitsOf(b);
+const sameEntry = (a: Entry, b: Entry): boolean =>
+  a.message === b.message &&
+  traitsOf(a) === traitsOf(b) &&
+  sameStanding(a.standing, b.standing) &&
+  sameChanges(a.changes, b.changes) &&
+  (a.others ?? []).every((other, at) => sameStanding(other, b.others?.[at]));
 
+/** Whether both allow the same futures, so that a search may drop one. Fields that only save a search are left out. */
 export function isSame(a: Queue, b: Queue): boolean {
   return (
     a.unseenTakes === b.unseenTakes &&
     a.now === b.now &&
     a.safeThrough === b.safeThrough &&
+    a.flushedAt === b.flushedAt &&
+    a.writtenAt === b.writtenAt &&
+    a.crashedThrough === b.crashedThrough &&
+    a.isTimed === b.isTimed &&
+    sameSpan(a.clock, b.clock) &&
     a.purges === b.purges &&
     equal(a.line, b.line, sameEntry) &&
     equal(a.floating, b.floating, sameEntry) &&

@@ -31,6 +31,22 @@ export const isWithin = (ms: number, { from, to }: Span): boolean => ms >= from 
 
 export const later = ({ from, to }: Span, ms: number): Span => ({ from: from + ms, to: to + ms });
 
+export const sameSpan = (a: Span | undefined, b: Span | undefined): boolean => a?.from === b?.from && a?.to === b?.to;
+
+export const sameStanding = (a: Standing, b: Standing | undefined): boolean =>
+  a.fewest === b?.fewest &&
+  a.most === b.most &&
+  a.mayBeDue === b.mayBeDue &&
+  a.reason === b.reason &&
+  sameSpan(a.due, b.due);
+
+export function sameChanges(one: Change | undefined, other: Change | undefined): boolean {
+  for (let [a, b] = [one, other]; a !== b; [a, b] = [a.earlier, b.earlier]) {
+    if (a === undefined || b === undefined || a.at !== b.at || !sameStanding(a.before, b.before)) return false;
+  }
+  return true;
+}
+
 /**
  * The standings that a crash may leave, newest first. A crash may undo any change from `durableAt` on, but loses at
  * most one delivery from the count. With `mayForget` (a failing disk) it may lose all but the first.
@@ -67,7 +83,7 @@ export function narrowed(standings: readonly Standing[], received: Received): St
 
 export function describeStanding({ fewest, most, due, reason }: Standing): string {
   const attempts = `${fewest === most ? most : `${fewest} to ${most}`} earlier attempts`;
-  if (reason !== undefined) return `${attempts}, dead of ${JSON.stringify(reason.slice(0, 40))}`;
+  if (reason !== undefined) return `${attempts}, dead with the reason ${JSON.stringify(reason.slice(0, 40))}`;
   return due ? `${attempts}, due at ${describeSpan(due)}` : attempts;
 }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { VARQ_RULES } from "../../model/spec/index.js";
+import { EMPTY, FRESH, isSame, newEntry, tree, VARQ_RULES } from "../../model/spec/index.js";
 import { Checker, judge } from "../history/index.js";
 
 const PLAIN = { order: true, requeueOrder: true, durability: true, durableAcks: true, redelivered: false };
@@ -133,6 +133,25 @@ test("10,000 acks in doubt take one state", () => {
   const survivors = ids.filter((id) => id % 4 !== 0);
   for (const event of s.call({ op: "list" }, { received: deliveries(survivors, true) })) checker.add(event);
   expect(checker.verdict.kind).toBe("holds");
+});
+
+describe("two states are kept apart if they differ only in", () => {
+  test.each(["flushedAt", "writtenAt", "crashedThrough", "isTimed", "clock"])("%s", (field) => {
+    const value = { isTimed: true, clock: { from: 1, to: 1 } }[field] ?? 1;
+    expect(isSame({ ...EMPTY, [field]: value }, { ...EMPTY, [field]: structuredClone(value) })).toBe(true);
+    expect(isSame({ ...EMPTY, [field]: value }, EMPTY)).toBe(false);
+  });
+
+  const entry = newEntry({ serial: 0, body: Buffer.from("a"), persistent: true }, "confirmed");
+  const holding = (fields) => ({ ...EMPTY, line: tree.set(undefined, 0, { ...entry, ...fields }) });
+  test.each([
+    ["a due time", (n) => ({ standing: { ...FRESH, due: { from: n, to: n } } })],
+    ["a burial's reason", (n) => ({ standing: { ...FRESH, reason: `${n}` } })],
+    ["what a crash may have left", (n) => ({ others: [FRESH, { fewest: n, most: n }] })],
+    ["when a change was made", (n) => ({ changes: { before: FRESH, at: 3, earlier: { before: FRESH, at: n } } })],
+  ])("%s", (_, fields) => {
+    expect([1, 2].map((n) => isSame(holding(fields(1)), holding(fields(n))))).toEqual([true, false]);
+  });
 });
 
 test("says so when it gives up", () => {
