@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -9,4 +9,16 @@ export async function freePort(): Promise<number> {
   const { port } = server.address() as AddressInfo;
   await once(server.close(), "close");
   return port;
+}
+
+/** Whether something listens on the port. */
+export async function accepts(port: number): Promise<boolean> {
+  const socket = connect(port, LOOPBACK);
+  return once(socket, "connect")
+    .then(
+      // With no listener, a socket that is given this very port connects to itself.
+      () => socket.localPort !== port,
+      () => false,
+    )
+    .finally(() => socket.destroy());
 }

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { connect, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort, LOOPBACK } from "../process/loopback.js";
+import { accepts, freePort, LOOPBACK } from "../process/loopback.js";
 
 const RETRY_MS = 2;
 // A write past the limit on file size must fail, as on a full disk, and not end the server.
@@ -44,15 +43,4 @@ export async function startServer(
       await exited;
     },
   };
-}
-
-async function accepts(port: number): Promise<boolean> {
-  const socket: Socket = connect(port, LOOPBACK);
-  return once(socket, "connect")
-    .then(
-      // With no listener, a socket that is given this very port connects to itself.
-      () => socket.localPort !== port,
-      () => false,
-    )
-    .finally(() => socket.destroy());
 }

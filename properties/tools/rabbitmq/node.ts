@@ -1,11 +1,9 @@
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
-import { connect } from "node:net";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UsageError } from "../../common/exit.js";
-import { freePort, LOOPBACK } from "../../drivers/process/loopback.js";
+import { accepts, freePort, LOOPBACK } from "../../drivers/process/loopback.js";
 import { type Tethered, tether } from "../../drivers/process/tether.js";
 
 /** A RabbitMQ node whose one socket is AMQP on loopback, and which keeps everything in one directory. */
@@ -87,15 +85,8 @@ function environment(home: string): NodeJS.ProcessEnv {
 async function untilListening(program: Tethered, port: number): Promise<void> {
   const deadline = Date.now() + BOOT_TIMEOUT_MS;
   while (program.running() && Date.now() < deadline) {
-    const socket = connect(port, LOOPBACK);
-    try {
-      await once(socket, "connect");
-      return;
-    } catch {
-      await sleep(50);
-    } finally {
-      socket.destroy();
-    }
+    if (await accepts(port)) return;
+    await sleep(50);
   }
   throw new Error(`RabbitMQ did not start listening on port ${port}. It printed:\n${program.output()}`);
 }
