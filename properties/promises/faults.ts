@@ -14,6 +14,7 @@ export const FAULTS = {
   failedSync: "Faults: after a failed sync nothing is confirmed until reopening",
   fullDisk: "Faults: a queue on a full disk still opens and drains",
   destroysNothing: "Faults: an open that refuses damage destroys nothing",
+  repairable: "Faults: a queue that one flipped bit keeps from opening can be repaired",
   oneBit: "Faults: one flipped bit brings no acked message back",
   noHang: "Faults: no promise hangs",
   noStarving: "Faults: no loop of awaited calls starves the event loop",
@@ -40,7 +41,7 @@ export function checkFaultsPass({ calls, failures, harms, trouble }: Observation
     }
     const isOwed = kind === "fetch" || kind === "browse" || (kind === "publish" && !trouble.hadNonReadIoError);
     if (isOwed && failures === 0 && hasCode(error, "IO")) {
-      throw new Violation(FAULTS.passes, `the ${kind} succeeds, since nothing failed beneath it`, describeError(error));
+      throw new Violation(FAULTS.passes, `the ${kind} succeeds, since no disk operation failed`, describeError(error));
     }
   }
 }
@@ -81,7 +82,11 @@ export function requireCause(what: string, error: unknown, trouble: Trouble): vo
   if (error instanceof QueueError) requireSentences(error);
   // A failing disk excuses the disk's own errors, and not a bug that is reported as one.
   if (hasCode(error, "IO") && error.cause instanceof Error && !(error.cause instanceof DiskError)) {
-    throw new Violation(FAULTS.noEscape, "the engine keeps its own rules", describeError(error));
+    throw new Violation(
+      FAULTS.noEscape,
+      "an IO error caused by the disk, not by a bug in the queue",
+      describeError(error),
+    );
   }
   if (hasCode(error, ...codes)) return;
   const expected = codes.length > 0 ? `${what} succeeds, or fails with ${codes.join(" or ")}` : `${what} succeeds`;

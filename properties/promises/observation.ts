@@ -104,7 +104,7 @@ export interface Observation {
   readonly wasStruck: boolean;
   /** The faults that struck these calls, plus all `damage` done to the files so far. */
   readonly harms: number;
-  /** The operations that failed. */
+  /** The operations that a fault made fail. */
   readonly failures: number;
   /** Given if the only trouble is a disk that filled once. `refusals` counts these calls' operations that found no room. */
   readonly fullDisk: { readonly refusals: number } | undefined;

@@ -24,8 +24,11 @@ export function readsCheck(): Check {
     if (!isCountable || !lockstep?.retraced || browses > 0) {
       // With no model, each message may have cost a body and an index page.
       saved += 2 * (taken + seen.aborts);
-      const most = saved + sizeProbes(seen) + 2 * browses * (messagesIn(before) + seen.published.length);
-      if (isCountable) requireAtMost(READS.asModelled, "reads, at two for each message", most, io.reads);
+      // The reads of upkeep or of a retry cannot be told from a fetch's, so none is charged.
+      if (!isCountable) return;
+      const forOthers = sizeProbes(seen) + 2 * browses * (messagesIn(before) + seen.published.length);
+      requireAtMost(READS.asModelled, "reads, at two for each message", saved + forOthers, io.reads);
+      saved -= Math.max(io.reads - forOthers, 0);
       return;
     }
     const { body, index } = lockstep.retraced.reads;

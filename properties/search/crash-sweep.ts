@@ -6,7 +6,7 @@ import { readBack } from "../drivers/engine/read-back.js";
 import { type Ending, endedAgain, endingAtRest, judgeSurvivors } from "../drivers/engine/recovery.js";
 import { addCounts, type Counts, type Finding, type SeedResult } from "../drivers/engine/result.js";
 import { type CrashStep, crashOf } from "../drivers/engine/rig.js";
-import { runTrace, unjudgedOf } from "../drivers/engine/run-trace.js";
+import { unjudgedOf } from "../drivers/engine/run-trace.js";
 import { nowRunning } from "../drivers/watchdog.js";
 import type { Delivered } from "../promises/calls.js";
 import { GaveUp } from "../promises/index.js";
@@ -35,7 +35,7 @@ export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
   const draw = new Draw(trace.seed ?? 0);
   const images: Image[] = [];
   let points = 0;
-  const { failure, unjudged, counts } = await runTrace(trace, {
+  const base = await runOnce(trace, {
     onPoint({ stepIndex, after, operation }, { rig, lifecycle }) {
       if (++points > MOST_POINTS) return;
       const ending = lifecycle.ending();
@@ -51,7 +51,8 @@ export async function sweepCrashes(trace: Trace): Promise<SeedResult> {
       }
     },
   });
-  if (failure || unjudged) return { counts, unjudged, finding: failure && { trace, failure } };
+  if (base.finding || base.unjudged) return base;
+  const { counts } = base;
   addCounts(counts, { "crash points swept": Math.min(points, MOST_POINTS) });
   const sweep = new Sweep(trace, counts, draw);
   for (const image of images) {

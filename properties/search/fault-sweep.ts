@@ -2,7 +2,7 @@
 import { Draw } from "../disk/draw.js";
 import type { FaultKind, Operation } from "../disk/index.js";
 import { addCounts, type SeedResult } from "../drivers/engine/result.js";
-import { type Point, runTrace } from "../drivers/engine/run-trace.js";
+import type { Point } from "../drivers/engine/run-trace.js";
 import type { Step, Trace } from "../trace/schema.js";
 import { runOnce } from "./run-once.js";
 
@@ -23,8 +23,9 @@ function faultsFor({ kind, writeThrough }: Operation): readonly FaultKind[] {
 
 export async function sweepFaults(trace: Trace): Promise<SeedResult> {
   const points: Point[] = [];
-  const { failure, counts } = await runTrace(trace, { onPoint: (point) => void points.push(point) });
-  if (failure) return { counts, finding: { trace, failure } };
+  const base = await runOnce(trace, { onPoint: (point) => void points.push(point) });
+  if (base.finding || base.unjudged) return base;
+  const { counts } = base;
   const draw = new Draw(trace.seed ?? 0);
   for (const { stepIndex, after, operation } of points.slice(0, MOST_POINTS)) {
     for (const kind of faultsFor(operation)) {

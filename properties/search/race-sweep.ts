@@ -4,7 +4,7 @@
 import { spec } from "../../model/index.js";
 import { Draw } from "../disk/draw.js";
 import { addCounts, type Counts, type Row, type SeedResult } from "../drivers/engine/result.js";
-import { type Point, runTrace } from "../drivers/engine/run-trace.js";
+import type { Point } from "../drivers/engine/run-trace.js";
 import { GO_AHEAD, STALL_MS } from "../trace/generate/moves/stalls.js";
 import { unanswered } from "../trace/generate/moves/steps.js";
 import type { Step, Trace } from "../trace/schema.js";
@@ -59,8 +59,9 @@ interface Race {
 
 export async function sweepRaces(trace: Trace): Promise<SeedResult> {
   const points: Point[] = [];
-  const { failure, counts } = await runTrace(trace, { onPoint: (point) => void points.push(point) });
-  if (failure) return { counts, finding: { trace, failure } };
+  const base = await runOnce(trace, { onPoint: (point) => void points.push(point) });
+  if (base.finding || base.unjudged) return base;
+  const { counts } = base;
   const draw = new Draw(trace.seed ?? 0);
   const parks = trace.steps.some((step) => step.op === "bury" || "delayMs" in step);
   const calls = parks ? [...CALLS, ...RETRY_CALLS] : CALLS;

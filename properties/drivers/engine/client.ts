@@ -150,13 +150,15 @@ export class Client {
     return ids.length;
   }
 
-  revive(step: StepOf<"revive">): void {
+  /** Gives the ids that it revived. */
+  revive(step: StepOf<"revive">): ReadonlySet<number> {
     const ids = step.all ? undefined : select(this.dead, step);
     const revived = new Set(ids ?? this.dead);
     this.dead = this.dead.filter((id) => !revived.has(id));
     const argument = ids?.length === 1 && step.count === undefined ? ids[0] : ids && [...ids];
     this.start({ kind: "revive", ids, revivedIds: [...revived] }, () => this.queue.revive(argument), itself);
     if (Array.isArray(argument)) argument.fill(-1);
+    return revived;
   }
 
   browse({ from = "ready" }: StepOf<"browse">): void {

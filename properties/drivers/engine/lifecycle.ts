@@ -1,5 +1,5 @@
 // Opens, closes and reopens the queue, and judges each open by how the process before it ended.
-import { DEFAULTS, openQueue, type Queue, repairQueue } from "../../../impl/index.js";
+import { DEFAULTS, openQueue, type Queue } from "../../../impl/index.js";
 import { spec } from "../../../model/index.js";
 import type { SimulatedMachine } from "../../disk/index.js";
 import type { Checker } from "../../history/index.js";
@@ -10,12 +10,13 @@ import { describeError, FAULTS, hasCode, requireCause, requireSentences } from "
 import { checkNothingHeld } from "../../promises/memory.js";
 import type { Settings } from "../../promises/observation.js";
 import { isTroubled, messagesIn } from "../../promises/observation.js";
-import { listIds, Violation } from "../../promises/violation.js";
+import { Violation } from "../../promises/violation.js";
 import type { StepOf, TraceOptions } from "../../trace/schema.js";
 import type { Effects } from "./effects.js";
 import { Harm, Refused } from "./harm.js";
 import { copyOf, readBack, readBackOnRealDisk } from "./read-back.js";
 import { afterStop, type Ending, endedAgain, endingAtRest, judgeSurvivors } from "./recovery.js";
+import { judgeRepair } from "./repair.js";
 import type { CrashStep, Rig } from "./rig.js";
 import { Session } from "./session.js";
 
@@ -34,6 +35,8 @@ export class Lifecycle {
   /** Up to this serial, the queue must report a flipped bit as damage, not drop it as a torn write. */
   provenThrough = -1;
   options: TraceOptions = {};
+  /** The ids that some call has revived, in any process. */
+  readonly revived = new Set<number>();
   private ended = endingAtRest("close");
   private largestSegmentBytes = 0;
   private opens = 0;
@@ -123,8 +126,11 @@ export class Lifecycle {
       if (copy && isSound) checkReport(queue.recovery, this.ended.by === "close", this.mayBeTorn);
       this.mayBeTorn = false;
       const { largestSegmentBytes } = this;
+      const state = checker.states[0] as spec.Queue;
+      const recovered = spec.liveEntries(state);
+      const marks = recovered.filter((one) => one.standing.most > 1 || this.revived.has(spec.idOf(state, one) ?? -1));
       // Each gap is a message that is gone, or the ids that an open skipped.
-      const gaps = this.serial - spec.liveEntries(checker.states[0] as spec.Queue).length + ++this.opens;
+      const gaps = this.serial - recovered.length + ++this.opens;
       this.hasOlderHarm ||= this.harm !== undefined;
       this.harm = undefined;
       rig.noteOpen();
@@ -136,6 +142,7 @@ export class Lifecycle {
           settings,
           largestSegmentBytes,
           gaps,
+          marks: marks.length,
           backgroundErrors,
           isNew: !copy,
           afterCrash: this.ended.by !== "close",
@@ -166,7 +173,8 @@ export class Lifecycle {
     if (trouble.isDamaged && hasCode(error, "CORRUPT", "UNSUPPORTED_FORMAT", "NOT_A_QUEUE")) {
       requireSentences(error);
       if (attempt >= SPOILED_OPENS) {
-        if (this.harm?.damage.kind === "flip" && !this.hasOlderHarm) await this.judgeRepair();
+        if (this.harm?.damage.kind === "flip" && !this.hasOlderHarm)
+          await judgeRepair(copyOf(rig.machine, rig.directory), this.ended, this.options);
         this.undoHarm(error);
       }
     } else requireCause("the open", error, trouble);
@@ -183,26 +191,6 @@ export class Lifecycle {
     harm.undo(this.ended.provenThrough !== undefined);
     this.harm = undefined;
     this.rig.count("damage refused, then undone");
-  }
-
-  /** A repair of one flipped bit may lose messages, and says which. It may not bring back any that were removed. */
-  private async judgeRepair(): Promise<void> {
-    const copy = copyOf(this.rig.machine, this.rig.directory);
-    const repair = record({}, () => copy.settle(repairQueue(this.rig.directory, copy.spawn())));
-    await copy.idle();
-    if (!repair.value) return;
-    const state = afterStop(this.ended).states[0] as spec.Queue;
-    const ids = spec.readyEntries(state).map((entry) => spec.idOf(state, entry));
-    if (ids.includes(undefined) || this.ended.checker.states.some(({ purges }) => purges.length > 0)) return;
-    const possible = new Set(ids);
-    const found = await readBack(copy, { options: this.options, isDamaged: true });
-    const back = found.filter(({ id, body }) => body && !possible.has(id)).map(({ id }) => id);
-    if (back.length > 0)
-      throw new Violation(
-        FAULTS.oneBit,
-        `${listIds(back)} stay gone`,
-        "the open needs a repair, which brings them back",
-      );
   }
 
   private async judgeOpen(queue: Queue, copy: SimulatedMachine | undefined): Promise<Checker> {

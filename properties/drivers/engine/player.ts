@@ -152,7 +152,7 @@ export class Player {
     } else if (step.op === "ack") session.judge.noteAcked(client.ack(step));
     else if (step.op === "requeue") client.requeue(step);
     else if (step.op === "bury") this.rig.count("burials", client.bury(step));
-    else if (step.op === "revive") client.revive(step);
+    else if (step.op === "revive") for (const id of client.revive(step)) this.lifecycle.revived.add(id);
     else if (step.op === "browse") client.browse(step);
     else if (step.op === "clock") session.judge.jumpClock(step.jumpMs);
     else if (step.op === "squeeze") session.squeeze(step);

@@ -34,13 +34,15 @@ export interface Watcher {
 
 export const crashOf = ({ by = "power", seed = 0, survival }: CrashStep): Crash => ({ by, seed, survival });
 
+/** Only faults cause these errors. Any other, such as ENOENT, is the engine's own and excuses nothing. */
+const FAULT_ERRORS: readonly (string | undefined)[] = ["EIO", "EMFILE", "ENOSPC"];
+
 function troubleAfter(trouble: Trouble, { fault, error }: Operation): Trouble {
   // A disk that refuses even overwrites counts as failing too, so the promises for a full disk do not apply.
   if (fault === "refusedWrite") return { ...trouble, wasFull: true, hasFailed: true };
   if (error === "ENOSPC") return trouble.wasFull ? trouble : { ...trouble, wasFull: true };
   if (fault === "flippedRead") return { ...trouble, isDamaged: true };
-  // An error that no fault caused is the engine's own, and excuses no failure.
-  if (error === undefined || fault === undefined) return trouble;
+  if (!FAULT_ERRORS.includes(error)) return trouble;
   const hadIoError = trouble.hadIoError || fault !== "tooManyFiles";
   const hadNonReadIoError = trouble.hadNonReadIoError || (fault !== "tooManyFiles" && fault !== "failedRead");
   const syncFailed = trouble.syncFailed || fault === "failedSync";
@@ -54,6 +56,7 @@ export class Rig {
   readonly counts: Counts = {};
   /** Operations that a fault has struck, harmless ones included. */
   struck = 0;
+  /** Operations that a fault made fail. */
   failures = 0;
   /** How many times a closed file was damaged. */
   damages = 0;
@@ -61,7 +64,7 @@ export class Rig {
   refusals = 0;
   /** Time that the trace has let pass with the disk idle, or busy with nothing but a slow read. */
   waitedMs = 0;
-  /** `waitedMs` when an operation last failed. */
+  /** `waitedMs` when a fault last made an operation fail. */
   lastFailureMs = -Infinity;
   /** Told of each operation while it is still in flight. */
   onOperation: ((operation: Operation) => void) | undefined;
@@ -99,7 +102,7 @@ export class Rig {
     for (; this.logRead < log.length; this.logRead++) {
       const operation = log[this.logRead] as Operation;
       this.troubleSoFar = troubleAfter(this.troubleSoFar, operation);
-      if (operation.error !== undefined) {
+      if (FAULT_ERRORS.includes(operation.error)) {
         this.failures++;
         this.lastFailureMs = this.waitedMs;
       }

@@ -39,6 +39,7 @@ export interface Opened {
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
   readonly gaps: number;
+  readonly marks: number;
   /** No process has had it open before. */
   readonly isNew: boolean;
   readonly afterCrash: boolean;
@@ -55,7 +56,6 @@ export class Session {
   private readonly sizes = new Map<number, number>();
   private lowestMemoryLimit: number;
   private bytesWhenFlushed = 0;
-  private readonly marks: number;
   private readonly checks: readonly Check[];
   private before: { readonly stats: QueueStats; readonly io: Io } & Pick<Rig, "struck" | "failures" | "refusals">;
 
@@ -67,7 +67,6 @@ export class Session {
     const { queue, settings } = opened;
     const recovered = spec.liveEntries(this.state);
     for (const entry of recovered) this.sizes.set(spec.idOf(this.state, entry) ?? -1, storedBytes(entry.message));
-    this.marks = recovered.filter(({ standing }) => standing.most > 1).length + (rig.counts.burials ?? 0);
     this.client = new Client(queue, rig.watcher);
     this.client.dead = spec.tree.values(this.state.dead).map((entry) => spec.idOf(this.state, entry) ?? -1);
     this.judge = new CallJudge(rig, this.client, opened.checker, opened.backgroundErrors, this.sizes);
@@ -156,7 +155,7 @@ export class Session {
       lowestMemoryLimit: this.lowestMemoryLimit,
       largestSegmentBytes: opened.largestSegmentBytes,
       gaps: opened.gaps,
-      marks: this.marks,
+      marks: opened.marks,
     };
     for (const check of FIRST_CHECKS) check(seen);
     seen.lockstep = this.follower.follow(seen, taken, effects);

@@ -137,9 +137,10 @@ class Driver {
     };
     const trace: Trace = { version: 1, disk: "simulated", options, steps: [...steps, REVEAL_NEXT_ID] };
     const rows: Row[] = [];
-    const { failure } = await runTrace(trace, { onRow: (row) => void rows.push(row) });
+    const { failure, unjudged } = await runTrace(trace, { onRow: (row) => void rows.push(row) });
     this.traces++;
     if (failure) throw new Broken({ trace, failure });
+    if (unjudged) throw new Error(unjudged[0]?.reason);
 
     const [last, revealing] = rows.slice(-2);
     const nextId = revealing?.model && model.ready(revealing.model).at(-1)?.id;

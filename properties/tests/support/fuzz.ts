@@ -23,8 +23,9 @@ export async function fuzzProfile(name) {
 async function runSeeds(profile, first, runs) {
   const total = {};
   for (let seed = first; seed < first + runs; seed++) {
-    const { counts, finding } = await profile.run(seed);
+    const { counts, finding, unjudged } = await profile.run(seed);
     addCounts(total, counts);
+    if (unjudged && !finding) throw new Error(`Seed ${seed} of the profile "${profile.name}": ${unjudged[0].reason}`);
     if (finding === undefined) continue;
     const unshrunk = await saveFinding(finding, FOUND);
     const shrunk = await shrinkFinding(finding);

@@ -14,7 +14,8 @@ export async function rowsOf(name) {
   const trace = await loadTrace(file);
   const rows = [];
   nowRunning(() => trace);
-  const { failure } = await runTrace(trace, { onRow: (row) => rows.push(row) });
+  const { failure, unjudged } = await runTrace(trace, { onRow: (row) => rows.push(row) });
   if (failure) throw new Error(`${describeFinding({ trace, failure }, file)}\n`);
+  if (unjudged) throw new Error(`${file}: ${unjudged[0].reason}`);
   return rows;
 }
