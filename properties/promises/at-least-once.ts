@@ -8,7 +8,8 @@ import { listIds, Violation } from "./violation.js";
 export const AT_LEAST_ONCE = {
   staysGone: "At least once: a transient, durably acked or purged message never returns",
   ackDelay: "At least once: an ack is on its way to disk within 100 ms",
-  ackRetry: "At least once: an ack that met a shortage is written within a second of its end",
+  ackRetry:
+    "At least once: an ack held up by a full disk or a passing fault is written within a second after it clears",
   flags: "At least once: redelivered and attempts are exact",
 } as const;
 

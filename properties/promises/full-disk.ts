@@ -44,7 +44,7 @@ export function fullDiskCheck(): Check {
         throw new Violation(
           FAULTS.fullDisk,
           `a drained queue tries the disk again for a ${call?.kind}`,
-          "FULL, with no attempt",
+          "FULL, though the disk refused no operation",
         );
       }
       // Bodies that could not be paged out may use the free space first.

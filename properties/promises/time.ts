@@ -10,7 +10,7 @@ export const TIME = {
   dropped: "Time: an expired message at the head is dropped within 1.2 s",
   keepsAlive: "Time: a wait for a delayed message keeps its process alive",
   staysDead: "Time: a dead message is not delivered until it is revived",
-  lasting: "Time: due times, burials and revivals outlast a stop as acks do",
+  lasting: "Time: due times, burials and revivals survive a close or a crash whenever an ack would",
   browse: "Time: a browse shows each message in one state, by id",
   counts: "Time: the counts of delayed and dead messages, the totals and the oldest age are exact",
 } as const;

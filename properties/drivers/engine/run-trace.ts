@@ -59,7 +59,10 @@ export async function runTrace(trace: Trace, { onRow, onPoint, isWatched }: Swee
     if (error instanceof Violation) failure = failureOf(error, stepIndex);
     else if (error instanceof GaveUp) unjudged = unjudgedOf(error);
     else if (!(error instanceof Refused)) throw error;
-    else player.effects.errors.push("damage hides which messages exist, which ends the trace");
+    else
+      player.effects.errors.push(
+        "the trace ends here: the queue rightly gave CORRUPT for earlier damage that cannot be undone",
+      );
     onRow?.({ ...rowOf(player, stepIndex), sight: witness?.sight() });
   } finally {
     if (rig.machine instanceof RealMachine) await rig.machine.dispose();

@@ -9,7 +9,7 @@ import { powerLosses, type Story } from "./story.js";
 const WAIVE = 'add "powerLoss" and "midCallKills" to the target\'s `waives`';
 const TOO_MANY_STATES: Unjudged = {
   reason: "The checker gave up on a history: too many states explain it.",
-  wayOut: "Fewer waivers, or a larger `maxBodyBytes`, leave less in doubt.",
+  wayOut: "Waive fewer promises, or raise `maxBodyBytes` so that bodies can be told apart.",
 };
 
 const NO_REBOOT: Unjudged = {

@@ -6,7 +6,7 @@ import { callsAt, stepAt } from "./crashes.js";
 import type { Story, Strike } from "./story.js";
 
 const BAD_WRITE =
-  "a write failed or was cut short, and the queue confirmed it all the same, wrote on behind it, or had no other copy";
+  "a write failed or was cut short, and the queue still confirmed it, appended after the partial data, or was overwriting its only copy";
 
 /** What each crash of a failed run did, the likely cause, and the last that the target printed. */
 export function explain({ strikes, output, notes }: Story, { steps }: Trace): string[] {

@@ -62,7 +62,9 @@ export async function openTarget(file: string, { fs, waive = [] }: TargetOptions
     const terms = termsSchema.safeParse(hosts.declared);
     if (terms.success) return new Target(basename(file), hosts, terms.data, fs, [...waive]);
     const known = Object.keys(termsSchema.shape).join(", ");
-    throw new UsageError(`a declaration is wrong:\n${z.prettifyError(terms.error)}\nBeside open may stand: ${known}.`);
+    throw new UsageError(
+      `a declaration is wrong:\n${z.prettifyError(terms.error)}\nApart from open(), a target may declare: ${known}.`,
+    );
   } catch (error) {
     await hosts.close();
     throw error instanceof UsageError ? new UsageError(`${file}: ${error.message}`) : error;
@@ -193,10 +195,12 @@ export class Target implements Subject {
       const sweep = { ...SECOND_OPINION, seeking: { ...failure, crash: undefined } };
       const { story } = await this.#trials.attempt(trace, sweep, "ext4");
       const not =
-        "POSIX allows this. The trace did not fail so with only what ext4 can do (--fs ext4 searches with that).";
+        "POSIX allows this crash. The failure did not recur with crashes limited to what ext4 allows (search those with --fs ext4).";
       this.#onExt4.set(
         key,
-        story.failure?.promise === failure.promise ? "The trace also fails with only what ext4 can do." : not,
+        story.failure?.promise === failure.promise
+          ? "The trace also fails with crashes limited to what ext4 allows."
+          : not,
       );
     }
     return this.#onExt4.get(key) as string;

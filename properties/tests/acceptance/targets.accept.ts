@@ -119,7 +119,9 @@ describe("the report", () => {
 
   test("tells a loss that ext4 rules out", async () => {
     const file = queueWith("log", "noDirectorySync");
-    expect((await run(file, [publish, power])).explanation).toContain("did not fail so with only what ext4 can do");
+    expect((await run(file, [publish, power])).explanation).toContain(
+      "did not recur with crashes limited to what ext4 allows",
+    );
     expect((await run(file, [publish, power], { fs: "ext4" })).failure).toBeUndefined();
   });
 });

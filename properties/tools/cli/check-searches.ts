@@ -102,7 +102,8 @@ function save(finding: Finding, { out }: Options): Promise<string | undefined> {
 }
 
 function sayUnreached(search: Search, say: Say): Search {
-  if (search.unreached.length > 0) say(`  beyond these bounds: ${search.unreached.join(", ")}`);
+  if (search.unreached.length > 0)
+    say(`  hand-overs between lanes that these bounds are too small to reach: ${search.unreached.join(", ")}`);
   return search;
 }
 

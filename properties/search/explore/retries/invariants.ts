@@ -9,7 +9,7 @@ export const RETRY_INVARIANTS = {
   lowestFirst: "Order: a fetch gives the ready message with the lowest id",
   attempts: "Time: attempts count each delivery since the publish or the revival",
   shown: "Time: a browse, a purge and a revival reach just the messages in their state",
-  lasting: "Time: attempts, due times and burials outlast a stop as acks do",
+  lasting: "Time: attempts, due times and burials survive a close or a crash whenever an ack would",
   answerable: "The spec allows some answer to each call",
 } as const;
 

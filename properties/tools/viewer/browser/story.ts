@@ -7,7 +7,7 @@ import { bytes, counted, number } from "./format.js";
 import { REASONS } from "./wording.js";
 
 const NO_PAGING =
-  "Nothing is paged out: either the queue already fits, or only its floor is left. Raising a limit reads nothing back.";
+  "Nothing is paged out: either the queue already fits, or the memory still in use cannot be paged out. Raising a limit reads nothing back.";
 
 export function story(frame: Frame, { failure, frames }: Recording): Child[] {
   const { purpose, strikesIn, number: step, op } = frame;
