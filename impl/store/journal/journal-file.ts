@@ -135,10 +135,9 @@ export class JournalFile {
   }
 
   private async shrink(name: FileName, mostBytes: number): Promise<void> {
-    this.sizeBytes = Math.min(this.sizeBytes, mostBytes);
-    this.reserveBytes = Math.min(this.reserveBytes, mostBytes);
-    await this.use(name, (journal) => journal.truncate(this.sizeBytes));
-    await this.useReserve((reserve) => reserve.truncate(this.reserveBytes));
+    const cut = (file: DiskFile, bytes: number): Promise<number> => file.truncate(bytes).then(() => bytes);
+    this.sizeBytes = await this.use(name, (journal) => cut(journal, Math.min(this.sizeBytes, mostBytes)));
+    this.reserveBytes = await this.useReserve((reserve) => cut(reserve, Math.min(this.reserveBytes, mostBytes)));
   }
 
   /** The old journal becomes the reserve, but only once the new one's name is durable. */
