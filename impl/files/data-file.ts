@@ -76,10 +76,8 @@ export class DataFile implements Member {
     try {
       const handle = this.acquire() ?? (await (this.handle as Promise<DiskFile>));
       const isLog = this.name.kind === "log";
-      // A write that reaches the end would hide that the file had been emptied, as by a log rotator.
-      if (!isLog || bytes + paddingBytes >= this.laidBytes || !this.directory.wasJustIntact) {
-        this.directory.requireOwned(isLog && !this.discarded ? this.sighting : undefined, writtenBytes);
-      }
+      const watched = isLog && !this.discarded ? this.sighting : undefined;
+      this.directory.requireWritable(watched, writtenBytes, bytes + paddingBytes >= this.laidBytes);
       this.laidTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
       if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, this.laidBytes);
       this.retire(bytes);
@@ -92,7 +90,7 @@ export class DataFile implements Member {
   writeAhead(): void {
     const { opened, writtenBytes } = this;
     if (opened?.writeAhead === undefined) return;
-    this.directory.requireOwned(this.sighting, writtenBytes);
+    this.directory.requireWritable(this.sighting, writtenBytes, this.bytes >= this.laidBytes);
     opened.writeAhead(this.staged.buffers, writtenBytes);
   }
 

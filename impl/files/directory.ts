@@ -10,7 +10,7 @@ const MOST_IDLE_HANDLES = 12;
 const PATROL_MS = 10;
 const PATROLLED_FILES = 32;
 // Far less than another owner needs to open the queue.
-const JUST_NOW_MS = 0.1;
+const JUST_NOW_MS = 0.5;
 
 /** What the directory needs of a file in it. */
 export interface Member {
@@ -54,7 +54,7 @@ export class Directory {
   private lastNumber: number;
   private hasLeftovers = false;
   private patrol = this.files.values();
-  private intactAtMs = Number.NEGATIVE_INFINITY;
+  private ownedAtMs = Number.NEGATIVE_INFINITY;
   private patrolledAtMs = Number.NEGATIVE_INFINITY;
   /** Least recently used first. */
   private readonly opened = new Set<Member>();
@@ -85,30 +85,37 @@ export class Directory {
     return this.ownership?.sight(this.pathOf(name), file);
   }
 
-  /** If so, the look before a write can be left out. A clock that has not moved may be a coarse one. */
-  get wasJustIntact(): boolean {
-    const sinceMs = this.disk.now() - this.intactAtMs;
-    return sinceMs > 0 && sinceMs < JUST_NOW_MS;
+  /** Throws if the path no longer leads to the directory that was locked. */
+  requireOwned(): void {
+    this.ownership?.requireDirectory();
+    this.ownedAtMs = this.disk.now();
   }
 
-  /** Before a write: throws if the path no longer leads to the directory that was locked, or to all of `file`. */
-  requireOwned(file?: Sighting, leastBytes = 0): void {
-    this.ownership?.requireDirectory();
-    if (file !== undefined) this.ownership?.requireInPlace(file, leastBytes);
+  /**
+   * Before a write at `position`. The look that follows the write will notice a displaced `file`, and a cut one too
+   * unless the write `reachesEnd`: that would hide that the file had been emptied, as by a log rotator.
+   */
+  requireWritable(file: Sighting | undefined, position: number, reachesEnd: boolean): void {
+    const sinceMs = this.disk.now() - this.ownedAtMs;
+    // A clock that has not moved may be a coarse one.
+    const wasJustOwned = sinceMs > 0 && sinceMs < JUST_NOW_MS;
+    if (!wasJustOwned) this.requireOwned();
+    if (file !== undefined && (reachesEnd || !wasJustOwned)) this.ownership?.requireInPlace(file, position);
   }
 
   /** After a write that must last: throws if the next open would not find it, or would miss another file. */
   requireIntact(written?: Sighting, leastBytes = 0): void {
-    const { ownership, journal, disk } = this;
+    const { ownership, journal } = this;
     if (ownership === undefined) return;
-    this.requireOwned(written, leastBytes);
-    if (journal !== undefined) ownership.requireInPlace(journal, this.journalBytes);
-    this.intactAtMs = disk.now();
-    if (this.intactAtMs - this.patrolledAtMs < PATROL_MS) return;
-    this.patrolledAtMs = this.intactAtMs;
+    this.requireOwned();
+    if (written !== undefined) ownership.requireInPlace(written, leastBytes);
+    if (journal !== undefined && journal !== written) ownership.requireInPlace(journal, this.journalBytes);
+    if (this.ownedAtMs - this.patrolledAtMs < PATROL_MS) return;
+    this.patrolledAtMs = this.ownedAtMs;
     for (let left = Math.min(PATROLLED_FILES, this.files.size); left > 0; left--) {
       const { name, created, discarded } = this.nextPatrolled();
-      if (created && !discarded && holdsMessages(name)) ownership.requirePresent(this.pathOf(name));
+      const path = created && !discarded && holdsMessages(name) ? this.pathOf(name) : undefined;
+      if (path !== undefined && path !== written?.path) ownership.requirePresent(path);
     }
   }
 

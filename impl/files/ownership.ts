@@ -48,7 +48,7 @@ export class Ownership {
     this.requireInPlace(this.lockFile);
   }
 
-  /** Comes right after `requireDirectory`. The file must be open, or another could have taken over its identity. */
+  /** Comes soon after `requireDirectory`. The file must be open, or another could have taken over its identity. */
   requireInPlace(sighting: Sighting, leastBytes = 0): void {
     const { disk, version } = this;
     const { path, identity, file } = sighting;
@@ -63,7 +63,7 @@ export class Ownership {
   }
 
   requirePresent(path: string): void {
-    this.requireInPlace(this.sight(path));
+    if (this.disk.identify !== undefined && this.disk.identify(path) === undefined) throw this.displaced(path);
   }
 
   release(): Promise<void> {

@@ -14,8 +14,7 @@ const MOST_PROBATION_MS = 200;
 const PROBATION_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
 const EXT4_AND_XFS = [0xef53, 0x58465342];
-// A rename sets its directory's time a moment before the new name can be looked up.
-const SETTLING_MS = 20;
+const SETTLING_MS = 2;
 
 const isKernelFrom = (version: string): boolean => release().localeCompare(version, "en", { numeric: true }) >= 0;
 const HAS_EXACT_TIMES = isKernelFrom("6.13");
@@ -63,12 +62,15 @@ export interface Device {
 const devices = new Map<number, Device>();
 
 /**
- * Whether the next change is sure to show in `ctimeMs`. Since Linux 6.13 a change that follows a `stat` gets a time of
- * its own, not that of the clock's last tick. Old ext4 inodes have room for whole seconds only.
+ * `Disk.versionOf`, where the next change is sure to show in `ctimeMs`. Since Linux 6.13 a change that follows a `stat`
+ * gets a time of its own, not that of the clock's last tick. Old ext4 inodes have room for whole seconds only.
  */
-export function hasExactTimes({ dev, ctimeMs }: Stats): boolean {
-  const hasSettled = Date.now() - ctimeMs > SETTLING_MS;
-  return HAS_EXACT_TIMES && hasSettled && ctimeMs % 1000 !== 0 && devices.get(dev)?.isExt4OrXfs === true;
+export function versionFrom({ dev, ino, ctimeMs }: Stats): string | undefined {
+  if (!HAS_EXACT_TIMES || ctimeMs % 1000 === 0 || devices.get(dev)?.isExt4OrXfs !== true) return undefined;
+  // A rename sets the time a moment before the new name can be looked up, and may be held up in between. So a new
+  // time is no version yet, and the version changes again whenever the time has grown four times as old.
+  const ageMs = Date.now() - ctimeMs;
+  return ageMs < SETTLING_MS ? undefined : `${dev}:${ino}:${ctimeMs}:${Math.clz32(ageMs) >> 1}`;
 }
 
 /** Never rejects. */

@@ -5,12 +5,12 @@ import { dirname } from "node:path";
 import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
-import { deviceOf, hasExactTimes } from "./real-device.js";
+import { deviceOf, versionFrom } from "./real-device.js";
 import { RealFile } from "./real-file.js";
 import { lockFile } from "./real-lock.js";
 import { giveToService, openPrivate } from "./real-owner.js";
 
-const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC } = fs.constants;
+const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC, O_NOATIME = 0 } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
 const PRIVATE_DIRECTORY = 0o700;
 // O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
@@ -33,7 +33,11 @@ async function makeDirectory(path: string, hasParent = false): Promise<string | 
 
 export const realDisk: Disk = {
   async open(path: string, options: OpenOptions): Promise<DiskFile> {
-    const fd = await openPrivate(path, FLAGS[options.mode] | (options.writeThrough && HAS_DSYNC ? O_DSYNC : 0));
+    const flags = FLAGS[options.mode] | (options.writeThrough && HAS_DSYNC ? O_DSYNC : 0);
+    // A read that sets the access time gives the next sync one more block to write. Only a file's owner may turn that off.
+    const fd = await openPrivate(path, flags | (options.writeThrough ? O_NOATIME : 0)).catch((error) =>
+      codeOf(error) === "EPERM" ? openPrivate(path, flags) : Promise.reject(error),
+    );
     return new RealFile(fd, path, await deviceOf(fd, path), options, HAS_DSYNC);
   },
   rename: (from: string, to: string): Promise<void> => rename(from, to),
@@ -60,8 +64,7 @@ export const realDisk: Disk = {
 
   versionOf(directory: string): string | undefined {
     try {
-      const stats = fs.statSync(directory);
-      return hasExactTimes(stats) ? `${stats.dev}:${stats.ino}:${stats.ctimeMs}` : undefined;
+      return versionFrom(fs.statSync(directory));
     } catch {
       return undefined;
     }

@@ -60,15 +60,12 @@ export class JournalFile {
     const frame = encodeFrame(change, name.salt, this.usedBytes);
     if (this.usedBytes + frame.length + this.keptBytes > this.roomBytes) return false;
     const { directory } = this;
-    if (this.handle === undefined) {
-      this.handle = await this.open(name);
-      directory.journal = directory.sight(name, this.handle);
-    }
-    directory.requireOwned(directory.journal, this.usedBytes);
+    const handle = this.handle ?? (await this.openHandle());
     const end = this.usedBytes + frame.length;
-    const padding = zeros(Math.min(bytesToPageEnd(end), this.sizeBytes - end));
-    await writeFully(this.handle, [frame, ...padding], this.usedBytes, frame.length);
-    directory.requireIntact();
+    const paddedEnd = Math.min(end + bytesToPageEnd(end), this.sizeBytes);
+    directory.requireWritable(directory.journal, this.usedBytes, paddedEnd === this.sizeBytes);
+    await writeFully(handle, [frame, ...zeros(paddedEnd - end)], this.usedBytes, frame.length);
+    directory.requireIntact(directory.journal, this.sizeBytes);
     this.usedBytes = end;
     directory.journalBytes = end;
     return true;
@@ -109,6 +106,8 @@ export class JournalFile {
     // Only now: until the new journal was durable, an open might have needed room for the old state.
     const kept = this.roomBytes >= wanted ? wanted : modest;
     if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
+    // A busy queue looks at its journal before each confirm, which costs less through a handle.
+    if (this.isWide) await this.openHandle().catch(ignore);
     directory.requireIntact();
   }
 
@@ -116,6 +115,13 @@ export class JournalFile {
     const { handle } = this;
     this.handle = undefined;
     await handle?.close().catch(ignore);
+  }
+
+  private async openHandle(): Promise<DiskFile> {
+    const name = this.names.at(-1) as FileName;
+    this.handle = await this.open(name);
+    this.directory.journal = this.directory.sight(name, this.handle);
+    return this.handle;
   }
 
   private get roomBytes(): number {
