@@ -70,7 +70,7 @@ export class Upkeep {
   }
 
   private async flushNow(publishes: Promise<void> | undefined): Promise<void> {
-    const { store, reader } = this.engine;
+    const { store } = this.engine;
     const write = store.commitCheaply();
     const hasFailed = write && this.commit(write).then(ignore, () => true);
     // If it rejects, that is thrown last.
@@ -79,7 +79,6 @@ export class Upkeep {
     await store.reclaim("flush");
     // The pass may have made the room that it lacked.
     if (mustRetry) await this.commit();
-    await reader.ahead.idle();
     await this.engine.trimMemory(false);
     await publishes;
     store.failures.requireNone();
