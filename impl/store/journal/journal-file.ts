@@ -106,22 +106,21 @@ export class JournalFile {
     // Only now: until the new journal was durable, an open might have needed room for the old state.
     const kept = this.roomBytes >= wanted ? wanted : modest;
     if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
-    // A busy queue looks at its journal before each confirm, which costs less through a handle.
-    if (this.isWide) await this.openHandle().catch(ignore);
     directory.requireIntact();
+  }
+
+  /** For a file that is closed, as a checkpoint leaves it. */
+  async openHandle(): Promise<DiskFile> {
+    const name = this.names.at(-1) as FileName;
+    this.handle = await this.open(name);
+    this.directory.journal = this.directory.sight(name, this.handle);
+    return this.handle;
   }
 
   async closeHandle(): Promise<void> {
     const { handle } = this;
     this.handle = undefined;
     await handle?.close().catch(ignore);
-  }
-
-  private async openHandle(): Promise<DiskFile> {
-    const name = this.names.at(-1) as FileName;
-    this.handle = await this.open(name);
-    this.directory.journal = this.directory.sight(name, this.handle);
-    return this.handle;
   }
 
   private get roomBytes(): number {

@@ -182,12 +182,12 @@ export class Journal {
     });
   }
 
-  private writeCheckpoint(isLean: boolean): Promise<void> {
+  private async writeCheckpoint(isLean: boolean): Promise<void> {
     const { lastLog, pageEntries, closed } = this;
     this.puts = [];
     this.drops = [];
     this.itemsAtCheckpoint = this.items;
-    return this.file.checkpoint({
+    await this.file.checkpoint({
       format: FORMAT_VERSION,
       queue: this.directory.queue,
       lastLog,
@@ -198,5 +198,7 @@ export class Journal {
       ...this.marks.takeAll(isLean),
       gone: this.liveness.takeAllGone(),
     });
+    // A busy queue looks at its journal before each confirm, which costs less through a handle.
+    if (this.isWide && !closed) await this.file.openHandle().catch(ignore);
   }
 }
