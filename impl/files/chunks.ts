@@ -1,5 +1,5 @@
 import { assume } from "../errors.js";
-import { powerOfTwoUpTo } from "../format/bytes.js";
+import { BufferView, powerOfTwoUpTo } from "../format/bytes.js";
 
 const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
 const MOST_CHUNK_BYTES = 2 ** 20;
@@ -13,11 +13,20 @@ export class Chunk {
   users = 1;
   /** The held messages whose bodies are still in it. */
   borrowers = 0;
+  /** Kept, because asking `bytes` for it costs as much as a view does. */
+  private readonly memory: ArrayBufferLike;
 
   constructor(
+    /** The whole of an `ArrayBuffer`. */
     readonly bytes: Buffer,
     private readonly pool: ChunkPool,
-  ) {}
+  ) {
+    this.memory = bytes.buffer;
+  }
+
+  view(start: number, end: number): Buffer {
+    return new BufferView(this.memory, start, end - start);
+  }
 
   retain(): void {
     assume(this.users > 0, "a chunk is not used once it is released");

@@ -1,5 +1,4 @@
 import { bisect } from "../format/bisect.js";
-import { view } from "../format/bytes.js";
 import type { Chunk } from "./chunks.js";
 
 export interface Piece {
@@ -19,7 +18,7 @@ export class Staged {
   }
 
   get buffers(): Uint8Array[] {
-    return this.pieces.map(({ chunk, start, end }) => view(chunk.bytes, start, end));
+    return this.pieces.map(({ chunk, start, end }) => chunk.view(start, end));
   }
 
   add(chunk: Chunk, start: number, end: number, endOffset: number): void {

@@ -47,7 +47,8 @@ export class HeldBodies {
   }
 
   sweep(): void {
-    if (this.messages.length > 1.5 * this.count) this.messages = this.messages.filter(({ body }) => body !== undefined);
+    if (this.messages.length <= 1.5 * this.count) return;
+    this.messages = this.count === 0 ? [] : this.messages.filter(({ body }) => body !== undefined);
   }
 
   private giveBack(chunk: Chunk): void {

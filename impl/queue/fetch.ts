@@ -1,13 +1,12 @@
 import { asQueueError, QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
-import { view } from "../format/bytes.js";
 import { bodySizeOf, deadlineOf } from "../format/envelope.js";
 import { UNKNOWN_SIZE } from "../format/frame.js";
 import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { Held } from "../lanes/held.js";
-import { type Block, RecordCursor, type Run, Slabs } from "../store/index.js";
+import { allocate, type Block, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -43,7 +42,7 @@ export class Fetch {
   /** The deadline of the message that it stopped at, if it looked. */
   nextDeadline = Number.POSITIVE_INFINITY;
   private readonly deliveries: Delivery[] = [];
-  private readonly memory = new Slabs();
+  private memory: Slabs | undefined;
   private failure: QueueError | undefined;
   private storedBytes = 0;
   private costAtLastTurn = 0;
@@ -133,14 +132,23 @@ export class Fetch {
 
   private takeAlphas(run: Run, chunk: Chunk, isPlain: boolean): Progress {
     const start = run.start + PREFIX_BYTES;
-    const verdict = isPlain ? "deliver" : this.judge(view(chunk.bytes, start, start + run.headSize), run.stamp);
+    const { headSize } = run;
+    const verdict = isPlain ? "deliver" : this.judge(chunk.view(start, start + headSize), run.stamp);
     if (verdict === "stop") return false;
+    const { lanes } = this.engine;
     const wanted = this.wantedOf(run);
-    const expected = Math.min(this.want.max - this.deliveries.length, this.engine.lanes.q4.messages);
-    const cursor = RecordCursor.overCopy(run, wanted, this.memory, expected);
+    const expected = Math.min(this.want.max - this.deliveries.length, lanes.q4.messages);
+    if (expected === 1 || headSize >= LEAST_LONE_BYTES) {
+      const stored = allocate(headSize, false);
+      stored.set(chunk.view(start, start + headSize));
+      this.takeBody(run, run.id, stored, start, verdict);
+      lanes.takeAlphas(1, headSize);
+      return true;
+    }
+    this.memory ??= new Slabs();
     const bytesBefore = this.storedBytes;
-    const count = this.takeBodies(run, cursor, wanted, verdict);
-    this.engine.lanes.takeAlphas(count, this.storedBytes - bytesBefore);
+    const count = this.takeBodies(run, RecordCursor.overCopy(run, wanted, this.memory, expected), wanted, verdict);
+    lanes.takeAlphas(count, this.storedBytes - bytesBefore);
     return true;
   }
 
@@ -161,17 +169,21 @@ export class Fetch {
 
   /** Takes the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
   private takeBodies(run: Run, cursor: RecordCursor | undefined, most: number, verdict: Verdict): number {
-    const { id, stamp, persistent, indexed, block, chunk } = run;
     let count = 0;
     let start = run.start + PREFIX_BYTES;
     do {
       const stored = cursor?.take() ?? Buffer.alloc(0);
-      const message = this.hold(new Held(id + count, stored.length, stamp, persistent, indexed, block));
-      if (chunk !== undefined) this.engine.held.bodies.borrow(message, chunk, start);
-      this.handOver(message, stored, verdict);
+      this.takeBody(run, run.id + count, stored, start, verdict);
       start += stored.length + PREFIX_BYTES;
     } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));
     return count;
+  }
+
+  /** `start` is where the body lies in the run's chunk, if it has one. */
+  private takeBody(run: Run, id: number, stored: Buffer, start: number, verdict: Verdict): void {
+    const message = this.hold(new Held(id, stored.length, run.stamp, run.persistent, run.indexed, run.block));
+    if (run.chunk !== undefined) this.engine.held.bodies.borrow(message, run.chunk, start);
+    this.handOver(message, stored, verdict);
   }
 
   private takeDamaged(run: Run): Progress {

@@ -6,7 +6,7 @@ export { DeltaCursor } from "./indexing/delta-cursor.js";
 export type { Liveness } from "./journal/liveness.js";
 export type { Marks } from "./journal/marks.js";
 export { Taken, type TakenState } from "./journal/taken.js";
-export { allocate, copyOf, Slabs } from "./reading/body-memory.js";
+export { allocate, copyOf, LEAST_LONE_BYTES, Slabs } from "./reading/body-memory.js";
 export { Reader } from "./reading/reader.js";
 export { RecordCursor } from "./reading/record-cursor.js";
 export { TakenReader } from "./reading/taken-reader.js";

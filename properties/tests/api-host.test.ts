@@ -52,7 +52,7 @@ describe.each([
     ["RAM, requeued", [requeueAll]],
     ["disk, requeued", [requeueAll, pageOut]],
   ])("from %s leaves its neighbours and its own redelivery whole", async (_, steps) => {
-    for (const size of [10, 1500, 5 * KIB, 100 * KIB]) {
+    for (const size of [10, 1500, 5 * KIB, 20 * KIB, 100 * KIB]) {
       const { queue } = await simulatedQueue();
       const all = [..."abcdefgh"].map((letter) => letter.repeat(size));
       await queue.publishBatch(all.slice(0, 4));

@@ -8,7 +8,7 @@ export class Liveness<Message extends Taken = Taken> {
   /** How many are taken and not gone. */
   count = 0;
   private head = 0;
-  private passed = new TakenList<Message>();
+  private readonly passed = new TakenList<Message>();
   /** Those that are outside the lanes though the head has yet to reach them: delayed ones, and some that an open found. */
   private readonly ahead = new TakenList<Message>();
   /** The bounds of the ranges that have gone since the journal last heard. */
@@ -95,7 +95,7 @@ export class Liveness<Message extends Taken = Taken> {
     addRange(this.newlyGone, firstId, endId);
     this.count -= messages.length;
     if (this.passed.length + this.ahead.length <= 1.5 * this.count) return;
-    if (this.count === 0) this.passed = new TakenList();
+    if (this.count === 0) this.passed.clear();
     else this.passed.sweep();
     if (this.ahead.length > 0) this.ahead.sweep();
   }

@@ -48,7 +48,11 @@ export class TakenList<Message extends Taken> {
   }
 
   sweep(): void {
-    this.messages = this.messages.filter((message, place) => place >= this.start && message.state !== "gone");
+    this.clear(this.messages.filter((message, place) => place >= this.start && message.state !== "gone"));
+  }
+
+  clear(kept: Message[] = []): void {
+    this.messages = kept;
     this.start = 0;
     this.lastFound = -1;
   }

@@ -9,8 +9,8 @@ import { undetachable } from "./undetachable.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
 const MOST_SLAB_BYTES = 2 ** 20;
-// Before Node 24, only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body.
-const LEAST_LONE_BYTES = 32 * 2 ** 10;
+/** Before Node 24, only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body. */
+export const LEAST_LONE_BYTES: number = 8 * 2 ** 10;
 /** A body that is kept pins `SLAB_BYTES`, or at most this many times its size. */
 export const MOST_PINNED_RATIO = 32;
 

@@ -1,5 +1,5 @@
 import type { Chunk } from "../../files/chunks.js";
-import { BufferView, view } from "../../format/bytes.js";
+import { BufferView } from "../../format/bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
 import { PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
@@ -44,17 +44,13 @@ export class RecordCursor {
   }
 
   /** For the first `count` of a run in RAM, whose chunk the queue goes on using. The caller takes `expected` in all. */
-  static overCopy(
-    { chunk, start, id, headSize }: Run,
-    count: number,
-    memory: Slabs = new Slabs(),
-    expected: number = count,
-  ): RecordCursor {
-    const { bytes } = chunk as Chunk;
-    let end = start;
-    for (let left = count; left > 0; left--) end += PREFIX_BYTES + sizeAt(bytes, end);
+  static overCopy(run: Run, count: number, memory: Slabs = new Slabs(), expected: number = count): RecordCursor {
+    const { start, id, headSize } = run;
+    const chunk = run.chunk as Chunk;
+    let end = count === run.count ? run.end : start;
+    for (let left = count; left > 0 && end < run.end; left--) end += PREFIX_BYTES + sizeAt(chunk.bytes, end);
     const copy = memory.allocate(end - start, count > 1, headSize, expected * (PREFIX_BYTES + headSize));
-    copy.set(view(bytes, start, end));
+    copy.set(chunk.view(start, end));
     return new RecordCursor(undefined, copy, 0, id, id + count);
   }
 

@@ -108,9 +108,14 @@ export const DELIVERY: readonly Plant[] = [
       [
         "store/reading/record-cursor.ts",
         "RecordCursor(undefined, copy,",
-        "RecordCursor(undefined, view(bytes, start, end),",
+        "RecordCursor(undefined, chunk.view(start, end),",
       ],
     ],
+  },
+  {
+    name: "lone-alpha-shares-its-chunk",
+    about: "an alpha that is fetched alone is delivered as a view of the queue's own memory",
+    edits: [["queue/fetch.ts", "allocate(headSize, false)", "chunk.view(start, start + headSize)"]],
   },
   {
     name: "waiter-loses-its-place",
