@@ -6,9 +6,8 @@ import { addRange, IdRanges } from "../format/id-ranges.js";
 import type { JournalState } from "../format/journal.js";
 import { type FileName, formatName } from "../format/names.js";
 import type { Disk, DiskFile } from "./disk.js";
+import { searchFile } from "./scan.js";
 import { readFully, withFile } from "./transfer.js";
-
-const WINDOW_BYTES = 256 * 2 ** 10;
 
 /** The state, with the acks noted in the part of the newest log that the journal has not heard of. */
 export async function withNotedAcks(
@@ -37,14 +36,12 @@ export async function withNotedAcks(
 
 async function readNotes(file: DiskFile, salt: number, from: number): Promise<number[]> {
   const bounds: number[] = [];
-  const size = await file.size();
-  const window = Buffer.allocUnsafeSlow(Math.max(0, Math.min(WINDOW_BYTES, size - from)));
-  for (let base = from; base + NOTE_BYTES <= size; base += WINDOW_BYTES - NOTE_BYTES) {
-    const bytes = window.subarray(0, await readFully(file, [window.subarray(0, size - base)], base));
-    searchOffsets(bytes, 0, base, (at): undefined => {
-      const note = readNote(bytes, at, salt, base + at);
+  const source = { read: (buffers: readonly Uint8Array[], offset: number) => readFully(file, buffers, offset) };
+  await searchFile(source, { from, to: await file.size() }, NOTE_BYTES, (window, offset) =>
+    searchOffsets(window, 0, offset, (at): undefined => {
+      const note = readNote(window, at, salt, offset + at);
       if (note !== undefined) addRange(bounds, note.firstId, note.endId);
-    });
-  }
+    }),
+  );
   return bounds;
 }

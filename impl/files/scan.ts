@@ -50,20 +50,31 @@ export async function walkFrames(source: FrameSource, { from, to, content, visit
   return offset;
 }
 
+/** Gives `search` one window of a file after another, until it finds something. They overlap by `soughtBytes`. */
+export async function searchFile<T>(
+  source: Pick<FrameSource, "read">,
+  { from, to }: Pick<Walk, "from" | "to">,
+  soughtBytes: number,
+  search: (window: Buffer, offset: number) => T | undefined,
+): Promise<T | undefined> {
+  const window = Buffer.allocUnsafeSlow(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
+  for (let offset = from; offset + soughtBytes <= to; offset += WINDOW_BYTES - soughtBytes) {
+    const result = search(window.subarray(0, await source.read([window.subarray(0, to - offset)], offset)), offset);
+    if (result !== undefined) return result;
+  }
+  return undefined;
+}
+
 /** The first header at or after `from` that `accepts` takes, when the chain of lengths is broken. */
-export async function findHeader(
+export function findHeader(
   source: FrameSource,
   from: number,
   to: number,
   accepts: (header: Header) => boolean,
 ): Promise<Header | undefined> {
-  const window = Buffer.allocUnsafeSlow(Math.max(0, Math.min(WINDOW_BYTES, to - from)));
-  for (let start = from; start + HEADER_BYTES <= to; start += WINDOW_BYTES - HEADER_BYTES) {
-    const found = await source.read([window], start);
-    const header = searchHeader(window.subarray(0, found), 0, start, source.name.salt, accepts);
-    if (header !== undefined) return header;
-  }
-  return undefined;
+  return searchFile(source, { from, to }, HEADER_BYTES, (window, offset) =>
+    searchHeader(window, 0, offset, source.name.salt, accepts),
+  );
 }
 
 /** Whether damage at `offset` is known to have been durable, and so is not a torn write. */

@@ -65,8 +65,8 @@ function* baseline(firstSeed: number): Iterable<Attempt> {
 }
 
 async function runStock(trace: Trace): Promise<SeedResult> {
-  const { failure, counts } = await runTrace(trace);
-  return { counts, finding: failure && { trace, failure } };
+  const { failure, counts, unjudged } = await runTrace(trace);
+  return { counts, unjudged, finding: failure && { trace, failure } };
 }
 
 export const STRATEGIES = { suite, baseline } as const satisfies Record<string, (seed: number) => Iterable<Attempt>>;
