@@ -3,17 +3,17 @@ import { BufferView, powerOfTwoUpTo } from "../format/bytes.js";
 
 const LEAST_CHUNK_BYTES = 16 * 2 ** 10;
 const MOST_CHUNK_BYTES = 2 ** 20;
-// Spare chunks come on top of the limit, and the two together must stay well under twice it.
+// Spare chunks do not count toward `memoryLimit`, and the total must stay well under twice the limit.
 const UNPOOLED_BYTES = 16 * 2 ** 20;
 const MOST_SPARE_BYTES = 64 * 2 ** 20;
 
-/** Bytes shared by the writes that wait on them and the alphas that live in them, so a body is copied once. */
+/** A reference-counted buffer, shared by pending writes and alphas so that a body is copied only once. */
 export class Chunk {
   used = 0;
   users = 1;
-  /** The held messages whose bodies are still in it. */
+  /** How many held messages still have their body in this chunk. */
   borrowers = 0;
-  /** Kept, because asking `bytes` for it costs as much as a view does. */
+  /** Cached, because reading `bytes.buffer` costs as much as making a view. */
   private readonly memory: ArrayBufferLike;
 
   constructor(
@@ -46,7 +46,7 @@ export class ChunkPool {
   /** Oldest first. */
   private spare: Buffer[] = [];
   private spareBytes = 0;
-  /** Spare chunks that were given back, and are still there until the collector wants their memory. */
+  /** Spare chunks that `trim` released. They can be reused until they are garbage-collected. */
   private released: WeakRef<Buffer[]> | undefined;
   private readonly arenas: Arena[] = [];
 
@@ -66,7 +66,7 @@ export class ChunkPool {
     return arena;
   }
 
-  /** A chunk of just this size. */
+  /** A chunk of exactly this size. */
   take(bytes: number): Chunk {
     const spare = takeSized(this.spare, bytes);
     if (spare !== undefined) this.spareBytes -= bytes;
@@ -80,7 +80,7 @@ export class ChunkPool {
     while (this.spareBytes > this.mostSpareBytes) this.spareBytes -= (this.spare.shift() as Buffer).length;
   }
 
-  /** Gives idle memory back. If it says that it gave any, that can be collected from the next turn on. */
+  /** Releases the spare chunks. Gives whether there were any; they can be collected from the next event-loop turn. */
   trim(keepsOneChunk: boolean): boolean {
     for (const arena of this.arenas) arena.trim();
     if (this.spare.length === 0) return false;

@@ -7,7 +7,7 @@ import type { Disk } from "./disk.js";
 import { Failures } from "./failures.js";
 import { Ownership } from "./ownership.js";
 
-// An ancestor that may not be opened or synced is one that this user did not just make.
+// An ancestor that cannot be opened or synced was not just created by this user, so it needs no sync.
 const NOT_OURS: readonly unknown[] = ["EACCES", "EPERM", "EINVAL", "EROFS"];
 
 export interface Claim {
@@ -16,9 +16,9 @@ export interface Claim {
   readonly ownership: Ownership;
 }
 
-/** Locks an existing directory and reads what it holds. One that holds anything but one queue is refused untouched. */
+/** Locks an existing directory and reads its contents. Refuses, without a change, anything but a single queue. */
 export async function claim(disk: Disk, path: string, onError?: (error: QueueError) => void): Promise<Claim> {
-  // Locking would add a file, so there must be no cause to refuse.
+  // Locking creates a file, so check first: a directory that is refused must be left untouched.
   if (!(await disk.list(path)).includes(LOCK_NAME)) await readOneQueue(disk, path);
   const failures = new Failures(onError);
   const ownership = await Ownership.take(disk, path, failures);
@@ -33,7 +33,7 @@ export async function claim(disk: Disk, path: string, onError?: (error: QueueErr
   }
 }
 
-/** Makes the names in the directory durable, and its own. A new queue may have new ancestors too. */
+/** Syncs the directory and its parent. For a new queue it syncs every ancestor, since they may be new too. */
 export async function syncNames(directory: Directory, isNew: boolean): Promise<void> {
   const { disk, path } = directory;
   await directory.sync();

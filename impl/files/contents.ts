@@ -22,10 +22,10 @@ export interface Contents {
   readonly files: readonly FileName[];
   /** No file of the queue has had a higher number. */
   readonly lastNumber: number;
-  /** With `journalDamage`, what could be salvaged. */
+  /** If `journalDamage` is set, only the part that could be salvaged. */
   readonly state: JournalState;
   readonly journalDamage: Finding | undefined;
-  /** What was wrong with the journal, but hides nothing. */
+  /** Faults in the journal that do not stop an open: corrected bits, and a torn last write. */
   readonly mended: readonly Finding[];
   /** A file that shows the directory to hold another queue too, or another copy of this one. */
   readonly intruder: Finding | undefined;
@@ -70,7 +70,7 @@ export function requireNoIntruder({ intruder }: Contents, path: string): void {
   throw new QueueError("CORRUPT", `${join(path, intruder.file)} ${intruder.problem}. ${advice}`);
 }
 
-/** A file that only has the name of a journal is left out, unless it could be the journal, damaged. */
+/** Skips files that only have a journal's name. The newest is kept anyway if it could be the damaged journal. */
 async function readJournals(
   numbered: readonly FileName[],
   hasReserve: boolean,
@@ -144,7 +144,7 @@ function readStart(disk: Disk, path: string, mostBytes: number): Promise<Buffer>
   });
 }
 
-/** The owner of a queue in use may have just deleted the file, and a directory is no file of ours. */
+/** Treats as empty a file that the queue's owner has just deleted, and a directory that has a file's name. */
 function ifGone(error: unknown): Buffer {
   if (!["ENOENT", "EISDIR"].includes(codeOf(error) ?? "")) throw error;
   return Buffer.alloc(0);

@@ -7,7 +7,7 @@ import type { Sighting } from "./ownership.js";
 import { Staged } from "./staged.js";
 import { after, before, readFully, writeFully, zeros } from "./transfer.js";
 
-/** An append-only file that is written behind. Bytes are readable from the moment that they are staged. */
+/** An append-only file. Bytes are staged in RAM and written later, and can be read as soon as they are staged. */
 export class DataFile implements Member {
   /** The length of the content, pending bytes included. */
   bytes = 0;
@@ -21,7 +21,7 @@ export class DataFile implements Member {
   /** What `handle` has resolved to. */
   private opened: DiskFile | undefined;
   private sighting: Sighting | undefined;
-  /** How long this process knows the file on disk to be, at least. */
+  /** The file on disk is known to be at least this long. */
   private laidBytes = 0;
   private closing: Promise<void> | undefined;
   private users = 0;
@@ -30,7 +30,7 @@ export class DataFile implements Member {
   constructor(
     protected readonly directory: Directory,
     readonly name: FileName,
-    /** For a file that exists. */
+    /** The length of an existing file. Omitted for a new one. */
     bytes?: number,
   ) {
     directory.files.set(name.number, this);
@@ -47,14 +47,14 @@ export class DataFile implements Member {
     return this.bytes - this.writtenBytes;
   }
 
-  /** Says how much of a file that exists is content. */
+  /** Sets the content length and the size on disk of an existing file. */
   found(bytes: number, sizeBytes: number = bytes): void {
     this.bytes = bytes;
     this.writtenBytes = bytes;
     this.resize(sizeBytes);
   }
 
-  /** Says that the file on disk is at least this long. */
+  /** Records that the file on disk is at least this long. */
   laidTo(bytes: number): void {
     this.laidBytes = Math.max(this.laidBytes, bytes);
     if (bytes > this.sizeBytes) this.resize(bytes);
@@ -67,12 +67,12 @@ export class DataFile implements Member {
     this.staged.add(chunk, start, end, this.bytes);
   }
 
-  /** Writes what is staged, with zeros after it as far as they fit. A failure leaves all of it pending. */
+  /** Writes the staged bytes, then as much zero padding as fits. After a failure, all of them are still pending. */
   async writePending(paddingBytes = 0): Promise<void> {
     const { bytes, writtenBytes } = this;
     const { buffers } = this.staged;
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
-    // Not through `use`: V8 compiles a closure this large again after each full collection.
+    // Avoids `use`, because V8 recompiles a closure this large after each full garbage collection.
     try {
       const handle = this.acquire() ?? (await (this.handle as Promise<DiskFile>));
       const isLog = this.name.kind === "log";
@@ -86,7 +86,7 @@ export class DataFile implements Member {
     }
   }
 
-  /** Lets the disk start on what is staged. None of it may change, and `writePending` or `cutPadding` must follow. */
+  /** Starts writing the staged bytes early. They must not change, and `writePending` or `cutPadding` must follow. */
   writeAhead(): void {
     const { opened, writtenBytes } = this;
     if (opened?.writeAhead === undefined) return;
@@ -94,7 +94,7 @@ export class DataFile implements Member {
     opened.writeAhead(this.staged.buffers, writtenBytes);
   }
 
-  /** As `writePending`. The part of a write that fitted on a full disk is no use, and would keep out smaller ones. */
+  /** Like `writePending`, but on a full disk it truncates the partial write, to leave the space for smaller ones. */
   writeOrGiveBack(): Promise<void> {
     return this.writePending().catch(async (error) => {
       if (this.created && asQueueError(error).code === "FULL") {
@@ -105,7 +105,7 @@ export class DataFile implements Member {
     });
   }
 
-  /** Ends the content at `bytes`, which are written. What follows stays on disk until `cutPadding`. */
+  /** Cuts the content to `bytes`, which must be written already. The rest stays on disk until `cutPadding`. */
   shorten(bytes: number): void {
     this.retire(this.bytes);
     this.bytes = bytes;
@@ -156,7 +156,7 @@ export class DataFile implements Member {
     const { handle } = this;
     this.handle = undefined;
     this.opened = undefined;
-    // Nothing is trusted to a close: what must last has been synced.
+    // A failed close loses nothing: whatever must be durable was synced before.
     this.closing = handle?.then((file) => file.close()).catch(ignore) ?? this.closing;
     await this.closing;
   }
@@ -167,7 +167,7 @@ export class DataFile implements Member {
     this.resize(0);
   }
 
-  /** Keeps the handle open until `letGo`. Gives it, unless it must be waited for. */
+  /** Keeps the handle open until `letGo`. Gives `undefined` while it is still opening. */
   private acquire(): DiskFile | undefined {
     this.users++;
     this.directory.touch(this);
@@ -182,7 +182,7 @@ export class DataFile implements Member {
   private async open(): Promise<DiskFile> {
     const { directory, name, closing } = this;
     this.closing = undefined;
-    // What the last handle was writing ahead must not land after this one has cut the file.
+    // The previous handle's early writes must end first, or they could land after a truncation.
     if (closing !== undefined) await closing;
     const opening = directory.open(name, {
       mode: this.created ? "update" : "create",

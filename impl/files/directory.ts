@@ -6,10 +6,10 @@ import type { Failures } from "./failures.js";
 import type { Ownership, Sighting } from "./ownership.js";
 
 const MOST_IDLE_HANDLES = 12;
-// Looking for every file at each confirm would make a long backlog slow, so a few are looked for at a time.
+// Checking that every file exists at each confirm would slow a long backlog, so a few are checked at a time.
 const PATROL_MS = 10;
 const PATROLLED_FILES = 32;
-// Far less than another owner needs to open the queue.
+// An ownership check this recent is not repeated: another process needs far longer to open the queue.
 const JUST_NOW_MS = 0.5;
 
 /** What the directory needs of a file in it. */
@@ -43,9 +43,9 @@ export class Directory {
   readonly files = new Map<number, Member>();
   diskBytes = 0;
   pendingBytes = 0;
-  /** Rises whenever space is given back. */
+  /** Incremented whenever disk space is freed. */
   releases = 0;
-  /** The journal, while it has a name that is not about to change. */
+  /** The journal's path and identity, for noticing that it was deleted or replaced. */
   journal: Sighting | undefined;
   /** How much of the journal is in use. */
   journalBytes = 0;
@@ -59,7 +59,7 @@ export class Directory {
   /** Least recently used first. */
   private readonly opened = new Set<Member>();
   private lastTouched: Member | undefined;
-  /** Deleting a log is slow, so they have a line of their own, which not everyone need wait for. */
+  /** Deleting a log is slow, so logs get a separate chain that `mostlySettled` does not wait for. */
   private readonly chores = { slow: Promise.resolve(), quick: Promise.resolve() };
 
   constructor(settings: DirectorySettings) {
@@ -92,18 +92,18 @@ export class Directory {
   }
 
   /**
-   * Before a write at `position`. The look that follows the write will notice a displaced `file`, and a cut one too
-   * unless the write `reachesEnd`: that would hide that the file had been emptied, as by a log rotator.
+   * Call before a write at `position`. Checking `file` can usually be left to `requireIntact` after the write. It
+   * cannot if the write `reachesEnd`, because restoring the length would hide a truncation, as by a log rotator.
    */
   requireWritable(file: Sighting | undefined, position: number, reachesEnd: boolean): void {
     const sinceMs = this.disk.now() - this.ownedAtMs;
-    // A clock that has not moved may be a coarse one.
+    // If no time has passed, the clock may be too coarse to trust.
     const wasJustOwned = sinceMs > 0 && sinceMs < JUST_NOW_MS;
     if (!wasJustOwned) this.requireOwned();
     if (file !== undefined && (reachesEnd || !wasJustOwned)) this.ownership?.requireInPlace(file, position);
   }
 
-  /** After a write that must last: throws if the next open would not find it, or would miss another file. */
+  /** Call after a durable write. Throws if the next open would not find that write, or would miss another file. */
   requireIntact(written?: Sighting, leastBytes = 0): void {
     const { ownership, journal } = this;
     if (ownership === undefined) return;
@@ -122,7 +122,7 @@ export class Directory {
   async open(name: FileName | string, options: OpenOptions): Promise<DiskFile> {
     this.requireOwned();
     const opening = this.disk.open(this.pathOf(name), this.ownership === undefined ? { mode: "read" } : options);
-    // The path may have changed meanwhile, and then the file is another queue's.
+    // Checked again, because if the directory was replaced meanwhile, the file belongs to another queue.
     return opening
       .finally(() => this.requireOwned())
       .catch(async (error) => {
@@ -150,7 +150,7 @@ export class Directory {
     }
   }
 
-  /** Notes that a file's handle is in use, and closes the idle ones that there is no room for. */
+  /** Marks a file's handle as the most recently used, and closes idle handles over the limit. */
   touch(file: Member): void {
     if (file === this.lastTouched) return;
     this.lastTouched = file;
@@ -168,7 +168,7 @@ export class Directory {
     if (this.opened.has(file) && !file.busy) this.closeHandle(file);
   }
 
-  /** Deletes a file in the background, or disposes of it otherwise, once its reads and writes in flight are over. */
+  /** In the background, waits for the file's reads and writes, then calls `dispose`, which by default deletes it. */
   discard(file: Member, dispose = (): Promise<void> => this.remove(file.name)): void {
     this.files.delete(file.name.number);
     file.discarded = true;
@@ -190,7 +190,7 @@ export class Directory {
     await slow;
   }
 
-  /** As `settled`, but for the deleting of logs. */
+  /** Like `settled`, but does not wait for logs and spares to be deleted. */
   mostlySettled(): Promise<void> {
     return this.chores.quick;
   }
@@ -211,7 +211,7 @@ export class Directory {
     await this.settled();
   }
 
-  /** If the path has changed, that is the cause to give for a failure. */
+  /** Checks ownership after a failure too, so that a replaced directory is reported as the cause. */
   private async whileOwned(operation: () => Promise<void>): Promise<void> {
     this.requireOwned();
     await operation().finally(() => this.requireOwned());

@@ -15,16 +15,16 @@ export interface Disk {
   /** Creates the file if need be. Gives `undefined` if anyone holds its lock, perhaps after a short wait. A lock dies with its process. */
   lock(path: string, options?: LockOptions): Promise<DiskLock | undefined>;
   /**
-   * Tells apart the files and directories that a path may lead to over time; `undefined` if it leads to none, or to
-   * a file of less than `leastBytes`. Without it, a queue cannot notice that its files were deleted, cut or replaced.
+   * An identity, such as device and inode, for what is at `path`; `undefined` if nothing is, or if the file is shorter
+   * than `leastBytes`. Without this method, a queue cannot notice that its files were deleted, cut or replaced.
    */
   identify?(path: string, leastBytes?: number): string | undefined;
   /**
-   * A shortcut past `identify`. It stays the same only while the path leads to one directory, and no name in that is
-   * added, removed or replaced. It may be `undefined` for no cause.
+   * Saves calls to `identify`. The value must change if the path leads to another directory, or if a name in it is
+   * added, removed or replaced. `undefined` is always allowed.
    */
   versionOf?(directory: string): string | undefined;
-  /** Calls back once the promise reactions that are due have run. */
+  /** Calls back after the pending promise callbacks have run, as `setImmediate` does. */
   defer(callback: () => void): void;
   /** Calls back after a delay. Gives a function that cancels the call. */
   after(delayMs: number, callback: () => void, options?: TimerOptions): () => void;
@@ -72,7 +72,7 @@ export interface DiskFile {
   sync(): Promise<void>;
   truncate(bytes: number): Promise<void>;
   size(): Promise<number>;
-  /** A shortcut past `Disk.identify`, and like it synchronous. True only if the file is that long. It may be false for no cause. */
+  /** A cheaper length check than `Disk.identify`. True only if the file is at least that long; false means unknown. */
   surelyHolds?(leastBytes: number): boolean;
   close(): Promise<void>;
 }

@@ -1,14 +1,14 @@
 import { asQueueError, ignore, isShortage, QueueError } from "../errors.js";
 
-/** Remembers failures: those that stop all confirming, and those that no caller has heard of yet. */
+/** Remembers the failure that stops all confirms, and a background failure that no call has thrown yet. */
 export class Failures {
-  /** Set once it is unknown what the disk holds. Only opening again finds out. */
+  /** Set once it is unknown what the disk holds. Only reopening the queue recovers from that. */
   fatal: QueueError | undefined;
   private unheard: QueueError | undefined;
 
   constructor(private readonly onError?: (error: QueueError) => void) {}
 
-  /** For work that must last. A shortage may be tried again; after anything else, a retry could lie. */
+  /** For a failed durable write. A shortage may be retried. Anything else is fatal: a retry could falsely succeed. */
   failedToPersist(cause: unknown): QueueError {
     if (cause instanceof QueueError || isShortage(cause)) return asQueueError(cause);
     return this.stopConfirming(`The disk failed (${cause})`, cause);
@@ -42,7 +42,7 @@ export class Failures {
     if (error !== undefined) throw error;
   }
 
-  /** The next flush reports the failure anyway, and a listener that throws or rejects must not kill the process. */
+  /** Ignores errors from `onError`, which must not kill the process. The next flush reports the failure anyway. */
   private tell(error: QueueError): void {
     new Promise((resolve) => resolve(this.onError?.(error))).catch(ignore);
   }

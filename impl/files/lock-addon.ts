@@ -7,7 +7,7 @@ interface Addon {
 }
 
 const PLATFORM = `${process.platform}-${process.arch}`;
-// The binary itself, because the package's own loader refuses Alpine. The Linux build calls only what musl has too.
+// Loaded directly, because the package's loader refuses Alpine, although the Linux build works with musl.
 const BINARY = `prebuilds/${PLATFORM}/fs-native-extensions.node`;
 
 export function loadAddon(): Addon {
@@ -29,7 +29,7 @@ export function loadAddon(): Addon {
   }
 }
 
-/** Gives a call that locks an open file until it is closed, or gives false if another holds it. */
+/** Gives a function that locks a file until it is closed. That function gives false if the lock is already held. */
 export function loadTryLock(): (fd: number, options?: { shared?: boolean }) => boolean {
   const addon = loadAddon();
   return (fd, { shared = false } = {}) => {

@@ -9,7 +9,7 @@ import type { Disk, DiskFile } from "./disk.js";
 import { searchFile } from "./scan.js";
 import { readFully, withFile } from "./transfer.js";
 
-/** The state, with the acks noted in the part of the newest log that the journal has not heard of. */
+/** Adds to `state` the acks noted in the newest log, past the length that the journal records for it. */
 export async function withNotedAcks(
   disk: Disk,
   path: string,

@@ -4,18 +4,18 @@ import { LOCK_NAME } from "../format/names.js";
 import type { Disk, DiskFile, DiskLock } from "./disk.js";
 import type { Failures } from "./failures.js";
 
-/** What a path led to when the file there was opened. */
+/** The identity of the file at a path, taken when the file was opened. */
 export interface Sighting {
   readonly path: string;
   readonly identity: string | undefined;
   readonly file: DiskFile | undefined;
-  /** The directory's version when the path last led there. */
+  /** The directory's version when that identity was last checked. */
   seenUnder: string | undefined;
 }
 
 /**
- * The lock on a queue's directory. A lock keeps others out only while its file is at its path, and a descriptor goes
- * on working after its file is deleted. So the owner looks at the paths before it writes and before it confirms.
+ * The lock on a queue's directory. A lock keeps others out only while its file is at its path, and a descriptor goes on
+ * working after its file is deleted. So the owner checks the paths before it writes and before it confirms.
  */
 export class Ownership {
   private readonly lockFile: Sighting;
@@ -42,13 +42,13 @@ export class Ownership {
     return { path, identity: this.disk.identify?.(path), file, seenUnder: undefined };
   }
 
-  /** The lock file stands for the directory too, and for every step of the path to it. */
+  /** Checks the lock file. If that is still at its path, so is the directory. */
   requireDirectory(): void {
     this.version = this.disk.versionOf?.(this.directory.path);
     this.requireInPlace(this.lockFile);
   }
 
-  /** Comes soon after `requireDirectory`. The file must be open, or another could have taken over its identity. */
+  /** Call soon after `requireDirectory`. The file must be open, or a new file could have reused its inode number. */
   requireInPlace(sighting: Sighting, leastBytes = 0): void {
     const { disk, version } = this;
     const { path, identity, file } = sighting;

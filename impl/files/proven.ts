@@ -1,4 +1,4 @@
-/** Any name could be a user's by chance, so a file counts as a queue's only if something proves it. */
+/** A user's file could have a name like ours by chance, so a name alone does not make a file part of the queue. */
 import { searchHeader } from "../format/frame.js";
 import { ENTRY_BYTES, readEntry } from "../format/index-entry.js";
 import type { ParsedJournal } from "../format/journal.js";
@@ -8,7 +8,10 @@ const MOST_SEARCHED_BYTES = 16 * 2 ** 20;
 
 export type ReadStart = (name: FileName, mostBytes: number) => Promise<Buffer>;
 
-/** Those that the journal lists, that hold a checksum seeded by the salt in their name, or that share a proven queue's id. */
+/**
+ * The files that the journal lists, that have a checksum made with their name's salt, or that share a queue id with one
+ * of those.
+ */
 export async function provenFiles(
   numbered: readonly FileName[],
   journal: ParsedJournal | undefined,
@@ -24,7 +27,7 @@ export async function provenFiles(
       isOfKnownQueue(name) ||
       journal?.state.files.has(formatName(name)) ||
       hasChecksum(name, await startOf(name, ENTRY_BYTES)) ||
-      // The damage that took the journal may have taken a file's start too, and a repair must still find the rest.
+      // Whatever damaged the journal may have damaged this file's start too, and repair must still find the file.
       (!isJournalWhole && holdsMessages(name) && hasChecksum(name, await startOf(name, MOST_SEARCHED_BYTES)));
     if (!isProven) continue;
     proven.add(name);

@@ -1,4 +1,4 @@
-/** Taken once, and not from the globals, so that a test's fake timers do not stop the queue. */
+/** The timers are captured at load, and not from the globals, so that a test's fake timers do not stop the queue. */
 import * as hooks from "node:perf_hooks";
 import * as timers from "node:timers";
 import { scheduler } from "node:timers/promises";
@@ -9,7 +9,7 @@ const now = hooks.performance.now.bind(hooks.performance);
 
 export const realClock: Pick<Disk, "defer" | "after" | "now"> = {
   defer(callback: () => void): void {
-    // The same turn as `setImmediate`, which some fakes replace even in `node:timers`, before this file is loaded.
+    // Acts like `setImmediate`, which some fake timers replace even in `node:timers`, before this file loads.
     void scheduler.yield().then(callback);
   },
 

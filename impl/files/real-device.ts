@@ -1,13 +1,13 @@
-/** What is known of each device that holds a queue: how quick it has lately been, and whether its cache can be skipped. */
+/** Tracks, for each device that holds a queue, how fast recent writes were and whether direct I/O is safe. */
 import { fstatSync, type Stats } from "node:fs";
 import { statfs } from "node:fs/promises";
 import { release } from "node:os";
 import { realClock } from "./real-clock.js";
 
-// A few trips to the thread pool, and the bytes at about 700 MB a second.
+// A quick write takes no longer than a few trips to the thread pool, plus its bytes at about 700 MB/s.
 const QUICK_MS = 0.2;
 const QUICK_MS_PER_BYTE = 1.5 / 2 ** 20;
-// A write that overruns by less may only have waited for a processor.
+// A smaller overrun may be a wait for the CPU, and not a slow disk.
 const SLOW_OVERRUN_MS = 0.4;
 const LEAST_PROBATION_MS = 1;
 const MOST_PROBATION_MS = 200;
@@ -23,7 +23,7 @@ export const SYNCS_DIRECT_WRITES: boolean = isKernelFrom("6.7");
 
 /** Whether durable writes have lately been quick. One slow write ends that, until enough quick ones have followed. */
 export class Pace {
-  /** Each write adds what it overran by, or pays off what it had to spare. Below zero it is credit. */
+  /** Writes count as quick while this is 0 or less. Each adds its overrun, or subtracts the time it had to spare. */
   private probationMs = LEAST_PROBATION_MS;
   private notedAtMs = 0;
 
@@ -31,13 +31,13 @@ export class Pace {
     return this.probationMs <= 0;
   }
 
-  /** What was seen long before counts for nothing. */
+  /** A device with no recent write counts as slow. */
   isQuickAt(nowMs: number): boolean {
     if (nowMs - this.notedAtMs > REMEMBERED_MS) this.probationMs = Math.max(this.probationMs, LEAST_PROBATION_MS);
     return this.isQuick;
   }
 
-  /** For a write that has just ended. One that was not durable can only show the disk to be slow. */
+  /** Records a write that has just ended. One that was not durable can show a slow disk, but not a quick one. */
   note(startMs: number, bytes: number, wasDurable: boolean, heldUpThread: boolean): void {
     this.notedAtMs = realClock.now();
     const tookMs = this.notedAtMs - startMs;
@@ -53,22 +53,22 @@ export class Pace {
 }
 
 export interface Device {
-  /** Of small writes only, since a large one hides a slow sync. */
+  /** Measured on small writes only, since a large write's transfer time hides a slow sync. */
   readonly pace: Pace;
-  /** If so, reads through the cache see what was written past it. */
+  /** On these file systems, cached reads see what direct writes wrote. */
   readonly isExt4OrXfs: boolean;
 }
 
 const devices = new Map<number, Device>();
 
 /**
- * `Disk.versionOf`, where the next change is sure to show in `ctimeMs`. Since Linux 6.13 a change that follows a `stat`
- * gets a time of its own, not that of the clock's last tick. Old ext4 inodes have room for whole seconds only.
+ * Implements `Disk.versionOf` where every change is sure to alter `ctimeMs`. That needs Linux 6.13, where a change
+ * after a `stat` gets a fine-grained time, and an inode that stores more than whole seconds (old ext4 ones do not).
  */
 export function versionFrom({ dev, ino, ctimeMs }: Stats): string | undefined {
   if (!HAS_EXACT_TIMES || ctimeMs % 1000 === 0 || devices.get(dev)?.isExt4OrXfs !== true) return undefined;
-  // A rename sets the time a moment before the new name can be looked up, and may be held up in between. So a new
-  // time is no version yet, and the version changes again whenever the time has grown four times as old.
+  // A rename sets the ctime before the new name is visible, and may stall in between. So a very recent ctime gives no
+  // version, and the version changes, forcing a new check, each time the ctime's age quadruples.
   const ageMs = Date.now() - ctimeMs;
   return ageMs < SETTLING_MS ? undefined : `${dev}:${ino}:${ctimeMs}:${Math.clz32(ageMs) >> 1}`;
 }
@@ -83,7 +83,7 @@ export async function deviceOf(fd: number, path: string): Promise<Device> {
     device.isExt4OrXfs = process.platform === "linux" && EXT4_AND_XFS.includes((await statfs(path)).type);
     devices.set(dev, device);
   } catch {
-    // The file is then written as on a device that nothing is known of.
+    // Use the defaults: a slow device, with no direct I/O.
   }
   return device;
 }

@@ -1,4 +1,4 @@
-/** Writes that skip the page cache, which on a quick disk costs more than the disk does. */
+/** Direct (`O_DIRECT`) writes. On a fast disk, the page cache costs more than the write itself. */
 import * as fs from "node:fs";
 import { promisify } from "node:util";
 import { ignore } from "../errors.js";
@@ -6,7 +6,7 @@ import { view } from "../format/bytes.js";
 import { PAGE_BYTES } from "./disk.js";
 import { after, bytesIn, isZeros } from "./transfer.js";
 
-// The types of Node leave it to the DOM's.
+// `@types/node` does not declare it; only the DOM types do.
 declare const WebAssembly: { Memory: new (pages: { initial: number }) => { buffer: ArrayBuffer } };
 
 const { O_RDWR, O_DSYNC, O_DIRECT } = fs.constants;
@@ -14,10 +14,10 @@ const WASM_PAGE_BYTES = 64 * 2 ** 10;
 export const MOST_SMALL_WRITE_BYTES: number = 384 * 2 ** 10;
 const SMALL_STAGE_BYTES = MOST_SMALL_WRITE_BYTES + WASM_PAGE_BYTES;
 const PIECE_BYTES = 2 ** 20;
-// Each takes one of the pool's four threads.
+// Each piece in flight takes one of the thread pool's four threads.
 const MOST_PIECES = 3;
 
-/** Memory that starts on a page, as a direct write needs. WebAssembly's is the only such kind that Node gives. */
+/** Page-aligned buffers, as direct writes need. WebAssembly memory is the only such memory that Node offers. */
 class Stages {
   private readonly memory = new WebAssembly.Memory({
     initial: (SMALL_STAGE_BYTES + MOST_PIECES * PIECE_BYTES) / WASM_PAGE_BYTES,
@@ -29,12 +29,14 @@ class Stages {
   );
 }
 
-/** One for the process, and only while some file is open for direct writes. */
+/** Shared by the whole process, and collectable once no file is open for direct writes. */
 let shared: WeakRef<Stages> | undefined;
 
-/** A further descriptor of a file that has no other writer. Each write must end on a page. */
+/** A second descriptor, for direct writes to a file with no other writer. Each write must end on a page boundary. */
 class DirectWriter {
-  /** The last page that was written, padding aside, in which the next write usually starts. */
+  /**
+   * A copy of the page where the last write's data ended. The next write usually starts in it, so this saves a read.
+   */
   private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
   private edgePosition = -1;
 
@@ -43,7 +45,7 @@ class DirectWriter {
     protected readonly stages: Stages,
   ) {}
 
-  /** For when the file is changed by other means. */
+  /** Call when the file is changed through another descriptor. */
   forgetEdge(): void {
     this.edgePosition = -1;
   }
@@ -52,7 +54,9 @@ class DirectWriter {
     return promisify(fs.close)(this.fd);
   }
 
-  /** Copies what the first page already holds before `position`, and then as much of `buffers` as fits. */
+  /**
+   * Fills `stage` with the first page's bytes before `position`, then as much of `buffers` as fits. Gives the total.
+   */
   protected stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
     let filled = position % PAGE_BYTES;
     const page = position - filled;
@@ -105,7 +109,9 @@ export class LargeWriter extends DirectWriter {
     return this.begunBytes > 0;
   }
 
-  /** Starts on as many pieces as there are stages for. `buffers` are the write so far, and `isWhole` if that is all. */
+  /**
+   * Starts one piece for each free staging buffer. `buffers` is the write so far; `isWhole` says that it is complete.
+   */
   begin(buffers: readonly Uint8Array[], position: number, isWhole: boolean): void {
     const { free } = this.stages;
     const lastStart = bytesIn(buffers) - (isWhole ? 1 : PIECE_BYTES);
@@ -159,12 +165,12 @@ export function openDirect<Writer>(
     const stages = shared?.deref() ?? new Stages();
     shared = new WeakRef(stages);
     fd = fs.openSync(path, O_RDWR | O_DIRECT | kind.flags);
-    // Some mounts take the flag, and then refuse this alignment.
+    // Some mounts accept `O_DIRECT` but refuse this alignment, so test it with a read.
     fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
     const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
     if (direct.dev === usual.dev && direct.ino === usual.ino) return new kind(fd, stages);
   } catch {
-    // The usual descriptor does the same, a little more slowly.
+    // Fall back to the ordinary descriptor, which is only a little slower.
   }
   if (fd !== undefined) fs.close(fd, ignore);
   return null;

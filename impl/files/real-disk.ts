@@ -13,7 +13,7 @@ import { giveToService, openPrivate } from "./real-owner.js";
 const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC, O_NOATIME = 0 } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
 const PRIVATE_DIRECTORY = 0o700;
-// O_DSYNC saves a trip to the thread pool, but only on Linux does it reach the medium.
+// O_DSYNC saves a separate sync call, but only on Linux does it flush the drive's cache.
 const HAS_DSYNC = process.platform === "linux";
 
 /** Not Node's recursive `mkdir`, which reports ENOENT when the file system is full or read-only. */
@@ -34,7 +34,7 @@ async function makeDirectory(path: string, hasParent = false): Promise<string | 
 export const realDisk: Disk = {
   async open(path: string, options: OpenOptions): Promise<DiskFile> {
     const flags = FLAGS[options.mode] | (options.writeThrough && HAS_DSYNC ? O_DSYNC : 0);
-    // A read that sets the access time gives the next sync one more block to write. Only a file's owner may turn that off.
+    // Updating the access time gives the next sync one more block to write. Only the file's owner may use O_NOATIME.
     const fd = await openPrivate(path, flags | (options.writeThrough ? O_NOATIME : 0)).catch((error) =>
       codeOf(error) === "EPERM" ? openPrivate(path, flags) : Promise.reject(error),
     );

@@ -7,20 +7,20 @@ import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
 import { LargeWriter, MOST_SMALL_WRITE_BYTES, openDirect, SmallWriter } from "./real-direct.js";
 import { bytesIn } from "./transfer.js";
 
-// What skips the cache must later be read from the disk. That pays for a small write, most of whose cost is fixed, and
-// for one larger than this, for which the cache is slow to find pages.
+// Directly written data must later be read from the disk. That is worth it for small writes, whose cost is mostly
+// fixed, and for writes over this size, for which the cache is slow to allocate pages.
 const MOST_CACHED_BYTES = 2 * 2 ** 20;
 const BYTE = Buffer.alloc(1);
 
 type Transfer = typeof fs.readv | typeof fs.writev;
 
 /**
- * Plain descriptors and callbacks cost less per call than `FileHandle`. While the disk is quick, the trip to the thread
- * pool and the page cache are much of a write's cost: so small writes are made on this thread, and durable ones directly.
+ * Uses plain descriptors and callbacks, which cost less per call than `FileHandle`. On a quick disk, the thread pool
+ * and the page cache are much of a write's cost, so small writes run on this thread, and durable ones use direct I/O.
  */
 export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
-  /** Each is opened when it is first of use, and is `null` if it cannot be had. */
+  /** The direct writers. Each is `undefined` until it is first needed, and `null` if it is unavailable. */
   private small: SmallWriter | null | undefined;
   private large: LargeWriter | null | undefined;
   private wasLarge = false;
@@ -75,7 +75,7 @@ export class RealFile implements DiskFile {
     try {
       if (this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES) this.openLarge()?.begin(buffers, position, false);
     } catch {
-      // The write will meet it.
+      // The `write` that follows will report any real failure.
     }
   }
 
@@ -94,10 +94,10 @@ export class RealFile implements DiskFile {
     return (await promisify(fs.fstat)(this.fd)).size;
   }
 
-  /** It reads the last byte. A `stat` would make the next write update the file's times, in a second trip to the disk. */
+  /** Reads the last byte, because a `stat` would make the next write update the file's times: a second disk write. */
   surelyHolds(leastBytes: number): boolean {
     const { sizeBytes } = this;
-    // The page that was just written is not in the cache, and a slow disk must not be read on this thread.
+    // Give up if the read could block this thread: the last page was just written and is uncached, or the disk is slow.
     if (sizeBytes < leastBytes || this.writtenTo > sizeBytes - PAGE_BYTES || !this.device.pace.isQuick) return false;
     try {
       return fs.readSync(this.fd, BYTE, 0, 1, sizeBytes - 1) === 1;
@@ -135,7 +135,7 @@ export class RealFile implements DiskFile {
     return fs.writevSync(this.fd, buffers, position);
   }
 
-  /** If the pieces fail, a plain write of the whole finds out why, or how much fits. */
+  /** If the direct write fails, an ordinary write of the same bytes gives the error, or writes as much as fits. */
   private async writeLarge(buffers: readonly Uint8Array[], position: number): Promise<number> {
     const { writtenTo } = this;
     this.small?.forgetEdge();

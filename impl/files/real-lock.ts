@@ -6,14 +6,14 @@ import { realClock } from "./real-clock.js";
 import { openPrivate } from "./real-owner.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT } = fs.constants;
-// An inspection holds the lock for an instant, which must not turn an opener away.
+// An inspection holds the lock briefly, so an open retries before it gives up.
 const LOCK_RETRIES = 10;
 const LOCK_RETRY_MS = 5;
 
-/** Opens the file afresh, since a lock on one that has been replaced keeps no one out. */
+/** Opens the file at each try, because a lock on a file that has since been replaced keeps no one out. */
 async function lockOnce(path: string, isProbe: boolean): Promise<DiskLock | undefined> {
   const tryLock = loadTryLock();
-  // Not a `FileHandle`, which would drop the lock whenever the collector found it unreferenced.
+  // Not a `FileHandle`, which would be closed, and so unlocked, if it were garbage-collected.
   const fd = await openPrivate(path, isProbe ? O_RDONLY : O_RDWR | O_CREAT);
   const release = (): Promise<void> => promisify(fs.close)(fd);
   let locked = false;

@@ -1,4 +1,4 @@
-/** Files are private to their owner. So what root makes in a service's queue is given to the service. */
+/** A queue's files are private to their owner, "the service". Files that root creates there are given to that user. */
 import * as fs from "node:fs";
 import { lchown, lstat, readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -19,12 +19,12 @@ export async function openPrivate(path: string, flags: number): Promise<number> 
     return createFor(owner, path, flags);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
-    // Only a file made here is given away: the service could have put a link to any other under this name.
+    // Never chown an existing file: the service could have put a link to any other file under this name.
     return open(O_NOFOLLOW);
   }
 }
 
-/** In one turn, so that a process which exits leaves no file that the service cannot open. */
+/** Synchronous, so that the process cannot exit between the two steps and leave a file that only root can open. */
 function createFor({ uid, gid }: fs.Stats, path: string, flags: number): number {
   const fd = fs.openSync(path, flags | O_EXCL, PRIVATE_FILE);
   try {
@@ -35,7 +35,7 @@ function createFor({ uid, gid }: fs.Stats, path: string, flags: number): number 
   return fd;
 }
 
-/** For a directory that was just made. It is given away only if it lies in a queue. */
+/** Gives a newly made directory to the service, if its parent is a queue's directory. */
 export async function giveToService(directory: string): Promise<void> {
   const parent = dirname(directory);
   const owner = await serviceOf(parent);
@@ -51,7 +51,7 @@ async function serviceOf(directory: string): Promise<fs.Stats | undefined> {
   return owner && owner.uid !== ROOT ? owner : undefined;
 }
 
-/** The files come first, since a shared directory may be root's. */
+/** Prefers the owner of a queue file, since a shared directory may belong to root. */
 async function ownerWithoutLock(directory: string): Promise<fs.Stats> {
   const name = (await readdir(directory)).find((name) => name === RESERVE_NAME || parseName(name) !== undefined);
   const file = name === undefined ? undefined : await lstat(join(directory, name));

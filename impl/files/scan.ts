@@ -19,7 +19,7 @@ export interface Walk {
   pause?(): Promise<void>;
 }
 
-/** Follows frames by their lengths. Gives the offset of the first that it did not accept, or of the end. */
+/** Visits consecutive frames. Gives the offset of the first that is invalid or that `visit` refuses, or of the end. */
 export async function walkFrames(source: FrameSource, { from, to, content, visit, pause }: Walk): Promise<number> {
   let offset = from;
   let window = Buffer.alloc(0);
@@ -50,7 +50,7 @@ export async function walkFrames(source: FrameSource, { from, to, content, visit
   return offset;
 }
 
-/** Gives `search` one window of a file after another, until it finds something. They overlap by `soughtBytes`. */
+/** Calls `search` on successive windows of a file until it finds something. The windows overlap by `soughtBytes`. */
 export async function searchFile<T>(
   source: Pick<FrameSource, "read">,
   { from, to }: Pick<Walk, "from" | "to">,
@@ -65,7 +65,7 @@ export async function searchFile<T>(
   return undefined;
 }
 
-/** The first header at or after `from` that `accepts` takes, when the chain of lengths is broken. */
+/** Searches every offset from `from` on for a header that `accepts` takes. For when damage stops `walkFrames`. */
 export function findHeader(
   source: FrameSource,
   from: number,
@@ -77,7 +77,7 @@ export function findHeader(
   );
 }
 
-/** Whether damage at `offset` is known to have been durable, and so is not a torn write. */
+/** Whether a proof follows `offset`. If so, a bad frame there is damage and not a torn write. */
 export async function isProvenAfter(source: FrameSource, offset: number, to: number): Promise<boolean> {
   return (await findHeader(source, offset + 1, to, (header) => header.proof)) !== undefined;
 }

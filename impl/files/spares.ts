@@ -4,12 +4,12 @@ import type { Directory } from "./directory.js";
 
 const MOST_SPARES = 4;
 
-/** Emptied logs, kept for later ones to overwrite. That spares a deletion, and each sync a change of the file's length. */
+/** Emptied logs, kept for reuse. Overwriting one avoids a slow deletion, and syncs need not record a new length. */
 export class Spares {
   /** Their bytes count in the directory's `diskBytes`, but they are not among its files. */
   private readonly kept: DataFile[] = [];
   private arriving = 0;
-  /** Rises when all are dropped, so that those on their way are too. */
+  /** Incremented by `dropAll`, so that files still being renamed to spares are dropped too. */
   private round = 0;
 
   constructor(private readonly directory: Directory) {}
@@ -18,7 +18,7 @@ export class Spares {
     return this.kept.length === 0;
   }
 
-  /** For a file that the journal durably no longer lists. It is deleted, unless it is worth keeping. */
+  /** Keeps a file as a spare, or deletes it. The journal must have durably dropped it. */
   offer(file: DataFile): void {
     const { directory, round } = this;
     const isWanted = file.name.kind === "log" && file.created && file.sizeBytes > 0 && file.pendingBytes === 0;
@@ -38,7 +38,7 @@ export class Spares {
     });
   }
 
-  /** Puts a spare, if there is one, in the place of an empty file. Its old frames mean nothing under the new name's salt. */
+  /** Renames a spare, if there is one, over an empty file. Its old frames fail their checksums under the new salt. */
   async reuseAs(file: DataFile): Promise<void> {
     const spare = file.sizeBytes === file.pendingBytes ? this.kept.pop() : undefined;
     if (spare === undefined) return;

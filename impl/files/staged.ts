@@ -9,7 +9,7 @@ export interface Piece {
   endOffset: number;
 }
 
-/** The bytes at the end of a file that are not yet written. They stay in the chunks that they were made in. */
+/** The unwritten bytes at the end of a file, held as references into chunks and not as copies. */
 export class Staged {
   private readonly pieces: Piece[] = [];
 

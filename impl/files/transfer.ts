@@ -79,6 +79,6 @@ export function after(buffers: readonly Uint8Array[], bytes: number): Uint8Array
 
 export async function withFile<T>(opening: Promise<DiskFile>, use: (file: DiskFile) => Promise<T>): Promise<T> {
   const file = await opening;
-  // Nothing is trusted to a close: what must last has been synced.
+  // A failed close loses nothing: whatever must be durable was synced before.
   return use(file).finally(() => file.close().catch(ignore));
 }

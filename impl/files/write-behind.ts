@@ -23,7 +23,7 @@ export class WriteBehind {
     this.stagedBytes += bytes;
   }
 
-  /** Starts writing if enough has gathered. */
+  /** Starts writing if enough bytes are staged. */
   nudge(): void {
     if (this.stagedBytes >= EAGER_BYTES && this.stalled === undefined) this.start();
   }
