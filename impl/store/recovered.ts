@@ -14,7 +14,7 @@ import type { Reclaimer } from "./reclaiming/reclaimer.js";
 import type { Log } from "./writing/log.js";
 import type { Spill } from "./writing/spill.js";
 
-/** What recovery builds, and only the store may use afterwards. */
+/** The parts of a store. Recovery builds them, and afterwards only the store may use them. */
 export interface Recovered<Message extends Taken> {
   readonly directory: Directory;
   readonly ids: Ids;

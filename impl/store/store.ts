@@ -17,7 +17,7 @@ import { type Occasion, Tidier } from "./reclaiming/tidier.js";
 import type { Recovered } from "./recovered.js";
 import { type Forget, withdraw } from "./writing/withdraw.js";
 
-/** Is told where the records of `count` messages were put: in `chunk` from `start` to its end, and in `block`. */
+/** Receives the place of `count` new records: in `chunk` from `start` up to `chunk.used`, and in `block` on disk. */
 export interface Placement {
   publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void;
 }
@@ -42,12 +42,12 @@ export class Store<Message extends Taken> {
     this.failures = recovered.directory.failures;
   }
 
-  /** Those that hold bodies or index pages. */
+  /** How many files hold bodies or index pages. */
   get files(): number {
     return this.#own.directory.files.size;
   }
 
-  /** What it keeps in RAM for files, and for what the open found of the messages in the lanes. */
+  /** The RAM for files, and for the gaps and marks that the open found. */
   get memoryBytes(): number {
     const { files, liveness, marks } = this;
     return files * COSTS.fileBytes + liveness.goneAtOpen.count * COSTS.gapBytes + marks.atOpen.size * COSTS.markBytes;
@@ -63,19 +63,19 @@ export class Store<Message extends Taken> {
     return directory.diskBytes + journal.diskBytes + log.writer.openBytes + spill.openBytes;
   }
 
-  /** The most that `diskBytes` can be once so many bytes are appended. */
+  /** The most that `diskBytes` can be after `bytes` more are appended. */
   diskBytesWith(bytes: number): number {
     const { journal, segments } = this.#own;
     const widens = !journal.isWide && segments.bytes + bytes > SMALL_QUEUE_BYTES;
     return this.diskBytes + bytes + (widens ? journal.wideningBytes : 0);
   }
 
-  /** Why nothing can be appended, until `withdraw` or for good. */
+  /** Why nothing can be appended: a fatal failure, or a failed write that awaits `withdraw`. */
   get appendRefusal(): QueueError | undefined {
     return this.failures.fatal ?? this.#own.log.stalled;
   }
 
-  /** Why bodies that are paged out stay in RAM. */
+  /** Why paged-out bodies cannot be written, and so stay in RAM. */
   get spillRefusal(): QueueError | undefined {
     return this.#own.spill.output.stalled;
   }
@@ -85,7 +85,7 @@ export class Store<Message extends Taken> {
     return this.#own.spill.output.writing;
   }
 
-  /** The last `confirm`, until it is over. */
+  /** The latest `confirm`, until it settles. */
   get confirming(): Promise<void> | undefined {
     return this.#own.log.inFlight;
   }
@@ -132,7 +132,7 @@ export class Store<Message extends Taken> {
     this.#own.indexOutput.nudge();
   }
 
-  /** Resolves when they have all been written, or have failed to be. */
+  /** Resolves when the staged bodies and index entries have been written, or the write has failed. */
   finishWriting(): Promise<void> {
     return this.#tidier.finishWriting();
   }
@@ -145,7 +145,7 @@ export class Store<Message extends Taken> {
     });
   }
 
-  /** As `commit`, but if a write to the log has carried all that has changed, or is about to, that is enough. */
+  /** Like `commit`, but skips the journal write if the only changes are acks that a log write makes durable. */
   commitCheaply(): Promise<void> | undefined {
     const { log } = this.#own;
     const range = log.acks.offer;
@@ -154,7 +154,7 @@ export class Store<Message extends Taken> {
     return log.carrierOf(range)?.then(finish, finish) ?? finish();
   }
 
-  /** With the next commit, damage to the last confirmed messages can no longer pass for a torn write. */
+  /** Records the log's length at the next commit, so that damage to its end cannot be mistaken for a torn write. */
   prove(): void {
     if (this.isUnproven) this.#own.log.prove();
   }
@@ -163,20 +163,20 @@ export class Store<Message extends Taken> {
     return this.ids.reserve(count, () => this.commit());
   }
 
-  /** Gives disk back, and finishes the writes that no caller waits for. All who ask before a pass starts share it. */
+  /** Frees disk space, and finishes the writes that no caller waits for. Callers share a pass that has not started. */
   reclaim(occasion: Occasion): Promise<void> {
     return this.#tidier.reclaim(occasion);
   }
 
-  /** Never rejects: whoever asks is about to find out whether it helped. */
+  /** Frees all the disk space that it can. Never rejects: the caller's retry will show whether it helped. */
   readonly makeRoom = (): Promise<void> => this.reclaim("full").catch(ignore);
 
-  /** Takes back the messages that a shortage kept from being written. */
+  /** Removes the messages whose write failed for lack of space or descriptors. */
   withdraw(forget: Forget<Message>): Promise<void> {
     return this.#tidier.pass(() => withdraw(this.#own, this.#tidier, forget));
   }
 
-  /** Gives back what only a busy queue needs. */
+  /** Releases the disk space, descriptors and buffers that only a busy queue needs. */
   rest(): Promise<void> {
     return this.#tidier.rest();
   }
@@ -193,7 +193,7 @@ export class Store<Message extends Taken> {
     await journal.commitClosing(isTidy && !reclaimer.hasLeftovers);
   }
 
-  /** Deletes what only this process could use, and lets go of every file. */
+  /** Deletes the files that no later open could use, and closes all the others. */
   async release(): Promise<void> {
     const { directory, journal, spill, indexOutput } = this.#own;
     await this.#tidier.passes;

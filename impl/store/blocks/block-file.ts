@@ -19,7 +19,7 @@ export class BlockFile extends DataFile {
   firstId = Number.POSITIVE_INFINITY;
   /** One above the highest id. */
   endId = 0;
-  /** What its unacked and returned messages take. Once no ready message is left in it, nothing else is live. */
+  /** The bytes of its held messages. Once no message in the lanes is left in it, these are all of its live bytes. */
   heldBytes = 0;
   /** Set while the file takes new blocks. */
   writer: Filler | undefined;
@@ -35,23 +35,23 @@ export class BlockFile extends DataFile {
     return file;
   }
 
-  /** Vouches for the bytes written so far, so they must be durable. */
+  /** The file's entry in the journal. It states that the written bytes are durable, so they must be. */
   record(): FileRecord {
     return [formatName(this.name), this.firstId, this.endId, this.writtenBytes];
   }
 
-  /** For a file that has yet to be cut to its content. */
+  /** Like `record`, plus the size on disk, for a file that is still longer than its content. */
   recordWithSize(): FileRecord {
     return [...this.record(), this.sizeBytes];
   }
 
-  /** Ends the content at `bytes`, which are written, and before which no id is `endId` or more. */
+  /** Cuts the content to `bytes`, which must be written already and hold only ids below `endId`. */
   endAt(bytes: number, endId: number): void {
     this.shorten(bytes);
     this.endId = Math.max(this.firstId, Math.min(this.endId, endId));
   }
 
-  /** For compaction, which must give up on a bad sector, or every pass would end there. */
+  /** A reader for compaction. Repeated I/O errors mark the file damaged, or a bad sector would stop every pass. */
   asCopySource(): FrameSource {
     const read: FrameSource["read"] = (buffers, offset) =>
       this.read(buffers, offset).catch((cause) => {
@@ -61,7 +61,7 @@ export class BlockFile extends DataFile {
     return { name: this.name, read };
   }
 
-  /** Makes the first pending block a proof. Right only in a file whose every write is durable. */
+  /** Flags the first pending block as a proof. Valid only in a file whose every write is durable. */
   proveWritten(): void {
     const { first } = this.staged;
     if (first !== undefined) markProof(first.chunk.bytes, first.start, this.name.salt);

@@ -17,7 +17,7 @@ export interface BlockWriterSettings {
   sealed?(block: Block, fields: FrameFields): void;
 }
 
-/** Packs messages into blocks, and blocks into one file after another. It only stages them. */
+/** Packs messages into blocks, and stages the blocks in one file after another. It does no I/O. */
 export class BlockWriter implements Filler {
   file: BlockFile | undefined;
   /** Holds the open block, whose last record ends at its `used`. */
@@ -45,7 +45,7 @@ export class BlockWriter implements Filler {
     return this.extended();
   }
 
-  /** Follows an `append` with the bodies from `from` on that fit its block. Gives how many those were. */
+  /** After an `append`, adds the bodies from index `from` on that fit in the same block. Gives how many. */
   fillBlock(bodies: readonly Uint8Array[], from: number): number {
     let next = from;
     while (next < bodies.length && this.hasRoomFor((bodies[next] as Uint8Array).length)) {
@@ -55,7 +55,9 @@ export class BlockWriter implements Filler {
     return next - from;
   }
 
-  /** Seals the open block with a note of gone ids. Gives false, and does nothing, if there is none or it has no room. */
+  /**
+   * Seals the open block with a note of acked ids. Gives false, and does nothing, if no block is open or it is full.
+   */
   sealWithNote(gone: IdRange): boolean {
     const { block, chunk } = this;
     if (block === undefined || chunk.used + NOTES_BYTES > chunk.bytes.length) return false;
@@ -82,7 +84,7 @@ export class BlockWriter implements Filler {
     block.length = fields.length;
     block.file.stage(chunk, start, chunk.used);
     chunk.release();
-    // A sealed block needs no chunk, and a large one must not stay reachable from here.
+    // Drop the reference, so that a large chunk can be garbage-collected.
     this.chunk = undefined as never;
     this.settings.sealed?.(block, fields);
   }
@@ -100,7 +102,7 @@ export class BlockWriter implements Filler {
   }
 
   private hasRoomFor(size: number): boolean {
-    // Empty bodies are delivered without a read, so the index must be able to tell them apart.
+    // Empty bodies are delivered without a read, so a block's bodies must be all empty or all non-empty.
     const isAlike = (size === 0) === (this.headSize === 0);
     return isAlike && this.nextId < this.pageEndId && this.chunk.used + PREFIX_BYTES + size <= this.roomEnd;
   }

@@ -4,10 +4,10 @@ import type { BlockFile } from "./block-file.js";
 export interface Load {
   readonly blocks: readonly Block[];
   readonly bytes: number;
-  /** One above the last message that needs it. */
+  /** One above the highest id that needs this read. */
   readonly endId: number;
   done: Promise<void>;
-  /** Where the bytes that were found end in the file, once the read is over. */
+  /** The file offset at which the read ended. Unset while it is in flight. */
   foundEnd: number | undefined;
 }
 

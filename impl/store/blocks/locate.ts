@@ -12,7 +12,7 @@ export interface Search {
   readonly endId: number;
   /** A block known to come before the range, which saves walking its file from the start. */
   readonly after?: Block | undefined;
-  /** Files with nothing else are skipped, but the runs that are found may hold some of these. */
+  /** A file whose ids are all gone is skipped, but the runs that are found may still include gone ids. */
   readonly gone: IdRanges;
   readonly pageEntries: number;
   found(run: Run): void;

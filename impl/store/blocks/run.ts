@@ -9,8 +9,8 @@ import type { Block } from "./block.js";
 export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 
 /**
- * Ready messages with consecutive ids and one stamp, in one state and one place: the unit of the lanes and the index.
- * Off RAM, a run lies in one block and one index page, and its bodies are all empty or all not.
+ * Ready messages with consecutive ids and one stamp, in one state and one place: the unit of the lanes and the index. A
+ * paged-out run lies in one block and one index page, and its bodies are all empty or all non-empty.
  */
 export class Run {
   /** Alphas only: the records are `chunk.bytes[start, end)`. */
@@ -35,7 +35,7 @@ export class Run {
     return this.id + this.count;
   }
 
-  /** Of a run on disk. */
+  /** The messages from `id` up to `endId`, of a run on disk. */
   part(id: number, endId: number): Run {
     const headSize = id === this.id || this.headSize === 0 ? this.headSize : UNKNOWN_SIZE;
     return new Run(id, endId - id, headSize, this.stamp, this.persistent, this.indexed, this.block);

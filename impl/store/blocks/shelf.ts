@@ -1,6 +1,6 @@
 import type { BlockFile } from "./block-file.js";
 
-/** The files of the log, or those of transient bodies. */
+/** A list of block files: either those of persistent messages, or the spills. */
 export class Shelf {
   /** Set while a caller waits for the pending bytes of these files. */
   isAwaited = false;

@@ -9,16 +9,16 @@ import type { Liveness } from "../journal/liveness.js";
 import type { Layout } from "../layout.js";
 import { IndexFile, indexFileBytes } from "./index-file.js";
 
-// What no index file covers yet, an open must scan.
+// The most log bytes for one index file. An open must scan the part of the log whose index file is unfinished.
 const MOST_COVERED_BYTES = 6 * 2 ** 20;
-// Consumers who are within this many files of the end would reach a new one before it was of any use.
+// No index file is started while consumers are this many files or fewer behind: they would reach it too soon.
 const CHASED_FILES = 4;
-// A file is of no use until it is finished, and each flush would have to write what it has been given.
+// Entries are staged in batches, or every flush would write to an index file that is useless until it is finished.
 const MOST_WAITING_RUNS = 32;
 
 /**
- * The durable index of the log, which lets an open take a backlog of any length as delta without reading it.
- * Each of its files answers for a range of ids that no consumer has reached; an open scans the log for the rest.
+ * The durable index of the log, which lets an open use a backlog of any length as delta without reading it. Each file
+ * covers a range of ids that no consumer has reached; an open scans the log for the rest.
  */
 export class Catalog {
   private readonly listed: { readonly file: IndexFile; readonly firstId: number }[] = [];
@@ -27,7 +27,7 @@ export class Catalog {
   private waiting: Run[] = [];
   private coveredBytes = 0;
   private pageEndId = 0;
-  /** Of the last run. */
+  /** The bytes per message of the last run that was added. */
   private messageBytes = 0;
   private reachedAtLastPage = Number.POSITIVE_INFINITY;
 
@@ -48,7 +48,7 @@ export class Catalog {
     this.listed.push({ file, firstId: file.firstId });
   }
 
-  /** Comes before the `add` of a run that starts at `id`. */
+  /** Call before the `add` of a run that starts at `id`. At a page boundary, it may finish a file and start another. */
   begin(id: number): void {
     if (id < this.pageEndId) return;
     const { pageEntries, segmentBytes } = this.layout;
@@ -77,7 +77,9 @@ export class Catalog {
     if (this.waiting.push(run) === MOST_WAITING_RUNS) this.catchUp();
   }
 
-  /** Gives up every file that consumers have reached. An open does without one that is listed but gone. */
+  /**
+   * Drops every file that consumers have reached. Deleting before the commit is safe: an open can do without the file.
+   */
   dropReached(): void {
     const { reachedId } = this.liveness;
     while ((this.listed[0]?.firstId ?? reachedId) < reachedId) {
@@ -89,14 +91,18 @@ export class Catalog {
     if (this.current !== undefined && this.current.firstId < reachedId) this.dropCurrent();
   }
 
-  /** Gives up every file with a message from `id` on. None of those messages is confirmed, so none is listed. */
+  /**
+   * Drops every file with a message from `id` on. Those messages are unconfirmed, so the journal lists no such file.
+   */
   dropFrom(id: number): void {
     this.catchUp();
     while ((this.finished.at(-1)?.endId ?? id) > id) this.finished.pop()?.release();
     if (this.current !== undefined && this.current.endId > id) this.dropCurrent();
   }
 
-  /** Lists the finished files whose messages are all durable. Without room for them, an open just scans more. */
+  /**
+   * Lists in the journal the finished files whose messages are all durable. On a full disk, an open just scans more.
+   */
   async listFinished(confirmedBelow: number): Promise<void> {
     const unready = this.finished.findIndex((file) => file.endId > confirmedBelow || file.pendingBytes > 0);
     const ready = this.finished.slice(0, unready === -1 ? undefined : unready);

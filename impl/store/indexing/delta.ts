@@ -14,16 +14,16 @@ import { IndexFile, indexFileBytes, messagesIn } from "./index-file.js";
 export type Relocate = (firstId: number, endId: number) => Promise<Run[]>;
 
 /**
- * The delta lane: a count, and a row of index files. It holds no RAM for any message, but for a page read ahead.
- * Adding to it only stages entries.
+ * The delta lane: a count and a list of index files. It keeps nothing in RAM per message, except for one page that is
+ * read ahead. Adding to it only stages entries, and does no I/O.
  */
 export class Delta {
   messages = 0;
-  /** The first page, once it has been read. Its messages are still delta's. */
+  /** The first page, once it has been read. Its messages still count as delta's. */
   page = new RunList();
-  /** The RAM of that page, from when its read begins. */
+  /** The RAM for that page, counted from the start of its read. */
   pageBytes = 0;
-  /** Rises whenever messages leave it otherwise than by its head. */
+  /** Incremented by `dropFrom`, so that a `DeltaCursor` can tell that its runs are stale. */
   drops = 0;
   private files: IndexFile[] = [];
   private guess: Promise<void> | undefined;
@@ -40,7 +40,7 @@ export class Delta {
     return this.page.runs > 0;
   }
 
-  /** The last page may still grow, so it is never read ahead. */
+  /** Whether the first page may be read ahead. The last page may still grow, so it never is. */
   mayGuess(roomBytes: number): boolean {
     const isUnread = this.pageBytes === 0 && this.guess === undefined;
     return isUnread && this.messages > this.layout.pageEntries && this.mostPageBytes <= roomBytes;
@@ -50,7 +50,7 @@ export class Delta {
     return Math.ceil((runs * ENTRY_BYTES) / indexFileBytes(this.layout.segmentBytes));
   }
 
-  /** The ids in `holes` are left out, and must be the same each time. The run may neither begin nor end in one. */
+  /** Skips the ids in `holes`, which must be the same set at every call. The run may not begin or end in a hole. */
   append(run: Run, holes?: IdRanges): void {
     if (this.messages <= this.layout.pageEntries) this.forgetPage();
     this.addTo(this.files, run, holes);
@@ -64,14 +64,14 @@ export class Delta {
     this.files = files.concat(this.files);
   }
 
-  /** Appends a file of the catalog as it stands. */
+  /** Appends one of the catalog's files without reading it. */
   adopt(file: IndexFile): void {
     file.share();
     this.files.push(file);
     this.messages += file.messages;
   }
 
-  /** Reads the first page before it is needed. What goes wrong is left for `readPage` to meet. */
+  /** Reads the first page ahead of need. Errors are ignored here, since `readPage` will read it again. */
   guessPage(): Promise<void> {
     const { page } = this;
     this.pageBytes = this.mostPageBytes;
@@ -115,7 +115,7 @@ export class Delta {
     return page;
   }
 
-  /** Also disowns a guess in flight. */
+  /** Also discards the result of a `guessPage` in flight. */
   forgetPage(): void {
     if (this.pageBytes > 0) this.page = new RunList();
     this.pageBytes = 0;

@@ -19,14 +19,14 @@ export function indexFileBytes(segmentBytes: number): number {
   return Math.min(segmentBytes / 4, MOST_FILE_BYTES);
 }
 
-/** Says where each message in a range of ids is. It is filled at one end, and taken page by page from the other. */
+/** Locates each message in a range of ids. Entries are appended at the end, and taken page by page from the start. */
 export class IndexFile extends DataFile {
   /** `firstId` and `messages` describe the part that has not been taken. */
   firstId = 0;
   endId = 0;
   messages = 0;
   mostPageEntries = 0;
-  /** Those of delayed messages, which do not belong in delta. */
+  /** How many entries are for delayed messages, which do not belong in delta. */
   delayedEntries = 0;
   private readonly entryBytes = entryBytesOf(this.name);
   /** The catalog and delta may both need the file. */
@@ -65,7 +65,7 @@ export class IndexFile extends DataFile {
     return this.bytes === 0 || id >= pageEnd(this.endId - 1, pageEntries);
   }
 
-  /** With `holes`, one entry stands for all the parts of the run that lie between them. The run may not end in one. */
+  /** With `holes`, one entry still covers the whole run, and reads skip those ids. The run may not end in a hole. */
   add(run: Run, arena: Arena, pageEntries: number, holes?: IdRanges): void {
     let [parts, messages] = holes === undefined ? [1, run.count] : [0, 0];
     holes?.eachOutside(run.id, run.endId, (id, endId) => {
@@ -73,7 +73,7 @@ export class IndexFile extends DataFile {
       messages += endId - id;
     });
     this.holes ??= holes;
-    // First, since sealing adds an entry of its own elsewhere.
+    // Seal before reserving space, because sealing a log block adds an entry to the catalog.
     const block = (run.block as Block).seal();
     const chunk = arena.reserve(ENTRY_BYTES);
     const at = chunk.used;
@@ -150,7 +150,7 @@ export class IndexFile extends DataFile {
     return messages > 0 && messages <= this.messages ? parts : undefined;
   }
 
-  /** A bad sector counts as damage, since the blocks can stand in for it. */
+  /** An I/O error counts as damage, since the entries can be rebuilt from the blocks. */
   private async readWhole(bytes: Buffer, offset: number): Promise<boolean> {
     try {
       return (await this.read([bytes], offset)) === bytes.length;
@@ -166,7 +166,7 @@ export class IndexFile extends DataFile {
     if (entry === undefined || !(file instanceof BlockFile)) return undefined;
     const { id, count, headSize, stamp, blockOffset, blockLength } = entry;
     const sameBlock = previous?.file === file && previous.offset === blockOffset;
-    // A length that the file cannot hold is never allocated. Such a block is found damaged when it is read.
+    // Limit the length, so that a wrong one causes no huge allocation. Reading the block then reports the damage.
     const length = Math.max(HEADER_BYTES, Math.min(blockLength, file.bytes));
     const block = sameBlock ? previous : new Block(file, blockOffset, length);
     return new Run(id, count, headSize, stamp, file.name.kind !== "spill", true, block);

@@ -12,7 +12,7 @@ export class Ids {
   readonly deliveredBelow: number;
   /** Ids below this are durably reserved, and safe to give out. */
   reservedBelow: number;
-  /** Whether the journal has yet to hear of a reservation. */
+  /** Whether a reservation still has to be written to the journal. */
   hasChanged = false;
   private wantedBelow: number;
   private isReserving = false;
@@ -32,7 +32,7 @@ export class Ids {
     return this.next + count <= this.reservedBelow;
   }
 
-  /** Asks for `count` ids and a margin. */
+  /** Durably reserves `count` more ids, plus a margin. */
   async reserve(count: number, commit: () => Promise<void>): Promise<void> {
     const wanted = Math.max(this.wantedBelow, this.next + count + RESERVED_IDS);
     this.wantedBelow = wanted;
@@ -42,7 +42,7 @@ export class Ids {
     this.reservedBelow = wanted;
   }
 
-  /** A clean close gives the unused ids back, and has counted every delivery. */
+  /** For a clean close: gives the unused ids back, and stops treating messages as possibly delivered. */
   release(): void {
     this.wantedBelow = this.next;
     this.isReserving = false;
@@ -50,7 +50,7 @@ export class Ids {
 
   takeCounters(): IdCounters {
     this.hasChanged = false;
-    // While ids are reserved, any message may be delivered without the journal hearing of it.
+    // While the queue is open, any reserved id may be delivered before the journal records that.
     return { nextId: this.wantedBelow, deliveredBelow: this.isReserving ? this.wantedBelow : this.deliveredBelow };
   }
 }

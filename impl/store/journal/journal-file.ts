@@ -10,12 +10,12 @@ const LEAST_BYTES = 512;
 const NARROW_BYTES = 4 * 2 ** 10;
 const WIDE_BYTES = 128 * 2 ** 10;
 const ROOM_PER_STATE_BYTE = 1.5;
-// An open adds no more to the state than a few longer numbers.
+// The most that an open adds to the state: a few numbers get longer.
 const OPENING_BYTES = 96;
 
 /**
- * The journal on disk: two files that swap roles at each checkpoint. Neither is given a state that the other
- * could not hold too. So a full disk can still open the queue, record acks, and win space back.
+ * The journal on disk: two files that swap roles at each checkpoint. Neither is given a state that the other could not
+ * hold too, so that on a full disk the queue can still open, record acks and free space.
  */
 export class JournalFile {
   /** Whether the files are to have room for the acks of a backlog, from the next checkpoint on. */
@@ -80,14 +80,14 @@ export class JournalFile {
     const roomy = Math.ceil(ROOM_PER_STATE_BYTE * content.length);
     const wanted = Math.max(this.leastBytes, roomy);
     const needed = content.length + this.keptBytes;
-    // A crash can leave a length with no space behind it, so a process counts only on room that it wrote itself.
+    // After a crash, a file may have a length but no allocated space, so trust only space that this process wrote.
     const isFirst = this.sizeBytes === 0;
     if (!isFirst) await this.growJournal(needed, roomy);
     const modest = await this.useReserve(async (reserve) => {
       const had = isFirst ? await reserve.size() : this.roomBytes;
       const bytes = Math.min(Math.max(LEAST_BYTES, roomy, had), wanted);
       this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, bytes);
-      // The salt is new, so whatever the file held beyond this is as good as zeros.
+      // The salt is new, so old frames beyond this content fail their checksums and need no erasing.
       await writeFully(reserve, [content], 0);
       return bytes;
     });
@@ -99,17 +99,17 @@ export class JournalFile {
     [this.sizeBytes, this.reserveBytes] = [this.reserveBytes, this.sizeBytes];
     await this.retireOld();
     await this.growReserve(modest);
-    // More room is kept only if both files can have all of it, since an almost full disk needs it for messages.
+    // Keep the extra room only if both files can have all of it, since an almost full disk needs it for messages.
     if (this.roomBytes >= modest) await this.growJournal(0, wanted);
     if (this.sizeBytes >= wanted) await this.growReserve(wanted);
     this.isCramped = this.roomBytes < roomy;
-    // Only now: until the new journal was durable, an open might have needed room for the old state.
+    // Shrink last: until the new journal was durable, an open might have needed room for the old state.
     const kept = this.roomBytes >= wanted ? wanted : modest;
     if (isFirst || Math.max(this.sizeBytes, this.reserveBytes) > kept) await this.shrink(name, kept);
     directory.requireIntact();
   }
 
-  /** For a file that is closed, as a checkpoint leaves it. */
+  /** The handle must be closed, as it is after a checkpoint. */
   async openHandle(): Promise<DiskFile> {
     const name = this.names.at(-1) as FileName;
     this.handle = await this.open(name);
@@ -158,7 +158,7 @@ export class JournalFile {
   }
 
   private open(name: FileName | string, isNew = false): Promise<DiskFile> {
-    // A journal that was deleted is named as the cause, rather than ENOENT.
+    // Check first, so that a deleted journal is reported as such and not as ENOENT.
     this.directory.requireIntact();
     return this.directory.open(name, { mode: isNew ? "create" : "update", writeThrough: true, isSoleWriter: true });
   }
@@ -172,14 +172,15 @@ export class JournalFile {
       if (codeOf(error) !== "ENOENT") throw error;
       this.reserveBytes = 0;
       const result = await this.use(RESERVE_NAME, action, true);
-      // Power loss must not take it, since a full disk could not make it again. This also makes a first journal's name last.
+      // The reserve must survive power loss, since a full disk could not make it again. In a new queue, this sync also
+      // makes the first journal's name durable.
       await this.directory.sync();
       return result;
     });
   }
 }
 
-/** Lays zeros from `start` up to `wanted`, and gives their end. On a full disk, any end from `needed` up will do. */
+/** Writes zeros from `start` up to `wanted`, and gives their end. On a full disk, reaching `needed` is enough. */
 async function allocate(file: DiskFile, start: number, needed: number, wanted: number): Promise<number> {
   let end = start;
   for (let stride = wanted - start; stride > 0 && end < wanted; ) {
@@ -187,7 +188,7 @@ async function allocate(file: DiskFile, start: number, needed: number, wanted: n
       end += await file.write(zeros(Math.min(stride, wanted - end)), end);
     } catch (error) {
       if (!isShortage(error) || (stride === 1 && end < needed)) throw error;
-      // Some file systems take no part of a write that does not fit.
+      // Some file systems write nothing if the whole write does not fit, so try a smaller one.
       stride >>= 1;
     }
   }

@@ -9,14 +9,16 @@ import type { JournalFile } from "./journal-file.js";
 import type { Liveness } from "./liveness.js";
 import type { Marks } from "./marks.js";
 
-/** The durable list of the queue's files and gone messages. All that is noted before a commit lands as one. */
+/**
+ * The durable list of the queue's files and gone (removed) messages. A commit writes all earlier changes atomically.
+ */
 export class Journal {
   private readonly files: Map<string, FileRecord>;
   private lastLog: number;
   private closed = 0;
   private puts: FileRecord[] = [];
   private drops: string[] = [];
-  /** After opening or a failed write, the file's end is not to be trusted. */
+  /** After an open or a failed write, the file's end cannot be trusted, so nothing may be appended to it. */
   private needsCheckpoint = true;
   private isWriting = false;
   private itemsAtCheckpoint = 0;
@@ -49,7 +51,9 @@ export class Journal {
     return Math.max(0, 2 * this.file.leastBytesIf(true) - this.diskBytes);
   }
 
-  /** If so, the rest of its room is for acks, and no more files may be listed. */
+  /**
+   * Whether a full disk keeps the journal from growing. Its room is then kept for acks, and no new log may be listed.
+   */
   get isCramped(): boolean {
     return this.file.isCramped;
   }
@@ -58,7 +62,7 @@ export class Journal {
     return this.puts.length + this.drops.length > 0;
   }
 
-  /** A range of gone ids, if nothing else of any message is still to be made durable. */
+  /** The newly gone ids, if they are one range and no other change to a message is waiting to become durable. */
   get onlyNews(): IdRange | undefined {
     return this.isWriting || this.needsCheckpoint || this.marks.hasChanged ? undefined : this.liveness.loneNewlyGone;
   }
@@ -77,7 +81,7 @@ export class Journal {
     this.puts.push(record);
   }
 
-  /** For a file whose later messages have moved. An open must not find them in it again. */
+  /** For a file whose later messages have moved: an open must not look past its new length and find them again. */
   putShortened(name: FileName, record: FileRecord): void {
     if (this.isOpenEnded(name)) this.lastLog = this.directory.newName("log").number;
     this.put(record);
@@ -98,7 +102,7 @@ export class Journal {
     if (this.files.delete(text)) this.drops.push(text);
   }
 
-  /** Resolves when all that has been noted here, in the ids, the liveness and the marks is durable. Callers share a write. */
+  /** Resolves when every change so far to the files, ids, liveness and marks is durable. Callers share a write. */
   commit(): Promise<void> {
     this.next ??= this.writing.then(() => {
       this.next = undefined;
@@ -109,14 +113,14 @@ export class Journal {
     return this.next;
   }
 
-  /** Takes room for the acks of a backlog, or gives it back. */
+  /** Grows the journal to hold the acks of a backlog, or shrinks it again. */
   async setWide(isWide: boolean): Promise<void> {
     const before = this.file.leastBytes;
     this.file.isWide = isWide;
     if (this.file.leastBytes !== before) await this.checkpoint();
   }
 
-  /** `isTidy` says that no file of messages is on disk but those listed. */
+  /** `isTidy` says that the journal lists every file of messages that is on disk. */
   commitClosing(isTidy: boolean): Promise<void> {
     this.closed = Number(isTidy);
     this.ids.release();
@@ -134,7 +138,7 @@ export class Journal {
     return this.files.size + this.liveness.mostRanges + this.marks.atOpen.size;
   }
 
-  /** Commits as a checkpoint, whose damage cannot pass for a torn write. */
+  /** Commits by rewriting the whole state. Damage to a checkpoint cannot be mistaken for a torn write. */
   private checkpoint(): Promise<void> {
     this.needsCheckpoint = true;
     return this.commit();
@@ -161,7 +165,7 @@ export class Journal {
     }
   }
 
-  /** Index files only save an open some time, and a message is not lost with its attempts. A full disk does without both. */
+  /** On a full disk, retries the checkpoint without index files and attempt counts. No message is lost with either. */
   private retryLean(cause: unknown): Promise<void> {
     const indexes = [...this.files.keys()].filter((name) => parseName(name)?.kind === "index");
     if (asQueueError(cause).code !== "FULL") throw cause;
@@ -198,7 +202,7 @@ export class Journal {
       ...this.marks.takeAll(isLean),
       gone: this.liveness.takeAllGone(),
     });
-    // A busy queue looks at its journal before each confirm, which costs less through a handle.
+    // A busy queue checks its journal's length before each confirm, which is cheaper with an open handle.
     if (this.isWide && !closed) await this.file.openHandle().catch(ignore);
   }
 }

@@ -3,23 +3,26 @@ import { addRange, type IdRange, IdRanges } from "../../format/id-ranges.js";
 import type { Taken } from "./taken.js";
 import { TakenList } from "./taken-list.js";
 
-/** Which messages are alive: those from the head on, less those gone at the open, and those taken but not gone. */
+/**
+ * Tracks which messages are live: the ids from the lanes' head on that were not gone at the open, and the taken
+ * messages (those outside the lanes) that are not gone. A message is gone once it is acked, purged or expired.
+ */
 export class Liveness<Message extends Taken = Taken> {
   /** How many are taken and not gone. */
   count = 0;
   private head = 0;
   private readonly passed = new TakenList<Message>();
-  /** Those that are outside the lanes though the head has yet to reach them: delayed ones, and some that an open found. */
+  /** Taken messages that the head has not reached yet: delayed ones, and those that the open found parked. */
   private readonly ahead = new TakenList<Message>();
-  /** The bounds of the ranges that have gone since the journal last heard. */
+  /** The start and end of each range of ids that has gone since the last journal write. */
   private newlyGone: number[] = [];
 
   constructor(
-    /** It matters until the head has passed it. */
+    /** The ids that were already gone at the open. Needed until the head has passed them. */
     public goneAtOpen: IdRanges,
   ) {}
 
-  /** Below this id, only taken messages are alive. */
+  /** Below this id, only taken messages are live. */
   get headId(): number {
     return this.head;
   }
@@ -28,7 +31,7 @@ export class Liveness<Message extends Taken = Taken> {
     return this.newlyGone.length > 0;
   }
 
-  /** What has gone since the journal last heard, if that is one range. */
+  /** The ids that have gone since the last journal write, if they are one range. */
   get loneNewlyGone(): IdRange | undefined {
     const { newlyGone } = this;
     return newlyGone.length === 2 ? { firstId: newlyGone[0] as number, endId: newlyGone[1] as number } : undefined;
@@ -47,14 +50,14 @@ export class Liveness<Message extends Taken = Taken> {
     return this.count + this.goneAtOpen.count;
   }
 
-  /** No message below `id` is left in the lanes. */
+  /** Call when no message below `id` is left in the lanes. */
   advanceTo(id: number): void {
     if (id <= this.head) return;
     this.head = id;
     while (this.ahead.firstId < id) this.passed.push(this.ahead.shift());
   }
 
-  /** For the message at the head. */
+  /** Records that the message at the head has left the lanes. */
   take(message: Message): void {
     assume(message.id >= this.head, "messages leave the lanes in id order");
     this.advanceTo(message.id);
@@ -100,7 +103,7 @@ export class Liveness<Message extends Taken = Taken> {
     if (this.ahead.length > 0) this.ahead.sweep();
   }
 
-  /** For every message in the lanes, all of which are below `endId`. */
+  /** Marks every message in the lanes as gone. All of them must be below `endId`. */
   markGoneUpTo(endId: number): void {
     let from = this.head;
     this.ahead.every(from, ({ id }) => {

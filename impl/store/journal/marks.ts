@@ -7,19 +7,19 @@ import type { Taken } from "./taken.js";
 
 type MarkChange = Pick<Change, "takenBelow" | "onTrial" | "marks">;
 
-/** The attempts, due times and burials of persistent messages, and how much of that the journal has yet to hear. */
+/** The attempts, due times and burials of persistent messages, and which of them the journal still has to record. */
 export class Marks {
   /** What the open found, for the messages that have not been taken since. */
   readonly atOpen: Map<number, Mark>;
-  /** The message that was being tried alone when the last process ended, or -1. */
+  /** The message that `work` was handling alone when the last process ended, or -1. */
   readonly blamedId: number;
   readonly takenBelowAtOpen: number;
-  /** Of the reasons that revivals have made needless since the last checkpoint. */
+  /** The bytes of burial reasons in the journal whose messages have been revived since the last checkpoint. */
   needlessBytes = 0;
   private takenBelow: number;
   private onTrial: number;
   private changed = new Set<Taken>();
-  /** What the journal has been told, and how much of that may not be durable yet. */
+  /** The values last given to the journal. `unsure` holds the messages in that write, until it is durable. */
   private told: { takenBelow: number; onTrial: number };
   private unsure = new Set<Taken>();
   private durableBelow: number;
@@ -46,14 +46,16 @@ export class Marks {
     return id < this.takenBelowAtOpen ? (this.atOpen.get(id)?.attempts ?? 1) : 0;
   }
 
-  /** Drops the marks of messages that were delivered but never reached the disk, and those that add nothing. */
+  /**
+   * Drops the marks of ids outside the range, which are gone or never reached the disk, and those of a single attempt.
+   */
   keepWithin(firstId: number, endId: number): void {
     for (const { id, attempts } of this.atOpen.values()) {
       if (id < firstId || id >= endId || attempts === 1) this.atOpen.delete(id);
     }
   }
 
-  /** Counts the delivery of a message that has just left the lanes. A first one needs no mark. */
+  /** Counts the delivery of a message that has just left the lanes. `takenBelow` records a first one, with no mark. */
   countFromLanes(message: Taken): void {
     const { id } = message;
     message.attempts = this.attemptsOf(id) + 1;
@@ -65,7 +67,7 @@ export class Marks {
     }
   }
 
-  /** For a message whose attempts, due time or reason have changed. */
+  /** Call when a message's attempts, due time or reason have changed. */
   note(message: Taken): void {
     if (message.persistent) this.changed.add(message);
   }
@@ -88,7 +90,7 @@ export class Marks {
     return (isImplied && message.id >= this.durableBelow) || this.changed.has(message) || this.unsure.has(message);
   }
 
-  /** Says which message is being tried alone, if any. */
+  /** Records which message `work` is handling alone, if any. */
   putOnTrial(id: number | undefined): void {
     this.onTrial = id === undefined ? 0 : id + 1;
   }
@@ -125,13 +127,13 @@ export class Marks {
     return { takenBelow, ...(onTrial > 0 && { onTrial }), marks };
   }
 
-  /** All that was taken for the journal is durable. */
+  /** Call when the result of the last `takeChange` or `takeAll` is durable. */
   noteDurable(): void {
     this.durableBelow = this.told.takenBelow;
     if (this.unsure.size > 0) this.unsure = new Set();
   }
 
-  /** The deliveries of messages that are all gone again need no count. */
+  /** If every taken message is gone already, their deliveries need not be recorded. */
   private get hasNewlyTaken(): boolean {
     return this.takenBelow !== this.told.takenBelow && this.liveness.count > 0;
   }

@@ -1,7 +1,7 @@
 import { bisect } from "../../format/bisect.js";
 import type { Taken } from "./taken.js";
 
-/** Messages in id order. Those that are gone stay until enough have gathered to pay for a sweep. */
+/** Messages in id order. Gone ones stay until `sweep`, so that they are removed in batches. */
 export class TakenList<Message extends Taken> {
   private messages: Message[] = [];
   /** Those before this place have been shifted off. */

@@ -29,7 +29,7 @@ export abstract class Taken implements Mark {
 
   abstract get isInRam(): boolean;
 
-  /** Keeps each file's count of the bytes that are still needed in it. */
+  /** Sets the block, and keeps `heldBytes` right in the old file and the new. */
   moveTo(block: Block | undefined): void {
     if (this.block !== undefined) this.block.file.heldBytes -= recordBytes(this.size);
     if (block !== undefined) block.file.heldBytes += recordBytes(this.size);

@@ -1,6 +1,6 @@
 /**
- * Memory for bodies that are handed to consumers. Small ones share an `ArrayBuffer`, since one each would cost more
- * than all the rest of a fetch. No consumer may then detach it, or the neighbours would be emptied.
+ * Memory for bodies that are handed to consumers. Small ones share an `ArrayBuffer` (a slab), since one each would cost
+ * more than all the rest of a fetch. A slab must be undetachable, or transferring one body would empty the others.
  */
 
 import { BufferView, powerOfTwoUpTo, view } from "../../format/bytes.js";
@@ -9,9 +9,9 @@ import { undetachable } from "./undetachable.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
 const MOST_SLAB_BYTES = 2 ** 20;
-/** Before Node 24, only a full collection frees a slab. From this size on, that costs more than an `ArrayBuffer` for each body. */
+/** Bodies this large get their own `ArrayBuffer`, which is cheaper: before Node 24, only a full GC frees a slab. */
 export const LEAST_LONE_BYTES: number = 8 * 2 ** 10;
-/** A body that is kept pins `SLAB_BYTES`, or at most this many times its size. */
+/** A body that a consumer keeps pins `SLAB_BYTES`, or at most this many times its size. */
 export const MOST_PINNED_RATIO = 32;
 
 let slab: ArrayBufferLike | undefined;
@@ -31,13 +31,13 @@ export function allocate(bytes: number, isShared: boolean): Buffer {
   return part;
 }
 
-/** Memory for many bodies at once. Each `ArrayBuffer` is dear to make and to collect, so larger bodies share larger ones. */
+/** Memory for a batch of bodies. An `ArrayBuffer` is costly to make and collect, so larger bodies get larger slabs. */
 export class Slabs {
   private slab: ArrayBufferLike | undefined;
   private slabBytes = 0;
   private used = 0;
 
-  /** As `allocate`, for bodies of about `bodyBytes` each. `expectedBytes` is about all that is still to be asked for. */
+  /** Like `allocate`, for bodies of about `bodyBytes` each. `expectedBytes` estimates the rest of the batch. */
   allocate(bytes: number, isShared: boolean, bodyBytes: number, expectedBytes: number): Buffer {
     if (!isShared && bytes >= LEAST_LONE_BYTES) return allocate(bytes, false);
     const mostBytes = Math.min(MOST_PINNED_RATIO * bodyBytes, MOST_SLAB_BYTES);

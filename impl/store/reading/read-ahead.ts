@@ -7,7 +7,7 @@ import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
 import { Slabs } from "./body-memory.js";
 
-// A read takes at most 1024 buffers, and a small one lets checking overlap with the next.
+// A read takes at most 1024 buffers, and smaller reads let checksumming overlap with the next read.
 const MOST_LOAD_BYTES = 2 ** 20;
 // Each read in flight may hold a file open, and a thread that the log could use.
 const MOST_READS_IN_FLIGHT = 3;
@@ -16,12 +16,12 @@ const CACHED_BLOCK_BYTES = 64;
 /** Reads the blocks of q3 and then of delta's first page, several at a time and before they are needed. */
 export class ReadAhead {
   budgetBytes = 0;
-  /** Reads saved so far. A guess spends one, so guessing never costs more than reading on demand. */
+  /** Reads saved so far. Each speculative read spends one, so read-ahead never makes more reads than none would. */
   credit = 0;
   /** In the order that they are needed. */
   private loads: Load[] = [];
   private loadedBytes = 0;
-  /** Every run below this id has its block, or needs none. */
+  /** Every run below this id has its block loaded or loading, or needs none. */
   private coveredId = 0;
   private readonly reads = new Set<Promise<unknown>>();
   /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
@@ -46,13 +46,13 @@ export class ReadAhead {
     return this.load(this.q3, 0).done;
   }
 
-  /** Notes that the first bodies of q3's head were taken. A long batch reads ahead as it goes. */
+  /** Call after taking `count` bodies from q3's head run, so that a long batch reads ahead as it goes. */
   took(head: Run, count: number): void {
     this.credit += count;
     if (head.count === count) this.advance(head.endId - 1);
   }
 
-  /** Frees what q3's head has passed, and starts reading further on if there is room. */
+  /** Frees the blocks before `headId`, and starts more reads if there is room. */
   advance(headId: number): void {
     const { q3, delta } = this;
     this.dropBelow(headId);
@@ -61,7 +61,7 @@ export class ReadAhead {
     this.track(delta.guessPage());
   }
 
-  /** Gives whether every run of the lane has its block, with room to spare for another guess. */
+  /** Starts reads for the lane. Gives true if that covers all of its runs, and the limits allow another read. */
   private cover(lane: RunList): boolean {
     while (this.mayGuess) {
       if (this.coveredId >= (lane.tail()?.endId ?? 0)) return true;
@@ -161,7 +161,7 @@ function neighbours(lane: RunList, position: number, room: number): Neighbours {
     }
     if (block !== blocks.at(-1)) {
       if (bytes >= room || block.cached !== undefined || bytes + cost(block) > room) break;
-      // Bodies from q4's tail are spilled newest first, so a file may run backwards.
+      // Bodies from q4's tail are spilled newest first, so the next block may lie before this one in the file.
       if (block.offset === end) end += block.length;
       else if (block.offset + block.length === start) start = block.offset;
       else break;
@@ -179,7 +179,7 @@ function neighbours(lane: RunList, position: number, room: number): Neighbours {
   };
 }
 
-/** Bodies are delivered as views of these. One that is far smaller than the usual here gets a copy instead. */
+/** The buffers to read into. Bodies are delivered as views of them, except that unusually small ones are copied. */
 function slabsFor(load: Load, messages: number): Buffer[] {
   const { blocks } = load;
   const memory = new Slabs();

@@ -7,7 +7,7 @@ import { ReadAhead } from "./read-ahead.js";
 import { type Found, RecordCursor } from "./record-cursor.js";
 import { TakenReader } from "./taken-reader.js";
 
-/** Brings bodies back from disk, checked. */
+/** Reads bodies from disk, and verifies their checksums. */
 export class Reader {
   readonly ahead: ReadAhead;
   private readonly taken = new TakenReader();
@@ -24,7 +24,7 @@ export class Reader {
     return this.ahead.bytes + this.taken.bytes;
   }
 
-  /** For q3's head. If it is unread, wait for `ahead.demand()`. */
+  /** Finds the first body of q3's head run. On "unread", await `ahead.demand()` and ask again. */
   find(run: Run): Found {
     const block = run.block as Block;
     if (this.cursor?.block !== block) {
@@ -37,7 +37,7 @@ export class Reader {
     return this.cursor.seek(run.id) ? this.cursor : "damaged";
   }
 
-  /** If it is unread, wait for `readTaken`. */
+  /** On "unread", await `readTaken` and ask again. */
   findTaken(message: Taken): Found {
     return this.taken.find(message);
   }

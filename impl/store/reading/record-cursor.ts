@@ -10,7 +10,7 @@ import { copyOf, MOST_PINNED_RATIO, Slabs } from "./body-memory.js";
 /** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
 export type Found = RecordCursor | "unread" | "damaged";
 
-/** Steps through records whose bytes are for consumers to keep. */
+/** Steps through records in memory that the queue will not reuse, so consumers may keep views of the bodies. */
 export class RecordCursor {
   private id: number;
   private at: number;
@@ -30,7 +30,7 @@ export class RecordCursor {
     this.at = start;
     this.memory = bytes.buffer;
     this.memoryOffset = bytes.byteOffset;
-    // Up to the usual block, a view pins no more than a copy would.
+    // A copy would share a slab of the usual block size, so a view of a buffer that small pins no more.
     const pinned = this.memory.byteLength;
     this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / MOST_PINNED_RATIO : 0;
   }
@@ -43,7 +43,7 @@ export class RecordCursor {
     return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
   }
 
-  /** For the first `count` of a run in RAM, whose chunk the queue goes on using. The caller takes `expected` in all. */
+  /** Copies the first `count` records of an alpha run, whose chunk will be reused. `expected` is the batch's size. */
   static overCopy(run: Run, count: number, memory: Slabs = new Slabs(), expected: number = count): RecordCursor {
     const { start, id, headSize } = run;
     const chunk = run.chunk as Chunk;

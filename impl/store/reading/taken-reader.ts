@@ -11,7 +11,7 @@ interface Window {
   readonly file: BlockFile;
   readonly offset: number;
   readonly bytes: Buffer;
-  /** Too few if the file is cut short. */
+  /** The bytes actually read: fewer than `bytes.length` if the file is cut short. */
   readonly found: number;
 }
 

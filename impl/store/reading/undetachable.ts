@@ -13,7 +13,7 @@ const USE_AS_HEAP = `(() => {
   return (heap) => void link(globalThis, null, heap);
 })()`;
 
-/** A heap costs a few microseconds, and only a full collection frees it. So it is used only where it must be. */
+/** Making a buffer an asm.js heap takes a few microseconds, and only a full GC frees it, so this is a fallback. */
 const useAsHeap: ((memory: ArrayBufferLike) => void) | undefined = isMarkObeyed()
   ? undefined
   : runInThisContext(USE_AS_HEAP);

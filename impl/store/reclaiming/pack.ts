@@ -15,7 +15,7 @@ export type IsLive = (id: number, file: BlockFile) => boolean;
 /** Hands messages to `append`, in id order, and awaits `pause` now and then. Gives false to abandon the file. */
 export type Fill = (append: VisitRecord, pause: () => Promise<void>) => Promise<boolean>;
 
-/** Visits a file's live records, from the block at `from` on. Gives false, and marks the file, if damage hides any. */
+/** Visits a file's live records from offset `from` on. If damage hides any, marks the file damaged and gives false. */
 export async function eachLiveRecord(
   file: BlockFile,
   from: number,

@@ -10,7 +10,7 @@ import type { Journal } from "../journal/journal.js";
 import { eachLiveRecord, type Fill, type IsLive, type Packed, pack } from "./pack.js";
 import { isSparse, sparseGroups, wastedBytes } from "./waste.js";
 
-// A file may end in a live message too large for the room. But each try reads a whole file, so they are few.
+// On a full disk, give up after this many files could not be compacted, since each try reads a whole file.
 const MOST_FRUITLESS_FILES = 3;
 
 export interface Survivors {
@@ -21,11 +21,11 @@ export interface Survivors {
 }
 
 export interface Thrift {
-  /** The waste that is let be, in files' worth. */
+  /** How much wasted space is tolerated, in files. */
   readonly tolerance: number;
-  /** A sparse file of this size is ended, even if it is still being filled. */
+  /** A sparse file this large takes no more blocks, so that it can be compacted. */
   readonly endsSparseAtBytes: number;
-  /** Whether space that is kept only for speed may stay. */
+  /** Whether space that is kept only for speed, such as spares, may stay. */
   readonly keepsSlack: boolean;
 }
 
@@ -37,9 +37,9 @@ export interface Cut {
 
 const WHOLE: Cut = { offset: 0, endId: 0 };
 
-/** Gives disk back: deletes emptied files, and packs the survivors of sparse ones into new files. */
+/** Frees disk space: deletes emptied files, and copies the live messages of sparse ones into new files. */
 export class Reclaimer {
-  /** Out of the queue, whole or from their `bytes` on, but on disk until the journal durably says so. */
+  /** Files that were dropped or shortened. Their space is freed only once the journal has durably recorded that. */
   private readonly unlisted: BlockFile[] = [];
   private readonly shortened = new Set<BlockFile>();
 
@@ -80,7 +80,7 @@ export class Reclaimer {
     }
   }
 
-  /** Takes files out of the queue, or one file from a cut on. `free` gives their disk back. */
+  /** Drops whole files, or the end of one file from a cut on. `free` then releases their disk space. */
   cut(shelf: Shelf, files: readonly BlockFile[], { offset, endId }: Cut, successors: readonly BlockFile[] = []): void {
     const first = files[0] as BlockFile;
     if (offset === 0) {
@@ -111,7 +111,7 @@ export class Reclaimer {
     this.shortened.add(file);
   }
 
-  /** The journal's change carries the acks that emptied the old files, so deleting them revives nothing. */
+  /** Commits the journal first, with the acks that emptied the files, and then deletes or truncates them. */
   async free(): Promise<void> {
     const { directory, journal } = this;
     if (!this.hasUnfreed) return;
@@ -129,7 +129,9 @@ export class Reclaimer {
     }
   }
 
-  /** With too little room for a group, the sparsest files go one by one, and each makes room for the next. */
+  /**
+   * When there is no room to copy a group: compacts one file at a time, sparsest first, each freeing room for the next.
+   */
   private async compactInPieces(shelf: Shelf, survivors: Survivors): Promise<void> {
     const sparse = shelf.below(survivors.passedId).filter((file) => wastedBytes(file) > 0);
     let fruitless = 0;
@@ -139,7 +141,7 @@ export class Reclaimer {
     }
   }
 
-  /** Packs the end of a file and cuts that off, again and again. It needs room for the live part of one block. */
+  /** Repeatedly copies out the end of a file and truncates it. This needs room for only one block's live messages. */
   private async peel(shelf: Shelf, file: BlockFile, survivors: Survivors): Promise<boolean> {
     const cuts = await cutsOf(file);
     for (let blocks = Math.ceil(cuts.length / 8); cuts.length > 0 && !file.damaged; ) {
@@ -154,7 +156,7 @@ export class Reclaimer {
     return true;
   }
 
-  /** Moves the survivors of `sources` into one file: all of them, or those of one file from a cut on. False if no room. */
+  /** Moves the live messages of `sources`, or of one file from `cut` on, into a new file. False if the disk is full. */
   private async compact(shelf: Shelf, sources: BlockFile[], cut: Cut, survivors: Survivors): Promise<boolean> {
     const { directory, journal, arena, pageEntries } = this;
     const first = sources[0] as BlockFile;
@@ -166,7 +168,7 @@ export class Reclaimer {
       return true;
     };
     let packed: Packed | undefined;
-    // The room for the copy may have to come from files that are emptied already.
+    // Finish pending deletions first, since the copy may need their space.
     this.spares.dropAll();
     await directory.settled();
     try {

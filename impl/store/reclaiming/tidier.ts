@@ -6,8 +6,8 @@ import type { Survivors, Thrift } from "./reclaimer.js";
 import { isNearDiskBound } from "./waste.js";
 
 /**
- * How much waste a pass lets be. In the background most sparse files are about to die anyway; a flush must meet the
- * disk promise; an idle queue has time; and a full disk wants every byte.
+ * How much waste each kind of pass tolerates. In the background, most sparse files are about to be emptied anyway; a
+ * flush must meet the disk promise; an idle queue has time; and a full disk needs every byte.
  */
 export const THRIFT = {
   background: { tolerance: 3, keepsSlack: true, endsSparseAtBytes: Number.POSITIVE_INFINITY },
@@ -18,9 +18,9 @@ export const THRIFT = {
 
 export type Occasion = "background" | "flush" | "full";
 
-/** Runs the passes that give disk back and finish the writes that no caller waits for. */
+/** Runs upkeep passes, which free disk space and finish the writes that no caller waits for. */
 export class Tidier {
-  /** Passes run one at a time, since each moves and deletes files. It never rejects. */
+  /** The end of the last queued pass; never rejects. Passes run one at a time, since each moves and deletes files. */
   passes: Promise<void> = Promise.resolve();
   private unfinished = 0;
   private readonly waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
@@ -39,7 +39,7 @@ export class Tidier {
     };
   }
 
-  /** All who ask before a pass starts share it. */
+  /** Callers share a pass that has not started yet. */
   reclaim(occasion: Occasion): Promise<void> {
     const { directory, spares, journal } = this.parts;
     if (occasion !== "full" && this.findsNothing()) return directory.mostlySettled();
@@ -63,7 +63,7 @@ export class Tidier {
     return pass;
   }
 
-  /** Gives back the disk, descriptors and buffers that only a busy queue needs. */
+  /** Releases the disk space, descriptors and buffers that only a busy queue needs. */
   rest(): Promise<void> {
     const { log, segments, journal, directory, indexPool } = this.parts;
     return this.pass(async () => {
@@ -96,7 +96,7 @@ export class Tidier {
     await Promise.all([this.parts.spill.drain(), this.parts.indexOutput.drain()]);
   }
 
-  /** Spares, the tail of a reused log and deletions still under way are let be, as far as the disk promise allows. */
+  /** Frees spares and the unused tail of a reused log, unless `keepsSlack` is set and the disk promise allows them. */
   async giveBackSlack({ keepsSlack }: Thrift): Promise<void> {
     const { spares, log, directory } = this.parts;
     const isOver = (): boolean => !keepsSlack || this.isNearBound;
@@ -123,7 +123,7 @@ export class Tidier {
     this.parts.liveness.forgetPassedGaps();
   }
 
-  /** Most flushes of a busy queue have nothing to tidy, and a pass would cost them more than their write. */
+  /** Most flushes of a busy queue have nothing to tidy, and a pass would cost more than the flush's own write. */
   private findsNothing(): boolean {
     const { catalog, reclaimer, segments, spill, indexOutput, journal, liveness } = this.parts;
     if (this.unfinished > 0 || this.isShort || journal.isCramped) return false;

@@ -1,4 +1,4 @@
-/** Which files are worth compacting. It holds only for files with no live bytes but their `heldBytes`. */
+/** Decides which files are worth compacting. Valid only for files whose live bytes are all counted in `heldBytes`. */
 import type { BlockFile } from "../blocks/block-file.js";
 import type { Shelf } from "../blocks/shelf.js";
 
@@ -21,12 +21,15 @@ export function isSparse(file: BlockFile): boolean {
   return file.heldBytes === 0 || excessBytes(file) > 0;
 }
 
-/** What compacting the file is needed for. 0 if it is dense, or cannot be compacted now. */
+/** The bytes by which the file is too large for its live messages. 0 if it is dense, or cannot be compacted now. */
 export function wastedBytes(file: BlockFile): number {
   return isSettled(file) ? excessBytes(file) : 0;
 }
 
-/** Stretches of neighbours worth packing. Small files join in, or each stuck message would end with its own. */
+/**
+ * Groups of adjacent files to compact together. Small files are included, or each long-unacked message would end up in
+ * a file of its own.
+ */
 export function sparseGroups(files: readonly BlockFile[], fileBytes: number): BlockFile[][] {
   const all: BlockFile[][] = [[]];
   let liveBytes = 0;

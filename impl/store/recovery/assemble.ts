@@ -21,7 +21,7 @@ import type { Recovered } from "../recovered.js";
 import { Log } from "../writing/log.js";
 import { Spill } from "../writing/spill.js";
 
-/** Wires a store together. It knows what the journal says, and of no file yet. */
+/** Builds a store's parts from the journal's state. No data file is opened or added yet. */
 export function assemble<Message extends Taken>(
   directory: Directory,
   journalFile: JournalFile,
@@ -38,7 +38,7 @@ export function assemble<Message extends Taken>(
   const spill = new Spill(directory, pool, layout);
   // Index entries are tiny, so their chunks stay at the smallest size whatever the limit.
   const indexPool = new ChunkPool();
-  // An index that finds no room waits in RAM: consumers of a full disk must not be failed for it.
+  // On a full disk, index entries stay in RAM and no error is reported, so that consumers can go on.
   const indexOutput = new WriteBehind((error) => error.code !== "FULL" && directory.failures.report(error));
   const catalog = new Catalog(directory, journal, indexPool.arena(), indexOutput, layout, liveness);
   const spares = new Spares(directory);

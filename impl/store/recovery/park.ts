@@ -51,7 +51,7 @@ export class Parking<Message extends Taken> {
     const { reader, marks } = this;
     for (const run of this.found.splice(0)) {
       const block = run.block as Block;
-      // Sizes decide when a file is compacted, and only a block of one message tells them without a read.
+      // Compaction needs each body's size, and the index gives that without a read only for a run of one message.
       const isAlone = run.count === 1 && run.headSize !== UNKNOWN_SIZE;
       let cursor = isAlone ? undefined : reader.find(run);
       if (cursor === "unread") {

@@ -10,7 +10,7 @@ import type { Taken } from "../journal/taken.js";
 import type { Recovered } from "../recovered.js";
 import type { Parking } from "./park.js";
 
-/** The index files in which no message is gone, or parked by a mark. The rest are unlisted. */
+/** The index files in which no message is gone or parked by a mark. The others are dropped from the journal. */
 export function usableIndexes(
   { directory, journal }: Recovered<Taken>,
   state: JournalState,
@@ -38,7 +38,7 @@ export async function rebuildDelta(
   const gone = liveness.goneAtOpen;
   const place = (run: Run): void => {
     const live = run.id < gone.endId ? run.without(gone) : [run];
-    // An entry for each part would make an open slow after many acks out of order.
+    // One entry covers the run with its holes: an entry for each part would slow an open after many out-of-order acks.
     if (live.length > 1 && !parking.mayTakeFrom(run)) {
       delta.append(run.part((live[0] as Run).id, (live.at(-1) as Run).endId), gone);
     } else for (const part of live.flatMap((part) => parking.sift(part))) delta.append(part);

@@ -63,7 +63,7 @@ async function load(
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
   const presentNames = new Set(present.map(formatName));
   for (const record of records.filter(listsMessages)) {
-    // A file with nothing alive hides nothing, so it need not be intact, or there at all.
+    // A file with no live message need not be intact, or even exist.
     if (!hasLiveIds(record, state)) journal.drop(parseName(record[0]) as FileName);
     else if (presentNames.has(record[0])) segments.add(BlockFile.listed(directory, record));
     else throw corrupt(`${directory.pathOf(record[0])} is missing`);
@@ -75,7 +75,7 @@ async function load(
   const tail = newest && (await findTail(newest));
   for (const name of present.filter(isScratch)) await directory.remove(name);
   if (newest !== undefined && tail !== undefined) {
-    // What is cut off may be the only record of some acks.
+    // Commit first, since the torn part that is about to be cut off may hold the only record of some acks.
     if (tail.torn.length > 0) await journal.commit();
     await secureTail(newest, tail);
     journal.put(newest.record());
@@ -89,7 +89,7 @@ async function load(
   await rebuildDelta(recovered, pageEntries, indexes, parking);
 
   await ids.reserve(0, () => journal.commit());
-  // Only now is it certain that the journal which unlisted them is on disk.
+  // Unlisted files are deleted only now, when the journal that dropped them is certainly durable.
   for (const name of present) if (!isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
   if (delta.messages > 0) await delta.readPage();
   liveness.advanceTo(delta.page.head()?.id ?? ids.next);
@@ -98,7 +98,7 @@ async function load(
 }
 
 export function hasLiveIds([name, firstId, endId]: FileRecord, { gone, lastLog, nextId }: JournalState): boolean {
-  // The newest log may hold more than the journal has heard of.
+  // The newest log may hold ids past those in its record.
   return gone.countOutside(firstId, parseName(name)?.number === lastLog ? nextId : endId) > 0;
 }
 
@@ -115,7 +115,7 @@ export async function requireJournalEnd(
   }
 }
 
-/** Once the queue is open, files that hold ready messages cannot move. So those that acks left sparse do now. */
+/** Compacts the files that acks left sparse. Once the queue is open, a file with messages in the lanes cannot move. */
 async function reclaimGone({ segments, liveness, reclaimer }: Recovered<Taken>): Promise<void> {
   const gone = liveness.goneAtOpen;
   const isLive = (id: number): boolean => !gone.has(id);

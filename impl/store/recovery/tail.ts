@@ -11,15 +11,15 @@ const REWRITE_BYTES = 2 ** 20;
 export interface Tail {
   /** The offset from which the file may not be durable. */
   readonly proven: number;
-  /** Empty unless a write after the end was torn, or looks so. */
+  /** Empty unless the file ends in a torn write, or in damage that looks like one. */
   readonly torn: Finding[];
-  /** The messages that can still be made out in it. */
+  /** The ids that could still be read in the torn write. */
   readonly cutOff: LostIds[];
 }
 
 /**
- * Finds where the newest log file really ends, past the length that the journal vouches for, and sets its
- * `bytes` and `endId`. Changes nothing on disk.
+ * Finds where the newest log really ends, past the length that the journal records, and sets its `bytes` and `endId`.
+ * Changes nothing on disk.
  */
 export async function findTail(file: BlockFile): Promise<Tail> {
   const size = await file.use((handle) => handle.size());
@@ -44,7 +44,7 @@ export async function findTail(file: BlockFile): Promise<Tail> {
   if (await isProvenAfter(file, stop, size)) {
     throw corrupt(`${name} is damaged at byte ${stop}, which hides what messages it holds`);
   }
-  // A frame that the crash cut short still proves those before it.
+  // A proof's header is valid evidence even if the crash cut its frame short.
   if (await findHeader(file, stop, Math.min(size, stop + HEADER_BYTES), (header) => header.proof)) prove(stop);
 
   const end = await walkFrames(file, {
@@ -82,14 +82,14 @@ async function idsPast(file: BlockFile, offset: number, size: number): Promise<L
 
 /** Makes the tail that was found durable, and removes what lies beyond it. */
 export async function secureTail(file: BlockFile, { proven }: Tail): Promise<void> {
-  // After a kill or a failed sync the cache can hold what the disk does not, and a sync alone may write nothing.
+  // Rewrite the tail: after a kill or a failed sync it may be only in the cache, and a sync alone may write nothing.
   for (let offset = proven; offset < file.bytes; offset += REWRITE_BYTES) {
     const bytes = Buffer.allocUnsafe(Math.min(REWRITE_BYTES, file.bytes - offset));
     if ((await file.read([bytes], offset)) < bytes.length)
       throw corrupt(`${formatName(file.name)} shrank while it was read`);
     await file.use((handle) => writeFully(handle, [bytes], offset));
   }
-  // Sectors land in any order. An intact frame past the torn one could come alive after a later append.
-  // A file that looks cut already may have been cut in the cache alone.
+  // Sectors persist in any order, so an intact frame may lie past the torn one, and a later append could revive it. Cut
+  // even a file of the right length, since an earlier cut may have reached only the cache.
   await file.cutPadding();
 }

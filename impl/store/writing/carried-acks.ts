@@ -2,14 +2,17 @@ import { MOST_NOTED_IDS } from "../../format/ack-note.js";
 import type { IdRange } from "../../format/id-ranges.js";
 import type { Journal } from "../journal/journal.js";
 
-/** The acks that ride in the log's writes. They do if they are one range of ids, and all that the journal has to hear. */
+/**
+ * Tracks acks that are noted in a log write, which saves a journal write. That is possible only when they are one range
+ * of ids, and the journal has no other change to a message pending.
+ */
 export class CarriedAcks {
   private durable: IdRange | undefined;
   private writing: IdRange | undefined;
 
   constructor(private readonly journal: Journal) {}
 
-  /** What a write that began now would carry. */
+  /** The acks that a write could note if it began now. */
   get offer(): IdRange | undefined {
     const range = this.journal.onlyNews;
     return range !== undefined && range.endId - range.firstId <= MOST_NOTED_IDS ? range : undefined;

@@ -1,11 +1,11 @@
 import { ignore } from "../../errors.js";
 import type { Disk } from "../../files/disk.js";
 
-/** Runs one write at a time. Those who come while it runs gather for the next. */
+/** Runs one write at a time. Callers that arrive during a write form a group, and share the next one. */
 export class GroupCommit {
   /** The group that has not started to write. */
   gathering: Promise<void> | undefined;
-  /** The last group that was begun, until it is over. */
+  /** The latest group, until it settles. */
   last: Promise<void> | undefined;
   private begun = 0;
 

@@ -6,10 +6,10 @@ import type { Journal } from "../journal/journal.js";
 import type { Layout } from "../layout.js";
 import { PADDED_SHARE, Padding } from "./padding.js";
 
-// Each telling goes over all that is staged, and by this size the disk has as much as it can start on.
+// Each write-ahead call walks all staged data, so stop at this size, when the disk has enough to work on.
 const MOST_AHEAD_BYTES = 8 * 2 ** 20;
 
-/** Where the log ends on disk: the newest file that the journal lists, and the only one that may be longer than it says. */
+/** The end of the log on disk: the newest listed file, and the only one that may be longer than the journal says. */
 export class LogEnd {
   file: BlockFile | undefined;
   /** Set while the file may end in a part of a write that was withdrawn. */
@@ -27,13 +27,13 @@ export class LogEnd {
     this.padding = new Padding(layout);
   }
 
-  /** Whether the file is a reused one with much still to overwrite. */
+  /** Whether the file is a reused spare with much old content still to overwrite. */
   get hasLongTail(): boolean {
     const { file } = this;
     return file !== undefined && file.sizeBytes - file.bytes > this.layout.segmentBytes * PADDED_SHARE;
   }
 
-  /** The file, while an open would look in it past the length that the journal gives. */
+  /** The file, as long as an open would read it past the length that the journal records. */
   get openEnded(): BlockFile | undefined {
     const { file } = this;
     return file !== undefined && !file.discarded && this.journal.isOpenEnded(file.name) ? file : undefined;
@@ -56,20 +56,23 @@ export class LogEnd {
     }
   }
 
-  /** A file is listed before it holds anything, so that its loss cannot go unnoticed. `prove` vouches for the last one. */
+  /**
+   * Makes `file` the end of the log. The journal lists it while it is empty, so that an open would notice its loss.
+   * `prove` records the final length of the previous file.
+   */
   async moveTo(file: BlockFile, prove: () => void): Promise<void> {
     await file.use(() => this.directory.sync());
     await this.trim();
     prove();
     await this.journal.listNewLog(file.name, file.firstId);
     await this.spares.reuseAs(file);
-    // A handle that has written may stand for three descriptors.
+    // Close the previous file now: with its direct writers, it may hold three descriptors.
     if (this.file !== undefined) this.directory.closeIfIdle(this.file);
     this.file = file;
     this.needsCut = false;
   }
 
-  /** Lets the disk start on a large group while the rest of it is copied. No write may be in flight. */
+  /** Starts writing a large group while the rest of it is still being copied. No write may be in flight. */
   writeAhead(file: BlockFile): void {
     const isBusy = this.needsCut || this.cutting !== undefined;
     if (isBusy || file !== this.file || this.directory.failures.fatal !== undefined) return;
@@ -78,7 +81,7 @@ export class LogEnd {
     try {
       file.writeAhead();
     } catch {
-      // Confirming has stopped, which the group's write will find.
+      // The failure is recorded as fatal, and the group's write will report it.
     }
   }
 
@@ -87,7 +90,7 @@ export class LogEnd {
     file.proveWritten();
     const padding = mayPad ? this.padding.for(file, this.directory.diskBytes + this.journal.diskBytes) : 0;
     return file.writePending(padding).catch((error) => {
-      // Some file systems take no part of a write that does not fit, so it may have been the padding that did not.
+      // Some file systems write nothing if the whole write does not fit, so retry without the padding.
       if (padding === 0 || asQueueError(error).code !== "FULL") throw error;
       return file.writePending();
     });

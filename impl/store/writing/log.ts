@@ -30,7 +30,7 @@ export class Log {
   readonly end: LogEnd;
   /** Why the last write failed. Its bytes stay pending, and nothing may follow them until they are withdrawn. */
   stalled: QueueError | undefined;
-  /** From a failed write until one succeeds. */
+  /** Set from a failed write until one succeeds. */
   isShortOfRoom = false;
   private readonly groups: GroupCommit;
   private unwritten: BlockFile[] = [];
@@ -38,10 +38,10 @@ export class Log {
   private provenBelow: number;
   /** Ahead of `confirmedBelow` while a group that spans files is being written. */
   private writtenBelow: number;
-  /** What that group has written so far. */
+  /** The parts that such a group has written so far. */
   private unconfirmed: FilePart[] = [];
   private isWriting = false;
-  /** What has been sealed since a write began, or the disk was last told what the next will hold. */
+  /** The bytes sealed since the last write or write-ahead began. */
   private untoldBytes = 0;
 
   constructor(
@@ -83,17 +83,17 @@ export class Log {
     });
   }
 
-  /** The last group that was asked for, until it is over. */
+  /** The latest group commit, until it settles. */
   get inFlight(): Promise<void> | undefined {
     return this.groups.last;
   }
 
-  /** Whether damage to the last confirmed messages would pass for a torn write. */
+  /** Whether damage to the last confirmed messages would be mistaken for a torn write. */
   get isUnproven(): boolean {
     return this.provenBelow < this.confirmedBelow;
   }
 
-  /** Whether no write is on its way or has failed, so that the end may be trimmed. */
+  /** Whether no write is pending or has failed, so that the end may be trimmed. */
   get isQuiet(): boolean {
     return this.inFlight === undefined && this.stalled === undefined;
   }
@@ -106,15 +106,15 @@ export class Log {
     this.resumed = file;
   }
 
-  /** Call when the lanes are empty. One more would keep an emptied file on disk, which a full disk could not afford. */
+  /** Call when the lanes are empty. Ends a fully acked file, so that the next message does not keep it on disk. */
   leaveFileIfEmptied(): void {
     const { file } = this.writer;
     if (file === undefined || file.heldBytes > 0) return;
-    // The queue may have been reopened because this very file filled the disk.
+    // A file from before the open is ended at any size, since it may be what filled the disk.
     if (file.bytes >= LEFT_WHEN_EMPTIED_BYTES || file === this.resumed) this.writer.leaveFile();
   }
 
-  /** Resolves when everything appended so far is durable. All who ask before a write starts share it. */
+  /** Resolves when everything appended so far is durable. Callers share a write that has not started. */
   confirm(makeRoom: () => Promise<void>): Promise<void> {
     return this.groups.gathering ?? this.groups.begin(() => this.commit(makeRoom));
   }
@@ -125,7 +125,7 @@ export class Log {
     return this.acks.isOnItsWay(range) ? this.groups.last : this.groups.gathering;
   }
 
-  /** Tells the journal how long the newest file is, unless a write is on its way. */
+  /** Puts the newest file's length in the journal, unless some of its messages are still unwritten. */
   prove(): void {
     const file = this.end.openEnded;
     if (file !== undefined) {
@@ -135,16 +135,16 @@ export class Log {
     this.provenBelow = this.confirmedBelow;
   }
 
-  /** Where the messages lie that a failed write rejected, written or not. */
+  /** The parts of files that hold the messages of a failed write, whether or not they reached the disk. */
   rejectedParts(): FilePart[] {
     this.writer.seal();
     const unstarted = this.unwritten.filter((file) => this.unconfirmed.every((part) => part.file !== file));
     const parts = [...this.unconfirmed, ...unstarted.map((file) => ({ file, from: file.writtenBytes }))];
-    // Compaction may have moved the end of a file whose messages consumers already have.
+    // Compaction may have shortened the file, if consumers had already fetched its messages.
     return parts.flatMap(({ file, from }) => (file.discarded ? [] : { file, from: Math.min(from, file.bytes) }));
   }
 
-  /** Forgets the rejected messages. Gives the parts that the journal must be told are gone. */
+  /** Forgets the rejected messages. Gives the parts of files that the caller must drop from the journal. */
   withdraw(): FilePart[] {
     const parts = this.rejectedParts();
     const [first] = parts;
@@ -169,7 +169,7 @@ export class Log {
       try {
         await this.writeUnwritten();
       } catch (cause) {
-        // A publish must not fail for want of space that acks have already earned back.
+        // Acks may have made space reclaimable, so free it and retry before failing the publish.
         if (asQueueError(cause).code !== "FULL") throw cause;
         await makeRoom();
         if (directory.releases === releases) throw cause;

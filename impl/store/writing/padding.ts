@@ -7,19 +7,19 @@ const USUAL_BYTES = 256 * 2 ** 10;
 const GROWTH = 8;
 const PADDED_WRITES = 16;
 const MOST_PADDED_WRITE_BYTES = 48 * 2 ** 10;
-/** The most of a segment that lies past its content, unless the file is reused. */
+/** The largest share of a segment that padding may take. */
 export const PADDED_SHARE: number = 1 / 8;
 
 /**
- * Overwriting needs no sync of the file's length, so small writes to the log lay zeros ahead of themselves.
- * And every write goes on to the end of a page, which lets a disk take it directly.
+ * Small writes to the log add zeros after their data, so that the next writes overwrite and need not sync a new length.
+ * Every write is also padded to the end of a page, as direct I/O requires.
  */
 export class Padding {
   private leastBytes = FIRST_BYTES;
 
   constructor(private readonly layout: Layout) {}
 
-  /** A queue that is seldom written to would only have to cut much padding off again. */
+  /** Starts small again, since padding is wasted on a queue that is seldom written to. */
   reset(): void {
     this.leastBytes = FIRST_BYTES;
   }

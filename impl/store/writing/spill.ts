@@ -10,7 +10,7 @@ import { Run } from "../blocks/run.js";
 import { Shelf } from "../blocks/shelf.js";
 import type { Layout } from "../layout.js";
 
-/** Bodies from each source die in an order of their own. Apart, their files empty as a whole. */
+/** Each source's bodies are consumed in a different order, so each gets its own files, which then empty as a whole. */
 type Source = "q1" | "q4" | "held";
 
 /** The bodies of transient messages that were paged out. They are only staged here, until `output` writes them. */

@@ -5,12 +5,12 @@ import { THRIFT, type Tidier } from "../reclaiming/tidier.js";
 import type { Recovered } from "../recovered.js";
 
 /**
- * Is given the id from which all persistent messages are withdrawn, the runs that had to leave delta to get at them,
- * and those of them that are delayed or have only just fallen due.
+ * Removes withdrawn messages from RAM. It is given the first withdrawn id, the runs that must be taken out of delta to
+ * reach them, and the withdrawn messages that are delayed or have just fallen due.
  */
 export type Forget<Message> = (fromId: number, outOfDelta: Run[], waiting: Set<Message>) => void;
 
-/** Takes back the messages that a shortage kept from being written, so that they hold up no others. Run it as a pass. */
+/** Removes the messages whose write failed for a shortage, so that later ones can be written. Run in `Tidier.pass`. */
 export async function withdraw<Message extends Taken>(
   { directory, log, spill, liveness, delta, catalog, reclaimer, segments }: Recovered<Message>,
   tidier: Tidier,
@@ -24,7 +24,7 @@ export async function withdraw<Message extends Taken>(
     if (file.heldBytes === 0) continue;
     await eachLiveRecord(file, from, tidier.survivors.isLive, (id, body, stamp) => {
       const message = liveness.find(id) as Message;
-      // One that a consumer has had may be requeued. It goes on as a transient message does.
+      // A message that was already delivered may still be requeued, so it is kept, as if it were transient.
       if (message.attempts === 0) waiting.add(message);
       else message.moveTo(message.isInRam ? undefined : spill.addHeld(id, body, stamp));
     });
