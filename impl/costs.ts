@@ -1,4 +1,4 @@
-/** The stated costs that the memory and disk promises are written in. All are upper bounds, in bytes. */
+/** The constants in the memory and disk promises. All are upper bounds, in bytes. */
 export const COSTS = {
   /** RAM for a ready message outside delta, beside its body. Neighbours in one block share most of it. */
   entryBytes: 196,

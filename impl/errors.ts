@@ -33,12 +33,12 @@ export function codeOf(error: unknown): string | undefined {
   return errno === -constants.errno.EDQUOT ? "EDQUOT" : code;
 }
 
-/** A lack of space or of descriptors, which can pass, and leaves what was durable as it was. */
+/** A lack of space or of descriptors. It may be temporary, and harms nothing that is already durable. */
 export function isShortage(cause: unknown): boolean {
   return [...NO_SPACE, "EMFILE", "ENFILE"].includes(codeOf(cause));
 }
 
-/** Gives a failure of the disk its type. A `QueueError` passes through. */
+/** Wraps a disk error in a `QueueError`. A `QueueError` passes through. */
 export function asQueueError(cause: unknown): QueueError {
   if (cause instanceof QueueError) return cause;
   const what = codeOf(cause) === "EDQUOT" ? "The disk quota is used up" : "The disk is full";
@@ -51,7 +51,7 @@ export function corrupt(what: string): QueueError {
   return new QueueError("CORRUPT", `${what}. Nothing was destroyed: restore a backup, or run \`varq repair\`.`);
 }
 
-/** One of the engine's own rules, checked in production too: it is better to stop than to go on and lose a message. */
+/** An assertion that stays on in production, because stopping is better than going on and losing a message. */
 export function assume(holds: boolean, rule: string): void {
   if (holds) return;
   const advice = "This is a bug in varq. Reopen the queue, and report it.";

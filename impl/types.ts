@@ -153,7 +153,7 @@ export interface QueueStats extends Totals {
   readonly unacked: number;
   readonly delayed: number;
   readonly dead: number;
-  /** Since the next message to be delivered was published, or fell due if it was published with a delay. 0 if none. */
+  /** The time since the next ready message was published, or fell due if published with a delay. 0 if none is ready. */
   readonly oldestAgeMs: number;
   /** Unacked, requeued, delayed and dead messages whose body is in RAM. */
   readonly heldInRam: number;

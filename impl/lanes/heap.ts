@@ -34,7 +34,7 @@ export class Heap<T> {
   takeUpTo(key: number): T[] {
     const taken: T[] = [];
     while (this.size > 0 && this.keyOf(this.head() as T) <= key) {
-      // Past this, one sweep costs less than taking them one by one.
+      // When many are taken, one pass over the heap costs less than taking them one by one.
       if (taken.length > this.size / 32) return taken.concat(this.takeWhere((item) => this.keyOf(item) <= key));
       taken.push(this.head() as T);
       this.dropHead();

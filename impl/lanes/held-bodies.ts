@@ -5,12 +5,12 @@ import type { Held } from "./held.js";
 export class HeldBodies {
   count = 0;
   bytes = 0;
-  /** The whole of the chunks that bodies are still in. Most are acked before they need a copy of their own. */
+  /** The full size of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
   borrowedBytes = 0;
-  /** Oldest first. It keeps messages that have lost their body until enough have gathered to pay for a sweep. */
+  /** Oldest first. Messages whose body was dropped stay until `sweep`, so that they are removed in batches. */
   private messages: Held[] = [];
 
-  /** Keeps the body of a message that was just taken in RAM, where it lies. */
+  /** Leaves a newly held message's body in its chunk, and keeps the chunk from being reused. */
   borrow(message: Held, chunk: Chunk, start: number): void {
     message.body = chunk;
     message.start = start;
@@ -23,7 +23,7 @@ export class HeldBodies {
     this.bytes += message.size;
   }
 
-  /** Copies the bodies that are still in chunks, which are the newest, so that they pin nothing. */
+  /** Copies bodies out of their chunks, to release the chunks. Only the newest bodies are still in one. */
   endLoans(): void {
     for (let index = this.messages.length - 1; this.borrowedBytes > 0; index--) {
       const message = this.messages[index] as Held;

@@ -36,7 +36,7 @@ export class HeldSet {
     return this.count - this.returned.size - this.delayed.size - this.buried.size;
   }
 
-  /** What they take beside their bodies, which no paging can free. */
+  /** The RAM that held messages take apart from their bodies. Paging cannot free it. */
   get entryBytes(): number {
     const parked = this.delayed.size + this.buried.size;
     return (this.count - parked) * COSTS.heldBytes + parked * COSTS.parkedBytes + this.reasonBytes;
@@ -103,13 +103,13 @@ export class HeldSet {
     this.discardWaiting(() => true, []);
   }
 
-  /** For messages that are delayed or returned. */
+  /** Removes messages that are delayed or returned. */
   withdraw(messages: ReadonlySet<Held>): void {
     const isWithdrawn = (message: Held): boolean => messages.has(message);
     if (messages.size > 0) this.discardWaiting(isWithdrawn, this.delayed.takeWhere(isWithdrawn));
   }
 
-  /** Drops the newest body from RAM, once `save` has seen it. */
+  /** Passes the newest message with a body in RAM to `save`, then drops that body. */
   pageOut(save: (message: Held) => void): void {
     const message = this.bodies.newest();
     save(message);
@@ -119,7 +119,7 @@ export class HeldSet {
     if (isReturned) this.tally(message, 1);
   }
 
-  /** For messages that are in none of the heaps and sets here. */
+  /** Marks messages as gone. They must not be in `returned`, `delayed` or `buried`. */
   forget(messages: readonly Held[]): void {
     for (let index = 0; index < messages.length; index++) {
       const message = messages[index] as Held;

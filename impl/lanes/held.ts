@@ -7,7 +7,7 @@ const MOST_STRING_BYTES = 1024;
 
 /** A message outside the five lanes, with its body if that is in RAM. */
 export class Held extends Taken {
-  /** Apart from the one that the consumer was given, and may overwrite. In a chunk, it begins at `start`. */
+  /** The queue's own copy, since a consumer may overwrite the one it was given. In a chunk, it begins at `start`. */
   body: string | Buffer | Chunk | undefined = undefined;
   start = 0;
 
@@ -26,7 +26,7 @@ export class Held extends Taken {
     return this.body !== undefined;
   }
 
-  /** Gives the body memory of its own, in place of its chunk. */
+  /** Copies the body out of its chunk. */
   leave({ bytes }: Chunk): void {
     const { start, size } = this;
     if (size <= MOST_STRING_BYTES) this.body = bytes.toString("latin1", start, start + size);
@@ -36,7 +36,7 @@ export class Held extends Taken {
     }
   }
 
-  /** For a body that is in RAM, or empty. */
+  /** The body must be in RAM, or empty. */
   copyBody(): Buffer {
     const { body, start, size } = this;
     if (body === undefined) return Buffer.alloc(0);

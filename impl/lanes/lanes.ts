@@ -10,7 +10,7 @@ import { adjoins, advance, inRam, split } from "./runs.js";
 // A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
 const MOST_TRANSIENT_RUN_BYTES = USUAL_BLOCK_BYTES - HEADER_BYTES;
 
-/** Puts the bodies of an alpha run on disk, unless they are there. Gives the runs that stand for them. */
+/** Puts the bodies of an alpha run on disk, unless they are there already. Gives the paged-out runs that replace it. */
 export type Evict = (alphas: Run) => Run[];
 
 /** What the lanes need of delta. None of it starts I/O. */
@@ -23,7 +23,7 @@ export interface DeltaLane {
   mostFilesFor(runs: number): number;
 }
 
-/** The five lanes and their hand-overs. Oldest to newest: q4, q3, delta, q2, q1. Nothing here waits. */
+/** The five lanes and their hand-overs. Oldest to newest: q4, q3, delta, q2, q1. Every method is synchronous. */
 export class Lanes {
   readonly q1 = new RunList();
   readonly q2 = new RunList();
@@ -49,7 +49,7 @@ export class Lanes {
     return this.alphaBytes + (this.q1.runs + this.q2.runs + this.q3.runs + this.q4.runs) * RUN_BYTES;
   }
 
-  /** What the runs that may enter delta take up. */
+  /** The RAM that moving runs from q3 and q2 into delta could free. */
   get rollableBytes(): number {
     const head = this.q3.head();
     if (head === undefined) return 0;
@@ -139,7 +139,7 @@ export class Lanes {
     }
   }
 
-  /** Rolls runs into delta to free about `bytes`. Gives false if none may go. */
+  /** Moves ("rolls") runs from q3 or q2 into delta, to free about `bytes`. Gives false if none may move. */
   roll(bytes: number): boolean {
     const head = this.q3.head();
     if (head === undefined) return false;
@@ -164,7 +164,7 @@ export class Lanes {
     this.betas = 0;
   }
 
-  /** Drops the persistent messages from `fromId` on. `outOfDelta` are runs that were taken off delta's end for it. */
+  /** Drops the persistent messages from `fromId` on. `outOfDelta` are the runs taken off delta's end to reach them. */
   withdraw(fromId: number, outOfDelta: readonly Run[]): void {
     for (const run of outOfDelta.toReversed()) this.q2.unshift(run);
     for (const lane of [this.q4, this.q3, this.q2, this.q1]) {
@@ -180,7 +180,7 @@ export class Lanes {
     if (this.q3.runs === 0) this.refill();
   }
 
-  /** Moves the alphas into one chunk of their own, if they are so few that the chunks they pin dwarf them. */
+  /** If only a few alphas are left, copies them into one small chunk, to release the larger chunks that they pin. */
   shrinkWrap(pool: ChunkPool): void {
     if (this.alphaBytes === 0 || this.alphaBytes > 2 * pool.chunkBytes) return;
     const chunk = pool.take(this.alphaBytes);

@@ -4,7 +4,7 @@ import type { Held } from "./held.js";
 import type { HeldSet } from "./held-set.js";
 import type { Evict, Lanes } from "./lanes.js";
 
-// Paging a little more than it must saves each of the next publishes from paging its own message.
+// Page out a little more than is needed, so that the next few publishes need not page at all.
 const STRIDE_SHARE = 1 / 1024;
 const MOST_STRIDE_BYTES = 64 * 2 ** 10;
 const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
@@ -53,13 +53,13 @@ export class Pager {
     return this.lanes.memoryBytes + this.held.bodies.bytes + this.overheads.readAheadBytes() + this.fixedBytes;
   }
 
-  /** The read-ahead that can stay. At the floor it gets the second of its two pages, which q3 does not need. */
+  /** The RAM for read-ahead. Even a tiny limit allows two index pages; q3 needs one, so read-ahead gets the other. */
   get readAheadBudget(): number {
     const room = Math.max(this.limit - this.fixedBytes - this.pageBytes, this.pageBytes);
     return Math.min(this.settings.readAheadBytes, this.limit / 4, room);
   }
 
-  /** What held bodies may pin on top of the limit, until the next flush. */
+  /** How many bytes of chunks held bodies may pin on top of the limit, until the next flush. */
   get loanBudget(): number {
     return Math.min(this.limit / 8, MOST_LOAN_BYTES);
   }
@@ -73,7 +73,7 @@ export class Pager {
       const bytes = this.excess - this.spareIndexBytes;
       if (bytes <= 0) break;
       if (lanes.q1.runs > 0) lanes.pageOutQ1(bytes, this.evictQ1);
-      // Transient bodies from q4 get a block, and so a run, of their own, which they must pay for too.
+      // Spilling transient bodies from q4 creates a new run, so free that run's RAM too.
       else lanes.pageOutQ4(bytes + (lanes.q4.tail()?.persistent ? 0 : RUN_BYTES), this.evictQ4);
     }
     while (this.excess > 0 && lanes.roll(this.excess));
@@ -94,8 +94,8 @@ export class Pager {
   }
 
   /**
-   * What rolling can be relied on to free. Without it, a growing index would push out every alpha first.
-   * Half is left for the index files that rolling starts.
+   * The RAM that moving index entries into delta is sure to free. Ignoring it would let a growing index push out every
+   * alpha first. Only half counts, since the new index files take RAM too.
    */
   private get spareIndexBytes(): number {
     const kept = Math.min(Math.max(this.limit / 16, LEAST_KEPT_INDEX_BYTES), MOST_KEPT_INDEX_BYTES);

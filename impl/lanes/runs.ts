@@ -21,7 +21,7 @@ export function adjoins(older: Run, newer: Run): boolean {
   return older.block === newer.block && older.endId === newer.id && older.indexed === newer.indexed;
 }
 
-/** Cuts an alpha run before the first record, after its head, that `cutsBefore` picks. Gives the newer part. */
+/** Splits an alpha run before the first record, other than its head, that `cutsBefore` picks. Gives the newer part. */
 export function split(run: Run, cutsBefore: (start: number, end: number) => boolean): Run | undefined {
   const chunk = run.chunk as Chunk;
   let start = run.start + PREFIX_BYTES + run.headSize;
