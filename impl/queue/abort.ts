@@ -1,4 +1,4 @@
-/** Node warns of a leak when a signal has over ten listeners, so all that wait on one signal share this one. */
+/** Node warns of a leak when a signal has over ten listeners, so all callbacks for one signal share one listener. */
 class Listener {
   readonly callbacks = new Set<() => void>();
 

@@ -1,9 +1,9 @@
 import type { Clock } from "./clock.js";
 
-// The wall clock may jump, so a wait for a time on it looks again this often.
+// The wall clock may jump, so a wait for a wall-clock time reads it again this often.
 const WALL_LOOK_MS = 1000;
 
-/** A timer that is set at most once at a time. */
+/** A timer with at most one pending call. */
 export class Alarm {
   private cancel: (() => void) | undefined;
   private wallTimeMs = Number.POSITIVE_INFINITY;
@@ -19,7 +19,7 @@ export class Alarm {
     return this.cancel !== undefined;
   }
 
-  /** Does nothing if it is set already, so steady use cannot put it off. */
+  /** Does nothing if it is set already, so that repeated calls cannot postpone it. */
   set(delayMs: number): void {
     if (this.cancel === undefined) this.start(delayMs, this.ring);
   }
@@ -38,7 +38,7 @@ export class Alarm {
     });
   }
 
-  /** For good. */
+  /** Cancels it permanently. */
   stop(): void {
     this.isStopped = true;
     this.cancel?.();

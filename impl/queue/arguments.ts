@@ -19,7 +19,7 @@ export function checkFlag(name: string, value: unknown): boolean {
   throw badArgument(name, "true or false", value);
 }
 
-/** From any realm. A `Map` or an array is not. */
+/** Accepts objects from any realm, but not a `Map` or an array. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === "[object Object]";
 }
@@ -36,7 +36,7 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
   }
 }
 
-/** For a call that has no options. Other extra arguments are let be, as when the call is passed to `forEach`. */
+/** Refuses options for a call that has none. Other extra arguments, such as those from `forEach`, are ignored. */
 export function checkNoOptions(call: string, [options]: readonly unknown[]): void {
   if (!isPlainObject(options)) return;
   const [name] = Object.keys(options);
@@ -65,7 +65,7 @@ export function toBodies(bodies: readonly unknown[]): Uint8Array[] {
 
 export function toIds(ids: number | readonly number[]): readonly number[] {
   const list: readonly number[] = Array.isArray(ids) ? ids : [ids];
-  // Callers' arrays come in several shapes, over which an iterator is five times slower.
+  // An index loop, because an iterator is five times slower on the mixed kinds of array that callers pass.
   for (let index = 0; index < list.length; index++) {
     if (!Number.isInteger(list[index])) throw badArgument("An id", "the `id` of a delivery", list[index]);
   }

@@ -2,10 +2,13 @@ import type { Disk } from "../files/disk.js";
 
 const MESSAGE_COST = 1024;
 const COST_PER_BREATH = 4 * 2 ** 20;
-// The caller's own work counts too: without a turn, no timer would fire and no ack would start for the disk.
+// Yield by time too, since the caller's own work also delays timers and the writing of acks.
 const MS_PER_BREATH = 0.5;
 
-/** A loop of calls that need no disk would never leave the promise queue. Now and then, a result waits a turn. */
+/**
+ * Occasionally delays a result by one turn of the event loop. Otherwise a loop that awaits calls which need no I/O
+ * would run only microtasks, and starve timers and I/O.
+ */
 export class Breather {
   private cost = 0;
   private lastBreathMs = 0;
@@ -28,12 +31,12 @@ export class Breather {
     return this.breath.then(() => result);
   }
 
-  /** Failures wait too, or a loop that tries again would keep out whoever could end the cause. */
+  /** Failures are delayed too, or a retry loop would starve the code that could fix the cause. */
   async fail(error: unknown): Promise<never> {
     throw await this.pass(error);
   }
 
-  /** For a call that does not pass its own result. */
+  /** Runs `call`, and applies `pass` to its result or `fail` to its error. */
   async after<T>(call: () => T | Promise<T>): Promise<T> {
     try {
       return this.pass(await call());

@@ -16,7 +16,7 @@ const READ_BUDGET_BYTES = 2 * 2 ** 20;
 /** Runs `work` between two calls, so that no message moves meanwhile. */
 export type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
 
-/** Each message was in that state at some moment of the browse. Those published after it began are left out. */
+/** Each message shown was in state `from` at some moment of the browse. Those published after it began are left out. */
 export async function* browse(engine: Engine, from: BrowseSource, inTurn: InTurn): AsyncGenerator<StoredMessage> {
   const browser = new Browser(engine, from);
   for (let turn = await inTurn(() => browser.next()); turn !== undefined; turn = await inTurn(() => browser.next())) {
@@ -47,7 +47,7 @@ class Browser {
   /** Gives `undefined` at the end. */
   async next(): Promise<StoredMessage[] | undefined> {
     this.endId ??= this.engine.store.ids.next;
-    // What it read in an earlier turn may have been withdrawn since.
+    // Messages that were read for the previous batch may have been withdrawn since.
     this.reader.drop();
     const messages: StoredMessage[] = [];
     let held = this.nextHeld();
@@ -128,7 +128,7 @@ class Browser {
   }
 }
 
-/** `stampedAtMs` is the time of publishing if the message has no envelope to say it. */
+/** `stampedAtMs` is used as `publishedAt` if the message has no envelope. */
 export function toStoredMessage(
   { id, attempts, dueAt, reason }: Mark,
   stamp: Stamp,

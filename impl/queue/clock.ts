@@ -12,12 +12,12 @@ export class Clock {
     return this.disk.wallClock?.() ?? Date.now();
   }
 
-  /** It never jumps. */
+  /** Monotonic milliseconds. */
   steadyMs(): number {
     return this.disk.now();
   }
 
-  /** Resolves once the promise reactions that are due have run. */
+  /** Resolves on the next turn of the event loop. */
   nextTurn(): Promise<void> {
     return new Promise((resolve) => this.disk.defer(resolve));
   }

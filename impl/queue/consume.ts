@@ -5,8 +5,8 @@ import type { Want } from "./fetch.js";
 const DONE = { done: true, value: undefined } as const;
 
 /**
- * Not a generator, whose `return` would queue up behind a `next` that waits. It fetches only when asked,
- * so abandoning it holds no message back.
+ * Not a generator, whose `return` would wait behind a pending `next`. It never prefetches, so abandoning it leaves no
+ * message unacked.
  */
 export function consumer(
   fetch: (want: Want, present: Present<IteratorResult<Delivery>>) => Promise<IteratorResult<Delivery>>,

@@ -9,7 +9,7 @@ import { Fetch, isAborted, type Want } from "./fetch.js";
 import type { Probation } from "./probation.js";
 import { WaitingLine } from "./waiting-line.js";
 
-/** Shapes a call's result, which saves it a promise of its own. It runs before the deliveries are counted on disk. */
+/** Converts a fetch's result, which saves a `then`. It runs before the attempts are written to the journal. */
 export type Present<T> = (deliveries: Delivery[]) => T;
 
 export const all: Present<Delivery[]> = (deliveries) => deliveries;
@@ -22,10 +22,10 @@ interface Waiter {
   resolve(result: Delivery[] | Promise<Delivery[]>): void;
 }
 
-/** Runs fetches, and keeps those that found nothing waiting in the order that they came. */
+/** Runs fetches. Those that find no message wait, and are served in order of arrival. */
 export class Consumers {
   private readonly waiters = new WaitingLine<Waiter>();
-  /** Set while someone waits and a message is delayed. */
+  /** Set while a fetch is waiting and a message is delayed. */
   private readonly nextDue: Alarm;
 
   constructor(
@@ -49,21 +49,21 @@ export class Consumers {
       this.watchDue();
       return;
     }
-    // It leaves the line first, since its task may run at once and serve the next.
+    // Remove the waiter first, since its task may run at once and call `serve` again.
     waiter.leave();
     waiter.resolve(this.calls.executor.runNext(this.task(waiter.want, all, waiter.untilMs)));
   }
 
-  /** Makes the messages that have fallen due ready, in turn, and gives them to those who wait. */
+  /** Queues a task that makes due messages ready, and gives them to waiting fetches. */
   releaseDue(): void {
     const { engine } = this;
     const act = (): void => {
       engine.releaseDue();
-      // The new head may have a deadline.
+      // Lets upkeep check whether the new head can expire.
       this.calls.upkeep.noteUse();
       this.serve();
     };
-    // The sweep for expired messages releases the due ones too, and serves nobody.
+    // `Expiry` may have made due messages ready without serving the waiters, so check for ready ones too.
     if (engine.hasDue || (this.waiters.first !== undefined && engine.ready > 0)) void this.calls.executor.run({ act });
     else this.watchDue();
   }
@@ -82,12 +82,14 @@ export class Consumers {
     waiter.resolve(this.calls.breather.pass([]));
   }
 
-  /** `untilMs` is set for one who has waited already, and may find only expired messages. */
+  /**
+   * `untilMs` is set for a waiter that is being served. If it finds only expired messages, it waits again until then.
+   */
   private task<T>(want: Want, present: Present<T>, untilMs: number | undefined): Task<T> {
     const fetch = new Fetch(this.engine, want);
     const { breather, upkeep } = this.calls;
     return {
-      // What falls due while a call waits for its turn belongs to those who were waiting before it.
+      // A new fetch takes nothing while others wait: messages that have fallen due meanwhile go to them first.
       prepare: () => (untilMs === undefined && this.waiters.first !== undefined ? undefined : fetch.fill()),
       act: () => {
         try {
@@ -98,7 +100,7 @@ export class Consumers {
             return this.wait(want, untilMs).then(present);
           const result = present(deliveries);
           if (!areSuspects && !fetch.hasUncounted) return breather.pass(result, deliveries.length, fetch.bytes);
-          // A disk that cannot count them must still deliver them.
+          // Deliver even if the attempts cannot be written, so that a full or failing disk can be drained.
           return this.probation.waitFor(upkeep.commit().catch(ignore)).then(() => breather.pass(result));
         } catch (error) {
           upkeep.noteUse();
@@ -115,7 +117,8 @@ export class Consumers {
     return new Promise((resolve) => {
       const giveUp = (): void => this.giveUp(waiter);
       const waitMs = earlierUntilMs === undefined ? want.waitMs : earlierUntilMs - clock.steadyMs();
-      // The timer of `AbortSignal.timeout` does not keep the process alive, so a wait that it can end must.
+      // The timer of `AbortSignal.timeout` does not keep the process alive, so a wait with a signal needs one that
+      // does.
       const cancelTimer = waitMs !== Infinity || want.hasCallersSignal ? clock.after(waitMs, giveUp) : ignore;
       const waiter: Waiter = {
         want,

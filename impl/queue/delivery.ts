@@ -6,7 +6,7 @@ import type { Delivery } from "../types.js";
 export interface Origins {
   /** Messages below this id may have had a delivery that a crash kept from being counted. */
   readonly doubtfulBelow: number;
-  /** It stands in for the time of publishing, which format 1 did not store. */
+  /** Used as `publishedAt` for messages from format 1, which did not store it. */
   readonly openedAtMs: number;
 }
 

@@ -93,7 +93,7 @@ export class Engine {
     return ids.length;
   }
 
-  /** After messages have joined or left the lanes: tells the store where the head is, and pages out. */
+  /** Call after messages join or leave the lanes: updates the store's head, and pages out to meet the memory limit. */
   balance(): void {
     const { store, lanes } = this;
     const head = lanes.head();
@@ -103,7 +103,7 @@ export class Engine {
     store.writeBehind();
   }
 
-  /** After a fetch, which may have read, and may have left bodies in chunks. */
+  /** A fetch may also have filled the read buffers and pinned chunks, so those are trimmed first. */
   balanceAfterFetch(): void {
     const { held, reader, pager } = this;
     reader.ahead.budgetBytes = pager.readAheadBudget;
@@ -137,7 +137,7 @@ export class Engine {
     return ready;
   }
 
-  /** Takes back the publishes that a shortage rejected. No fetch or publish may run meanwhile. */
+  /** Removes the publishes whose write failed for a shortage. No fetch or publish may run meanwhile. */
   withdraw(): Promise<void> {
     return this.store.withdraw((fromId, outOfDelta, waiting) => {
       this.reader.dropAll();
@@ -147,7 +147,7 @@ export class Engine {
     });
   }
 
-  /** Lets go of the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */
+  /** Releases the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */
   trimMemory(isIdle: boolean): Promise<void> | undefined {
     this.held.bodies.endLoans();
     if (isIdle) this.lanes.shrinkWrap(this.pool);

@@ -2,9 +2,9 @@ import { asQueueError, ignore } from "../errors.js";
 import { WaitingLine } from "./waiting-line.js";
 
 export interface Task<T> {
-  /** Asked again after each wait that it gives, until it gives none. Later tasks wait with it. */
+  /** Gives a promise to wait for, and is then called again, until it gives `undefined`. Later tasks wait too. */
   prepare?(): Promise<void> | undefined;
-  /** Takes effect at once. What its result waits for holds no other task up. */
+  /** Makes the task's change synchronously. Later tasks do not wait for a promise that it returns. */
   act(): T | Promise<T>;
 }
 
@@ -40,7 +40,7 @@ export class Executor {
     return this.run({ prepare, act: () => result as Promise<T> });
   }
 
-  /** Runs a task ahead of all that wait. Only the `act` of another task may ask. */
+  /** Runs a task ahead of all queued ones. Call it only from another task's `act`. */
   runNext<T>(task: Task<T>): Promise<T> {
     return this.enqueue(task, true);
   }

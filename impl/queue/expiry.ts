@@ -7,7 +7,7 @@ import { Fetch, type Want } from "./fetch.js";
 
 const NOTHING: Want = { max: 0, maxBytes: 0, waitMs: 0, signals: [], hasCallersSignal: false };
 
-/** Drops expired messages from the head when no consumer does, so that they give their disk back. */
+/** Drops expired messages from the head even if nobody fetches, to free their disk space. */
 export class Expiry {
   private readonly alarm: Alarm;
   /** The message that the alarm is set for. */
@@ -22,7 +22,7 @@ export class Expiry {
     this.alarm = new Alarm(engine.clock, false, () => this.sweep());
   }
 
-  /** For when the head may have changed. */
+  /** Call when the head may have changed. */
   watchHead(): void {
     const head = this.engine.head();
     if (head === undefined || !mayExpire(head.stamp)) {
@@ -36,7 +36,7 @@ export class Expiry {
     this.alarm.stop();
   }
 
-  /** A read that fails here is left for a consumer to meet. */
+  /** A failed read is ignored here. The next fetch will report it. */
   private sweep(): void {
     const fetch = new Fetch(this.engine, NOTHING);
     const act = (): void => {

@@ -11,7 +11,7 @@ import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
-// A long batch, or a long row of expired messages, lets the event loop turn after so much.
+// A long batch, or a long series of expired messages, yields to the event loop after this many bytes.
 const BYTES_PER_TURN = 2 * 2 ** 20;
 const MESSAGE_COST_BYTES = 1024;
 
@@ -37,9 +37,11 @@ export function isAborted({ signals }: Want): boolean {
 export class Fetch {
   bytes = 0;
   expired = 0;
-  /** Whether a crash now could miss two deliveries of one message. */
+  /**
+   * Whether the journal must be written before delivery, since a crash could otherwise miss two attempts of a message.
+   */
   hasUncounted = false;
-  /** The deadline of the message that it stopped at, if it looked. */
+  /** The expiry time of the last message that was checked and had not expired. */
   nextDeadline = Number.POSITIVE_INFINITY;
   private readonly deliveries: Delivery[] = [];
   private memory: Slabs | undefined;
@@ -52,7 +54,7 @@ export class Fetch {
     private readonly want: Want,
   ) {}
 
-  /** Takes messages until it has enough, or gives something to wait for before it is asked again. */
+  /** Takes messages until it has enough. If it gives a promise, await that and call it again. */
   fill(): Promise<void> | undefined {
     if (this.failure !== undefined || isAborted(this.want)) return undefined;
     if (this.deliveries.length === 0) this.engine.releaseDue();
@@ -67,7 +69,7 @@ export class Fetch {
     return undefined;
   }
 
-  /** A failure after the first message ends the batch early, and is met again by the next fetch. */
+  /** A failure after the first message only ends the batch early. The next fetch runs into it again. */
   finish(): Delivery[] {
     this.engine.balanceAfterFetch();
     this.engine.totals.delivered += this.deliveries.length;
@@ -93,7 +95,7 @@ export class Fetch {
     return head.chunk === undefined ? this.takePaged(head, isPlain) : this.takeAlphas(head, head.chunk, isPlain);
   }
 
-  /** Each deadline is looked at by itself. */
+  /** Messages that can expire are taken one at a time, since each has its own deadline. */
   private wantedOf(run: Run): number {
     return mayExpire(run.stamp) ? 1 : Math.min(run.count, this.want.max - this.deliveries.length);
   }
@@ -167,7 +169,7 @@ export class Fetch {
     return true;
   }
 
-  /** Takes the first of a run's bodies, which are empty if there is no cursor. Gives how many fitted. */
+  /** Takes up to `most` bodies from the start of a run; with no cursor, they are empty. Gives how many it took. */
   private takeBodies(run: Run, cursor: RecordCursor | undefined, most: number, verdict: Verdict): number {
     let count = 0;
     let start = run.start + PREFIX_BYTES;

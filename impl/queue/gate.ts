@@ -4,7 +4,7 @@ import type { Calls } from "./calls.js";
 import type { Consumers, Present } from "./consumers.js";
 import type { Want } from "./fetch.js";
 
-/** Lets calls in until the queue is closed, and closes it in its turn. */
+/** Admits calls until the queue is closed. The close itself waits for earlier calls. */
 export class Gate {
   private closing: Promise<void> | undefined;
   private waitingMoves = 0;
@@ -23,11 +23,11 @@ export class Gate {
     if (this.isClosed) throw new QueueError("CLOSED", "The queue is closed. Open it again with openQueue.");
   }
 
-  /** Gives nothing once the queue is closed. */
+  /** Finds no messages once the queue is closed, and does not throw. */
   readonly fetch = <T>(want: Want, present: Present<T>): Promise<T> =>
     this.isClosed ? this.calls.breather.after(() => present([])) : this.consumers.fetch(want, present);
 
-  /** For a call that moves messages. `check` runs at once, and gives what the call does in its turn. */
+  /** For a call that moves messages. `check` validates at once, and gives the action to run after earlier calls. */
   move<T>(check: () => () => T | Promise<T>): Promise<T> {
     const { breather, executor, upkeep } = this.calls;
     return breather.after(() => {
@@ -51,7 +51,7 @@ export class Gate {
     return this.waitingMoves > 0 ? this.calls.executor.run({ act: ignore }) : undefined;
   }
 
-  /** Only the first call hears of a failure. */
+  /** Only the first call rejects on a failure. */
   close(): Promise<void> {
     if (this.closing !== undefined) return this.closing.catch(ignore);
     this.closing = this.calls.executor.run({ act: () => this.shutDown() });

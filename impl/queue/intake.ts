@@ -48,7 +48,7 @@ export class Intake {
     }
   }
 
-  /** A persistent message that is not needed soon keeps no body in RAM. */
+  /** Adds delayed messages. Only transient ones keep their body in RAM, since persistent ones are in the log. */
   private park(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void {
     const { held } = this.engine;
     const persistent = block !== undefined;

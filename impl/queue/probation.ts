@@ -1,15 +1,15 @@
 import type { Delivery } from "../types.js";
 import type { Clock } from "./clock.js";
 
-// A delivery is counted on disk within 100 ms, so a crash can hide only what consumers took in about that time.
+// A delivery is recorded on disk within 100 ms, so a crash can hide only the deliveries of about that long.
 const HIDDEN_MS = 150;
 const LEAST_FIRST_DELIVERIES = 1;
-// Consumers that take no time would otherwise spend minutes at the pace of a slow disk.
+// Limits the total wait for the disk. Very fast consumers would otherwise be slowed to its pace for minutes.
 const MOST_WAITED_MS = 5000;
 
 /**
- * After a crash, one of the first messages may be what caused it. Until consumers have got further than the last
- * process can have got unseen, each delivery is counted on disk before it is handed over.
+ * After a crash, one of the first messages may be what caused it. So each delivery is recorded on disk before it is
+ * handed over, until consumers are past every message that the last process could have delivered without a record.
  */
 export class Probation {
   /** How many handlers may have been running at once. */
@@ -17,7 +17,7 @@ export class Probation {
   private firstDeliveries = 0;
   private startedAtMs: number | undefined;
   private waitedMs = 0;
-  /** 0 unless it is on. */
+  /** Messages below this id are suspects. 0 while probation is off. */
   private suspectBelow = 0;
 
   constructor(
@@ -26,7 +26,7 @@ export class Probation {
     private olderBelow: number,
   ) {}
 
-  /** Once at most. */
+  /** Starts probation. Only the first call has an effect. */
   begin(): void {
     this.suspectBelow ||= this.olderBelow;
     this.olderBelow = 0;
@@ -41,7 +41,7 @@ export class Probation {
     return this.suspectBelow > 0;
   }
 
-  /** For each fetch while it is on. Gives whether these deliveries are suspects. */
+  /** Call for each fetch during probation. Gives whether these deliveries are suspects. */
   admit(deliveries: readonly Delivery[]): boolean {
     if ((deliveries[0]?.id ?? this.suspectBelow) >= this.suspectBelow) this.suspectBelow = 0;
     for (const { attempts } of deliveries) if (attempts === 1) this.firstDeliveries++;

@@ -12,19 +12,19 @@ import type { Settings } from "./settings.js";
 const LEAST_BACKLOG_BYTES = 256 * 2 ** 10;
 const MOST_BACKLOG_BYTES = 16 * 2 ** 20;
 
-/** Calls that must not leave a gap: once one is refused, so are all after it. */
+/** Publishes that must not leave a gap, such as a stream's: once one is refused, so are all after it. */
 export interface Series {
   refusal?: QueueError;
 }
 
 /** Accepts or refuses publishes, each call as a whole. */
 export class Publisher {
-  /** Copies of the bodies of calls that wait for their turn. */
+  /** The bytes copied for publishes that are queued behind other calls. */
   queuedBytes = 0;
   private readonly intake: Intake;
   private group: Promise<void> | undefined;
   private outcome: Promise<void> | undefined;
-  /** The series with a publish in a group that is not over. */
+  /** The series that have a publish awaiting its confirm. */
   private readonly unconfirmed = new Set<Series>();
 
   constructor(
@@ -99,12 +99,12 @@ export class Publisher {
     if (!persistent && store.spillRefusal !== undefined) return store.spillRefusal;
     const { diskLimit } = this.settings;
     if (diskLimit === Number.POSITIVE_INFINITY || store.diskBytesWith(bytes) <= diskLimit) return undefined;
-    // What a drained queue still has on disk cannot be acked away, so it must not count against a publish.
+    // An empty queue's journal and spares cannot be freed by acking, so they must not block a publish.
     if (ready + held.count === 0 && store.files === 0 && bytes <= diskLimit) return undefined;
     return new QueueError("FULL", `This publish would pass the diskLimit of ${diskLimit} bytes. Ack messages first.`);
   }
 
-  /** Does all that might let a refused publish of `count` messages through. Never rejects. */
+  /** Frees space and reserves ids, so that a refused publish of `count` messages may succeed. Never rejects. */
   private async makeRoom(count: number): Promise<void> {
     const { store } = this.engine;
     await store.confirming?.catch(ignore);

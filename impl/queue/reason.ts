@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 
-// Causes may form a circle.
+// A chain of causes may be cyclic.
 const MOST_DEPTH = 4;
 
-/** What was thrown, in one line with its causes. A failed `fetch` says no more than "fetch failed" by itself. */
+/** Describes an error in one line, with its causes: Node's `fetch`, for one, says only "fetch failed" by itself. */
 export function reasonOf(error: unknown, depth = 0): string {
   const { name, message, cause, errors } = (error ?? {}) as Partial<AggregateError>;
   if (typeof name !== "string" || typeof message !== "string") {

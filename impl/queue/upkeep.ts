@@ -8,10 +8,10 @@ import { Expiry } from "./expiry.js";
 const TICK_MS = 50;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 1000;
-// A queue is idle once it has gone unused from one look to the next.
+// A queue is idle once it has gone unused between two checks, which are this far apart.
 const IDLE_LOOK_MS = 750;
 
-/** The work that no one call owns: making acks durable, finishing writes, and giving disk and memory back. */
+/** Background work: making acks durable, finishing writes, and freeing disk space and memory. */
 export class Upkeep {
   private readonly tick: Alarm;
   private readonly retry: Alarm;
@@ -29,14 +29,14 @@ export class Upkeep {
   ) {
     this.expiry = new Expiry(engine, executor, () => this.noteUse());
     this.tick = new Alarm(engine.clock, true, () => this.onTick());
-    // A shortage may never pass, and must not keep the process from ending.
+    // A shortage may never end, so retries must not keep the process alive.
     this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
     this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
-    // An open that had messages to recover has used the disk, even if no call follows.
+    // Recovery has opened files and filled buffers, which must be released even if no call follows.
     if (engine.store.ids.next > 0) this.idleLook.set(IDLE_LOOK_MS);
   }
 
-  /** For each call that moves a message. */
+  /** Call whenever a message moves. */
   noteUse(): void {
     this.tick.set(TICK_MS);
     if (this.wasUsed) return;
@@ -57,7 +57,7 @@ export class Upkeep {
     );
   }
 
-  /** Those who ask in one turn of the event loop share the work, unless they have different publishes to wait for. */
+  /** Calls in one turn of the event loop share a flush, unless they have different publishes to wait for. */
   flush(): Promise<void> {
     const { confirming } = this.engine.store;
     if (this.nextFlush !== undefined && this.nextFlush.confirming === confirming) return this.nextFlush.done;
@@ -73,11 +73,11 @@ export class Upkeep {
     const { store } = this.engine;
     const write = store.commitCheaply();
     const hasFailed = write && this.commit(write).then(ignore, () => true);
-    // If it rejects, that is thrown last.
+    // A failed publish is thrown below, after the rest of the flush.
     await publishes?.catch(ignore);
     const mustRetry = hasFailed !== undefined && (await hasFailed);
     await store.reclaim("flush");
-    // The pass may have made the room that it lacked.
+    // Reclaiming may have freed the space that the commit lacked.
     if (mustRetry) await this.commit();
     await this.engine.trimMemory(false);
     await publishes;
@@ -91,7 +91,7 @@ export class Upkeep {
     if (store.spillRefusal !== undefined) throw store.spillRefusal;
   }
 
-  /** Lets go of every file, even if it fails. No call may follow. */
+  /** Closes every file, even if it rejects. No call may follow. */
   async close(): Promise<void> {
     const { engine } = this;
     this.stop();
@@ -118,11 +118,11 @@ export class Upkeep {
   private onTick(): void {
     const { store } = this.engine;
     this.expiry.watchHead();
-    // While publishes go on, each write proves the one before it at no cost.
+    // While publishes continue, each write is a proof of the one before, so the journal is needed only once they stop.
     if (store.ids.next === this.nextIdAtTick) store.prove();
     this.nextIdAtTick = store.ids.next;
     if (store.isUnproven || store.confirming !== undefined) this.tick.set(TICK_MS);
-    // The commit is apart from the pass, which may be behind a long compaction.
+    // Commit separately, so that acks do not wait behind a long compaction.
     void this.inBackground(Promise.all([this.commit(), store.reclaim("background")]));
   }
 

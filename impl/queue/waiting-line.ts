@@ -1,11 +1,11 @@
-/** A place in the line, which can be left from anywhere in it. */
+/** A node of the list, which `leave` can remove from any position. */
 export interface Place<T> {
   readonly value: T;
   previous: Place<T> | undefined;
   next: Place<T> | undefined;
 }
 
-/** First come, first served. Not a `Set`, whose first entry takes longer to find for each that was deleted. */
+/** A FIFO linked list. Not a `Set`, whose first entry takes longer to find with each deletion. */
 export class WaitingLine<T> {
   private head: Place<T> | undefined;
   private tail: Place<T> | undefined;

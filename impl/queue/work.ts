@@ -16,11 +16,11 @@ export interface Workplace {
   readonly engine: Engine;
   readonly probation: Probation;
   readonly gate: Gate;
-  /** The last suspect's turn, which all of a queue's loops share. */
+  /** The latest `trySuspect`. All of a queue's workers chain on it, so that only one suspect runs at a time. */
   trial: Promise<void>;
 }
 
-/** One call of `work`: fetches while it has a free place, and settles each message by its handler's outcome. */
+/** One call of `work`: fetches up to its concurrency, and acks, requeues or buries each message after its handler. */
 export class Worker {
   private running = 0;
   private onSettled: (() => void) | undefined;
@@ -59,7 +59,7 @@ export class Worker {
     return this.place.gate.isClosed || this.signals.some(({ aborted }) => aborted);
   }
 
-  /** A process that closes its queue as it dies leaves no sign of a crash, but for a message that is never settled. */
+  /** Detects a crash that still closed the queue cleanly: the head has used up its attempts, yet was never buried. */
   private get hasSuspect(): boolean {
     const { engine } = this.place;
     const head = engine.head();
@@ -74,7 +74,7 @@ export class Worker {
     });
   }
 
-  /** After a crash, messages are handled one at a time, and the disk knows which. So the next crash names its cause. */
+  /** Handles one message alone, with its id in the journal, so that another crash can be blamed on that message. */
   private async trySuspect(): Promise<void> {
     const { engine, probation } = this.place;
     if (this.isOver || !probation.isOn) return;
@@ -153,13 +153,13 @@ export class Worker {
     try {
       await queue.requeue(id, { delayMs: backoff(attempts) });
     } catch (cause) {
-      // A backoff that throws or gives no delay ends the loop, and must not leave the message unacked.
+      // If `backoff` throws or gives an invalid delay, the worker stops, but must not leave the message unacked.
       await queue.requeue(id).catch(ignore);
       throw cause;
     }
   }
 
-  /** A handler may have settled its message itself, and another may hold it by now. */
+  /** Whether this delivery is still unacked. The handler may have acked or requeued the message itself. */
   private holds(id: number, attempts: number): boolean {
     const message = this.place.engine.store.liveness.find(id);
     return !this.place.gate.isClosed && message?.state === "unacked" && message.attempts === attempts;
@@ -172,7 +172,7 @@ export class Worker {
   }
 }
 
-/** A signal costs more than all the rest of a delivery, so it is made only if it is asked for. */
+/** An `AbortSignal` costs more than all the rest of a delivery, so it is made only on first use. */
 class HandlerContext {
   #controller: AbortController | undefined;
 

@@ -4,7 +4,7 @@ import type { Body } from "../types.js";
 const MOST_UNCONFIRMED_MESSAGES = 4096;
 const MOST_UNCONFIRMED_BYTES = 4 * 2 ** 20;
 
-/** In object mode, Node pays no heed to a stream's default encoding. */
+/** Remembers the default encoding, which Node ignores in object mode. */
 class BodyStream extends Writable {
   encoding: BufferEncoding = "utf8";
 
@@ -30,14 +30,14 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
     else paused = { until, resume };
   };
   const stream: BodyStream = new BodyStream({
-    // In byte mode, an empty chunk would be no message at all.
+    // In byte mode, an empty chunk would be dropped and not published.
     objectMode: true,
     write(body: Body, encoding, callback): void {
       let confirmed: Promise<number>;
       try {
         confirmed = publish(typeof body === "string" ? Buffer.from(body, encoding ?? stream.encoding) : body);
       } catch (error) {
-        // At once, so that no later chunk is published past the gap.
+        // Fail synchronously, so that no later chunk is published after the missing one.
         callback(error as Error);
         return;
       }
@@ -52,7 +52,7 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
         },
         (error) => {
           stream.destroy(error);
-          // Node answers the writes behind it only once the one in progress has ended.
+          // End the write in progress, or Node would never call back the writes queued behind it.
           paused?.resume(error);
           paused = undefined;
         },
