@@ -1,4 +1,4 @@
-// A copy of the engine and the suite, as one bundle. The checkout is only read.
+// Bundles a copy of the engine and the suite, with a plant's edits applied. The checkout is only read.
 import { readFile, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -6,7 +6,7 @@ import { build } from "esbuild";
 import { PACKAGE_ROOT } from "../../search/campaign/paste.js";
 import type { Edit } from "./plant.js";
 
-/** The engine has changed, and an edit no longer says where it goes. */
+/** The engine has changed, so that a plant's edit no longer applies. */
 export class Stale extends Error {}
 
 /** Lets the bundles in `directory` find the installed packages. */
@@ -26,7 +26,10 @@ export async function applyEdits(edits: readonly Edit[]): Promise<Map<string, st
   return sources;
 }
 
-/** It bundles these two itself, from beside its own URL, so it is given a URL among planted copies of them. */
+/**
+ * `REPEATER` bundles the `REPEATED` files at run time, relative to its own URL, so that URL is pointed at edited
+ * copies.
+ */
 const REPEATER = "properties/drivers/repetition/repeat.ts";
 const REPEATED = ["properties/drivers/repetition/repeat.worker", "impl/index"];
 
@@ -44,7 +47,7 @@ export async function writeCopy(outfile: string, edits: readonly Edit[]): Promis
   for (const entry of REPEATED) await bundle(entry, join(root, `${entry}.js`), sources, unused);
 }
 
-/** Takes each of the `sources` that it loads out of `unused`. */
+/** Bundles `entry`, with `sources` in place of the files on disk. Deletes each path that it loads from `unused`. */
 async function bundle(
   entry: string,
   outfile: string,

@@ -1,4 +1,4 @@
-// The program in each copy: it runs one strategy until a promise breaks, and prints its `Hunt`s as JSON.
+// The entry point of each copy. A hunt runs one strategy until a promise breaks; the results are printed as JSON.
 
 import type { Finding } from "../../drivers/engine/result.js";
 import { shrinkFinding } from "../../search/profiles.js";
@@ -9,9 +9,11 @@ export interface Order {
   readonly firstSeed: number;
   /** In CPU time, for each hunt. Without it, a hunt lasts as long as the strategy has seeds. */
   readonly budgetSeconds?: number | undefined;
-  /** Given for a comparison: it warms up, and if the first hunt catches the bug, makes this many on different seeds. */
+  /**
+   * Set when comparing strategies: warm up, and if the first hunt catches the bug, run this many on different seeds.
+   */
   readonly hunts?: number | undefined;
-  /** Of the first hunt's trace. */
+  /** Whether to shrink the first hunt's failing trace. */
   readonly shrinks: boolean;
 }
 
@@ -26,9 +28,9 @@ export interface Hunt {
 
 export type Hunts = readonly [first: Hunt, ...later: Hunt[]];
 
-/** Compiling the engine and the runner is start-up. For a comparison it is paid for beforehand, on other seeds. */
+/** Before a comparison, other seeds are run untimed, so that JIT compilation is not counted. */
 const WARM_UP = { firstSeed: 2 ** 30, seconds: 2 };
-/** More than any hunt uses, so that no two share a trace. */
+/** More seeds than any hunt uses, so that no two hunts share a trace. */
 const SEEDS_APART = 10_000;
 
 /** What this process has used, in all of its threads. Unlike the clock, it hardly depends on what else is running. */

@@ -11,7 +11,7 @@ export interface Attempt {
   run(): Promise<SeedResult>;
 }
 
-/** Under 1, so that a profile with a few long runs does not wait for half of the others to end. */
+/** Under 1, so that a profile with only a few seeds starts early, and not after half of the other runs. */
 const HEAD_START = 0.25;
 /** One seed of these takes as long as a hundred of the others, so they come last. */
 const COSTLY = ["sizes", "repetition"];
@@ -48,13 +48,13 @@ const STOCK_STEPS: readonly fc.Arbitrary<Step>[] = [
 const stockCommands = fc.commands<Step[], undefined>(
   STOCK_STEPS.map((steps) => steps.map((step) => ({ check: () => true, run: (taken) => void taken.push(step) }))),
 );
-/** As many as one `fc.assert` makes. */
+/** The number of runs in one `fc.assert`. */
 const STOCK_RUNS = 100;
 
-/** What a user would write: `fc.commands` as it comes, the engine's default options, and a real directory. */
+/** What a user would write: `fc.commands` with its defaults, the engine's default options, and a real directory. */
 function* baseline(firstSeed: number): Iterable<Attempt> {
   for (let seed = firstSeed; ; seed++) {
-    // One at a time, so that a run is not charged for drawing the later ones.
+    // Generate one at a time, so that a run's time does not include generating the later ones.
     for (let path = 0; path < STOCK_RUNS; path++) {
       const [commands = []] = fc.sample(stockCommands, { seed, path: String(path), numRuns: 1 });
       const steps: Step[] = [];

@@ -13,9 +13,9 @@ export interface Lab {
   /** Holds the copies, and whatever they write. */
   readonly directory: string;
   readonly firstSeed: number;
-  /** Given if the baseline is to hunt too. */
+  /** The baseline strategy's CPU budget. Without it, the baseline does not run. */
   readonly baselineSeconds?: number | undefined;
-  /** By each side, for a bug that the baseline catches. */
+  /** How many hunts each strategy makes, for a bug that the baseline catches. */
   readonly hunts: number;
   readonly shrinks: boolean;
   readonly signal: AbortSignal;

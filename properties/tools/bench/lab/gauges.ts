@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Disk, realDisk } from "../../../../impl/index.js";
 import { heldBytes } from "../../../drivers/heap/gauge.js";
 
-/** Gives a gauge of heap and buffers after a collection, less what the process holds now. */
+/** Gives a function that measures heap and buffer bytes after a garbage collection, relative to now. */
 export function memoryGauge(): () => number {
   const baseline = heldBytes();
   return () => heldBytes() - baseline;
@@ -45,7 +45,7 @@ export interface Timing {
   readonly delayMaxMs: number;
 }
 
-/** No collection is forced first: it throws optimised code away, and the clock would then time the compiler. */
+/** Forces no garbage collection first: that discards optimised code, and the timing would include recompiling. */
 export async function timed(work: () => Promise<unknown>): Promise<Timing> {
   // `monitorEventLoopDelay` would report nothing of work that never lets a timer fire.
   const delays: number[] = [];

@@ -20,7 +20,7 @@ export interface LabOptions {
   readonly profile?: string;
 }
 
-/** Runs measurements in child processes, on JavaScript compiled as the package's own is, with no loader in the way. */
+/** Runs measurements in child processes, on JavaScript compiled like the published package, with no loader. */
 export class Lab {
   readonly data: string;
   private readonly code: string;
@@ -68,7 +68,7 @@ export class Lab {
     return child.run(module, job, argument).finally(() => child[end]());
   }
 
-  /** Lends an empty directory. Its removal is synced, so that the next measurement does not pay for it. */
+  /** Runs `use` in a new directory. The removal is synced, so that the next measurement does not pay for it. */
   async inDirectory<Result>(use: (directory: string) => Promise<Result>): Promise<Result> {
     const directory = mkdtempSync(join(this.data, "queue-"));
     const result = await use(directory);

@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 
 export const MIB: number = 2 ** 20;
 
-// A prime, so that a lost or repeated window never brings the sequence back into step.
+// A prime, so that a lost or repeated window of messages cannot line up with the expected bodies.
 const PERIOD = 4099;
 const POOL_BYTES = 8 * MIB;
-// A longer digest starts with the shorter one, so every load can share the longest.
+// A longer SHAKE digest starts with the shorter one, so growing the pool does not change any load's bodies.
 let pool = Buffer.alloc(0);
 
-/** The window for filling and checking, which no clock times. */
+/** The window (messages per call) for filling a queue and checking its contents. */
 export function bulkWindow(size: number): number {
   return Math.min(1024, Math.ceil(MIB / size));
 }
@@ -53,7 +53,7 @@ export class Load {
   }
 }
 
-/** Checks that deliveries are the load's messages, in order. `ends` is cheap enough to run under the clock. */
+/** Checks that deliveries are the load's messages, in order. `ends` is cheap enough to use while timing. */
 export class Tally {
   constructor(
     private readonly load: Load,

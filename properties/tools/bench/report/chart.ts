@@ -16,7 +16,7 @@ const SERIES = [
   { key: "single", name: "one-message calls", colour: "#f0a23c" },
 ] as const;
 
-/** Bars on a doubling scale that start from 1x, so a workload that varq loses points the other way. */
+/** Bars on a log2 scale that start from 1x, so a workload that varq loses points left. */
 export function drawChart(rows: readonly Bars[]): string {
   const powers = rows.flatMap((row) => SERIES.map(({ key }) => Math.log2(row[key] ?? 1)));
   const [least, most] = [Math.floor(Math.min(-1, ...powers)), Math.ceil(Math.max(1, ...powers))];

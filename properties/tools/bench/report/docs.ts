@@ -16,13 +16,13 @@ export function describeMachine(directory: string): string {
   return `${processor}, ${bytes(totalmem())} of RAM, ${type()}, ${fileSystem}, Node ${process.versions.node}`;
 }
 
-/** Replaces what stands between the section's two marks on the page. */
+/** Replaces the text between the section's two marker comments in the page. */
 export function writeDocs(section: Section, command: string, machine: string): void {
   const page = readFileSync(PAGE, "utf8");
   const [opening, closing] = [`<!-- bench:${section.name} -->`, `<!-- /bench:${section.name} -->`];
   const [start, end] = [page.indexOf(opening), page.indexOf(closing)];
   if (start < 0 || end < start) throw new UsageError(`${PAGE} lacks the marks ${opening} and ${closing}.`);
-  // The page gives what was measured. Goals are for whoever runs the benchmark.
+  // The page shows only measurements, without goals or verdicts.
   const table = section.table ?? [
     ["check", "measured"],
     ...section.verdicts.map(({ what, measured }) => [what, measured]),

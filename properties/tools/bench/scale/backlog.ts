@@ -7,14 +7,14 @@ import { drainBatch } from "../subjects/varq.js";
 export const MEMORY_LIMIT: number = 8 * MIB;
 /** The drain keeps this many small bodies, spread over the backlog, to see what they pin. */
 export const RETAINED = { bodies: 1000, largestBytes: 256 } as const;
-/** Memory is read this many times in each pass, off the clock. */
+/** Memory is measured this many times in each pass, outside the timed part. */
 const READINGS = 12;
 const CLEAN_REOPENS = 3;
 
 export interface Backlog {
   readonly count: number;
   readonly size: number;
-  /** Of the publishes. Default: as for any bulk load. */
+  /** Messages per publish. Default: `bulkWindow(size)`. */
   readonly window?: number;
   readonly transient?: boolean;
 }
@@ -57,7 +57,7 @@ export function live(lab: Lab, backlog: Backlog): Promise<Life> {
   });
 }
 
-/** Leaves the queue open, for the kill. */
+/** Leaves the queue open, because the caller kills this process. */
 export async function fillPart(part: Placed & { from: number; to: number }): Promise<Pass & { openPeakBytes: number }> {
   const { fill, openPeakBytes } = await openGauged(part);
   return { ...(await fill(part.from, part.to)), openPeakBytes };
@@ -73,7 +73,7 @@ export async function fillAndDrain(backlog: Placed): Promise<{ fill: Pass; drain
 }
 
 export async function timeReopen({ directory, count }: Placed): Promise<{ seconds: number }> {
-  // Loading the lock's addon takes the same time at any backlog, and would flatter the ratio.
+  // Load the lock addon before timing: its fixed cost would hide how reopening grows with the backlog.
   await (await openQueue(`${directory}.warm-up`)).close();
   const start = performance.now();
   const queue = await openQueue(directory, { memoryLimit: MEMORY_LIMIT });
@@ -97,7 +97,7 @@ async function openGauged({ directory, count, size, window, transient }: Placed)
   let reads = 0;
   let openPeakBytes = 0;
   const disk = watchReads(() => {
-    // After each of the first reads, then ever more rarely, in case recovery makes thousands.
+    // Measure after each of the first reads, then ever more rarely, in case recovery makes thousands.
     if (opening && (++reads <= 32 || Number.isInteger(Math.sqrt(reads))))
       openPeakBytes = Math.max(openPeakBytes, held());
   });

@@ -15,12 +15,12 @@ interface Delayed {
   readonly count: number;
 }
 
-/** Outlasts the filling and a reopen. Messages fall due out of their order, over a second. */
+/** Longer than the filling and a reopen take. Messages fall due out of id order, over one second. */
 function delayOf(id: number, count: number): number {
   return 3000 + Math.ceil(count / 25) + ((id * 7919) % 1000);
 }
 
-/** Leaves the queue open, for the kill. */
+/** Leaves the queue open, because the caller kills this process. */
 export async function fillDelayed({ directory, count }: Delayed): Promise<{ seconds: number; heldBytes: number }> {
   const load = new Load(SIZE, WINDOW);
   const held = memoryGauge();

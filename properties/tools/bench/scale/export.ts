@@ -11,7 +11,7 @@ import { bytes, figure, progress, times } from "../report/text.js";
 import { publishBatches } from "../subjects/varq.js";
 
 const SIZE = 64;
-/** Memory that followed the backlog would make it nearly 10. */
+/** If memory grew in proportion to the backlog, the ratio would be nearly 10. */
 const MOST_GROWTH = 1.5;
 const COMMAND = fileURLToPath(new URL("../../cli/main.js", import.meta.url));
 // Not `resourceUsage().maxRSS`, which starts from the parent's.

@@ -4,7 +4,7 @@ import { bytes, figure, progress, times } from "../report/text.js";
 import { type Backlog, type Life, live, MEMORY_LIMIT, RETAINED } from "./backlog.js";
 
 const MOST_SLOWDOWN = 3;
-/** Timing noise has room, but a cost that grows with the backlog does not. */
+/** Allows for timing noise, but not for a cost that grows with the backlog. */
 const LEAST_RATE_KEPT = 0.8;
 
 /** Memory, reopening and throughput, at `base` messages and at ten times as many. */
@@ -81,7 +81,8 @@ function judgeTenfold(small: Life, large: Life): Verdict[] {
   return [
     ...reopens,
     judgeRate(`fill rate ${at}`, rateOf(large, "fill") / rateOf(small, "fill")),
-    // The compiler's warm-up weighs on the small backlog alone, but on both halves of the large one alike.
+    // JIT warm-up slows the small backlog more than the large, so also compare the large one's halves, which each pay
+    // it.
     judgeRate(`fill rate in the second half of ${nameOf(large)}`, Number(large.secondHalfPace)),
     judgeRate(`drain rate ${at}`, rateOf(large, "drain") / rateOf(small, "drain")),
   ];

@@ -19,7 +19,7 @@ const TRANSIENT_EVERY = 8;
 const READINGS = 120;
 
 const GAUGES = {
-  // What may be added between the first third and the last: a sawtooth's peak is not always caught.
+  // `slack` is the growth allowed from the first third to the last, since sampling can miss a sawtooth's peak.
   heldBytes: { what: "held memory", show: bytes, slack: 2 * MIB },
   openFiles: { what: "open files", show: String, slack: 4 },
   diskBytes: { what: "disk", show: bytes, slack: 32 * MIB },

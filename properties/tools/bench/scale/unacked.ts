@@ -7,7 +7,7 @@ import type { Section } from "../report/section.js";
 import { figure, progress, times } from "../report/text.js";
 import { drainBatches, publishBatches } from "../subjects/varq.js";
 
-/** Quadratic time would make it 10. Logarithmic time and cache misses stay well below. */
+/** Quadratic time would give a ratio of 10. Logarithmic time and cache misses stay well below. */
 const MOST_SLOWDOWN = 4;
 
 const ORDERS = {
@@ -44,7 +44,7 @@ export async function measureSettling({ directory, count, call, order }: Settlin
     for (const [nth, id] of ids.entries()) {
       if (call === "ack") queue.ack(id);
       else await queue.requeue(id);
-      // Flushing on the way makes the queue record the holes, and not only the tidy end.
+      // Flush along the way, so that the queue must record the gaps between acks and not only the final state.
       if (nth % 10_000 === 0) await queue.flush();
     }
     await drainBatches(queue, load.window, again.take);
@@ -65,7 +65,7 @@ export async function unacked(lab: Lab, count: number): Promise<Section> {
       progress(`${call}, ${order}`);
       const measure = (count: number): Promise<number> =>
         lab.inDirectory((directory) => child.run(import.meta.url, measureSettling, { directory, count, call, order }));
-      // The first run only warms the compiler, which would otherwise flatter the ratio.
+      // The first run only warms up the JIT, whose cost would otherwise lower the ratio.
       await measure(fewer);
       data.push({ call, order, fewerSeconds: await measure(fewer), seconds: await measure(count) });
     }

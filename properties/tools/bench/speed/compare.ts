@@ -26,7 +26,7 @@ export interface Row extends Workload {
   readonly medians: Partial<Record<SubjectName, Figures>>;
 }
 
-/** RabbitMQ would spend most of the run filling a whole backlog. */
+/** RabbitMQ gets this share of the backlog, since filling all of it would take most of the run. */
 const BROKER_SHARE = 1 / 32;
 const WARM_UP_SHARE = 1 / 2;
 
@@ -39,7 +39,7 @@ function backlogOf({ kind, size, window }: Workload, mostWindows = 4000): number
   return Math.min(400_000, (128 * MIB) / size, mostWindows * window);
 }
 
-/** Each subject keeps one process. They take turns within each row, and the first turn moves on each round. */
+/** Each subject keeps one process. They take turns within each row, and a different one goes first in each round. */
 export async function compare(lab: Lab, plan: Plan): Promise<Row[]> {
   const subjects = plan.subjects.filter((subject) => plan.workloads.some((workload) => enters(subject, workload)));
   for (const subject of subjects) SUBJECTS[subject].packages?.forEach(installPeer);

@@ -7,7 +7,7 @@ import { nameOf, type Row } from "./compare.js";
 
 const MOST_DELAY_MS = 2;
 const PEERS = SUBJECT_NAMES.filter((name) => ["embedded store", "job queue"].includes(SUBJECTS[name].role));
-// A stream has no window of its own, so it is not like for like.
+// `varq-stream` is left out: it chooses its own window, so it is not comparable.
 const JUDGED = ["varq", "varq-single"] as const;
 
 /** The subject's rate as a multiple of the fastest peer's, if the row has both. */
@@ -35,7 +35,7 @@ export function judge(rows: readonly Row[], slowDiskRows: readonly Row[]): Verdi
   ];
 }
 
-/** `margin` is 1 at the goal, and greater on its good side. */
+/** `margin` is 1 at the goal, and above 1 when the goal is beaten. */
 type Scored = Verdict & { readonly margin: number };
 
 function atLeast(goal: number, what: string, ratio: number | undefined): Scored[] {
@@ -52,7 +52,7 @@ function delays({ medians }: Row, load: string): Scored[] {
   });
 }
 
-/** All that fall short; failing that, the one that comes closest. */
+/** Every verdict that falls short or, if none does, the one with the least margin. */
 function worst(verdicts: readonly Scored[]): Verdict[] {
   const sorted = verdicts.toSorted((a, b) => a.margin - b.margin);
   const short = sorted.filter(({ holds }) => !holds);

@@ -26,7 +26,7 @@ export interface Figures extends Omit<Timing, "seconds"> {
 const MEASURES = { publish, steady, drain, cold: drain, clients, work: clients, "work-headers": clients };
 const HEADERS = { tenant: "acme", traceparent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01" };
 
-/** Gives nothing for a cold drain that the page cache served after all. */
+/** Gives `undefined` for a cold drain that turned out to be served from the page cache. */
 export function measure(sample: Sample): Promise<Figures | undefined> {
   return MEASURES[sample.kind](sample);
 }
@@ -43,7 +43,7 @@ async function steady(sample: Sample): Promise<Figures> {
   const tally = new Tally(load, "ends");
   const result = await opened(sample, async (store) => {
     await fill(sample, store);
-    // Off the clock at first, so that a subject that reuses its space has some to reuse.
+    // An untimed run first, so that a subject that reuses freed space has some.
     await store.steady?.(load.lasting(sample.seconds / 2), tally.take);
     const before = load.next;
     const timing = await timed(async () => store.steady?.(load.lasting(sample.seconds), tally.take));
@@ -89,7 +89,7 @@ async function clients(sample: Sample): Promise<Figures> {
     const deadline = performance.now() + sample.seconds * 1000;
     let onEmpty: (() => void) | undefined;
     queue.consume(sample.window, (body, given) => {
-      // Counted and not thrown, because a queue would take a throw for a job to retry.
+      // Errors are counted, since a queue would treat a throw as a failed job and retry it.
       const whole = body.length >= sample.size && given?.traceparent === headers?.traceparent;
       if (!owed.delete(Number.parseInt(body, 10)) || !whole) wrong++;
       if (owed.size === 0) onEmpty?.();

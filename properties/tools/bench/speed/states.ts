@@ -9,7 +9,7 @@ import { drainSingles, publishBatches } from "../subjects/varq.js";
 const STATES = ["alpha", "beta", "gamma", "delta"] as const;
 const ROOMY = 1024 * MIB;
 const BACKLOG = { messages: 200_000, bytes: 64 * MIB };
-/** Without read-ahead each fetch goes to the thread pool, so that backlog is smaller. */
+/** The share of the backlog used without read-ahead, which is slow: each fetch goes to the thread pool. */
 const UNAIDED_SHARE = 1 / 8;
 
 interface Backlog {

@@ -1,4 +1,4 @@
-// Not a queue: the least work that one must do, done in the fastest way known here. What it writes is never read back.
+// Not a queue, but an upper bound: the least work that a queue must do, done in the fastest way known here.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import { MIB } from "../lab/load.js";
 import type { Site, Store } from "./store.js";
 
-// The types of Node leave it to the DOM's.
+// `@types/node` does not declare it; only the DOM types do.
 declare const WebAssembly: { Memory: new (pages: { initial: number }) => { buffer: ArrayBuffer } };
 
 const { O_RDWR, O_CREAT, O_DSYNC, O_DIRECT } = fs.constants;
@@ -18,7 +18,7 @@ const stage = Buffer.from(new WebAssembly.Memory({ initial: RING_BYTES / 65_536 
 const write = promisify(fs.write);
 
 export async function openCeiling({ directory, size, kind }: Site): Promise<Store> {
-  // Overwriting spares each sync a change of the file's length, and a direct write spares a copy.
+  // Overwriting means that no sync has to record a new length, and a direct write saves a copy.
   const ring = fs.openSync(join(directory, "ring"), O_RDWR | O_CREAT | O_DSYNC | O_DIRECT);
   fs.writeSync(ring, stage, 0, RING_BYTES, 0);
   const log = fs.openSync(join(directory, "log"), "a+");
@@ -62,7 +62,7 @@ export async function openCeiling({ directory, size, kind }: Site): Promise<Stor
       for (const bodies of windows) fs.writevSync(log, bodies);
       fs.fdatasyncSync(log);
     },
-    // A standing backlog can be in RAM, and its acks can share the publishes' write.
+    // Only the publishes cost I/O: a steady backlog can stay in RAM, and its acks can share their write.
     steady: commitEach,
     async drain(window, take) {
       const buffer = Buffer.allocUnsafe(Math.ceil(PIECE_BYTES / size) * size);

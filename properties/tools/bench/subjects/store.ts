@@ -28,9 +28,9 @@ export function fromJobData(data: JobData): Parameters<Done> {
 export interface JobQueue {
   /** Resolves once the message is durable. */
   publish(body: string, headers?: Headers): Promise<unknown>;
-  /** Starts consumers, which run until `close`. Each tells `done` of a message once its ack is durable. */
+  /** Starts consumers, which run until `close`. Each calls `done` for a message once its ack is durable. */
   consume(consumers: number, done: Done): void;
-  /** For consumers that tell `done` sooner than that: stops them, and resolves once their acks are durable. */
+  /** For consumers that call `done` sooner than that: stops them, and resolves once their acks are durable. */
   settle?(): Promise<void>;
   close(): Promise<void>;
 }
@@ -41,7 +41,7 @@ export const JOB_KINDS = ["clients", "work", "work-headers"] as const;
 export interface Workload {
   /** `cold` is a drain whose files were dropped from the page cache. */
   readonly kind: "publish" | "steady" | "drain" | "cold" | (typeof JOB_KINDS)[number];
-  /** Of each body. */
+  /** Bytes in each body. */
   readonly size: number;
   /** The most messages that can share a sync. For a job queue, the number of producers, and of consumers. */
   readonly window: number;
