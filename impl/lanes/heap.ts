@@ -12,6 +12,11 @@ export class Heap<T> {
     return this.items.length > 0 ? this.items[0] : undefined;
   }
 
+  /** In no order. */
+  [Symbol.iterator](): Iterator<T> {
+    return this.items.values();
+  }
+
   add(item: T): void {
     const { items, keyOf } = this;
     const key = keyOf(item);

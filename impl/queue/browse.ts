@@ -9,7 +9,10 @@ import { stampedAt } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
 const STATES: Record<BrowseSource, TakenState> = { ready: "returned", delayed: "delayed", dead: "buried" };
-const MESSAGES_PER_TURN = 256;
+// Each run or held message that is looked at is a step, and so is each message that is shown.
+const STEPS_PER_TURN = 256;
+// So few are searched directly, which saves a walk over the held messages in other states.
+const FEW_MESSAGES = 64;
 const BYTES_PER_TURN = 2 ** 20;
 const READ_BUDGET_BYTES = 2 * 2 ** 20;
 
@@ -51,11 +54,11 @@ class Browser {
     this.reader.drop();
     const messages: StoredMessage[] = [];
     let held = this.nextHeld();
-    for (let looks = 0, bytes = 0; looks < MESSAGES_PER_TURN && bytes < BYTES_PER_TURN; looks++) {
+    for (let steps = 0, bytes = 0; steps < STEPS_PER_TURN && bytes < BYTES_PER_TURN; steps++) {
       const run = this.from === "ready" ? await this.nextRun() : undefined;
       const runId = run === undefined ? this.endId : Math.max(run.id, this.nextId);
       const id = Math.min(runId, held?.id ?? this.endId);
-      if (id >= this.endId) return looks === 0 ? undefined : messages;
+      if (id >= this.endId) return steps === 0 ? undefined : messages;
       this.nextId = id + 1;
       const shown = id === held?.id ? [await this.showHeld(held)] : await this.showRun(run as Run, id);
       if (id === held?.id) held = this.nextHeld();
@@ -63,7 +66,7 @@ class Browser {
         if (message === undefined) continue;
         messages.push(message);
         bytes += message.body.length;
-        looks++;
+        steps++;
       }
     }
     return messages;
@@ -71,11 +74,15 @@ class Browser {
 
   private nextHeld(): Held | undefined {
     const { held, store } = this.engine;
-    const count = { ready: held.returned.size, delayed: held.delayed.size, dead: held.buried.size }[this.from];
+    const { from, nextId } = this;
+    const members = { ready: held.returned, delayed: held.delayed, dead: held.buried }[from];
     let found: Held | undefined;
-    if (count === 0) return undefined;
-    store.liveness.each(this.nextId, (message) => {
-      if (message.state === STATES[this.from]) found = message;
+    if (members.size <= FEW_MESSAGES) {
+      for (const message of members) if (message.id >= nextId && message.id < (found?.id ?? Infinity)) found = message;
+      return found;
+    }
+    store.liveness.each(from === "ready" ? Math.max(nextId, (held.returned.head() as Held).id) : nextId, (message) => {
+      if (message.state === STATES[from]) found = message;
       return found === undefined;
     });
     return found;

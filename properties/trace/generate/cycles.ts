@@ -44,7 +44,7 @@ const RETRY_TRIPS: readonly Step[][] = [
   [{ ...publish, ttlMs: 1, headers: [["a", "b"]] }, { ...transient, ttlMs: 1 }, { op: "browse" }, tick, fetch],
 ];
 const RETRY_CROWDS: typeof CROWDS = [
-  [[{ ...publish, delayMs: 2 ** 40 }], [delayed, tick, fetch, ack, publish, fetch, ack, flush, { op: "browse" }]],
+  [[{ ...publish, delayMs: 2 ** 40 }], [delayed, tick, { op: "browse" }, fetch, ack, publish, fetch, ack, flush]],
   [
     [publish, fetch, bury],
     [publish, fetch, bury, { ...revive, nth: ANYWHERE }, fetch, ack, flush],
