@@ -49,6 +49,8 @@ export class Directory {
   journal: Sighting | undefined;
   /** How much of the journal is in use. */
   journalBytes = 0;
+  /** Called whenever a file is opened. */
+  onOpen: () => void = ignore;
   private readonly ownership: Ownership | undefined;
   private readonly pathPrefix: string;
   private lastNumber: number;
@@ -121,6 +123,7 @@ export class Directory {
 
   async open(name: FileName | string, options: OpenOptions): Promise<DiskFile> {
     this.requireOwned();
+    this.onOpen();
     const opening = this.disk.open(this.pathOf(name), this.ownership === undefined ? { mode: "read" } : options);
     // Checked again, because if the directory was replaced meanwhile, the file belongs to another queue.
     return opening

@@ -21,6 +21,7 @@ export class Upkeep {
   private wasUsed = false;
   private nextIdAtTick = -1;
   private isFailing = false;
+  private isResting = false;
   private nextFlush: { readonly confirming: Promise<void> | undefined; readonly done: Promise<void> } | undefined;
 
   constructor(
@@ -34,6 +35,8 @@ export class Upkeep {
     this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
     // Recovery has opened files and filled buffers, which must be released even if no call follows.
     if (engine.store.ids.next > 0) this.idleLook.set(IDLE_LOOK_MS);
+    // A browse, an aborted fetch or a retried write opens files too, though it moves no message.
+    engine.store.onOpen(() => this.isResting || this.idleLook.set(IDLE_LOOK_MS));
   }
 
   /** Call whenever a message moves. */
@@ -127,11 +130,20 @@ export class Upkeep {
   }
 
   private onIdleLook(): void {
-    const { engine } = this;
-    if (this.wasUsed || engine.store.confirming !== undefined) {
+    if (this.wasUsed || this.engine.store.confirming !== undefined) {
       this.wasUsed = false;
       this.idleLook.set(IDLE_LOOK_MS);
-    } else void this.inBackground(engine.store.rest().finally(() => engine.trimMemory(true)));
+    } else void this.inBackground(this.rest());
+  }
+
+  private async rest(): Promise<void> {
+    this.isResting = true;
+    try {
+      await this.engine.store.rest();
+    } finally {
+      this.isResting = false;
+      await this.engine.trimMemory(true);
+    }
   }
 
   private retryLater(): void {

@@ -181,6 +181,11 @@ export class Store<Message extends Taken> {
     return this.#tidier.rest();
   }
 
+  /** `listener` is called whenever a file is opened, which then stays open until `rest`. */
+  onOpen(listener: () => void): void {
+    this.#own.directory.onOpen = listener;
+  }
+
   /** Records a clean stop. Nothing may be appended or taken afterwards. */
   async close(): Promise<void> {
     const { log, journal, directory, reclaimer } = this.#own;

@@ -74,7 +74,11 @@ export function retryMoves({ call, publish, batchOf, fetch, selection, consume, 
       ),
     passTime: () => run(anyPass),
     clockBack: () => run(stepOf("clock", { jumpMs: durations.map((ms) => -ms), ...call })),
-    idle: () => run({ op: "wait", ms: 2500 }),
+    /** The queue falls idle, and may have to again after a call that moves no message. */
+    idle: () => {
+      const rest: Step = { op: "wait", ms: 3000 };
+      return fc.oneof(run(rest), run(sometimes(70, pageAll), rest, weighted<Step>([3, browse], [1, flush]), rest));
+    },
     misuseRetries: () =>
       run(sometimes(50, fetch), stepOf("misuse", { nth: between(0, 99), retries: fc.constant(true) })),
     /** A fetch just before, at or just after a due time, by a consumer who may be waiting already. */
