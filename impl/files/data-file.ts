@@ -54,10 +54,15 @@ export class DataFile implements Member {
     this.resize(sizeBytes);
   }
 
-  /** Records that the file on disk is at least this long. */
-  laidTo(bytes: number): void {
-    this.laidBytes = Math.max(this.laidBytes, bytes);
-    if (bytes > this.sizeBytes) this.resize(bytes);
+  /** Records that a spare of this length was renamed over the file. */
+  replacedBy(bytes: number): void {
+    this.sighting = undefined;
+    this.laidTo(bytes);
+  }
+
+  /** Throws if a log is no longer at its path with all that was written to it. */
+  requireWhole(): void {
+    this.directory.requireOwned(this.watched, this.writtenBytes);
   }
 
   stage(chunk: Chunk, start: number, end: number): void {
@@ -69,17 +74,19 @@ export class DataFile implements Member {
 
   /** Writes the staged bytes, then as much zero padding as fits. After a failure, all of them are still pending. */
   async writePending(paddingBytes = 0): Promise<void> {
-    const { bytes, writtenBytes } = this;
+    const { directory, bytes, writtenBytes } = this;
     const { buffers } = this.staged;
     if (paddingBytes > 0) buffers.push(...zeros(paddingBytes));
     // Avoids `use`, because V8 recompiles a closure this large after each full garbage collection.
     try {
       const handle = this.acquire() ?? (await (this.handle as Promise<DiskFile>));
-      const isLog = this.name.kind === "log";
-      const watched = isLog && !this.discarded ? this.sighting : undefined;
-      this.directory.requireWritable(watched, writtenBytes, bytes + paddingBytes >= this.laidBytes);
+      const reachesEnd = bytes + paddingBytes >= this.laidBytes;
+      directory.requireWritable(this.watched, writtenBytes, reachesEnd);
       this.laidTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
-      if (isLog && !this.discarded) this.directory.requireIntact(this.sighting, this.laidBytes);
+      // If the log was emptied since that check, the write has restored its length, but not its first header.
+      const isHollow = reachesEnd && this.watched !== undefined && (await handle.beginsWithZeros?.());
+      if (isHollow) throw directory.failures.wasCut(directory.pathOf(this.name));
+      if (this.watched !== undefined) directory.requireIntact(this.watched, this.laidBytes);
       this.retire(bytes);
     } finally {
       this.letGo();
@@ -116,7 +123,8 @@ export class DataFile implements Member {
   cutPadding(): Promise<void> {
     const { writtenBytes } = this;
     return this.use(async (handle) => {
-      this.directory.requireOwned();
+      // Otherwise the cut could fill an emptied file with zeros.
+      this.requireWhole();
       this.laidBytes = 0;
       assume(this.writtenBytes <= writtenBytes, "a file is not cut below what was written to it");
       await handle.truncate(writtenBytes);
@@ -167,6 +175,11 @@ export class DataFile implements Member {
     this.resize(0);
   }
 
+  /** Only logs are checked to be in place, since only their writes confirm anything. */
+  private get watched(): Sighting | undefined {
+    return this.name.kind === "log" && !this.discarded ? this.sighting : undefined;
+  }
+
   /** Keeps the handle open until `letGo`. Gives `undefined` while it is still opening. */
   private acquire(): DiskFile | undefined {
     this.users++;
@@ -195,8 +208,16 @@ export class DataFile implements Member {
     });
     if (this.handle !== undefined) this.opened = handle;
     this.created = true;
-    this.sighting = directory.sight(name, handle);
+    const sighting = directory.sight(name, handle);
+    // The file must still be the one that was first opened.
+    this.sighting = sighting && { ...sighting, identity: this.sighting?.identity ?? sighting.identity };
     return handle;
+  }
+
+  /** Records that the file on disk is at least this long. */
+  private laidTo(bytes: number): void {
+    this.laidBytes = Math.max(this.laidBytes, bytes);
+    if (bytes > this.sizeBytes) this.resize(bytes);
   }
 
   private resize(sizeBytes: number): void {

@@ -87,9 +87,10 @@ export class Directory {
     return this.ownership?.sight(this.pathOf(name), file);
   }
 
-  /** Throws if the path no longer leads to the directory that was locked. */
-  requireOwned(): void {
+  /** Throws if the path no longer leads to the directory that was locked, or to `leastBytes` of `file`. */
+  requireOwned(file?: Sighting, leastBytes = 0): void {
     this.ownership?.requireDirectory();
+    if (file !== undefined) this.ownership?.requireInPlace(file, leastBytes);
     this.ownedAtMs = this.disk.now();
   }
 
@@ -101,16 +102,15 @@ export class Directory {
     const sinceMs = this.disk.now() - this.ownedAtMs;
     // If no time has passed, the clock may be too coarse to trust.
     const wasJustOwned = sinceMs > 0 && sinceMs < JUST_NOW_MS;
-    if (!wasJustOwned) this.requireOwned();
-    if (file !== undefined && (reachesEnd || !wasJustOwned)) this.ownership?.requireInPlace(file, position);
+    if (!wasJustOwned) this.requireOwned(file, position);
+    else if (file !== undefined && reachesEnd) this.ownership?.requireInPlace(file, position);
   }
 
   /** Call after a durable write. Throws if the next open would not find that write, or would miss another file. */
   requireIntact(written?: Sighting, leastBytes = 0): void {
     const { ownership, journal } = this;
     if (ownership === undefined) return;
-    this.requireOwned();
-    if (written !== undefined) ownership.requireInPlace(written, leastBytes);
+    this.requireOwned(written, leastBytes);
     if (journal !== undefined && journal !== written) ownership.requireInPlace(journal, this.journalBytes);
     if (this.ownedAtMs - this.patrolledAtMs < PATROL_MS) return;
     this.patrolledAtMs = this.ownedAtMs;

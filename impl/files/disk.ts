@@ -74,6 +74,8 @@ export interface DiskFile {
   size(): Promise<number>;
   /** A cheaper length check than `Disk.identify`. True only if the file is at least that long; false means unknown. */
   surelyHolds?(leastBytes: number): boolean;
+  /** Without it, a queue cannot notice that a log was emptied just before a write made it longer. */
+  beginsWithZeros?(): boolean | Promise<boolean>;
   close(): Promise<void>;
 }
 

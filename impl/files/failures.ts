@@ -14,9 +14,14 @@ export class Failures {
     return this.stopConfirming(`The disk failed (${cause})`, cause);
   }
 
-  stopConfirming(why: string, cause?: unknown): QueueError {
+  wasCut(path: string): QueueError {
+    const advice = "Close the queue and run `varq repair`.";
+    return this.stopConfirming(`${path} was cut short while the queue was open`, undefined, advice);
+  }
+
+  stopConfirming(why: string, cause?: unknown, advice = "Close the queue and open it again."): QueueError {
     if (this.fatal === undefined) {
-      const message = `${why}, so nothing more can be confirmed. Close the queue and open it again.`;
+      const message = `${why}, so nothing more can be confirmed. ${advice}`;
       this.fatal = new QueueError("IO", message, cause === undefined ? {} : { cause });
       this.tell(this.fatal);
     }

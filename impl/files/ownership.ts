@@ -48,7 +48,7 @@ export class Ownership {
     this.requireInPlace(this.lockFile);
   }
 
-  /** Call soon after `requireDirectory`. The file must be open, or a new file could have reused its inode number. */
+  /** Call soon after `requireDirectory`. If the file is closed, a new one that reuses its inode number passes for it. */
   requireInPlace(sighting: Sighting, leastBytes = 0): void {
     const { disk, version } = this;
     const { path, identity, file } = sighting;
@@ -59,7 +59,7 @@ export class Ownership {
       return;
     }
     const isCut = identity !== undefined && disk.identify(path) === identity;
-    throw isCut ? this.failures.stopConfirming(`${path} was cut short while the queue was open`) : this.displaced(path);
+    throw isCut ? this.failures.wasCut(path) : this.displaced(path);
   }
 
   requirePresent(path: string): void {

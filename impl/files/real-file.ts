@@ -11,6 +11,7 @@ import { bytesIn } from "./transfer.js";
 // fixed, and for writes over this size, for which the cache is slow to allocate pages.
 const MOST_CACHED_BYTES = 2 * 2 ** 20;
 const BYTE = Buffer.alloc(1);
+const START_BYTES = 16;
 
 type Transfer = typeof fs.readv | typeof fs.writev;
 
@@ -24,6 +25,8 @@ export class RealFile implements DiskFile {
   private small: SmallWriter | null | undefined;
   private large: LargeWriter | null | undefined;
   private wasLarge = false;
+  /** What `beginsWithZeros` reads into. */
+  private start: Buffer | undefined;
   /** Where the last write ended. */
   private writtenTo = 0;
   /** How long the file was last known to be, or 0. */
@@ -104,6 +107,15 @@ export class RealFile implements DiskFile {
     } catch {
       return false;
     }
+  }
+
+  beginsWithZeros(): boolean | Promise<boolean> {
+    const isUnread = this.start === undefined;
+    this.start ??= Buffer.allocUnsafeSlow(START_BYTES);
+    const { start } = this;
+    const areZeros = (found: number): boolean => start.every((byte, at) => byte === 0 || at >= found);
+    // Only the first read may have to wait for the disk.
+    return isUnread ? this.read([start], 0).then(areZeros) : areZeros(fs.readSync(this.fd, start, 0, START_BYTES, 0));
   }
 
   async close(): Promise<void> {

@@ -51,7 +51,7 @@ export class Spares {
       if (isShortage(error) || codeOf(error) === "ENOENT") return;
       throw error;
     }
-    file.laidTo(spare.sizeBytes);
+    file.replacedBy(spare.sizeBytes);
     spare.forget();
     await this.directory.sync();
   }

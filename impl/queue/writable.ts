@@ -34,14 +34,16 @@ export function writableOf(publish: (body: Body) => Promise<number>): Writable {
     objectMode: true,
     write(body: Body, encoding, callback): void {
       let confirmed: Promise<number>;
+      let size: number;
       try {
-        confirmed = publish(typeof body === "string" ? Buffer.from(body, encoding ?? stream.encoding) : body);
+        const stored = typeof body === "string" ? Buffer.from(body, encoding ?? stream.encoding) : body;
+        confirmed = publish(stored);
+        size = stored.length;
       } catch (error) {
         // Fail synchronously, so that no later chunk is published after the missing one.
         callback(error as Error);
         return;
       }
-      const size = body.length;
       messages++;
       bytes += size;
       confirmed.then(

@@ -9,7 +9,7 @@ import { failure, fingerprint, temporaryDirectory, texts, textsIn } from "./supp
 const FIRST = Array.from({ length: 12 }, (_, nth) => `first ${nth}`.padEnd(300));
 
 /** The queue is reached by `link`, which leads to `parent`. With no timers it changes nothing by itself. */
-async function deployed() {
+async function deployed(after = () => () => {}) {
   const root = await temporaryDirectory();
   const [parent, other, link] = ["parent", "other", "link"].map((name) => join(root, name));
   await using neighbour = await openQueue(join(other, "queue"));
@@ -17,7 +17,7 @@ async function deployed() {
   fs.mkdirSync(parent);
   fs.symlinkSync(parent, link);
   let nowMs = 0;
-  const disk = { ...realDisk, after: () => () => {}, now: () => (nowMs += 1000) };
+  const disk = { ...realDisk, after, now: () => (nowMs += 1000) };
   const [directory, onError] = [join(link, "queue"), vi.fn()];
   const queue = await openQueue(directory, { disk, onError, segmentBytes: 2048, pageEntries: 2, memoryLimit: 0 });
   onTestFinished(() => queue.close().catch(() => {}));
@@ -34,6 +34,7 @@ async function deployed() {
 const remove = (path) => fs.rmSync(path, { recursive: true });
 const move = (path, root) => fs.renameSync(path, join(root, "moved"));
 const empty = (path) => fs.truncateSync(path);
+const isFile = (path, other) => fs.statSync(path, { throwIfNoEntry: false })?.ino === fs.statSync(other).ino;
 function replace(path, root) {
   move(path, root);
   fs.cpSync(join(root, "moved"), path, { recursive: true });
@@ -63,6 +64,58 @@ describe.skipIf(process.platform === "win32")("an open queue", () => {
     await expect(queue.publish("b")).rejects.toEqual(refusal);
     await expect(queue.close()).rejects.toEqual(refusal);
     expect(onError).toHaveBeenCalledExactlyOnceWith(refusal);
+  });
+
+  test.each([
+    ["it is closed", (queue) => queue.close()],
+    ["the next log begins", (queue) => queue.publish(Buffer.alloc(2000))],
+  ])("notices that its newest log was emptied, though it writes no more there before %s", async (_, call) => {
+    const { queue, pathsOf } = await deployed();
+    const path = pathsOf(".log").at(-1);
+    empty(path);
+    await expect(call(queue)).rejects.toEqual(failure("IO", path, "cut short", "varq repair"));
+  });
+
+  test.each([
+    [empty, "cut short"],
+    [replace, "replaced"],
+  ])("notices what was done to its newest log as it fell idle: %o", async (act, cause) => {
+    const timers = new Set();
+    const { queue, root, pathsOf, onError } = await deployed((_, ring) => {
+      timers.add(ring);
+      return () => timers.delete(ring);
+    });
+    const path = pathsOf(".log").at(-1);
+    const isOpen = () => fs.readdirSync("/dev/fd").some((fd) => isFile(`/dev/fd/${fd}`, path));
+    if (act === empty) act(path, root);
+    while (isOpen() && onError.mock.calls.length === 0) {
+      for (const ring of [...timers]) if (timers.delete(ring)) ring();
+      await new Promise((resolve) => setTimeout(resolve, 1));
+    }
+    if (act === replace) act(path, root);
+    await expect(queue.publish("a")).rejects.toEqual(failure("IO", path, cause));
+  });
+
+  test("notices a log that is emptied just as a write makes it longer", async () => {
+    const directory = await temporaryDirectory();
+    let cut = "";
+    const open = async (path, options) => {
+      const file = await realDisk.open(path, options);
+      const write = file.write.bind(file);
+      file.write = (...args) => {
+        if (path === cut) empty(path);
+        return write(...args);
+      };
+      return file;
+    };
+    const queue = await openQueue(directory, { disk: { ...realDisk, open } });
+    onTestFinished(() => queue.close().catch(() => {}));
+    for (let left = 3; left > 0; left--) await queue.publish(Buffer.alloc(100_000));
+    cut = join(
+      directory,
+      fs.readdirSync(directory).find((name) => name.endsWith(".log")),
+    );
+    await expect(queue.publish(Buffer.alloc(100_000))).rejects.toEqual(failure("IO", cut, "cut short"));
   });
 
   test.each([

@@ -43,6 +43,7 @@ export class LogEnd {
   async trim(): Promise<void> {
     const file = this.openEnded;
     this.padding.reset();
+    file?.requireWhole();
     if (file === undefined || (file.sizeBytes === file.bytes && !this.needsCut)) return;
     const cut = file.cutPadding();
     this.cutting = cut.catch(ignore);
