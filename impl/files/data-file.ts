@@ -22,7 +22,7 @@ export class DataFile implements Member {
   private opened: DiskFile | undefined;
   private sighting: Sighting | undefined;
   /** The file on disk is known to be at least this long. */
-  private laidBytes = 0;
+  private onDiskBytes = 0;
   private closing: Promise<void> | undefined;
   private users = 0;
   private onIdle: (() => void)[] = [];
@@ -57,7 +57,7 @@ export class DataFile implements Member {
   /** Records that a spare of this length was renamed over the file. */
   replacedBy(bytes: number): void {
     this.sighting = undefined;
-    this.laidTo(bytes);
+    this.extendedTo(bytes);
   }
 
   /** Throws if a log is no longer at its path with all that was written to it. */
@@ -80,16 +80,16 @@ export class DataFile implements Member {
     // Avoids `use`, because V8 recompiles a closure this large after each full garbage collection.
     try {
       const handle = this.acquire() ?? (await (this.handle as Promise<DiskFile>));
-      const reachesEnd = bytes + paddingBytes >= this.laidBytes;
+      const reachesEnd = bytes + paddingBytes >= this.onDiskBytes;
       directory.requireWritable(this.watched, writtenBytes, reachesEnd);
-      this.laidTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
+      this.extendedTo(writtenBytes + (await writeFully(handle, buffers, writtenBytes, bytes - writtenBytes)));
       // If the log was emptied since that check, the write has restored its length, but not its first header.
       const isHollow = reachesEnd && this.watched !== undefined && (await handle.beginsWithZeros?.());
       if (isHollow) throw directory.failures.wasCut(directory.pathOf(this.name));
-      if (this.watched !== undefined) directory.requireIntact(this.watched, this.laidBytes);
+      if (this.watched !== undefined) directory.requireIntact(this.watched, this.onDiskBytes);
       this.retire(bytes);
     } finally {
-      this.letGo();
+      this.endUse();
     }
   }
 
@@ -97,7 +97,7 @@ export class DataFile implements Member {
   writeAhead(): void {
     const { opened, writtenBytes } = this;
     if (opened?.writeAhead === undefined) return;
-    this.directory.requireWritable(this.sighting, writtenBytes, this.bytes >= this.laidBytes);
+    this.directory.requireWritable(this.sighting, writtenBytes, this.bytes >= this.onDiskBytes);
     opened.writeAhead(this.staged.buffers, writtenBytes);
   }
 
@@ -125,7 +125,7 @@ export class DataFile implements Member {
     return this.use(async (handle) => {
       // Otherwise the cut could fill an emptied file with zeros.
       this.requireWhole();
-      this.laidBytes = 0;
+      this.onDiskBytes = 0;
       assume(this.writtenBytes <= writtenBytes, "a file is not cut below what was written to it");
       await handle.truncate(writtenBytes);
       await handle.sync();
@@ -152,7 +152,7 @@ export class DataFile implements Member {
     try {
       return await action(this.acquire() ?? (await (this.handle as Promise<DiskFile>)));
     } finally {
-      this.letGo();
+      this.endUse();
     }
   }
 
@@ -180,7 +180,7 @@ export class DataFile implements Member {
     return this.name.kind === "log" && !this.discarded ? this.sighting : undefined;
   }
 
-  /** Keeps the handle open until `letGo`. Gives `undefined` while it is still opening. */
+  /** Keeps the handle open until `endUse`. Gives `undefined` while it is still opening. */
   private acquire(): DiskFile | undefined {
     this.users++;
     this.directory.touch(this);
@@ -188,7 +188,7 @@ export class DataFile implements Member {
     return this.opened;
   }
 
-  private letGo(): void {
+  private endUse(): void {
     if (--this.users === 0 && this.onIdle.length > 0) for (const resolve of this.onIdle.splice(0)) resolve();
   }
 
@@ -215,8 +215,8 @@ export class DataFile implements Member {
   }
 
   /** Records that the file on disk is at least this long. */
-  private laidTo(bytes: number): void {
-    this.laidBytes = Math.max(this.laidBytes, bytes);
+  private extendedTo(bytes: number): void {
+    this.onDiskBytes = Math.max(this.onDiskBytes, bytes);
     if (bytes > this.sizeBytes) this.resize(bytes);
   }
 

@@ -4,7 +4,7 @@ import { asQueueError, ignore, isShortage, QueueError } from "../errors.js";
 export class Failures {
   /** Set once it is unknown what the disk holds. Only reopening the queue recovers from that. */
   fatal: QueueError | undefined;
-  private unheard: QueueError | undefined;
+  private unthrown: QueueError | undefined;
 
   constructor(private readonly onError?: (error: QueueError) => void) {}
 
@@ -23,7 +23,7 @@ export class Failures {
     if (this.fatal === undefined) {
       const message = `${why}, so nothing more can be confirmed. ${advice}`;
       this.fatal = new QueueError("IO", message, cause === undefined ? {} : { cause });
-      this.tell(this.fatal);
+      this.notify(this.fatal);
     }
     return this.fatal;
   }
@@ -36,19 +36,19 @@ export class Failures {
   report(cause: unknown): void {
     const error = asQueueError(cause);
     if (error === this.fatal) return;
-    this.unheard ??= error;
-    this.tell(error);
+    this.unthrown ??= error;
+    this.notify(error);
   }
 
   /** Throws the fatal failure every time, and any other once. */
   requireNone(): void {
-    const error = this.fatal ?? this.unheard;
-    this.unheard = undefined;
+    const error = this.fatal ?? this.unthrown;
+    this.unthrown = undefined;
     if (error !== undefined) throw error;
   }
 
   /** Ignores errors from `onError`, which must not kill the process. The next flush reports the failure anyway. */
-  private tell(error: QueueError): void {
+  private notify(error: QueueError): void {
     new Promise((resolve) => resolve(this.onError?.(error))).catch(ignore);
   }
 }

@@ -18,10 +18,10 @@ export async function withNotedAcks(
 ): Promise<JournalState> {
   const { closed, lastLog, files: listed } = state;
   const log = files.find(({ kind, number }) => kind === "log" && number === lastLog);
-  const heardBytes = log && listed.get(formatName(log))?.[3];
-  if (closed || log === undefined || heardBytes === undefined) return state;
+  const listedBytes = log && listed.get(formatName(log))?.[3];
+  if (closed || log === undefined || listedBytes === undefined) return state;
   const opening = disk.open(join(path, formatName(log)), { mode: "read" });
-  const noted = await withFile(opening, (file) => readNotes(file, log.salt, heardBytes)).catch((error) => {
+  const noted = await withFile(opening, (file) => readNotes(file, log.salt, listedBytes)).catch((error) => {
     // The owner of a queue in use may have just deleted it.
     if (codeOf(error) !== "ENOENT") throw error;
     return [];

@@ -9,9 +9,9 @@ const QUICK_MS = 0.2;
 const QUICK_MS_PER_BYTE = 1.5 / 2 ** 20;
 // A smaller overrun may be a wait for the CPU, and not a slow disk.
 const SLOW_OVERRUN_MS = 0.4;
-const LEAST_PROBATION_MS = 1;
-const MOST_PROBATION_MS = 200;
-const PROBATION_PER_STALLED_MS = 2;
+const LEAST_DEBT_MS = 1;
+const MOST_DEBT_MS = 200;
+const DEBT_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
 const EXT4_AND_XFS = [0xef53, 0x58465342];
 const SETTLING_MS = 2;
@@ -24,30 +24,30 @@ export const SYNCS_DIRECT_WRITES: boolean = isKernelFrom("6.7");
 /** Whether durable writes have lately been quick. One slow write ends that, until enough quick ones have followed. */
 export class Pace {
   /** Writes count as quick while this is 0 or less. Each adds its overrun, or subtracts the time it had to spare. */
-  private probationMs = LEAST_PROBATION_MS;
+  private debtMs = LEAST_DEBT_MS;
   private notedAtMs = 0;
 
   get isQuick(): boolean {
-    return this.probationMs <= 0;
+    return this.debtMs <= 0;
   }
 
   /** A device with no recent write counts as slow. */
   isQuickAt(nowMs: number): boolean {
-    if (nowMs - this.notedAtMs > REMEMBERED_MS) this.probationMs = Math.max(this.probationMs, LEAST_PROBATION_MS);
-    return this.isQuick;
+    return this.isQuick && nowMs - this.notedAtMs <= REMEMBERED_MS;
   }
 
   /** Records a write that has just ended. One that was not durable can show a slow disk, but not a quick one. */
   note(startMs: number, bytes: number, wasDurable: boolean, heldUpThread: boolean): void {
+    if (startMs - this.notedAtMs > REMEMBERED_MS) this.debtMs = Math.max(this.debtMs, LEAST_DEBT_MS);
     this.notedAtMs = realClock.now();
     const tookMs = this.notedAtMs - startMs;
     const overrunMs = tookMs - QUICK_MS - bytes * QUICK_MS_PER_BYTE;
     if (overrunMs > SLOW_OVERRUN_MS) {
-      const penaltyMs = heldUpThread ? Math.min(PROBATION_PER_STALLED_MS * tookMs, MOST_PROBATION_MS) : 0;
-      this.probationMs = Math.max(this.probationMs, LEAST_PROBATION_MS, penaltyMs);
+      const penaltyMs = heldUpThread ? Math.min(DEBT_PER_STALLED_MS * tookMs, MOST_DEBT_MS) : 0;
+      this.debtMs = Math.max(this.debtMs, LEAST_DEBT_MS, penaltyMs);
     } else if (wasDurable) {
-      const most = Math.max(this.probationMs, LEAST_PROBATION_MS);
-      this.probationMs = Math.min(Math.max(this.probationMs + overrunMs, -LEAST_PROBATION_MS), most);
+      const most = Math.max(this.debtMs, LEAST_DEBT_MS);
+      this.debtMs = Math.min(Math.max(this.debtMs + overrunMs, -LEAST_DEBT_MS), most);
     }
   }
 }

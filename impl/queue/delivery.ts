@@ -5,13 +5,13 @@ import type { Delivery } from "../types.js";
 
 export interface Origins {
   /** Messages below this id may have had a delivery that a crash kept from being counted. */
-  readonly doubtfulBelow: number;
+  readonly deliveredBelow: number;
   /** Used as `publishedAt` for messages from format 1, which did not store it. */
   readonly openedAtMs: number;
 }
 
 export function toDelivery({ id, stamp, persistent, attempts }: Held, stored: Buffer, origins: Origins): Delivery {
-  const redelivered = attempts > 1 || id < origins.doubtfulBelow;
+  const redelivered = attempts > 1 || id < origins.deliveredBelow;
   if (kindOf(stamp) === KIND.plain) {
     const publishedAt = stampedAt(stamp, origins);
     return { id, body: stored, persistent, redelivered, attempts, headers: NO_HEADERS, publishedAt };

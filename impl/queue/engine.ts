@@ -17,7 +17,7 @@ export class Engine {
   readonly pager: Pager;
   readonly clock: Clock;
   readonly openedAtMs: number;
-  readonly doubtfulBelow: number;
+  readonly deliveredBelow: number;
   readonly totals: { -readonly [name in keyof Totals]: number } = {
     published: 0,
     delivered: 0,
@@ -36,7 +36,7 @@ export class Engine {
   ) {
     this.clock = new Clock(settings.disk);
     this.openedAtMs = this.clock.wallMs();
-    this.doubtfulBelow = store.ids.deliveredBelow;
+    this.deliveredBelow = store.ids.deliveredBelow;
     this.lanes = new Lanes(store.delta, settings.pageEntries);
     this.held = new HeldSet(store.liveness, store.marks);
     this.reader = new Reader(this.lanes.q3, store.delta);
@@ -130,8 +130,7 @@ export class Engine {
     const { store, ready } = this;
     this.lanes.purge();
     this.reader.dropAll();
-    store.liveness.markGoneUpTo(store.ids.next);
-    store.marks.atOpen.clear();
+    store.purge();
     this.held.purgeReturned();
     this.totals.purged += ready;
     return ready;

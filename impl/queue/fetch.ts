@@ -128,7 +128,7 @@ export class Fetch {
     if (found !== undefined) reader.ahead.credit++;
     this.hasUncounted ||= verdict === "deliver" && store.marks.isUncounted(message);
     held.takeReturned(message);
-    this.handOver(message, stored, verdict);
+    this.deliverOrDrop(message, stored, verdict);
     return true;
   }
 
@@ -185,7 +185,7 @@ export class Fetch {
   private takeBody(run: Run, id: number, stored: Buffer, start: number, verdict: Verdict): void {
     const message = this.hold(new Held(id, stored.length, run.stamp, run.persistent, run.indexed, run.block));
     if (run.chunk !== undefined) this.engine.held.bodies.borrow(message, run.chunk, start);
-    this.handOver(message, stored, verdict);
+    this.deliverOrDrop(message, stored, verdict);
   }
 
   private takeDamaged(run: Run): Progress {
@@ -224,7 +224,7 @@ export class Fetch {
     return message;
   }
 
-  private handOver(message: Held, stored: Buffer, verdict: Verdict): void {
+  private deliverOrDrop(message: Held, stored: Buffer, verdict: Verdict): void {
     const { engine } = this;
     this.storedBytes += stored.length;
     if (verdict === "drop") {

@@ -13,7 +13,7 @@ import type {
 import { badArgument, checkCallback, checkCount, checkFlag, checkOptions, isPlainObject } from "./arguments.js";
 import type { Want } from "./fetch.js";
 
-export const MOST_HEADER_BYTES: number = 64 * 2 ** 10;
+const MOST_HEADER_BYTES = 64 * 2 ** 10;
 const MOST_REASON_LENGTH = 1024;
 const MOST_DELAY_MS = 100 * 365 * 24 * 3600 * 1000;
 const FIRST_BACKOFF_MS = 1000;

@@ -22,7 +22,7 @@ export interface Placement {
   publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void;
 }
 
-/** The one owner of all that a queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
+/** The one owner of all that an open queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
 export class Store<Message extends Taken> {
   readonly ids: Ids;
   readonly liveness: Liveness<Message>;
@@ -179,6 +179,12 @@ export class Store<Message extends Taken> {
   /** Releases the disk space, descriptors and buffers that only a busy queue needs. */
   rest(): Promise<void> {
     return this.#tidier.rest();
+  }
+
+  /** Marks every message in the lanes as gone. */
+  purge(): void {
+    this.liveness.markGoneUpTo(this.ids.next);
+    this.marks.atOpen.clear();
   }
 
   /** `listener` is called whenever a file is opened, which then stays open until `rest`. */

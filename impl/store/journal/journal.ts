@@ -63,7 +63,7 @@ export class Journal {
   }
 
   /** The newly gone ids, if they are one range and no other change to a message is waiting to become durable. */
-  get onlyNews(): IdRange | undefined {
+  get soleChange(): IdRange | undefined {
     return this.isWriting || this.needsCheckpoint || this.marks.hasChanged ? undefined : this.liveness.loneNewlyGone;
   }
 

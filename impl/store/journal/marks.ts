@@ -20,7 +20,7 @@ export class Marks {
   private onTrial: number;
   private changed = new Set<Taken>();
   /** The values last given to the journal. `unsure` holds the messages in that write, until it is durable. */
-  private told: { takenBelow: number; onTrial: number };
+  private recorded: { takenBelow: number; onTrial: number };
   private unsure = new Set<Taken>();
   private durableBelow: number;
 
@@ -34,11 +34,11 @@ export class Marks {
     this.takenBelow = takenBelow;
     this.durableBelow = takenBelow;
     this.onTrial = onTrial;
-    this.told = { takenBelow, onTrial };
+    this.recorded = { takenBelow, onTrial };
   }
 
   get hasChanged(): boolean {
-    return this.changed.size > 0 || this.hasNewlyTaken || this.onTrial !== this.told.onTrial;
+    return this.changed.size > 0 || this.hasNewlyTaken || this.onTrial !== this.recorded.onTrial;
   }
 
   /** The deliveries that a message in the lanes has had. */
@@ -96,14 +96,14 @@ export class Marks {
   }
 
   takeChange(): MarkChange {
-    const { onTrial, told } = this;
-    const takenBelow = this.hasNewlyTaken ? this.takenBelow : told.takenBelow;
+    const { onTrial, recorded } = this;
+    const takenBelow = this.hasNewlyTaken ? this.takenBelow : recorded.takenBelow;
     const change = {
-      ...(takenBelow !== told.takenBelow && { takenBelow }),
-      ...(onTrial !== told.onTrial && { onTrial }),
+      ...(takenBelow !== recorded.takenBelow && { takenBelow }),
+      ...(onTrial !== recorded.onTrial && { onTrial }),
       marks: [...this.changed],
     };
-    this.tell(takenBelow);
+    this.noteRecorded(takenBelow);
     return change;
   }
 
@@ -123,23 +123,23 @@ export class Marks {
       if (mark.id < liveness.headId) atOpen.delete(mark.id);
       else if (!isLean || isNeeded(mark)) marks.push(mark);
     }
-    this.tell(takenBelow);
+    this.noteRecorded(takenBelow);
     return { takenBelow, ...(onTrial > 0 && { onTrial }), marks };
   }
 
   /** Call when the result of the last `takeChange` or `takeAll` is durable. */
   noteDurable(): void {
-    this.durableBelow = this.told.takenBelow;
+    this.durableBelow = this.recorded.takenBelow;
     if (this.unsure.size > 0) this.unsure = new Set();
   }
 
   /** If every taken message is gone already, their deliveries need not be recorded. */
   private get hasNewlyTaken(): boolean {
-    return this.takenBelow !== this.told.takenBelow && this.liveness.count > 0;
+    return this.takenBelow !== this.recorded.takenBelow && this.liveness.count > 0;
   }
 
-  private tell(takenBelow: number): void {
-    this.told = { takenBelow, onTrial: this.onTrial };
+  private noteRecorded(takenBelow: number): void {
+    this.recorded = { takenBelow, onTrial: this.onTrial };
     if (this.changed.size === 0) return;
     this.unsure = this.changed;
     this.changed = new Set();

@@ -25,7 +25,7 @@ export class ReadAhead {
   private coveredId = 0;
   private readonly reads = new Set<Promise<unknown>>();
   /** After a failed read, one block is tried alone, so that a bad sector stops only its own messages. */
-  private cautious = false;
+  private isCautious = false;
 
   constructor(
     private readonly q3: RunList,
@@ -92,7 +92,7 @@ export class ReadAhead {
 
   private get mayGuess(): boolean {
     const hasRoom = this.budgetBytes - this.bytes >= Math.max(1, this.loadBytes);
-    return hasRoom && this.credit > 0 && !this.cautious && this.reads.size < MOST_READS_IN_FLIGHT;
+    return hasRoom && this.credit > 0 && !this.isCautious && this.reads.size < MOST_READS_IN_FLIGHT;
   }
 
   private get loadBytes(): number {
@@ -100,7 +100,7 @@ export class ReadAhead {
   }
 
   private load(lane: RunList, position: number): Load {
-    const room = this.cautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
+    const room = this.isCautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
     const { blocks, bytes, endId, messages } = neighbours(lane, position, room);
     const { file, offset } = blocks[0] as Block;
     const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
@@ -109,10 +109,10 @@ export class ReadAhead {
     load.done = file.read(slabsFor(load, messages), offset).then(
       (found) => {
         load.foundEnd = offset + found;
-        this.cautious = false;
+        this.isCautious = false;
       },
       (error) => {
-        this.cautious = true;
+        this.isCautious = true;
         this.coveredId = 0;
         const at = this.loads.indexOf(load);
         if (at !== -1) this.forget(this.loads.splice(at, 1)[0] as Load);

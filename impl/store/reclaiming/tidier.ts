@@ -42,7 +42,8 @@ export class Tidier {
   /** Callers share a pass that has not started yet. */
   reclaim(occasion: Occasion): Promise<void> {
     const { directory, spares, journal } = this.parts;
-    if (occasion !== "full" && this.findsNothing()) return directory.mostlySettled();
+    if (this.unfinished === 0) this.forgetPassed();
+    if (occasion !== "full" && this.hasNothingToDo) return directory.mostlySettled();
     this.waiting[occasion] ??= this.pass(() => {
       this.waiting[occasion] = undefined;
       if (this.isShort || journal.isCramped) spares.dropAll();
@@ -124,10 +125,9 @@ export class Tidier {
   }
 
   /** Most flushes of a busy queue have nothing to tidy, and a pass would cost more than the flush's own write. */
-  private findsNothing(): boolean {
+  private get hasNothingToDo(): boolean {
     const { catalog, reclaimer, segments, spill, indexOutput, journal, liveness } = this.parts;
     if (this.unfinished > 0 || this.isShort || journal.isCramped) return false;
-    this.forgetPassed();
     const hasPassedFile = spill.shelf.files.length > 0 || (segments.files[0]?.endId ?? 0) <= liveness.headId;
     const hasWrites = !indexOutput.isIdle || !spill.output.isIdle || catalog.hasFinished || journal.hasNewListing;
     return !hasPassedFile && !hasWrites && !reclaimer.hasUnfreed && !this.isNearBound;

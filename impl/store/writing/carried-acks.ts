@@ -14,7 +14,7 @@ export class CarriedAcks {
 
   /** The acks that a write could note if it began now. */
   get offer(): IdRange | undefined {
-    const range = this.journal.onlyNews;
+    const range = this.journal.soleChange;
     return range !== undefined && range.endId - range.firstId <= MOST_NOTED_IDS ? range : undefined;
   }
 

@@ -89,7 +89,7 @@ export class LogEnd {
   /** Writes the file's pending bytes. */
   write(file: BlockFile, mayPad: boolean): Promise<void> {
     file.proveWritten();
-    const padding = mayPad ? this.padding.for(file, this.directory.diskBytes + this.journal.diskBytes) : 0;
+    const padding = mayPad ? this.padding.next(file, this.directory.diskBytes + this.journal.diskBytes) : 0;
     return file.writePending(padding).catch((error) => {
       // Some file systems write nothing if the whole write does not fit, so retry without the padding.
       if (padding === 0 || asQueueError(error).code !== "FULL") throw error;

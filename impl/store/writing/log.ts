@@ -14,7 +14,7 @@ import { CarriedAcks } from "./carried-acks.js";
 import { GroupCommit } from "./group-commit.js";
 import { LogEnd } from "./log-end.js";
 
-const MOST_UNTOLD_BYTES = 512 * 2 ** 10;
+const MOST_UNOFFERED_BYTES = 512 * 2 ** 10;
 const LEFT_WHEN_EMPTIED_BYTES = 2 * 2 ** 20;
 
 /** The bytes of a file from an offset on. */
@@ -42,7 +42,7 @@ export class Log {
   private unconfirmed: FilePart[] = [];
   private isWriting = false;
   /** The bytes sealed since the last write or write-ahead began. */
-  private untoldBytes = 0;
+  private unofferedBytes = 0;
 
   constructor(
     private readonly directory: Directory,
@@ -75,9 +75,9 @@ export class Log {
       began: (id) => catalog.begin(id),
       sealed: (block, { firstId, count, headSize, stamp }) => {
         catalog.add(new Run(firstId, count, headSize, stamp, true, true, block));
-        this.untoldBytes += block.length;
-        if (this.untoldBytes < Math.min(layout.segmentBytes / 4, MOST_UNTOLD_BYTES)) return;
-        this.untoldBytes = 0;
+        this.unofferedBytes += block.length;
+        if (this.unofferedBytes < Math.min(layout.segmentBytes / 4, MOST_UNOFFERED_BYTES)) return;
+        this.unofferedBytes = 0;
         if (!this.isWriting && !this.isShortOfRoom) this.end.writeAhead(block.file);
       },
     });
@@ -207,7 +207,7 @@ export class Log {
     const range = file.writer === undefined ? undefined : this.acks.offer;
     this.acks.began(range !== undefined && this.writer.sealWithNote(range) ? range : undefined);
     file.writer?.seal();
-    this.untoldBytes = 0;
+    this.unofferedBytes = 0;
     if (file.pendingBytes === 0) return;
     const { endId, writtenBytes: from } = file;
     await this.end.write(file, !this.isShortOfRoom);

@@ -25,7 +25,7 @@ export class Padding {
   }
 
   /** The zeros to write after the file's pending bytes. */
-  for(file: BlockFile, diskBytes: number): number {
+  next(file: BlockFile, diskBytes: number): number {
     const { segmentBytes, diskLimit } = this.layout;
     const most = Math.floor(Math.min(segmentBytes * PADDED_SHARE, Math.max(diskLimit - diskBytes, 0) / 2));
     const ahead = Math.max(0, Math.min(this.aheadOf(file), most, segmentBytes - file.bytes));
