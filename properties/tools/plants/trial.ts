@@ -44,6 +44,9 @@ export async function tryPlant({ edits, ...plant }: Plant, lab: Lab): Promise<Tr
       ? await hunt({ strategy: "baseline", firstSeed, budgetSeconds: baselineSeconds, hunts, shrinks: false })
       : undefined;
     const suite = await hunt({ strategy: "suite", firstSeed, hunts: baseline?.[0].caught && hunts, shrinks });
+    // Plants are not type-checked, and one that uses a name which no longer exists would be caught for that.
+    const misnamed = /\S+ is not (defined|a function)/.exec(JSON.stringify(suite[0].caught?.failure ?? ""));
+    if (misnamed !== null) throw new Stale(`the edit throws: ${misnamed[0]}`);
     return { ...plant, verdict: suite[0].caught ? "caught" : "missed", suite, baseline };
   } catch (error) {
     signal.throwIfAborted();

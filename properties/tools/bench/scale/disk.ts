@@ -63,7 +63,7 @@ function unlessFull(error: unknown): void {
   if ((error as QueueError).code !== "FULL") throw error;
 }
 
-/** Drains and closes a queue that was full. The refused window may be delivered too, but nothing else. */
+/** Drains and closes a queue that was full. It must deliver just what it confirmed. */
 async function judgeRelief(what: string, queue: Queue, load: Load, confirmed: number): Promise<Verdict> {
   const tally = new Tally(load, "every byte");
   await drainBatches(queue, WINDOW, tally.take);
@@ -73,7 +73,7 @@ async function judgeRelief(what: string, queue: Queue, load: Load, confirmed: nu
     what: `${what}: drains, then accepts publishes`,
     goal: "none lost",
     measured: `${confirmed} confirmed, ${tally.count} delivered`,
-    holds: confirmed > 0 && tally.count >= confirmed && tally.count <= confirmed + WINDOW,
+    holds: confirmed > 0 && tally.count === confirmed,
   };
 }
 

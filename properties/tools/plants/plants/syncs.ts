@@ -26,7 +26,7 @@ export const SYNCS: readonly Plant[] = [
       [
         "store/journal/journal-file.ts",
         "this.handle = await this.open(name);",
-        'this.handle = await directory.open(name, { mode: "update" });',
+        'this.handle = await this.directory.open(name, { mode: "update" });',
       ],
     ],
   },
