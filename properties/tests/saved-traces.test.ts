@@ -3,12 +3,14 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runTrace } from "../drivers/engine/run-trace.js";
 import { loadTrace } from "../trace/file.js";
-import { rowsOf, TRACES } from "./support/saved-traces.js";
+import { replaySaved, rowsOf, TRACES } from "./support/saved-traces.js";
 
 const names = readdirSync(TRACES, { recursive: true }).filter((name) => /\.json$/i.test(name));
 
 test.each(names.sort())("%s holds", async (name) => {
-  expect((await rowsOf(name)).length).toBeGreaterThan(0);
+  const { rows, counts } = await replaySaved(name);
+  // A trace that measures a cost is repeated, and has no rows.
+  expect(rows.length || counts["cycles repeated for growth"]).toBeGreaterThan(0);
 });
 
 test.each([
