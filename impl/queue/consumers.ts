@@ -95,7 +95,7 @@ export class Consumers {
         try {
           const deliveries = fetch.finish();
           if (deliveries.length + fetch.expired > 0) upkeep.noteUse();
-          const areSuspects = this.probation.isOn && !isAborted(want) && this.probation.admit(deliveries);
+          const areSuspects = this.probation.review() && !isAborted(want) && this.probation.admit(deliveries);
           if (deliveries.length === 0 && want.waitMs > 0 && !isAborted(want))
             return this.wait(want, untilMs).then(present);
           const result = present(deliveries);

@@ -32,7 +32,8 @@ export class Probation {
     this.olderBelow = 0;
   }
 
-  get isOn(): boolean {
+  /** Ends the probation if its time is up. Gives whether it is still on. */
+  review(): boolean {
     if (this.suspectBelow === 0) return false;
     const breadth = Math.max(this.concurrency, LEAST_FIRST_DELIVERIES);
     if (this.startedAtMs === undefined || this.firstDeliveries < breadth) return true;

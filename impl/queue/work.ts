@@ -41,7 +41,7 @@ export class Worker {
     place.probation.concurrency += settings.concurrency;
     if (this.hasSuspect) place.probation.begin();
     while (!this.isOver) {
-      if (place.probation.isOn) {
+      if (place.probation.review()) {
         place.trial = place.trial.then(() => this.trySuspect());
         await place.trial;
       } else if (this.running >= settings.concurrency) await this.nextSettled();
@@ -77,7 +77,7 @@ export class Worker {
   /** Handles one message alone, with its id in the journal, so that another crash can be blamed on that message. */
   private async trySuspect(): Promise<void> {
     const { engine, probation } = this.place;
-    if (this.isOver || !probation.isOn) return;
+    if (this.isOver || !probation.review()) return;
     const { marks } = engine.store;
     const [delivery] = await this.take(1, 0, (deliveries) => {
       marks.putOnTrial(deliveries[0]?.id);

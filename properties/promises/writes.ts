@@ -40,7 +40,9 @@ export function writesCheck(isNew: boolean): Check {
     // A consumer that reads between two publishes makes the second wait its turn.
     if (fitsInMemory(seen) && onlyPublishes(seen) && seen.isOneTurn && io.reads === 0) {
       const what = `syncs for ${calls.length} calls, with ${io.fileChanges} files created or removed`;
-      requireAtMost(WRITES.sharedSync, what, 1 + SYNCS_PER_FILE_CHANGE * io.fileChanges, io.syncs);
+      // A consumer that is served meanwhile may have to wait for its attempt to be recorded.
+      const attemptSyncs = isFirst ? 0 : seen.delivered.length;
+      requireAtMost(WRITES.sharedSync, what, 1 + attemptSyncs + SYNCS_PER_FILE_CHANGE * io.fileChanges, io.syncs);
     }
   };
 }

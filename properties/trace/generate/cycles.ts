@@ -18,6 +18,8 @@ const bury: Step = { op: "bury", reason: "no" };
 const revive: Step = { op: "revive" };
 /** A large prime, so that modulo a changing count it picks varied places. */
 const ANYWHERE = 1_000_003;
+const IDLE_MS = 2000;
+const SMALL_LIMIT = 2 ** 14;
 
 /** Messages that are never acked. They expose memory that is freed only when the queue is empty. */
 const STUCK: Step[] = [publish, transient, fetchAll, { ...publish, delayMs: 2 ** 40 }];
@@ -33,7 +35,7 @@ const ROUND_TRIPS: readonly Step[][] = [
   [publish, consume, consume, { op: "restart" }],
   [publish, transient, pageAll, lift, fetchAll, requeue, pageAll, lift],
   [publish, transient, { op: "purge" }, { op: "misuse" }, { op: "openAgain" }],
-  [{ op: "publishBatch", sizes: [300], count: 3 }, fetchAll, { op: "ack", nth: 1 }, { op: "wait", ms: 2000 }],
+  [{ op: "publishBatch", sizes: [300], count: 3 }, fetchAll, { op: "ack", nth: 1 }, { op: "wait", ms: IDLE_MS }],
 ];
 
 /**
@@ -101,7 +103,7 @@ export function generateCycle(seed: number): Trace {
   const options = fc.record({
     segmentBytes: fc.constant(crowd ? undefined : 4096),
     pageEntries: between(8, 32),
-    memoryLimit: fc.constantFrom(undefined, isMixed ? 2 ** 14 : undefined),
+    memoryLimit: fc.constantFrom(undefined, isMixed ? SMALL_LIMIT : undefined),
   });
   const more = fc.array(fc.constantFrom(...ROUND_TRIPS.flat()), { maxLength: isMixed ? 4 : 0 });
   const traces = fc.tuple(options, more).map(([options, more]): Trace => {
@@ -115,7 +117,10 @@ export function generateCycle(seed: number): Trace {
       };
     // These may cost in proportion to the backlog, so leave them out.
     const steady = more.filter(({ op }) => !["restart", "fetchBatch", "consume"].includes(op));
-    return { version: 1, check: "growth", options, crowd, steps: [...cycle, ...steady] };
+    // A queue that falls idle may copy a small share of its limit. That must level off within the sizes that are tried.
+    const fallsIdle = steady.some((step) => step.op === "wait" && step.ms >= IDLE_MS);
+    const limited = fallsIdle ? { ...options, memoryLimit: SMALL_LIMIT } : options;
+    return { version: 1, check: "growth", options: limited, crowd, steps: [...cycle, ...steady] };
   });
   return sample(traces, seed);
 }
