@@ -4,7 +4,6 @@ import { optionsOf } from "../../trace/arguments.js";
 import type { Step, Trace } from "../../trace/schema.js";
 import { select, sizesOf } from "../../trace/steps.js";
 
-const BROWSED_MESSAGES = 8;
 const DIRECTORY = "/queue";
 const ignore = (): void => {};
 
@@ -107,7 +106,8 @@ export class Cycler {
         return queue.revive(ids);
       }
       case "browse":
-        return browseStart(queue.browse({ from: step.from }));
+        for await (const _ of queue.browse({ from: step.from }));
+        return;
       case "clock":
         this.machine.wallMs += step.jumpMs;
         return;
@@ -153,10 +153,4 @@ export class Cycler {
     (this.machine.log as unknown[]).length = 0;
     if (this.failure) throw this.failure;
   }
-}
-
-/** A whole browse rightly costs more as the queue grows, so only its first messages are asked for. */
-async function browseStart(messages: AsyncIterable<unknown>): Promise<void> {
-  let seen = 0;
-  for await (const _ of messages) if (++seen === BROWSED_MESSAGES) return;
 }

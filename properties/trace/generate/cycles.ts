@@ -46,7 +46,11 @@ const RETRY_TRIPS: readonly Step[][] = [
   [{ ...publish, ttlMs: 1, headers: [["a", "b"]] }, { ...transient, ttlMs: 1 }, { op: "browse" }, tick, fetch],
 ];
 const RETRY_CROWDS: typeof CROWDS = [
-  [[{ ...publish, delayMs: 2 ** 40 }], [delayed, tick, { op: "browse" }, fetch, ack, publish, fetch, ack, flush]],
+  // The purge drops what mixed-in steps publish, since a browse rightly costs more as the backlog grows.
+  [
+    [{ ...publish, delayMs: 2 ** 40 }],
+    [delayed, tick, { op: "browse" }, fetch, ack, publish, fetch, ack, flush, { op: "purge" }],
+  ],
   [
     [publish, fetch, bury],
     [publish, fetch, bury, { ...revive, nth: ANYWHERE }, fetch, ack, flush],
