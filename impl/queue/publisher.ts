@@ -68,6 +68,11 @@ export class Publisher {
     });
   }
 
+  /** If rejected publishes are still in the queue, takes them back ahead of any later call. */
+  retryWithdrawal(): void {
+    if (this.engine.store.appendRefusal !== undefined) void this.calls.executor.runAlone(() => this.withdraw());
+  }
+
   /** The most disk that the bodies can take. Throws if one is too large. */
   private measure(bodies: readonly Uint8Array[]): number {
     const { maxMessageBytes } = this.settings;
@@ -152,7 +157,7 @@ export class Publisher {
     }
   }
 
-  /** If it fails, the log stays stalled, and the next publish tries again. */
+  /** If it fails, the log stays stalled, and the next publish or flush tries again. */
   private withdraw(): Promise<void> {
     return this.engine.withdraw().catch(ignore);
   }

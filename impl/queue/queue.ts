@@ -183,6 +183,7 @@ export class OpenQueue implements api.Queue {
     return this.#calls.breather.after(() => {
       this.#gate.checkOpen();
       checkNoOptions("flush", extra);
+      this.#publisher.retryWithdrawal();
       return this.#calls.executor.run({ act: () => this.#calls.upkeep.flush() });
     });
   }
