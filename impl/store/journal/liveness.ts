@@ -114,6 +114,11 @@ export class Liveness<Message extends Taken = Taken> {
     this.advanceTo(endId);
   }
 
+  /** For a taken message that is no longer stored. It is gone for the next open, along with its mark. */
+  markUnstored({ id }: Message): void {
+    addRange(this.newlyGone, id, id + 1);
+  }
+
   forgetPassedGaps(): void {
     if (this.goneAtOpen.count > 0 && this.head >= this.goneAtOpen.endId) this.goneAtOpen = new IdRanges();
   }
@@ -133,8 +138,8 @@ export class Liveness<Message extends Taken = Taken> {
       bounds[filled++] = from;
       bounds[filled++] = endId;
     };
-    this.passed.every(0, ({ id, persistent }) => {
-      if (!persistent) return;
+    this.passed.every(0, ({ id, isStored }) => {
+      if (!isStored) return;
       addUpTo(id);
       from = id + 1;
     });

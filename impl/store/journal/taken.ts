@@ -29,6 +29,11 @@ export abstract class Taken implements Mark {
 
   abstract get isInRam(): boolean;
 
+  /** Whether the next open could find it. False for a persistent message whose publish was withdrawn. */
+  get isStored(): boolean {
+    return this.block !== undefined && this.block.file.name.kind !== "spill";
+  }
+
   /** Sets the block, and keeps `heldBytes` right in the old file and the new. */
   moveTo(block: Block | undefined): void {
     if (this.block !== undefined) this.block.file.heldBytes -= recordBytes(this.size);

@@ -26,7 +26,10 @@ export async function withdraw<Message extends Taken>(
       const message = liveness.find(id) as Message;
       // A message that was already delivered may still be requeued, so it is kept, as if it were transient.
       if (message.attempts === 0) waiting.add(message);
-      else message.moveTo(message.isInRam ? undefined : spill.addHeld(id, body, stamp));
+      else {
+        message.moveTo(message.isInRam ? undefined : spill.addHeld(id, body, stamp));
+        liveness.markUnstored(message);
+      }
     });
   }
   delta.dropFrom(fromId);
