@@ -86,7 +86,7 @@ export class JournalFile {
     const modest = await this.useReserve(async (reserve) => {
       const had = isFirst ? await reserve.size() : this.roomBytes;
       const bytes = Math.min(Math.max(LEAST_BYTES, roomy, had), wanted);
-      this.reserveBytes = await allocate(reserve, this.reserveBytes, needed, bytes);
+      for await (const end of allocate(reserve, this.reserveBytes, needed, bytes)) this.reserveBytes = end;
       // The salt is new, so old frames beyond this content fail their checksums and need no erasing.
       await writeFully(reserve, [content], 0);
       return bytes;
@@ -129,14 +129,16 @@ export class JournalFile {
 
   private async growJournal(needed: number, wanted: number): Promise<void> {
     if (this.sizeBytes >= wanted) return;
-    this.sizeBytes = await this.use(this.names[0] as FileName, (file) =>
-      allocate(file, this.sizeBytes, needed, wanted),
-    );
+    await this.use(this.names[0] as FileName, async (file) => {
+      for await (const end of allocate(file, this.sizeBytes, needed, wanted)) this.sizeBytes = end;
+    });
   }
 
   private async growReserve(wanted: number): Promise<void> {
     if (this.reserveBytes >= wanted) return;
-    this.reserveBytes = await this.useReserve((file) => allocate(file, this.reserveBytes, 0, wanted));
+    await this.useReserve(async (file) => {
+      for await (const end of allocate(file, this.reserveBytes, 0, wanted)) this.reserveBytes = end;
+    });
   }
 
   private async shrink(name: FileName, mostBytes: number): Promise<void> {
@@ -180,17 +182,20 @@ export class JournalFile {
   }
 }
 
-/** Writes zeros from `start` up to `wanted`, and gives their end. On a full disk, reaching `needed` is enough. */
-async function allocate(file: DiskFile, start: number, needed: number, wanted: number): Promise<number> {
+/**
+ * Writes zeros from `start` up to `wanted`. On a full disk, reaching `needed` is enough. Yields their end after each
+ * write, since the file keeps that length even if a later one fails.
+ */
+async function* allocate(file: DiskFile, start: number, needed: number, wanted: number): AsyncGenerator<number> {
   let end = start;
   for (let stride = wanted - start; stride > 0 && end < wanted; ) {
     try {
       end += await file.write(zeros(Math.min(stride, wanted - end)), end);
+      yield end;
     } catch (error) {
       if (!isShortage(error) || (stride === 1 && end < needed)) throw error;
       // Some file systems write nothing if the whole write does not fit, so try a smaller one.
       stride >>= 1;
     }
   }
-  return end;
 }
