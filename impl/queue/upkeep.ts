@@ -31,7 +31,7 @@ export class Upkeep {
     this.expiry = new Expiry(engine, executor, () => this.noteUse());
     this.tick = new Alarm(engine.clock, true, () => this.onTick());
     // A shortage may never end, so retries must not keep the process alive.
-    this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(TICK_MS), ignore));
+    this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(0), ignore));
     this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
     // Recovery has opened files and filled buffers, which must be released even if no call follows.
     if (engine.store.ids.next > 0) this.idleLook.set(IDLE_LOOK_MS);
