@@ -7,8 +7,10 @@ export class HeldBodies {
   bytes = 0;
   /** The full size of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
   borrowedBytes = 0;
-  /** Oldest first. Messages whose body was dropped stay until `sweep`, so that they are removed in batches. */
+  /** In id order. Messages whose body was dropped stay until `sweep`, so that they are removed in batches. */
   private messages: Held[] = [];
+  /** The same for messages that were published with a delay, whose ids may be higher than any that has been fetched. */
+  private delayed: Held[] = [];
 
   /** Leaves a newly held message's body in its chunk, and keeps the chunk from being reused. */
   borrow(message: Held, chunk: Chunk, start: number): void {
@@ -19,6 +21,15 @@ export class HeldBodies {
       this.borrowedBytes += chunk.bytes.length;
     }
     this.messages.push(message);
+    this.count++;
+    this.bytes += message.size;
+  }
+
+  /** Copies the body of a message that is published with a delay, since it will not be acked soon. */
+  keep(message: Held, chunk: Chunk, start: number): void {
+    message.start = start;
+    message.leave(chunk);
+    this.delayed.push(message);
     this.count++;
     this.bytes += message.size;
   }
@@ -34,9 +45,10 @@ export class HeldBodies {
     }
   }
 
+  /** The message with the highest id. */
   newest(): Held {
-    while ((this.messages.at(-1) as Held).body === undefined) this.messages.pop();
-    return this.messages.at(-1) as Held;
+    const [fetched, delayed] = [lastInRam(this.messages), lastInRam(this.delayed)];
+    return ((fetched?.id ?? -1) > (delayed?.id ?? -1) ? fetched : delayed) as Held;
   }
 
   drop(message: Held): void {
@@ -47,8 +59,9 @@ export class HeldBodies {
   }
 
   sweep(): void {
-    if (this.messages.length <= 1.5 * this.count) return;
-    this.messages = this.count === 0 ? [] : this.messages.filter(({ body }) => body !== undefined);
+    if (this.messages.length + this.delayed.length <= 1.5 * this.count) return;
+    this.messages = this.count === 0 ? [] : this.messages.filter(({ isInRam }) => isInRam);
+    if (this.delayed.length > 0) this.delayed = this.delayed.filter(({ isInRam }) => isInRam);
   }
 
   private giveBack(chunk: Chunk): void {
@@ -56,4 +69,10 @@ export class HeldBodies {
     this.borrowedBytes -= chunk.bytes.length;
     chunk.release();
   }
+}
+
+/** Removes the messages after it. */
+function lastInRam(messages: Held[]): Held | undefined {
+  while (messages.at(-1)?.isInRam === false) messages.pop();
+  return messages.at(-1);
 }

@@ -108,12 +108,8 @@ export class Engine {
     const { held, reader, pager } = this;
     reader.ahead.budgetBytes = pager.readAheadBudget;
     reader.settle(held.returned.size > 0);
-    this.limitLoans();
+    if (held.bodies.borrowedBytes > pager.loanBudget) held.bodies.endLoans();
     this.balance();
-  }
-
-  limitLoans(): void {
-    if (this.held.bodies.borrowedBytes > this.pager.loanBudget) this.held.bodies.endLoans();
   }
 
   setMemoryLimit(bytes: number): void {

@@ -33,7 +33,6 @@ export class Intake {
     if (persistent) engine.store.append(stored, stamp, placement);
     else this.keep(stored, stamp, placement);
     engine.totals.published += bodies.length;
-    if (placement === this.delayed) engine.limitLoans();
     engine.balance();
   }
 
@@ -56,7 +55,7 @@ export class Intake {
     for (let index = 0, at = start; index < count; index++) {
       const message = new Held(id + index, sizeAt(chunk.bytes, at), stamp, persistent, persistent, block);
       held.addDelayed(message, dueAt);
-      if (!persistent) held.bodies.borrow(message, chunk, at + PREFIX_BYTES);
+      if (!persistent) held.bodies.keep(message, chunk, at + PREFIX_BYTES);
       at += PREFIX_BYTES + message.size;
     }
   }

@@ -69,7 +69,7 @@ export const COSTS: readonly Plant[] = [
     edits: [
       ["queue/fetch.ts", "this.engine.balanceAfterFetch();", "this.engine.balanceAfterFetch(this.want.waitMs === 0);"],
       ["queue/engine.ts", "balanceAfterFetch(): void {", "balanceAfterFetch(pages): void {"],
-      ["queue/engine.ts", "this.limitLoans();\n    this.balance();", "this.limitLoans();\nif (pages) this.balance();"],
+      ["queue/engine.ts", "endLoans();\n    this.balance();", "endLoans();\nif (pages) this.balance();"],
     ],
   },
   {
