@@ -82,9 +82,7 @@ class Surveyor {
     const listed = records.filter(listsMessages).map((record) => BlockFile.listed(directory, record));
     const others = unlisted.filter(holdsMessages).map((name) => BlockFile.listed(directory, unvouched(name)));
 
-    const segments = journalIsWhole
-      ? await this.verifyListed(listed, indexes.at(-1)?.endId ?? 0)
-      : await this.verifyAll([...listed, ...others]);
+    const segments = journalIsWhole ? await this.verifyListed(listed) : await this.verifyAll([...listed, ...others]);
     for (const segment of segments) damage.push(...this.describeHarms(segment, journalIsWhole));
     const spares = journalIsWhole && damage.length > 0 ? await this.verifyAll(others) : [];
     const indexed = await verifyIndexes(indexes);
@@ -106,14 +104,14 @@ class Surveyor {
     return { file: formatName(journals.at(-1) as FileName), problem: "has lost its end" };
   }
 
-  private async verifyListed(files: readonly BlockFile[], indexedEndId: number): Promise<Segment[]> {
+  private async verifyListed(files: readonly BlockFile[]): Promise<Segment[]> {
     const segments: Segment[] = [];
     for (const file of files) {
       const { bytes: provenBytes, firstId, endId } = file;
       const isOpenEnded = file.name.number === this.state.lastLog;
       segments.push(
         isOpenEnded
-          ? await this.verifyNewest(file, indexedEndId)
+          ? await this.verifyNewest(file)
           : await verifySegment(file, { provenBytes, firstId, endId }, this.state.gone),
       );
     }
@@ -121,18 +119,17 @@ class Surveyor {
   }
 
   /** The newest log may be longer than the journal says, and its end may be torn. */
-  private async verifyNewest(file: BlockFile, indexedEndId: number): Promise<Segment> {
+  private async verifyNewest(file: BlockFile): Promise<Segment> {
     const { gone, nextId: endId } = this.state;
     const vouchedBytes = file.bytes;
-    const tail = await findTail(file).catch((error) => {
+    const tail = await findTail(file, this.state.files.values()).catch((error) => {
       if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
     });
     const hasTail = tail !== undefined;
     if (!hasTail) file.found(Math.max(vouchedBytes, this.sizeOf(file.name)));
     const provenBytes = hasTail ? file.bytes : vouchedBytes;
     const segment = await verifySegment(file, { provenBytes, firstId: file.firstId, endId }, gone);
-    // An index is listed only once its messages are durable.
-    const hasLostEnd = hasTail ? file.endId < indexedEndId : segment.harms.length === 0;
+    const hasLostEnd = !hasTail && segment.harms.length === 0;
     if (hasLostEnd) segment.harms.push({ offset: file.bytes, firstId: file.endId, endId, exact: false });
     else if (hasTail && tail.torn.length > 0) this.mendedOnOpen.push(...tail.torn);
     else if (hasTail && file.sizeBytes > file.bytes) {

@@ -55,7 +55,7 @@ async function load({ directory, contents }: Claim): Promise<LockedQueue> {
     return BlockFile.listed(directory, record);
   });
   const file = files.find(({ name }) => name.number === state.lastLog);
-  const newest = file && { file, tail: await findTail(file) };
+  const newest = file && { file, tail: await findTail(file, state.files.values()) };
 
   // An interrupted import left these. Beside a newer journal that says "closed", an open would refuse them as foreign.
   const leftovers = contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)));

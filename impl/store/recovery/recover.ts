@@ -72,7 +72,7 @@ async function load(
 
   // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
   const newest = segments.files.find(({ name }) => name.number === state.lastLog);
-  const tail = newest && (await findTail(newest));
+  const tail = newest && (await findTail(newest, records));
   for (const name of present.filter(isScratch)) await directory.remove(name);
   if (newest !== undefined && tail !== undefined) {
     // Commit first, since the torn part that is about to be cut off may hold the only record of some acks.

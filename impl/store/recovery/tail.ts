@@ -1,6 +1,7 @@
 import { corrupt } from "../../errors.js";
 import { findHeader, isProvenAfter, walkFrames } from "../../files/scan.js";
 import { writeFully } from "../../files/transfer.js";
+import { type FileRecord, listsMessages } from "../../format/change.js";
 import { HEADER_BYTES, type Header, readHeader, unflipHeader } from "../../format/frame.js";
 import { formatName } from "../../format/names.js";
 import type { Finding, LostIds } from "../../types.js";
@@ -19,9 +20,10 @@ export interface Tail {
 
 /**
  * Finds where the newest log really ends, past the length that the journal records, and sets its `bytes` and `endId`.
- * Changes nothing on disk.
+ * Changes nothing on disk. An index is listed only once its messages are durable, so `records` may show that what looks
+ * like a torn write is damage.
  */
-export async function findTail(file: BlockFile): Promise<Tail> {
+export async function findTail(file: BlockFile, records: Iterable<FileRecord>): Promise<Tail> {
   const size = await file.use((handle) => handle.size());
   const name = formatName(file.name);
   let proven = file.bytes;
@@ -56,6 +58,9 @@ export async function findTail(file: BlockFile): Promise<Tail> {
       return frame !== undefined;
     },
   });
+  if ([...records].some((record) => !listsMessages(record) && record[2] > file.endId)) {
+    throw corrupt(`${name} is damaged at byte ${end}, which hides what messages it holds`);
+  }
   const cutOff = await idsPast(file, end, size);
   file.found(end, size);
   const ids = `${cutOff[0]?.first} to ${cutOff.at(-1)?.last}`;
