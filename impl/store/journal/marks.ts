@@ -46,12 +46,15 @@ export class Marks {
     return id < this.takenBelowAtOpen ? (this.atOpen.get(id)?.attempts ?? 1) : 0;
   }
 
-  /**
-   * Drops the marks of ids outside the range, which are gone or never reached the disk, and those of a single attempt.
-   */
-  keepWithin(firstId: number, endId: number): void {
+  /** Drops the marks of messages from `endId` on, which were delivered but never reached the disk. */
+  dropFrom(endId: number): void {
+    for (const id of this.atOpen.keys()) if (id >= endId) this.atOpen.delete(id);
+  }
+
+  /** Call once the open has parked its messages. Drops the marks below the head, and those of a single attempt. */
+  dropNeedless(): void {
     for (const { id, attempts } of this.atOpen.values()) {
-      if (id < firstId || id >= endId || attempts === 1) this.atOpen.delete(id);
+      if (id < this.liveness.headId || attempts === 1) this.atOpen.delete(id);
     }
   }
 

@@ -73,6 +73,8 @@ async function load(
   // Only the last log to be listed may be longer than the journal says, so no older one is ever appended to.
   const newest = segments.files.find(({ name }) => name.number === state.lastLog);
   const tail = newest && (await findTail(newest, records));
+  // Before the first checkpoint, which would keep the marks of messages that were lost with the last process.
+  recovered.marks.dropFrom(segments.files.at(-1)?.endId ?? 0);
   for (const name of present.filter(isScratch)) await directory.remove(name);
   if (newest !== undefined && tail !== undefined) {
     // Commit first, since the torn part that is about to be cut off may hold the only record of some acks.
@@ -93,7 +95,7 @@ async function load(
   for (const name of present) if (!isScratch(name) && !directory.files.has(name.number)) await directory.remove(name);
   if (delta.messages > 0) await delta.readPage();
   liveness.advanceTo(delta.page.head()?.id ?? ids.next);
-  recovered.marks.keepWithin(liveness.headId, segments.files.at(-1)?.endId ?? 0);
+  recovered.marks.dropNeedless();
   return tail;
 }
 

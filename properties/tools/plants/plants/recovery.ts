@@ -60,7 +60,9 @@ export const RECOVERY: readonly Plant[] = [
     name: "recovery-trusts-saved-length",
     about: "recovery takes the log's length from the journal, which lags behind it",
     fieldFault: "data-ahead-of-its-metadata",
-    edits: [["store/recovery/recover.ts", "newest && (await findTail(newest))", "undefined as Tail | undefined"]],
+    edits: [
+      ["store/recovery/recover.ts", "newest && (await findTail(newest, records))", "undefined as Tail | undefined"],
+    ],
   },
   {
     name: "recovery-misses-deleted-file",
