@@ -15,6 +15,7 @@ const IDLE_LOOK_MS = 750;
 export class Upkeep {
   private readonly tick: Alarm;
   private readonly retry: Alarm;
+  private readonly afterRetry: Alarm;
   private readonly idleLook: Alarm;
   private readonly expiry: Expiry;
   private retryMs = FIRST_RETRY_MS;
@@ -31,7 +32,8 @@ export class Upkeep {
     this.expiry = new Expiry(engine, executor, () => this.noteUse());
     this.tick = new Alarm(engine.clock, true, () => this.onTick());
     // A shortage may never end, so retries must not keep the process alive.
-    this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.tick.set(0), ignore));
+    this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.afterRetry.set(0), ignore));
+    this.afterRetry = new Alarm(engine.clock, false, () => this.onTick());
     this.idleLook = new Alarm(engine.clock, false, () => this.onIdleLook());
     // Recovery has opened files and filled buffers, which must be released even if no call follows.
     if (engine.store.ids.next > 0) this.idleLook.set(IDLE_LOOK_MS);
@@ -115,7 +117,7 @@ export class Upkeep {
   }
 
   private stop(): void {
-    for (const alarm of [this.tick, this.retry, this.idleLook, this.expiry]) alarm.stop();
+    for (const alarm of [this.tick, this.retry, this.afterRetry, this.idleLook, this.expiry]) alarm.stop();
   }
 
   private onTick(): void {
