@@ -1,5 +1,7 @@
+import { bodySizeOf } from "../format/envelope.js";
 import { addRange, IdRanges } from "../format/id-ranges.js";
 import { eachRecordOfFrame } from "../format/records.js";
+import { KIND, kindOf } from "../format/stamp.js";
 import type { BlockFile } from "../store/blocks/block-file.js";
 import { walkBlocks } from "./walk.js";
 
@@ -51,10 +53,10 @@ export async function verifySegment(file: BlockFile, expected: Expectation, gone
       }
       addRange(intact, firstId, nextId);
       totals.endOffset = offset + header.length;
-      eachRecordOfFrame(frame, header, (id, body) => {
+      eachRecordOfFrame(frame, header, (id, stored, stamp) => {
         if (gone.has(id)) return;
         totals.messages++;
-        totals.bodyBytes += body.length;
+        totals.bodyBytes += kindOf(stamp) === KIND.plain ? stored.length : bodySizeOf(stored);
       });
     },
     skipped(offset, next): void {

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { inspectQueue } from "../../impl/index.js";
 import { idsOf } from "./support/economy.js";
+import { simulatedQueue } from "./support/queues.js";
 import { compacted, inspect, pathsOf, stopped } from "./support/small-queue.js";
 import { DIRECTORY, KILL } from "./support/stocked-queue.js";
 
@@ -14,6 +15,14 @@ test("it opens files only to read them, and leaves out those of others", async (
   const open = vi.spyOn(disk, "open");
   expect(await inspectQueue(DIRECTORY, disk)).toEqual(alone);
   expect(new Set(open.mock.calls.map(([, { mode }]) => mode))).toEqual(new Set(["read"]));
+});
+
+test("the bytes of bodies leave out headers, delays and deadlines", async () => {
+  const { machine, queue } = await simulatedQueue();
+  for (const options of [{}, { headers: { a: "b" } }, { delayMs: 9999 }, { ttlMs: 9999 }])
+    await queue.publish("abc", options);
+  await queue.close();
+  expect(await inspect(machine)).toMatchObject({ messages: 4, bodyBytes: 12 });
 });
 
 test("segments are listed in the order of their messages", async () => {
