@@ -21,7 +21,7 @@ const READINGS = 120;
 const GAUGES = {
   // `slack` is the growth allowed from the first third to the last, since sampling can miss a sawtooth's peak.
   heldBytes: { what: "held memory", show: bytes, slack: 2 * MIB },
-  openFiles: { what: "open files", show: String, slack: 4 },
+  openFiles: { what: "descriptors of the whole process", show: String, slack: 4 },
   diskBytes: { what: "disk", show: bytes, slack: 32 * MIB },
 };
 
