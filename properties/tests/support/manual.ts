@@ -7,7 +7,8 @@ import { temporaryDirectory } from "./queues.js";
 export async function writeBlock(page, heading, paths = {}) {
   const markdown = await readFile(join(PACKAGE_ROOT, page), "utf8");
   const [, code] = new RegExp(`# ${heading}.*?\`\`\`js\\s(.*?)\`\`\``, "s").exec(markdown);
-  const places = { varq: join(PACKAGE_ROOT, "impl/index.ts"), ...paths };
+  const engine = join(PACKAGE_ROOT, "impl/index.ts");
+  const places = { varq: engine, "varq-engine": engine, ...paths };
   const file = join(await temporaryDirectory(), "block.js");
   await writeFile(
     file,
