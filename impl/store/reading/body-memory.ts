@@ -19,7 +19,8 @@ let slabUsed = SLAB_BYTES;
 
 /** Uninitialised memory. If `isShared`, it will hold more than one body. */
 export function allocate(bytes: number, isShared: boolean): Buffer {
-  if (bytes > SLAB_BYTES / 2) {
+  // With its collection, a slab costs about as much as 32 plain buffers.
+  if (bytes > SLAB_BYTES / (isShared ? 2 : 32)) {
     return isShared ? new BufferView(undetachable(bytes), 0, bytes) : Buffer.allocUnsafeSlow(bytes);
   }
   if (slab === undefined || slabUsed + bytes > SLAB_BYTES) {
