@@ -47,7 +47,8 @@ export const realDisk: Disk = {
 
   async syncDirectory(path: string): Promise<void> {
     if (process.platform === "win32") return;
-    const directory = await open(path, O_RDONLY);
+    // Node 23.0 refuses to open a path that ends in a slash.
+    const directory = await open(path.endsWith("/") ? `${path}.` : path, O_RDONLY);
     await directory.sync().finally(() => directory.close());
   },
 
