@@ -6,7 +6,7 @@ import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { Held } from "../lanes/held.js";
-import { allocate, type Block, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
+import { type Block, copyOf, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -141,9 +141,7 @@ export class Fetch {
     const wanted = this.wantedOf(run);
     const expected = Math.min(this.want.max - this.deliveries.length, lanes.q4.messages);
     if (expected === 1 || headSize >= LEAST_LONE_BYTES) {
-      const stored = allocate(headSize, false);
-      stored.set(chunk.view(start, start + headSize));
-      this.takeBody(run, run.id, stored, start, verdict);
+      this.takeBody(run, run.id, copyOf(chunk.bytes, start, start + headSize), start, verdict);
       lanes.takeAlphas(1, headSize);
       return true;
     }

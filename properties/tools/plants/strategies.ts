@@ -1,9 +1,9 @@
 // Two ways to look for a bug. They share the runner and its invariants, and differ in the traces that they try.
 import fc from "fast-check";
 import type { SeedResult } from "../../drivers/engine/result.js";
-import { runTrace } from "../../drivers/engine/run-trace.js";
 import { PROFILES } from "../../search/profiles.js";
-import type { Step, Trace } from "../../trace/schema.js";
+import { runOnce } from "../../search/run-once.js";
+import type { Step } from "../../trace/schema.js";
 
 export interface Attempt {
   readonly profile: string;
@@ -59,14 +59,9 @@ function* baseline(firstSeed: number): Iterable<Attempt> {
       const [commands = []] = fc.sample(stockCommands, { seed, path: String(path), numRuns: 1 });
       const steps: Step[] = [];
       fc.modelRun(() => ({ model: steps, real: undefined }), commands);
-      yield { profile: "baseline", seed, run: () => runStock({ version: 1, disk: "real", steps }) };
+      yield { profile: "baseline", seed, run: () => runOnce({ version: 1, disk: "real", steps }) };
     }
   }
-}
-
-async function runStock(trace: Trace): Promise<SeedResult> {
-  const { failure, counts, unjudged } = await runTrace(trace);
-  return { counts, unjudged, finding: failure && { trace, failure } };
 }
 
 export const STRATEGIES = { suite, baseline } as const satisfies Record<string, (seed: number) => Iterable<Attempt>>;

@@ -115,7 +115,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "lone-alpha-shares-its-chunk",
     about: "an alpha that is fetched alone is delivered as a view of the queue's own memory",
-    edits: [["queue/fetch.ts", "allocate(headSize, false)", "chunk.view(start, start + headSize)"]],
+    edits: [["queue/fetch.ts", "copyOf(chunk.bytes, start, start + headSize)", "chunk.view(start, start + headSize)"]],
   },
   {
     name: "waiter-loses-its-place",
