@@ -14,8 +14,7 @@ const step = (shape: Record<string, unknown>): Steps => {
   ]);
   return fc.record(Object.fromEntries(fields)).map((made) => [{ ...made } as Step]);
 };
-const some = (least: number, most: number, part: Steps): Steps => repeated(part, least, most);
-const maybe = (part: Steps): Steps => some(0, 1, part);
+const maybe = (part: Steps): Steps => repeated(part, 0, 1);
 
 /** Within a sector, across two or three, and across pages. Bodies this long differ, which keeps the checker quick. */
 const size = weighted<number>([5, between(12, 60)], [4, between(400, 1600)], [1, between(4000, 9000)]);
@@ -37,7 +36,7 @@ const consume = (most: number): Steps =>
 
 const call = weighted<Step[]>([5, publish], [4, joined(fetch, ack)], [2, fetch], [1, ack], [1, requeue], [1, drain]);
 const writing = weighted<Step[]>([2, publish], [1, joined(fetch, ack)]);
-const work = (most: number): Steps => joined(publish, some(1, most, weighted<Step[]>([8, call], [1, restart])));
+const work = (most: number): Steps => joined(publish, repeated(weighted<Step[]>([8, call], [1, restart]), 1, most));
 /** Enough acks to set off a compaction, with messages left that it must keep. The first rounds are short, to shrink well. */
 const churn = (acks: number, overlaps = false): Steps => {
   const rounds = [4, 8, 16, ...Array<number>(acks >> 5).fill(32)].map((count) =>
@@ -57,16 +56,16 @@ const [fetchMany, ackMany] = [step({ op: "fetchBatch", max: 24 }), step({ op: "a
 const client = weighted<Step[]>([5, publish], [3, batch(2, 4)], [2, fetch], [3, acks], [1, requeue]);
 const together = (first: Steps, last: Steps): Steps => joined(first.map(unawaited), last);
 const overlap = weighted<Step[]>(
-  [3, together(some(1, 4, joined(client, later)), client)],
-  [2, together(some(1, 4, joined(publish, later)), publish)],
+  [3, together(repeated(joined(client, later), 1, 4), client)],
+  [2, together(repeated(joined(publish, later), 1, 4), publish)],
 );
 const likeCalls = joined(
   batch(2, 4),
-  together(joined(fetch, some(0, 2, joined(later, fetch))), fetch),
-  together(some(1, 3, ack), ack),
+  together(joined(fetch, repeated(joined(later, fetch), 0, 2)), fetch),
+  together(repeated(ack, 1, 3), ack),
 );
 /** Acks that overlap publishes, so that upkeep runs among calls. */
-const busy = joined(batch(6, 24), fetchMany, together(some(1, 3, joined(batch(4, 12), later)), ackMany));
+const busy = joined(batch(6, 24), fetchMany, together(repeated(joined(batch(4, 12), later), 1, 3), ackMany));
 const stocked = between(0, 20).chain((count) =>
   joined(batch(count, count + 2), step({ op: "fetchBatch", max: count + 1 })),
 );
@@ -74,7 +73,7 @@ const stocked = between(0, 20).chain((count) =>
 /** Enough bytes to fill segments of up to 1 MiB, some of them in one group, and acks that free them in any order. */
 const bulk = weighted<number>([2, 6000], [4, 24_000], [2, 80_000], [1, 300_000]).chain((scale) => {
   const large = step({ op: "publish", size: between(scale >> 1, scale + (scale >> 1)) });
-  return joined(some(2, 2, joined(together(some(3, 4, large), large), fetch, fetch, ack)), fetchMany, ackMany);
+  return joined(repeated(joined(together(repeated(large, 3, 4), large), fetch, fetch, ack), 2, 2), fetchMany, ackMany);
 });
 
 const powerLoss = step({ op: "crash", by: "power" });
@@ -137,32 +136,40 @@ const kill = weighted<Step[]>(
 const killed = step({ op: "crash", by: "kill" });
 
 /** The first publish may be written alone, and the others together. A failure must then reach each of their callers. */
-const group = together(some(3, 4, publish), publish);
+const group = together(repeated(publish, 3, 4), publish);
 const faultInGroup = (fault: Record<string, unknown>): Steps =>
   joined(publish, step({ op: "fault", ...fault }), group, step({ op: "heal" }), restart);
 
 /** The likeliest to show a flaw, and the easiest to read, come first. */
 const KINDS: readonly Steps[] = [
   joined(publish, powerLoss),
-  joined(publish, publish, fetch, ack, some(0, 4, weighted<Step[]>([8, call], [1, restart])), powerLoss, afterwards),
+  joined(
+    publish,
+    publish,
+    fetch,
+    ack,
+    repeated(weighted<Step[]>([8, call], [1, restart]), 0, 4),
+    powerLoss,
+    afterwards,
+  ),
   // The next process reads what a killed one had not synced, and may rely on it until the power is lost.
   joined(publish, killed, drain, publish, powerLoss, afterwards),
   // A close and an open may each compact or delete files.
   joined(publish, publish, fetch, ack, restart, powerLoss),
-  joined(some(10, 30, anyCall), backlog, fetch, requeue, fetch, restart),
+  joined(repeated(anyCall, 10, 30), backlog, fetch, requeue, fetch, restart),
   joined(
-    ...[likeCalls, some(1, 3, overlap), joined(stocked, some(1, 3, overlap)), busy].map((race) =>
+    ...[likeCalls, repeated(overlap, 1, 3), joined(stocked, repeated(overlap, 1, 3)), busy].map((race) =>
       joined(race, restart, drain),
     ),
   ),
-  joined(maybe(stocked), some(1, 2, overlap), powerLoss),
-  joined(churn(100), restart, some(1, 3, call), powerLoss, maybe(afterwards)),
+  joined(maybe(stocked), repeated(overlap, 1, 2), powerLoss),
+  joined(churn(100), restart, repeated(call, 1, 3), powerLoss, maybe(afterwards)),
   // A crash in the recovery from another.
   joined(publish, step({ op: "publish", size: between(600, 1600) }), powerLoss, maybe(publish), powerLoss),
   joined(
     weighted<Step[]>([1, work(3)], [1, churn(0)]),
     weighted<Step[]>([1, powerLoss], [2, killed]),
-    some(0, 3, call),
+    repeated(call, 0, 3),
     powerLoss,
   ),
   joined(churn(100, true), powerLoss),
@@ -178,18 +185,18 @@ const KINDS: readonly Steps[] = [
     powerLoss,
   ),
   joined(bulk, powerLoss),
-  some(6, 6, joined(faulty(joined(publish, some(0, 2, call)), some(1, 2, writing)), restart)),
+  repeated(joined(faulty(joined(publish, repeated(call, 0, 2)), repeated(writing, 1, 2)), restart), 6, 6),
   joined(
     faultInGroup({ kind: "full", roomBytes: between(0, 100) }),
     faultInGroup({ kind: fc.constantFrom("shortWrite", "full", "failedWrite"), after: 1 }),
   ),
-  joined(syncFault(6), some(4, 4, group), powerLoss),
-  joined(work(3), kill, some(0, 2, call)),
+  joined(syncFault(6), repeated(group, 4, 4), powerLoss),
+  joined(work(3), kill, repeated(call, 0, 2)),
   weighted<Step[]>(
-    [1, joined(faulty(work(2), weighted<Step[]>([2, some(1, 3, call)], [1, overlap])), powerLoss)],
+    [1, joined(faulty(work(2), weighted<Step[]>([2, repeated(call, 1, 3)], [1, overlap])), powerLoss)],
     [1, joined(faulty(stocked, joined(acks, acks, publish)), restart)],
   ),
-  joined(syncFault(8), some(3, 3, joined(publish, maybe(joined(fetch, ack)))), maybe(overlap), powerLoss),
+  joined(syncFault(8), repeated(joined(publish, maybe(joined(fetch, ack))), 3, 3), maybe(overlap), powerLoss),
 ];
 /** Costs as much as all the others, so one run in four has it. */
 const LONG = joined(churn(1050), publish, powerLoss);
