@@ -34,10 +34,11 @@ const DEEDS: Readonly<Record<string, string>> = {
 };
 
 export class Calls {
+  /** Counts the starts and ends of calls. */
+  now = 0;
   private readonly inFlight = new Map<number, Told>();
   /** By the number of the step: the calls in flight at any moment of it, and what those that ended came to. */
   private readonly steps: { readonly told: Told[]; readonly deeds: Map<string, Name[]>; end: number }[] = [];
-  private now = 0;
 
   constructor(private readonly names: Names) {}
 
@@ -75,6 +76,11 @@ export class Calls {
   cutOff(): void {
     const at = this.tick();
     for (const told of this.inFlight.values()) this.finish(told, "cut off by the crash", "unanswered", at);
+  }
+
+  /** Call it only at the end of the step, since a call from an earlier step may join it by ending. */
+  begunBy(time: number): number {
+    return this.current.told.filter(({ from }) => from <= time).length;
   }
 
   /** Call it only after the last step, so that the ends of calls that outlast this one are known. */

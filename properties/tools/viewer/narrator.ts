@@ -21,26 +21,29 @@ export class Narrator {
 
   /** Takes each step in turn. */
   tell(sight: Sight | undefined, step: number): Pick<Frame, "incidents" | "disk" | "warnings"> {
-    const incidents: Incident[] = [];
+    const timed: { readonly incident: Incident; readonly time: number }[] = [];
+    const add = (incident: Incident): void => void timed.push({ incident, time: this.calls.now });
     let [operations, faults] = [0, 0];
     this.calls.beginStep();
     for (const moment of sight?.moments ?? []) {
       if (moment.kind === "start") this.calls.start(moment);
       else if (moment.kind === "end") this.calls.end(moment);
-      else if (moment.kind === "crash") incidents.push(this.crash(moment));
-      else if (moment.kind === "damage") incidents.push({ kind: "fault", text: `The file ${moment.text}.` });
+      else if (moment.kind === "crash") add(this.crash(moment));
+      else if (moment.kind === "damage") add({ kind: "fault", text: `The file ${moment.text}.` });
       else if (moment.kind === "recovery") {
-        for (const text of describeRecovery(moment, this.names, step)) incidents.push({ kind: "recovery", text });
+        for (const text of describeRecovery(moment, this.names, step)) add({ kind: "recovery", text });
       } else {
         const { text, fault, fate } = moment;
         this.recent = [...this.recent.slice(1 - SHOWN_OPERATIONS), { text, fault, fate }];
         operations++;
-        if (fault && ++faults <= SHOWN_FAULTS) incidents.push({ kind: "fault", text: `The ${text} ${fault}.` });
+        if (fault && ++faults <= SHOWN_FAULTS) add({ kind: "fault", text: `The ${text} ${fault}.` });
       }
     }
+    const incidents = timed.map(({ incident, time }) => ({ ...incident, callsBefore: this.calls.begunBy(time) }));
     if (faults > SHOWN_FAULTS) {
       const text = `${counted(faults - SHOWN_FAULTS, "more disk operation")} went wrong.`;
-      incidents.splice(incidents.findLastIndex(({ kind }) => kind === "fault") + 1, 0, { kind: "fault", text });
+      const last = incidents.findLastIndex(({ kind }) => kind === "fault");
+      incidents.splice(last + 1, 0, { kind: "fault", text, callsBefore: incidents[last]?.callsBefore ?? 0 });
     }
     const warnings = (sight?.armed ?? []).map(
       ({ by, left }) => `${crashName(by)} will strike ${afterOperations(left)}.`,

@@ -79,7 +79,7 @@ class Film {
     this.drafts.push({
       ...this.stepAt(stepIndex),
       ...told,
-      incidents: [...passage, ...told.incidents],
+      incidents: [...told.incidents, ...passage],
       purpose: sight?.isSkipped ? NOT_RUN : purposeOf(this.trace.steps[stepIndex], isTarget, row.note, hasCalls),
       owed: sight && owedView(sight, names.ofEntry, Boolean(model ?? inferred)),
       model: model && modelView(model, row.sizeOf, new Set([...moved.values()].flat())),

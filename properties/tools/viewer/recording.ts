@@ -76,6 +76,8 @@ export interface CallView {
 export interface Incident {
   readonly kind: "crash" | "fault" | "recovery" | "time";
   readonly text: string;
+  /** How many of the step's calls, shown or not, had begun by then. Absent if its moment is not known. */
+  readonly callsBefore?: number | undefined;
   readonly crash?: Omit<CrashSeen, "when"> & { readonly before: readonly DiskSeen[] };
 }
 

@@ -4,9 +4,13 @@ import { stepLink } from "./address.js";
 import { type Child, element } from "./dom.js";
 import { counted } from "./format.js";
 
-export function timeline({ calls, earlierCalls, number }: Frame): Child {
-  if (calls.length === 0) return undefined;
+/** The calls from `start` up to `end`, counting the earlier ones that the frame leaves out. */
+export function timeline({ calls, earlierCalls, number }: Frame, start: number, end: number): Child {
+  const shown = calls.slice(Math.max(start - earlierCalls, 0), Math.max(end - earlierCalls, 0));
+  const leftOut = Math.min(end, earlierCalls) - start;
+  if (shown.length === 0 && leftOut <= 0) return undefined;
   const overlap = calls.some((call, at) => calls.slice(0, at).some(({ from, to }) => from < call.to && call.from < to));
+  const hasHeading = overlap && shown[0] === calls[0];
   const row = (call: CallView): HTMLElement => {
     const origin = call.step === number ? [] : [" from ", stepLink(call.step)];
     const words = [element("code", "", call.text), ...origin, ` → ${call.result}`];
@@ -16,10 +20,9 @@ export function timeline({ calls, earlierCalls, number }: Frame): Child {
   return element(
     "ul",
     overlap ? "calls overlapping" : "calls",
-    overlap && element("li", "quiet", element("span", "", "time →"), element("span", "", "These calls overlap.")),
-    earlierCalls > 0 &&
-      element("li", "quiet", overlap && element("span", ""), `${counted(earlierCalls, "earlier call")}, then:`),
-    ...calls.map(row),
+    hasHeading && element("li", "quiet", element("span", "", "time →"), element("span", "", "These calls overlap.")),
+    leftOut > 0 && element("li", "quiet", overlap && element("span", ""), `${counted(leftOut, "earlier call")}, then:`),
+    ...shown.map(row),
   );
 }
 

@@ -23,12 +23,23 @@ export function story(frame: Frame, { failure, frames }: Recording): Child[] {
     element("h2", "", "What happened, and why"),
     (purpose ?? strikesIn) !== undefined &&
       element("p", "", purpose, ...(strikesIn === undefined ? [] : [strikes, stepLink(strikesIn), "."])),
-    timeline(frame),
-    ...frame.incidents.map((incident) => describeIncident(incident, step)),
+    ...events(frame),
     moves.length > 0 && element("ol", "moves", ...moves),
     op === "squeeze" && frame.model && moves.length === 0 && !isFailing && element("p", "", NO_PAGING),
     ...frame.warnings.map((warning) => element("p", "warning", warning)),
   ];
+}
+
+/** Each incident stands below the calls that had begun by then, and above the rest. */
+function events(frame: Frame): Child[] {
+  const parts: Child[] = [];
+  let start = 0;
+  for (const incident of frame.incidents) {
+    const end = incident.callsBefore ?? Infinity;
+    parts.push(timeline(frame, start, end), describeIncident(incident, frame.number));
+    start = end;
+  }
+  return [...parts, timeline(frame, start, Infinity)];
 }
 
 function describeIncident({ kind, text, crash }: Incident, step: number): HTMLElement {
