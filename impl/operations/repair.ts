@@ -10,15 +10,14 @@ import type { Directory } from "../files/directory.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
 import type { Counters, FileRecord } from "../format/change.js";
-import { FORMAT_VERSION } from "../format/journal.js";
 import { formatName, LOCK_NAME } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
 import { DEFAULTS } from "../queue/settings.js";
-import { JournalFile } from "../store/journal/journal-file.js";
+import { commitSalvaged, copyPart, type Part } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
-import { copyPart, setAside } from "./copy.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
-import { type Part, planParts, standingParts } from "./plan.js";
+import { planParts, standingParts } from "./plan.js";
+import { setAside } from "./set-aside.js";
 import { type Survey, survey } from "./survey.js";
 
 // Damage that looks like a torn write can hide the journal's latest `nextId`, so skip ids that may have been used.
@@ -56,41 +55,26 @@ export async function repairQueue(directory: string, disk: Disk = realDisk): Pro
 }
 
 async function repairLocked(directory: Directory): Promise<Repair> {
-  const { disk, path, queue } = directory;
+  const { disk, path } = directory;
   const surveyed = await survey(disk, path);
   const { state, contents, damage } = surveyed;
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
-  const journal = new JournalFile(directory, DEFAULTS.segmentBytes, contents.journals);
-  journal.isWide = true;
   const standing = standingParts(parts, surveyed);
   try {
-    const put: FileRecord[] = [];
-    for (const part of parts)
-      put.push(standing.has(part) ? recordOf(part) : await copyPart(directory, part, state.gone));
+    const files = new Map<string, FileRecord>();
+    for (const part of parts) {
+      const record = standing.has(part) ? recordOf(part) : await copyPart(directory, DEFAULTS, part, state.gone);
+      files.set(record[0], record);
+    }
 
     const damaged = filesToSetAside(surveyed);
     const name = `repair-${contents.lastNumber}.json`;
     const report = reportOf(path, surveyed, parts, [...damaged, name]);
     await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
-    await directory.sync();
-    // An open appends to the log numbered `lastLog`. No file has this number, so no listed file will grow.
-    const lastLog = directory.newName("log").number;
-    await journal.checkpoint({
-      format: FORMAT_VERSION,
-      queue,
-      ...countersAfter(surveyed),
-      lastLog,
-      put,
-      takenBelow: state.takenBelow,
-      marks: [...state.marks.values()],
-      gone: state.gone,
-    });
-
-    // Index files go too, since they point into the old files. The next open writes new ones.
-    const listed = new Set(put.map(([file]) => file));
-    for (const old of contents.files) if (!listed.has(formatName(old))) await directory.remove(old);
+    const { takenBelow, marks, gone } = state;
+    await commitSalvaged(directory, contents, DEFAULTS, { ...countersAfter(surveyed), takenBelow, files, marks, gone });
     return report;
   } finally {
     await directory.close();

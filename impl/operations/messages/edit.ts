@@ -1,7 +1,6 @@
 import { QueueError } from "../../errors.js";
 import { checkOptions, toIds, toPath } from "../../queue/arguments.js";
-import { DEFAULTS, toSettings } from "../../queue/settings.js";
-import { locateRuns } from "../../store/blocks/locate.js";
+import { toSettings } from "../../queue/settings.js";
 import type { QueueOptions } from "../../types.js";
 import { allBut, setOf, union } from "../ranges.js";
 import { amend } from "./amend.js";
@@ -18,20 +17,12 @@ export async function dropMessages(
 ): Promise<number> {
   checkOptions(options, ["disk"]);
   const wanted = [...new Set(toIds(ids))];
-  return amend(toSettings(options).disk, toPath(directory), async ({ state, files, commit }) => {
+  return amend(toSettings(options).disk, toPath(directory), async (queue) => {
+    const { gone } = queue.state;
     const missing = new Set(wanted);
-    const gone = union([state.gone, allBut(setOf(wanted))]);
-    await locateRuns(files, {
-      firstId: 0,
-      endId: state.nextId,
-      gone,
-      pageEntries: DEFAULTS.pageEntries,
-      found(run): void {
-        for (let id = run.id; id < run.endId; id++) if (!gone.has(id)) missing.delete(id);
-      },
-    });
+    await queue.eachStoredId(union([gone, allBut(setOf(wanted))]), (id) => missing.delete(id));
     requireNone([...missing], "message");
-    if (wanted.length > 0) await commit({ gone: union([state.gone, setOf(wanted)]) });
+    if (wanted.length > 0) await queue.commit({ gone: union([gone, setOf(wanted)]) });
     return wanted.length;
   });
 }
@@ -44,8 +35,8 @@ export async function reviveMessages(
 ): Promise<number> {
   checkOptions(options, ["disk"]);
   const given = ids === undefined ? undefined : [...new Set(toIds(ids))];
-  return amend(toSettings(options).disk, toPath(directory), async ({ state, commit }) => {
-    const marks = new Map(state.marks);
+  return amend(toSettings(options).disk, toPath(directory), async (queue) => {
+    const marks = new Map(queue.state.marks);
     const isDead = (id: number): boolean => marks.get(id)?.reason !== undefined;
     const wanted = given ?? [...marks.keys()].filter(isDead);
     requireNone(
@@ -53,7 +44,7 @@ export async function reviveMessages(
       "dead message",
     );
     for (const id of wanted) marks.set(id, { id, attempts: 0, dueAt: 0, reason: undefined });
-    if (wanted.length > 0) await commit({ marks });
+    if (wanted.length > 0) await queue.commit({ marks });
     return wanted.length;
   });
 }

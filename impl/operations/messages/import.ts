@@ -1,19 +1,14 @@
 /** An import writes packed files, and then commits them all at once by listing them in a new journal. */
-import { asQueueError, ignore, QueueError } from "../../errors.js";
-import { ChunkPool } from "../../files/chunks.js";
-import { readContents } from "../../files/contents.js";
-import type { Directory } from "../../files/directory.js";
-import { formatName, parseNames } from "../../format/names.js";
+import { asQueueError, QueueError } from "../../errors.js";
+import { parseNames } from "../../format/names.js";
 import { recordBytes } from "../../format/records.js";
 import { checkOptions, toPath } from "../../queue/arguments.js";
 import { Clock } from "../../queue/clock.js";
 import { openQueue } from "../../queue/open.js";
 import { DEFAULTS, toSettings } from "../../queue/settings.js";
-import type { BlockFile } from "../../store/blocks/block-file.js";
-import { type Fill, type Packed, pack } from "../../store/reclaiming/pack.js";
-import { secureTail } from "../../store/recovery/tail.js";
+import type { Fill, LockedQueue } from "../../store/offline/index.js";
 import type { Finding, QueueOptions } from "../../types.js";
-import { amend, type LockedQueue } from "./amend.js";
+import { amend } from "./amend.js";
 import { badLine, type Input, linesOf } from "./lines.js";
 import { type ParsedLine, parseLine } from "./parse-line.js";
 
@@ -42,36 +37,34 @@ export async function importQueue(directory: string, input: Input, options: Impo
     await (await openQueue(path, { disk })).close();
   }
   return amend(disk, path, async (queue) => {
-    const writer = new ImportWriter(queue.directory, queue.state.nextId);
+    const writer = new ImportWriter(queue, new Clock(disk).wallMs());
     try {
       await writer.write(input);
       const { firstId, nextId, counts } = writer;
-      const mended = nextId > firstId ? await list(queue, writer) : [];
+      const mended = nextId > firstId ? await queue.commitAdded(nextId) : [];
       return { imported: nextId - firstId, firstId, delayed: counts.delayed, expired: counts.expired, mended };
     } catch (error) {
-      throw await takeBack(queue.directory, writer.files, asQueueError(error));
+      throw await takeBack(queue, asQueueError(error));
     }
   });
 }
 
 class ImportWriter {
-  readonly files: BlockFile[] = [];
   readonly counts = { ready: 0, delayed: 0, expired: 0 };
+  readonly firstId: number;
   nextId: number;
   private lineNumber = 0;
-  private readonly nowMs: number;
 
   constructor(
-    private readonly directory: Directory,
-    readonly firstId: number,
+    private readonly queue: LockedQueue,
+    private readonly nowMs: number,
   ) {
-    this.nextId = firstId;
-    this.nowMs = new Clock(directory.disk).wallMs();
+    this.firstId = queue.state.nextId;
+    this.nextId = this.firstId;
   }
 
   async write(input: Input): Promise<void> {
     const batches = linesOf(input);
-    const layout = { arena: new ChunkPool().arena(), pageEntries: DEFAULTS.pageEntries };
     let isOver = false;
     const fill: Fill = async (append, pause) => {
       for (let bytes = 0; bytes < DEFAULTS.segmentBytes && !isOver; await pause()) {
@@ -88,12 +81,7 @@ class ImportWriter {
       return true;
     };
     try {
-      while (!isOver) {
-        const { file } = (await pack(this.directory, "packed", layout, fill)) as Packed;
-        if (!file.created) continue;
-        this.files.push(file);
-        await file.use((handle) => handle.sync());
-      }
+      while (!isOver) await this.queue.addFile(fill);
     } finally {
       await batches.return(undefined);
     }
@@ -111,26 +99,12 @@ class ImportWriter {
   }
 }
 
-async function list({ directory, state, newest, commit }: LockedQueue, writer: ImportWriter): Promise<Finding[]> {
-  if (newest !== undefined) await secureTail(newest.file, newest.tail);
-  const files = new Map(state.files);
-  for (const file of newest ? [newest.file, ...writer.files] : writer.files) {
-    files.set(formatName(file.name), file.record());
-  }
-  // No file has this number, so the next publish starts a new log, after the imported messages.
-  await commit({ files, nextId: writer.nextId, lastLog: directory.newName("log").number });
-  return newest?.tail.torn ?? [];
-}
-
 /** Deletes the new files unless the journal may list them. Gives the error to throw. */
-async function takeBack(directory: Directory, files: readonly BlockFile[], cause: QueueError): Promise<QueueError> {
-  const [first] = files;
-  const contents = first && (await readContents(directory.disk, directory.path).catch(ignore));
-  if (first !== undefined && (!contents || contents.state.files.has(formatName(first.name)))) {
+async function takeBack(queue: LockedQueue, cause: QueueError): Promise<QueueError> {
+  if (!(await queue.discardAdded())) {
     const outcome = "All of the messages may have been imported, or none: look before you import them again.";
     return new QueueError(cause.code, `${cause.message} ${outcome}`, { cause });
   }
-  for (const file of files) directory.discard(file);
   const isOfDisk = cause.cause !== undefined && (cause.code === "FULL" || cause.code === "IO");
   return isOfDisk ? new QueueError(cause.code, `${cause.message} Nothing was imported.`, { cause }) : cause;
 }

@@ -14,9 +14,9 @@ import type { JournalState } from "../../format/journal.js";
 import { type FileName, parseName } from "../../format/names.js";
 import { recordsFit } from "../../format/records.js";
 import { Clock } from "../../queue/clock.js";
+import { liveRecords, readSnapshot } from "../../store/offline/index.js";
 import type { BrowseSource, StoredMessage } from "../../types.js";
 import { Selection } from "./selection.js";
-import { liveRecords, readSnapshot } from "./snapshot.js";
 
 const BATCH_BYTES = 224 * 2 ** 10;
 

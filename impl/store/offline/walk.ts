@@ -1,6 +1,6 @@
-import { type FrameSource, findHeader, walkFrames } from "../files/scan.js";
-import type { Header } from "../format/frame.js";
-import { recordsFit } from "../format/records.js";
+import { type FrameSource, findHeader, walkFrames } from "../../files/scan.js";
+import type { Header } from "../../format/frame.js";
+import { recordsFit } from "../../format/records.js";
 
 export interface DamagedWalk {
   readonly from: number;

@@ -1,12 +1,12 @@
 import { codeOf, corrupt } from "../../errors.js";
 import { type Contents, readContents, requireNoIntruder } from "../../files/contents.js";
-import { Directory } from "../../files/directory.js";
+import type { Directory } from "../../files/directory.js";
 import type { Disk } from "../../files/disk.js";
-import { Failures } from "../../files/failures.js";
 import { type FileRecord, listsMessages } from "../../format/change.js";
 import type { JournalState } from "../../format/journal.js";
 import { formatName } from "../../format/names.js";
-import { hasLiveIds, requireJournalEnd } from "../../store/recovery/recover.js";
+import { hasLiveIds, requireJournalEnd } from "../recovery/recover.js";
+import { readOnlyDirectory } from "./read-only.js";
 
 // A running queue's writes can look like damage, so only a failure that repeats this often is reported.
 const MOST_ALIKE_FAILURES = 20;
@@ -27,8 +27,7 @@ export async function requireSoundJournal(directory: Directory, contents: Conten
 
 /** What the journal said at some moment of this call. Takes no lock. */
 export async function readSnapshot(disk: Disk, path: string): Promise<JournalState> {
-  const failures = new Failures();
-  const directory = new Directory({ disk, path, failures, ownership: undefined, queue: 0, lastNumber: 0 });
+  const directory = readOnlyDirectory(disk, path);
   for (let alike = 0, last = ""; ; ) {
     let journal = "";
     try {

@@ -1,8 +1,9 @@
-import { bodySizeOf } from "../format/envelope.js";
-import { addRange, IdRanges } from "../format/id-ranges.js";
-import { eachRecordOfFrame } from "../format/records.js";
-import { KIND, kindOf } from "../format/stamp.js";
-import type { BlockFile } from "../store/blocks/block-file.js";
+import { bodySizeOf } from "../../format/envelope.js";
+import { addRange, IdRanges } from "../../format/id-ranges.js";
+import type { FileName } from "../../format/names.js";
+import { eachRecordOfFrame } from "../../format/records.js";
+import { KIND, kindOf } from "../../format/stamp.js";
+import type { BlockFile } from "../blocks/block-file.js";
 import { walkBlocks } from "./walk.js";
 
 /** What is known of a file of messages before it is read. */
@@ -24,7 +25,7 @@ export interface Harm {
 
 /** A log or packed file, with every checksum verified. */
 export interface Segment {
-  readonly file: BlockFile;
+  readonly file: { readonly name: FileName; readonly bytes: number };
   readonly intact: IdRanges;
   /** The first intact id, or `Infinity`. */
   readonly firstId: number;
