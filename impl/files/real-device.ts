@@ -13,6 +13,7 @@ const LEAST_DEBT_MS = 1;
 const MOST_DEBT_MS = 200;
 const DEBT_PER_STALLED_MS = 2;
 const REMEMBERED_MS = 1000;
+const FAST_FOR_MS = 60_000;
 const EXT4_AND_XFS = [0xef53, 0x58465342];
 const SETTLING_MS = 2;
 
@@ -26,6 +27,7 @@ export class Pace {
   /** Writes count as quick while this is 0 or less. Each adds its overrun, or subtracts the time it had to spare. */
   private debtMs = LEAST_DEBT_MS;
   private notedAtMs = 0;
+  private quickAtMs = Number.NEGATIVE_INFINITY;
 
   get isQuick(): boolean {
     return this.debtMs <= 0;
@@ -36,12 +38,21 @@ export class Pace {
     return this.isQuick && nowMs - this.notedAtMs <= REMEMBERED_MS;
   }
 
+  /**
+   * Whether any durable write of the last minute was quick. Only then are writes direct: what skips the page cache must
+   * later be read from the disk, and on a slow one that costs far more than the cache does.
+   */
+  get isFast(): boolean {
+    return realClock.now() - this.quickAtMs <= FAST_FOR_MS;
+  }
+
   /** Records a write that has just ended. One that was not durable can show a slow disk, but not a quick one. */
   note(startMs: number, bytes: number, wasDurable: boolean, heldUpThread: boolean): void {
     if (startMs - this.notedAtMs > REMEMBERED_MS) this.debtMs = Math.max(this.debtMs, LEAST_DEBT_MS);
     this.notedAtMs = realClock.now();
     const tookMs = this.notedAtMs - startMs;
-    const overrunMs = tookMs - QUICK_MS - bytes * QUICK_MS_PER_BYTE;
+    const overrunMs = overrunOf(tookMs, bytes);
+    if (wasDurable && overrunMs <= 0) this.quickAtMs = this.notedAtMs;
     if (overrunMs > SLOW_OVERRUN_MS) {
       const penaltyMs = heldUpThread ? Math.min(DEBT_PER_STALLED_MS * tookMs, MOST_DEBT_MS) : 0;
       this.debtMs = Math.max(this.debtMs, LEAST_DEBT_MS, penaltyMs);
@@ -50,10 +61,19 @@ export class Pace {
       this.debtMs = Math.min(Math.max(this.debtMs + overrunMs, -LEAST_DEBT_MS), most);
     }
   }
+
+  /** Like `note`, for a large durable write. It leaves `isQuick` alone, since its transfer time hides a slow sync. */
+  noteLarge(startMs: number, bytes: number): void {
+    const nowMs = realClock.now();
+    if (overrunOf(nowMs - startMs, bytes) <= 0) this.quickAtMs = nowMs;
+  }
+}
+
+function overrunOf(tookMs: number, bytes: number): number {
+  return tookMs - QUICK_MS - bytes * QUICK_MS_PER_BYTE;
 }
 
 export interface Device {
-  /** Measured on small writes only, since a large write's transfer time hides a slow sync. */
   readonly pace: Pace;
   /** On these file systems, cached reads see what direct writes wrote. */
   readonly isExt4OrXfs: boolean;

@@ -23,7 +23,7 @@ class Stages {
     initial: (SMALL_STAGE_BYTES + MOST_PIECES * PIECE_BYTES) / WASM_PAGE_BYTES,
   });
   readonly small = Buffer.from(this.memory.buffer, 0, SMALL_STAGE_BYTES);
-  /** For the pieces of large writes. */
+  /** For writes on the thread pool. */
   readonly free: Buffer[] = Array.from({ length: MOST_PIECES }, (_, nth) =>
     Buffer.from(this.memory.buffer, SMALL_STAGE_BYTES + nth * PIECE_BYTES, PIECE_BYTES),
   );
@@ -32,57 +32,46 @@ class Stages {
 /** Shared by the whole process, and collectable once no file is open for direct writes. */
 let shared: WeakRef<Stages> | undefined;
 
-/** A second descriptor, for direct writes to a file with no other writer. Each write must end on a page boundary. */
-class DirectWriter {
-  /**
-   * A copy of the page where the last write's data ended. The next write usually starts in it, so this saves a read.
-   */
+/** A second descriptor, for `O_DSYNC` writes to a file with no other writer. Each must end on a page boundary. */
+export class DirectWriter {
+  /** A copy of the page where the last write's data ended. The next usually starts in it, so this saves a read. */
   private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
   private edgePosition = -1;
+  /** Oldest first. None rejects. */
+  private pieces: Promise<void>[] = [];
+  /** How much of the write under way has been handed to the pool. */
+  private begunBytes = 0;
+  private hasFailed = false;
 
-  constructor(
-    protected readonly fd: number,
-    protected readonly stages: Stages,
+  private constructor(
+    private readonly fd: number,
+    private readonly stages: Stages,
   ) {}
 
-  /** Call when the file is changed through another descriptor. */
-  forgetEdge(): void {
-    this.edgePosition = -1;
-  }
-
-  close(): Promise<void> {
-    return promisify(fs.close)(this.fd);
-  }
-
-  /**
-   * Fills `stage` with the first page's bytes before `position`, then as much of `buffers` as fits. Gives the total.
-   */
-  protected stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
-    let filled = position % PAGE_BYTES;
-    const page = position - filled;
-    if (page === this.edgePosition) stage.set(this.edge);
-    else if (filled > 0) stage.fill(0, fs.readSync(this.fd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
-    let paddingStart = filled;
-    for (let index = 0; index < buffers.length && filled < stage.length; index++) {
-      const buffer = buffers[index] as Uint8Array;
-      const bytes = Math.min(buffer.length, stage.length - filled);
-      stage.set(bytes === buffer.length ? buffer : view(buffer, 0, bytes), filled);
-      filled += bytes;
-      if (!isZeros(buffer)) paddingStart = filled;
+  /** Gives `null` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
+  static open(path: string, usualFd: number): DirectWriter | null {
+    let fd: number | undefined;
+    try {
+      const stages = shared?.deref() ?? new Stages();
+      shared = new WeakRef(stages);
+      fd = fs.openSync(path, O_RDWR | O_DIRECT | O_DSYNC);
+      // Some mounts accept `O_DIRECT` but refuse this alignment, so test it with a read.
+      fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
+      const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
+      if (direct.dev === usual.dev && direct.ino === usual.ino) return new DirectWriter(fd, stages);
+    } catch {
+      // Fall back to the ordinary descriptor, which is only a little slower.
     }
-    const edgeStart = Math.min(paddingStart - (paddingStart % PAGE_BYTES), filled - PAGE_BYTES);
-    this.edge.set(view(stage, edgeStart, edgeStart + PAGE_BYTES));
-    this.edgePosition = page + edgeStart;
-    return filled;
+    if (fd !== undefined) fs.close(fd, ignore);
+    return null;
   }
-}
 
-/** Writes durably, on the calling thread. */
-export class SmallWriter extends DirectWriter {
-  static readonly flags: number = O_DSYNC;
+  get hasBegun(): boolean {
+    return this.begunBytes > 0;
+  }
 
-  /** Gives the bytes of `buffers` that were written, which may be none. */
-  write(buffers: readonly Uint8Array[], position: number): number {
+  /** For a small write, on the calling thread. Gives the bytes of `buffers` that were written, which may be none. */
+  writeHere(buffers: readonly Uint8Array[], position: number): number {
     const { small } = this.stages;
     const lead = position % PAGE_BYTES;
     const staged = this.stage(small, buffers, position);
@@ -94,24 +83,8 @@ export class SmallWriter extends DirectWriter {
     }
     return Math.max(written - lead, 0);
   }
-}
 
-/** Writes in pieces on the thread pool, so that the disk is busy with one while the next is copied. It never syncs. */
-export class LargeWriter extends DirectWriter {
-  static readonly flags: number = 0;
-  /** Oldest first. None rejects. */
-  private pieces: Promise<void>[] = [];
-  /** How much of the write under way has been handed to the pool. */
-  private begunBytes = 0;
-  private hasFailed = false;
-
-  get hasBegun(): boolean {
-    return this.begunBytes > 0;
-  }
-
-  /**
-   * Starts one piece for each free staging buffer. `buffers` is the write so far; `isWhole` says that it is complete.
-   */
+  /** Starts a piece for each free stage. `buffers` is the write so far; `isWhole` says that it is complete. */
   begin(buffers: readonly Uint8Array[], position: number, isWhole: boolean): void {
     const { free } = this.stages;
     const lastStart = bytesIn(buffers) - (isWhole ? 1 : PIECE_BYTES);
@@ -124,8 +97,11 @@ export class LargeWriter extends DirectWriter {
     }
   }
 
-  /** Gives whether all was written. If not, any of it may have been. */
-  async write(buffers: readonly Uint8Array[], position: number): Promise<boolean> {
+  /**
+   * Writes in pieces, so that the disk is busy with one while the next is copied. Gives whether all was written. If
+   * not, any of it may have been.
+   */
+  async writeOnPool(buffers: readonly Uint8Array[], position: number): Promise<boolean> {
     try {
       for (this.begin(buffers, position, true); this.pieces.length > 0; this.begin(buffers, position, true)) {
         await this.pieces.shift();
@@ -143,6 +119,36 @@ export class LargeWriter extends DirectWriter {
     this.hasFailed = false;
   }
 
+  /** Call when the file is changed through another descriptor. */
+  forgetEdge(): void {
+    this.edgePosition = -1;
+  }
+
+  async close(): Promise<void> {
+    await this.end();
+    await promisify(fs.close)(this.fd);
+  }
+
+  /** Fills `stage` with the first page's bytes before `position`, then with what fits of `buffers`. Gives the total. */
+  private stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
+    let filled = position % PAGE_BYTES;
+    const page = position - filled;
+    if (page === this.edgePosition) stage.set(this.edge);
+    else if (filled > 0) stage.fill(0, fs.readSync(this.fd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
+    let paddingStart = filled;
+    for (let index = 0; index < buffers.length && filled < stage.length; index++) {
+      const buffer = buffers[index] as Uint8Array;
+      const bytes = Math.min(buffer.length, stage.length - filled);
+      stage.set(bytes === buffer.length ? buffer : view(buffer, 0, bytes), filled);
+      filled += bytes;
+      if (!isZeros(buffer)) paddingStart = filled;
+    }
+    const edgeStart = Math.min(paddingStart - (paddingStart % PAGE_BYTES), filled - PAGE_BYTES);
+    this.edge.set(view(stage, edgeStart, edgeStart + PAGE_BYTES));
+    this.edgePosition = page + edgeStart;
+    return filled;
+  }
+
   private writePiece(stage: Buffer, bytes: number, position: number): Promise<void> {
     return new Promise((resolve) => {
       fs.write(this.fd, stage, 0, bytes, position, (error, written) => {
@@ -152,26 +158,4 @@ export class LargeWriter extends DirectWriter {
       });
     });
   }
-}
-
-/** Gives `null` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
-export function openDirect<Writer>(
-  kind: { readonly flags: number; new (fd: number, stages: Stages): Writer },
-  path: string,
-  usualFd: number,
-): Writer | null {
-  let fd: number | undefined;
-  try {
-    const stages = shared?.deref() ?? new Stages();
-    shared = new WeakRef(stages);
-    fd = fs.openSync(path, O_RDWR | O_DIRECT | kind.flags);
-    // Some mounts accept `O_DIRECT` but refuse this alignment, so test it with a read.
-    fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
-    const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
-    if (direct.dev === usual.dev && direct.ino === usual.ino) return new kind(fd, stages);
-  } catch {
-    // Fall back to the ordinary descriptor, which is only a little slower.
-  }
-  if (fd !== undefined) fs.close(fd, ignore);
-  return null;
 }

@@ -1,7 +1,8 @@
 import { randomInt } from "node:crypto";
 import * as fs from "node:fs";
-import { mkdir, open, readdir, rename, stat, unlink } from "node:fs/promises";
+import { mkdir, readdir, rename, stat, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
 import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
@@ -48,8 +49,8 @@ export const realDisk: Disk = {
   async syncDirectory(path: string): Promise<void> {
     if (process.platform === "win32") return;
     // Node 23.0 refuses to open a path that ends in a slash.
-    const directory = await open(path.endsWith("/") ? `${path}.` : path, O_RDONLY);
-    await directory.sync().finally(() => directory.close());
+    const fd = fs.openSync(path.endsWith("/") ? `${path}.` : path, O_RDONLY);
+    await promisify(fs.fsync)(fd).finally(() => fs.closeSync(fd));
   },
 
   lock: lockFile,

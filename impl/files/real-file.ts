@@ -4,7 +4,7 @@ import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
-import { LargeWriter, MOST_SMALL_WRITE_BYTES, openDirect, SmallWriter } from "./real-direct.js";
+import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
 import { bytesIn } from "./transfer.js";
 
 // Directly written data must later be read from the disk. That is worth it for small writes, whose cost is mostly
@@ -21,9 +21,8 @@ type Transfer = typeof fs.readv | typeof fs.writev;
  */
 export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
-  /** The direct writers. Each is `undefined` until it is first needed, and `null` if it is unavailable. */
-  private small: SmallWriter | null | undefined;
-  private large: LargeWriter | null | undefined;
+  /** `undefined` until it is first needed, and `null` if it is unavailable. */
+  private direct: DirectWriter | null | undefined;
   private wasLarge = false;
   /** What `beginsWithZeros` reads into. */
   private start: Buffer | undefined;
@@ -41,7 +40,7 @@ export class RealFile implements DiskFile {
   ) {
     this.writesThrough = writeThrough;
     if (writeThrough && isSoleWriter && device.isExt4OrXfs) this.sizeBytes = sizeOf(fd);
-    else this.small = this.large = null;
+    else this.direct = null;
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
@@ -56,12 +55,12 @@ export class RealFile implements DiskFile {
     this.writtenTo = position + bytes;
     this.sizeBytes = Math.max(this.sizeBytes, this.writtenTo);
     this.wasLarge = bytes > MOST_CACHED_BYTES;
-    if (bytes > MOST_SMALL_WRITE_BYTES) return this.writeLarge(buffers, position);
     const { pace } = this.device;
     const startMs = realClock.now();
-    if (!pace.isQuickAt(startMs)) {
+    if (bytes > MOST_SMALL_WRITE_BYTES || !pace.isQuickAt(startMs)) {
       return this.writeOnPool(buffers, position).then((written) => {
-        if (this.writesThrough) pace.note(startMs, written, true, false);
+        if (this.writesThrough && bytes > MOST_SMALL_WRITE_BYTES) pace.noteLarge(startMs, written);
+        else if (this.writesThrough) pace.note(startMs, written, true, false);
         return written;
       });
     }
@@ -76,7 +75,8 @@ export class RealFile implements DiskFile {
 
   writeAhead(buffers: readonly Uint8Array[], position: number): void {
     try {
-      if (this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES) this.openLarge()?.begin(buffers, position, false);
+      const isLarge = this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES;
+      if (isLarge && this.device.pace.isFast) this.openDirect()?.begin(buffers, position, false);
     } catch {
       // The `write` that follows will report any real failure.
     }
@@ -87,8 +87,8 @@ export class RealFile implements DiskFile {
   }
 
   async truncate(bytes: number): Promise<void> {
-    if (this.large?.hasBegun) await this.large.end();
-    this.forgetEdges();
+    if (this.direct?.hasBegun) await this.direct.end();
+    this.direct?.forgetEdge();
     this.sizeBytes = bytes;
     await promisify(fs.ftruncate)(this.fd, bytes);
   }
@@ -119,51 +119,36 @@ export class RealFile implements DiskFile {
   }
 
   async close(): Promise<void> {
-    const { small, large } = this;
-    this.small = this.large = null;
+    const { direct } = this;
+    this.direct = null;
     this.sizeBytes = 0;
-    await large?.end();
-    await Promise.all([promisify(fs.close)(this.fd), small?.close(), large?.close()]);
+    await Promise.all([promisify(fs.close)(this.fd), direct?.close()]);
   }
 
-  private openLarge(): LargeWriter | null {
-    if (this.large === undefined) this.large = openDirect(LargeWriter, this.path, this.fd);
-    return this.large;
-  }
-
-  private forgetEdges(): void {
-    this.small?.forgetEdge();
-    this.large?.forgetEdge();
+  private openDirect(): DirectWriter | null {
+    if (this.direct === undefined) this.direct = DirectWriter.open(this.path, this.fd);
+    return this.direct;
   }
 
   private writeHere(buffers: readonly Uint8Array[], position: number): number {
-    this.large?.forgetEdge();
-    if (SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0) {
-      if (this.small === undefined) this.small = openDirect(SmallWriter, this.path, this.fd);
-      const written = this.small?.write(buffers, position);
-      if (written) return written;
-    }
-    this.forgetEdges();
+    const isDirect = SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0;
+    const written = isDirect && this.openDirect()?.writeHere(buffers, position);
+    if (written) return written;
+    this.direct?.forgetEdge();
     return fs.writevSync(this.fd, buffers, position);
   }
 
   /** If the direct write fails, an ordinary write of the same bytes gives the error, or writes as much as fits. */
-  private async writeLarge(buffers: readonly Uint8Array[], position: number): Promise<number> {
+  private async writeOnPool(buffers: readonly Uint8Array[], position: number): Promise<number> {
     const { writtenTo } = this;
-    this.small?.forgetEdge();
-    if (writtenTo % PAGE_BYTES !== 0) await this.large?.end();
-    else if (
-      (this.wasLarge || this.large?.hasBegun) &&
-      (await this.openLarge()?.write(buffers, position).catch(ignore))
-    ) {
-      await this.sync();
+    const isWorthIt = this.wasLarge || this.direct?.hasBegun || writtenTo - position <= MOST_SMALL_WRITE_BYTES;
+    const isDirect = isWorthIt && this.device.pace.isFast && writtenTo % PAGE_BYTES === 0;
+    if (isDirect && (await this.openDirect()?.writeOnPool(buffers, position).catch(ignore))) {
+      if (!SYNCS_DIRECT_WRITES) await this.sync();
       return writtenTo - position;
     }
-    return this.writeOnPool(buffers, position);
-  }
-
-  private writeOnPool(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    this.forgetEdges();
+    if (this.direct?.hasBegun) await this.direct.end();
+    this.direct?.forgetEdge();
     return this.onPool(fs.writev, buffers, position);
   }
 

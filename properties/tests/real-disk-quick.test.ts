@@ -31,6 +31,20 @@ async function becomeQuick(file) {
   while (!(await isWrittenHere(file)));
 }
 
+const takesDirectWrites = (path) => [0xef53, 0x58465342].includes(fs.statfsSync(path).type);
+
+/** Collects the positions of direct writes on the thread pool, and fails the one at `failing`. */
+function watchPieces(failing = -1) {
+  const [positions, { write }] = [[], fs];
+  vi.spyOn(fs, "write").mockImplementation((...args) => {
+    positions.push(args[4]);
+    return args[4] === failing ? args.at(-1)(new Error("no room")) : write(...args);
+  });
+  syncBuiltinESMExports();
+  onTestFinished(() => syncBuiltinESMExports(vi.restoreAllMocks()));
+  return positions;
+}
+
 describe.runIf(process.platform === "linux")("a quick disk", () => {
   test("takes small writes on the calling thread, but not before it has shown its pace, nor after a slow one", async () => {
     const clock = playClock();
@@ -89,29 +103,37 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
     }
   });
 
-  test("syncs a large write once, after its pieces, and writes it whole if a piece fails", async () => {
+  test("writes a large write whole if one of its pieces fails", async () => {
+    playClock();
     const { path, file } = await openLog();
-    const [calls, { write, fdatasync }] = [[], fs];
-    let failing = -1;
-    vi.spyOn(fs, "write").mockImplementation((...args) => {
-      const done = args.pop();
-      if (args[4] === failing) return done(new Error("no room"));
-      write(...args, (...result) => done(...result, calls.push("piece")));
-    });
-    vi.spyOn(fs, "fdatasync").mockImplementation((...args) => fdatasync(...args, calls.push("sync")));
-    syncBuiltinESMExports();
-    onTestFinished(() => syncBuiltinESMExports(vi.restoreAllMocks()));
-
-    await file.write([Buffer.alloc(5 * MIB, 1)], 0);
-    // Only ext4 and XFS take pieces.
-    expect([[], [...Array(5).fill("piece"), "sync"]]).toContainEqual(calls);
-    failing = 4 * MIB;
+    await becomeQuick(file);
+    const pieces = watchPieces(4 * MIB);
     expect(await file.write([Buffer.alloc(5 * MIB, 2)], 0)).toBe(5 * MIB);
+    expect(pieces.includes(4 * MIB)).toBe(takesDirectWrites(path));
     expect(fs.readFileSync(path).equals(Buffer.alloc(5 * MIB, 2))).toBe(true);
   });
 
-  test("forgets what it wrote ahead when the file is cut", async () => {
+  test("skips the page cache only once a write has been quick", async () => {
+    const clock = playClock();
     const { path, file } = await openLog();
+    const pieces = watchPieces();
+    const writeBoth = async () => {
+      for (const bytes of [PAGE, 3 * MIB]) await file.write([Buffer.alloc(bytes)], 0);
+    };
+    clock.stepMs = 20;
+    await writeBoth();
+    expect(pieces).toEqual([]);
+    clock.stepMs = 0.05;
+    await file.write([Buffer.alloc(3 * MIB)], 0);
+    clock.stepMs = 20;
+    await writeBoth();
+    expect(pieces).toEqual(takesDirectWrites(path) ? [0, 0, MIB, 2 * MIB] : []);
+  });
+
+  test("forgets what it wrote ahead when the file is cut", async () => {
+    playClock();
+    const { path, file } = await openLog();
+    await becomeQuick(file);
     file.writeAhead([Buffer.alloc(3 * MIB, 1)], 0);
     await file.truncate(0);
     await file.write([Buffer.alloc(4 * MIB, 2)], 0);
