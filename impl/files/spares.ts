@@ -9,6 +9,8 @@ export class Spares {
   /** Their bytes count in the directory's `diskBytes`, but they are not among its files. */
   private readonly kept: DataFile[] = [];
   private arriving = 0;
+  /** One for each log that was started, since a queue that is only drained would just have to delete them later. */
+  private wanted = 0;
   /** Incremented by `dropAll`, so that files still being renamed to spares are dropped too. */
   private round = 0;
 
@@ -22,7 +24,7 @@ export class Spares {
   offer(file: DataFile): void {
     const { directory, round } = this;
     const isWanted = file.name.kind === "log" && file.created && file.sizeBytes > 0 && file.pendingBytes === 0;
-    if (!isWanted || this.kept.length + this.arriving >= MOST_SPARES) {
+    if (!isWanted || this.kept.length + this.arriving >= this.wanted) {
       directory.discard(file);
       return;
     }
@@ -40,6 +42,7 @@ export class Spares {
 
   /** Renames a spare, if there is one, over an empty file. Its old frames fail their checksums under the new salt. */
   async reuseAs(file: DataFile): Promise<void> {
+    this.wanted = Math.min(this.wanted + 1, MOST_SPARES);
     const spare = file.sizeBytes === file.pendingBytes ? this.kept.pop() : undefined;
     if (spare === undefined) return;
     await file.idle();

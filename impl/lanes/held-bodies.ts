@@ -1,12 +1,16 @@
 import { Chunk } from "../files/chunks.js";
-import type { Held } from "./held.js";
+import { allocate, copyOf, type Held } from "../store/index.js";
+
+// A short string takes a tenth of the heap that a `Buffer` of its own does.
+const MOST_STRING_BYTES = 1024;
 
 /** The bodies that held messages have in RAM. */
 export class HeldBodies {
   count = 0;
   bytes = 0;
-  /** The full size of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
-  borrowedBytes = 0;
+  /** The rest of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
+  pinnedBytes = 0;
+  private borrowers = 0;
   /** In id order. Messages whose body was dropped stay until `sweep`, so that they are removed in batches. */
   private messages: Held[] = [];
   /** The same for messages that were published with a delay, whose ids may be higher than any that has been fetched. */
@@ -18,8 +22,10 @@ export class HeldBodies {
     message.start = start;
     if (chunk.borrowers++ === 0) {
       chunk.retain();
-      this.borrowedBytes += chunk.bytes.length;
+      this.pinnedBytes += chunk.bytes.length;
     }
+    this.pinnedBytes -= message.size;
+    this.borrowers++;
     this.messages.push(message);
     this.count++;
     this.bytes += message.size;
@@ -28,7 +34,7 @@ export class HeldBodies {
   /** Copies the body of a message that is published with a delay, since it will not be acked soon. */
   keep(message: Held, chunk: Chunk, start: number): void {
     message.start = start;
-    message.leave(chunk);
+    copyOut(message, chunk);
     this.delayed.push(message);
     this.count++;
     this.bytes += message.size;
@@ -36,12 +42,12 @@ export class HeldBodies {
 
   /** Copies bodies out of their chunks, to release the chunks. Only the newest bodies are still in one. */
   endLoans(): void {
-    for (let index = this.messages.length - 1; this.borrowedBytes > 0; index--) {
+    for (let index = this.messages.length - 1; this.borrowers > 0; index--) {
       const message = this.messages[index] as Held;
       const { body } = message;
       if (!(body instanceof Chunk)) continue;
-      message.leave(body);
-      this.giveBack(body);
+      copyOut(message, body);
+      this.giveBack(message, body);
     }
   }
 
@@ -52,7 +58,7 @@ export class HeldBodies {
   }
 
   drop(message: Held): void {
-    if (message.body instanceof Chunk) this.giveBack(message.body);
+    if (message.body instanceof Chunk) this.giveBack(message, message.body);
     message.body = undefined;
     this.count--;
     this.bytes -= message.size;
@@ -64,10 +70,30 @@ export class HeldBodies {
     if (this.delayed.length > 0) this.delayed = this.delayed.filter(({ isInRam }) => isInRam);
   }
 
-  private giveBack(chunk: Chunk): void {
+  private giveBack({ size }: Held, chunk: Chunk): void {
+    this.pinnedBytes += size;
+    this.borrowers--;
     if (--chunk.borrowers > 0) return;
-    this.borrowedBytes -= chunk.bytes.length;
+    this.pinnedBytes -= chunk.bytes.length;
     chunk.release();
+  }
+}
+
+/** The body must be in RAM, or empty. */
+export function copyBodyOf({ body, start, size }: Held): Buffer {
+  if (body === undefined) return Buffer.alloc(0);
+  if (typeof body !== "string") return body instanceof Chunk ? copyOf(body.bytes, start, start + size) : copyOf(body);
+  const copy = allocate(size, false);
+  copy.write(body, "latin1");
+  return copy;
+}
+
+function copyOut(message: Held, { bytes }: Chunk): void {
+  const { start, size } = message;
+  if (size <= MOST_STRING_BYTES) message.body = bytes.toString("latin1", start, start + size);
+  else {
+    message.body = Buffer.allocUnsafeSlow(size);
+    bytes.copy(message.body, 0, start, start + size);
   }
 }
 

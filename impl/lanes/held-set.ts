@@ -1,8 +1,7 @@
 import { COSTS } from "../costs.js";
 import { QueueError } from "../errors.js";
-import type { Liveness, Marks, TakenState } from "../store/index.js";
+import type { Held, HeldState, Liveness, Marks } from "../store/index.js";
 import { Heap } from "./heap.js";
-import type { Held } from "./held.js";
 import { HeldBodies } from "./held-bodies.js";
 
 const NOT_IN_STATE = {
@@ -22,7 +21,7 @@ export class HeldSet {
   private reasonBytes = 0;
 
   constructor(
-    private readonly liveness: Liveness<Held>,
+    private readonly liveness: Liveness,
     private readonly marks: Marks,
   ) {
     liveness.each(0, (message) => this.enter(message));
@@ -148,7 +147,7 @@ export class HeldSet {
   }
 
   /** Moves all of `ids` from one state to another, or none. */
-  private claim(ids: readonly number[], from: keyof typeof NOT_IN_STATE, to: TakenState): Held[] {
+  private claim(ids: readonly number[], from: keyof typeof NOT_IN_STATE, to: HeldState): Held[] {
     const messages = new Array<Held>(ids.length);
     for (let index = 0; index < messages.length; index++) {
       const id = ids[index] as number;

@@ -1,6 +1,7 @@
 import { COSTS } from "../costs.js";
+import type { Held } from "../store/index.js";
 import { RUN_BYTES, type Run } from "../store/index.js";
-import type { Held } from "./held.js";
+import { copyBodyOf } from "./held-bodies.js";
 import type { HeldSet } from "./held-set.js";
 import type { Evict, Lanes } from "./lanes.js";
 
@@ -22,7 +23,7 @@ export interface Overheads {
 /** Where transient bodies go when they are paged out. It only stages them. */
 export interface Spiller {
   spillRun(source: "q1" | "q4", alphas: Run): Run[];
-  spillTaken(message: Held, body: Uint8Array): void;
+  spillHeld(message: Held, body: Uint8Array): void;
 }
 
 export interface PagingSettings {
@@ -46,7 +47,7 @@ export class Pager {
   ) {
     this.evictQ1 = (run) => (run.persistent ? [run] : spiller.spillRun("q1", run));
     this.evictQ4 = (run) => (run.persistent ? [run] : spiller.spillRun("q4", run));
-    this.evictHeld = (message) => message.block ?? spiller.spillTaken(message, message.copyBody());
+    this.evictHeld = (message) => message.block ?? spiller.spillHeld(message, copyBodyOf(message));
   }
 
   get memoryBytes(): number {
@@ -59,9 +60,10 @@ export class Pager {
     return Math.min(this.settings.readAheadBytes, this.limit / 4, room);
   }
 
-  /** How many bytes of chunks held bodies may pin on top of the limit, until the next flush. */
-  get loanBudget(): number {
-    return Math.min(this.limit / 8, MOST_LOAN_BYTES);
+  /** Call when held bodies come or go. Until the next flush, they may pin a little RAM on top of the limit. */
+  limitLoans(): void {
+    const { bodies } = this.held;
+    if (bodies.pinnedBytes > Math.min(this.limit / 8, MOST_LOAN_BYTES)) bodies.endLoans();
   }
 
   /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */

@@ -2,13 +2,14 @@ import { QueueError } from "../errors.js";
 import type { Mark } from "../format/change.js";
 import { deadlineOf, NO_HEADERS, openEnvelope } from "../format/envelope.js";
 import { KIND, kindOf, type Stamp } from "../format/stamp.js";
-import type { Held } from "../lanes/held.js";
-import { type Block, DeltaCursor, RecordCursor, type Run, TakenReader, type TakenState } from "../store/index.js";
+import { copyBodyOf } from "../lanes/held-bodies.js";
+import type { Held } from "../store/index.js";
+import { type Block, DeltaCursor, HeldReader, type HeldState, RecordCursor, type Run } from "../store/index.js";
 import type { BrowseSource, StoredMessage } from "../types.js";
 import { stampedAt } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
-const STATES: Record<BrowseSource, TakenState> = { ready: "returned", delayed: "delayed", dead: "buried" };
+const STATES: Record<BrowseSource, HeldState> = { ready: "returned", delayed: "delayed", dead: "buried" };
 // Each run or held message that is looked at is a step, and so is each message that is shown.
 const STEPS_PER_TURN = 256;
 // So few are searched directly, which saves a walk over the held messages in other states.
@@ -37,7 +38,7 @@ class Browser {
   readonly damaged: number[] = [];
   private nextId = 0;
   private endId: number | undefined;
-  private readonly reader = new TakenReader();
+  private readonly reader = new HeldReader();
   private readonly delta: DeltaCursor;
 
   constructor(
@@ -104,7 +105,12 @@ class Browser {
   private async showHeld(message: Held): Promise<StoredMessage | undefined> {
     const { stamp, persistent } = message;
     const isInRam = message.body !== undefined || message.size === 0;
-    return this.show(message, stamp, persistent, isInRam ? message.copyBody() : (await this.read(message))?.takeCopy());
+    return this.show(
+      message,
+      stamp,
+      persistent,
+      isInRam ? copyBodyOf(message) : (await this.read(message))?.takeCopy(),
+    );
   }
 
   private async showRun(run: Run, firstId: number): Promise<(StoredMessage | undefined)[]> {

@@ -1,6 +1,6 @@
 import { NO_HEADERS, openEnvelope } from "../format/envelope.js";
 import { KIND, kindOf, type Stamp, timeOf } from "../format/stamp.js";
-import type { Held } from "../lanes/held.js";
+import type { Held } from "../store/index.js";
 import type { Delivery } from "../types.js";
 
 export interface Origins {

@@ -1,9 +1,9 @@
 import { assume } from "../errors.js";
 import type { ChunkPool } from "../files/chunks.js";
-import type { Held } from "../lanes/held.js";
 import { HeldSet } from "../lanes/held-set.js";
 import { Lanes } from "../lanes/lanes.js";
 import { Pager } from "../lanes/pager.js";
+import type { Held } from "../store/index.js";
 import { Reader, type Run, type Store } from "../store/index.js";
 import type { Totals } from "../types.js";
 import { Clock } from "./clock.js";
@@ -30,7 +30,7 @@ export class Engine {
   };
 
   constructor(
-    readonly store: Store<Held>,
+    readonly store: Store,
     readonly pool: ChunkPool,
     settings: Settings,
   ) {
@@ -71,6 +71,7 @@ export class Engine {
 
   ack(ids: readonly number[]): void {
     this.held.ack(ids);
+    this.pager.limitLoans();
     this.totals.acked += ids.length;
   }
 
@@ -100,15 +101,15 @@ export class Engine {
     assume(head !== undefined || lanes.messages + lanes.memoryBytes === 0, "lanes that have no head hold nothing");
     store.liveness.advanceTo(head?.id ?? store.ids.next);
     this.pager.enforce();
+    this.pager.limitLoans();
     store.writeBehind();
   }
 
-  /** A fetch may also have filled the read buffers and pinned chunks, so those are trimmed first. */
+  /** A fetch may also have filled the read buffers, so those are trimmed first. */
   balanceAfterFetch(): void {
     const { held, reader, pager } = this;
     reader.ahead.budgetBytes = pager.readAheadBudget;
     reader.settle(held.returned.size > 0);
-    if (held.bodies.borrowedBytes > pager.loanBudget) held.bodies.endLoans();
     this.balance();
   }
 
@@ -128,6 +129,7 @@ export class Engine {
     this.reader.dropAll();
     store.purge();
     this.held.purgeReturned();
+    this.pager.limitLoans();
     this.totals.purged += ready;
     return ready;
   }

@@ -5,8 +5,8 @@ import { UNKNOWN_SIZE } from "../format/frame.js";
 import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
-import { Held } from "../lanes/held.js";
-import { type Block, copyOf, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
+import { copyBodyOf } from "../lanes/held-bodies.js";
+import { type Block, copyOf, Held, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -115,14 +115,14 @@ export class Fetch {
   private takeReturned(message: Held): Progress {
     const { held, reader, store } = this.engine;
     const isInRam = message.body !== undefined || message.size === 0;
-    const found = isInRam ? undefined : reader.findTaken(message);
-    if (found === "unread") return reader.readTaken(message, held.returned.size > 1);
+    const found = isInRam ? undefined : reader.findHeld(message);
+    if (found === "unread") return reader.readHeld(message, held.returned.size > 1);
     if (found === "damaged") {
       if (!this.mayReportDamage) return false;
       held.takeReturned(message);
       return this.meetDamage(message.block as Block, [message.id]);
     }
-    const stored = found?.takeCopy() ?? message.copyBody();
+    const stored = found?.takeCopy() ?? copyBodyOf(message);
     const verdict = kindOf(message.stamp) === KIND.plain ? "deliver" : this.judge(stored, message.stamp);
     if (verdict === "stop") return false;
     if (found !== undefined) reader.ahead.credit++;

@@ -3,8 +3,8 @@ import type { Arena, Chunk } from "../files/chunks.js";
 import { inEnvelope } from "../format/envelope.js";
 import { PREFIX_BYTES, putRecord, sizeAt } from "../format/records.js";
 import { KIND, type Kind, type Stamp, stampOf, timeOf } from "../format/stamp.js";
-import { Held } from "../lanes/held.js";
 import type { Block, Placement } from "../store/index.js";
+import { Held } from "../store/index.js";
 import type { Engine } from "./engine.js";
 import type { PublishSettings } from "./options.js";
 

@@ -2,7 +2,6 @@ import { asQueueError, codeOf, ignore, QueueError } from "../errors.js";
 import { ChunkPool } from "../files/chunks.js";
 import { type Claim, claim } from "../files/claim.js";
 import { parseNames } from "../format/names.js";
-import { Held } from "../lanes/held.js";
 import { recover } from "../store/index.js";
 import type { Queue, QueueOptions } from "../types.js";
 import { toPath } from "./arguments.js";
@@ -44,13 +43,7 @@ async function requireQueue({ disk }: Settings, path: string): Promise<void> {
 async function start({ directory, contents, ownership }: Claim, settings: Settings): Promise<Queue> {
   const pool = new ChunkPool();
   pool.fit(settings.memoryLimit);
-  const { store, recovery } = await recover(
-    directory,
-    contents,
-    settings,
-    pool,
-    (id, size, stamp, block) => new Held(id, size, stamp, true, true, block),
-  );
+  const { store, recovery } = await recover(directory, contents, settings, pool);
   const engine = new Engine(store, pool, settings);
   const executor = new Executor();
   const upkeep = new Upkeep(engine, executor);

@@ -1,5 +1,5 @@
 import { codeOf, ignore, type QueueError } from "../errors.js";
-import { Held } from "../lanes/held.js";
+import { Held } from "../store/index.js";
 import type { Delivery, Handler, Queue } from "../types.js";
 import { all, type Present } from "./consumers.js";
 import type { Engine } from "./engine.js";

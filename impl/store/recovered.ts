@@ -9,16 +9,15 @@ import type { Ids } from "./journal/ids.js";
 import type { Journal } from "./journal/journal.js";
 import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
-import type { Taken } from "./journal/taken.js";
 import type { Reclaimer } from "./reclaiming/reclaimer.js";
 import type { Log } from "./writing/log.js";
 import type { Spill } from "./writing/spill.js";
 
 /** The parts of a store. Recovery builds them, and afterwards only the store may use them. */
-export interface Recovered<Message extends Taken> {
+export interface Recovered {
   readonly directory: Directory;
   readonly ids: Ids;
-  readonly liveness: Liveness<Message>;
+  readonly liveness: Liveness;
   readonly marks: Marks;
   readonly journal: Journal;
   readonly segments: Shelf;

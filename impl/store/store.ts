@@ -8,10 +8,10 @@ import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
 import type { Run } from "./blocks/run.js";
 import type { Delta } from "./indexing/delta.js";
+import type { Held } from "./journal/held.js";
 import type { Ids } from "./journal/ids.js";
 import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
-import type { Taken } from "./journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "./layout.js";
 import { type Occasion, Tidier } from "./reclaiming/tidier.js";
 import type { Recovered } from "./recovered.js";
@@ -23,16 +23,16 @@ export interface Placement {
 }
 
 /** The one owner of all that an open queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
-export class Store<Message extends Taken> {
+export class Store {
   readonly ids: Ids;
-  readonly liveness: Liveness<Message>;
+  readonly liveness: Liveness;
   readonly marks: Marks;
   readonly delta: Delta;
   readonly failures: Failures;
-  readonly #own: Recovered<Message>;
+  readonly #own: Recovered;
   readonly #tidier: Tidier;
 
-  constructor(recovered: Recovered<Message>) {
+  constructor(recovered: Recovered) {
     this.#own = recovered;
     this.#tidier = new Tidier(recovered, () => this.diskBytes);
     this.ids = recovered.ids;
@@ -122,7 +122,7 @@ export class Store<Message extends Taken> {
     return this.#own.spill.addRun(source, alphas);
   }
 
-  spillTaken(message: Message, body: Uint8Array): void {
+  spillHeld(message: Held, body: Uint8Array): void {
     message.moveTo(this.#own.spill.addHeld(message.id, body, message.stamp));
   }
 
@@ -172,7 +172,7 @@ export class Store<Message extends Taken> {
   readonly makeRoom = (): Promise<void> => this.reclaim("full").catch(ignore);
 
   /** Removes the messages whose write failed for lack of space or descriptors. */
-  withdraw(forget: Forget<Message>): Promise<void> {
+  withdraw(forget: Forget): Promise<void> {
     return this.#tidier.pass(() => withdraw(this.#own, this.#tidier, forget));
   }
 

@@ -1,19 +1,19 @@
 import { assume } from "../../errors.js";
 import { addRange, type IdRange, IdRanges } from "../../format/id-ranges.js";
-import type { Taken } from "./taken.js";
-import { TakenList } from "./taken-list.js";
+import type { Held } from "./held.js";
+import { HeldList } from "./held-list.js";
 
 /**
- * Tracks which messages are live: the ids from the lanes' head on that were not gone at the open, and the taken
+ * Tracks which messages are live: the ids from the lanes' head on that were not gone at the open, and the held
  * messages (those outside the lanes) that are not gone. A message is gone once it is acked, purged or expired.
  */
-export class Liveness<Message extends Taken = Taken> {
-  /** How many are taken and not gone. */
+export class Liveness {
+  /** How many are held and not gone. */
   count = 0;
   private head = 0;
-  private readonly passed = new TakenList<Message>();
-  /** Taken messages that the head has not reached yet: delayed ones, and those that the open found parked. */
-  private readonly ahead = new TakenList<Message>();
+  private readonly passed = new HeldList();
+  /** Held messages that the head has not reached yet: delayed ones, and those that the open found parked. */
+  private readonly ahead = new HeldList();
   /** The start and end of each range of ids that has gone since the last journal write. */
   private newlyGone: number[] = [];
 
@@ -22,7 +22,7 @@ export class Liveness<Message extends Taken = Taken> {
     public goneAtOpen: IdRanges,
   ) {}
 
-  /** Below this id, only taken messages are live. */
+  /** Below this id, only held messages are live. */
   get headId(): number {
     return this.head;
   }
@@ -58,7 +58,7 @@ export class Liveness<Message extends Taken = Taken> {
   }
 
   /** Records that the message at the head has left the lanes. */
-  take(message: Message): void {
+  take(message: Held): void {
     assume(message.id >= this.head, "messages leave the lanes in id order");
     this.advanceTo(message.id);
     this.passed.push(message);
@@ -66,26 +66,26 @@ export class Liveness<Message extends Taken = Taken> {
     this.head = message.id + 1;
   }
 
-  /** For a message that does not enter the lanes. Its id must be the highest taken so far. */
-  takeAhead(message: Message): void {
+  /** For a message that does not enter the lanes. Its id must be the highest held so far. */
+  takeAhead(message: Held): void {
     this.ahead.push(message);
     this.count++;
   }
 
-  find(id: number): Message | undefined {
+  find(id: number): Held | undefined {
     return (id < this.head ? this.passed : this.ahead).find(id);
   }
 
-  /** Visits the taken messages from `id` on, in order, until `visit` gives false. */
-  each(id: number, visit: (message: Message) => unknown): void {
+  /** Visits the held messages from `id` on, in order, until `visit` gives false. */
+  each(id: number, visit: (message: Held) => unknown): void {
     if (this.passed.every(id, visit)) this.ahead.every(id, visit);
   }
 
-  markGone(messages: readonly Message[]): void {
+  markGone(messages: readonly Held[]): void {
     let firstId = 0;
     let endId = 0;
     for (let index = 0; index < messages.length; index++) {
-      const message = messages[index] as Message;
+      const message = messages[index] as Held;
       message.state = "gone";
       message.moveTo(undefined);
       if (!message.persistent) continue;
@@ -114,8 +114,8 @@ export class Liveness<Message extends Taken = Taken> {
     this.advanceTo(endId);
   }
 
-  /** For a taken message that is no longer stored. It is gone for the next open, along with its mark. */
-  markUnstored({ id }: Message): void {
+  /** For a held message that is no longer stored. It is gone for the next open, along with its mark. */
+  markUnstored({ id }: Held): void {
     addRange(this.newlyGone, id, id + 1);
   }
 

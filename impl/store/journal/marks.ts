@@ -2,8 +2,8 @@ import type { Change, Mark } from "../../format/change.js";
 import type { JournalState } from "../../format/journal.js";
 import { isParked } from "../../format/marks.js";
 import { KIND, kindOf, timeOf } from "../../format/stamp.js";
+import type { Held } from "./held.js";
 import type { Liveness } from "./liveness.js";
-import type { Taken } from "./taken.js";
 
 type MarkChange = Pick<Change, "takenBelow" | "onTrial" | "marks">;
 
@@ -18,10 +18,10 @@ export class Marks {
   needlessBytes = 0;
   private takenBelow: number;
   private onTrial: number;
-  private changed = new Set<Taken>();
+  private changed = new Set<Held>();
   /** The values last given to the journal. `unsure` holds the messages in that write, until it is durable. */
   private recorded: { takenBelow: number; onTrial: number };
-  private unsure = new Set<Taken>();
+  private unsure = new Set<Held>();
   private durableBelow: number;
 
   constructor(
@@ -59,7 +59,7 @@ export class Marks {
   }
 
   /** Counts the delivery of a message that has just left the lanes. `takenBelow` records a first one, with no mark. */
-  countFromLanes(message: Taken): void {
+  countFromLanes(message: Held): void {
     const { id } = message;
     message.attempts = this.attemptsOf(id) + 1;
     if (!message.persistent) return;
@@ -71,23 +71,23 @@ export class Marks {
   }
 
   /** Call when a message's attempts, due time or reason have changed. */
-  note(message: Taken): void {
+  note(message: Held): void {
     if (message.persistent) this.changed.add(message);
   }
 
-  revive(message: Taken): void {
+  revive(message: Held): void {
     if (message.persistent) this.needlessBytes += Buffer.byteLength(JSON.stringify(message.reason));
     message.reason = undefined;
     message.attempts = 0;
     this.note(message);
   }
 
-  forget(message: Taken): void {
+  forget(message: Held): void {
     if (this.changed.size > 0) this.changed.delete(message);
   }
 
   /** Whether a crash now could miss a delivery that the message has had. */
-  isUncounted(message: Taken): boolean {
+  isUncounted(message: Held): boolean {
     if (!message.persistent || message.attempts === 0) return false;
     const isImplied = kindOf(message.stamp) !== KIND.delayed;
     return (isImplied && message.id >= this.durableBelow) || this.changed.has(message) || this.unsure.has(message);
@@ -136,7 +136,7 @@ export class Marks {
     if (this.unsure.size > 0) this.unsure = new Set();
   }
 
-  /** If every taken message is gone already, their deliveries need not be recorded. */
+  /** If every held message is gone already, their deliveries need not be recorded. */
   private get hasNewlyTaken(): boolean {
     return this.takenBelow !== this.recorded.takenBelow && this.liveness.count > 0;
   }

@@ -2,15 +2,15 @@ import type { Block } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
-import type { Taken } from "../journal/taken.js";
+import type { Held } from "../journal/held.js";
+import { HeldReader } from "./held-reader.js";
 import { ReadAhead } from "./read-ahead.js";
 import { type Found, RecordCursor } from "./record-cursor.js";
-import { TakenReader } from "./taken-reader.js";
 
 /** Reads bodies from disk, and verifies their checksums. */
 export class Reader {
   readonly ahead: ReadAhead;
-  private readonly taken = new TakenReader();
+  private readonly held = new HeldReader();
   private cursor: RecordCursor | undefined;
 
   constructor(
@@ -21,7 +21,7 @@ export class Reader {
   }
 
   get bytes(): number {
-    return this.ahead.bytes + this.taken.bytes;
+    return this.ahead.bytes + this.held.bytes;
   }
 
   /** Finds the first body of q3's head run. On "unread", await `ahead.demand()` and ask again. */
@@ -37,33 +37,33 @@ export class Reader {
     return this.cursor.seek(run.id) ? this.cursor : "damaged";
   }
 
-  /** On "unread", await `readTaken` and ask again. */
-  findTaken(message: Taken): Found {
-    return this.taken.find(message);
+  /** On "unread", await `readHeld` and ask again. */
+  findHeld(message: Held): Found {
+    return this.held.find(message);
   }
 
-  /** `hasOthers` says whether more taken messages are about to be read. */
-  readTaken(message: Taken, hasOthers: boolean): Promise<void> {
+  /** `hasOthers` says whether more held messages are about to be read. */
+  readHeld(message: Held, hasOthers: boolean): Promise<void> {
     const { ahead } = this;
     ahead.credit--;
     if (hasOthers && ahead.bytes > ahead.budgetBytes / 2) ahead.dropAll();
-    return this.taken.read(message.block as Block, hasOthers ? ahead.budgetBytes : 0);
+    return this.held.read(message.block as Block, hasOthers ? ahead.budgetBytes : 0);
   }
 
   /** After a fetch: keeps only what later ones will need and the budget has room for. */
   settle(anyReturned: boolean): void {
     const head = this.q3.head();
-    if (!anyReturned) this.taken.drop();
+    if (!anyReturned) this.held.drop();
     if (head === undefined) this.ahead.dropAll();
-    else if (this.taken.bytes === 0) this.ahead.advance(head.id);
-    if (this.bytes > this.ahead.budgetBytes) this.taken.drop();
+    else if (this.held.bytes === 0) this.ahead.advance(head.id);
+    if (this.bytes > this.ahead.budgetBytes) this.held.drop();
     if (this.bytes > this.ahead.budgetBytes) this.ahead.dropAll();
     if (this.cursor?.block?.cached === undefined) this.cursor = undefined;
   }
 
   dropAll(): void {
     this.ahead.dropAll();
-    this.taken.drop();
+    this.held.drop();
     this.cursor = undefined;
   }
 }

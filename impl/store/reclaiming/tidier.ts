@@ -1,5 +1,4 @@
 import { asQueueError, ignore } from "../../errors.js";
-import type { Taken } from "../journal/taken.js";
 import { SMALL_QUEUE_BYTES } from "../layout.js";
 import type { Recovered } from "../recovered.js";
 import type { Survivors, Thrift } from "./reclaimer.js";
@@ -26,7 +25,7 @@ export class Tidier {
   private readonly waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
 
   constructor(
-    private readonly parts: Recovered<Taken>,
+    private readonly parts: Recovered,
     private readonly diskBytes: () => number,
   ) {}
 

@@ -14,7 +14,6 @@ import { Journal } from "../journal/journal.js";
 import type { JournalFile } from "../journal/journal-file.js";
 import { Liveness } from "../journal/liveness.js";
 import { Marks } from "../journal/marks.js";
-import type { Taken } from "../journal/taken.js";
 import type { Layout } from "../layout.js";
 import { Reclaimer } from "../reclaiming/reclaimer.js";
 import type { Recovered } from "../recovered.js";
@@ -22,16 +21,16 @@ import { Log } from "../writing/log.js";
 import { Spill } from "../writing/spill.js";
 
 /** Builds a store's parts from the journal's state. No data file is opened or added yet. */
-export function assemble<Message extends Taken>(
+export function assemble(
   directory: Directory,
   journalFile: JournalFile,
   state: JournalState,
   layout: Layout,
   pool: ChunkPool,
-): Recovered<Message> {
+): Recovered {
   const { pageEntries } = layout;
   const ids = new Ids(state);
-  const liveness = new Liveness<Message>(state.gone);
+  const liveness = new Liveness(state.gone);
   const marks = new Marks(state, liveness);
   const journal = new Journal(directory, journalFile, state, ids, liveness, marks, pageEntries);
   const segments = new Shelf(layout.segmentBytes, true);

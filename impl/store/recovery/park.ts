@@ -1,29 +1,25 @@
 import { UNKNOWN_SIZE } from "../../format/frame.js";
 import { impliedMark, isParked } from "../../format/marks.js";
-import { KIND, kindOf, type Stamp } from "../../format/stamp.js";
+import { KIND, kindOf } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
+import { Held } from "../journal/held.js";
 import type { Liveness } from "../journal/liveness.js";
 import type { Marks } from "../journal/marks.js";
-import type { Taken } from "../journal/taken.js";
-import { TakenReader } from "../reading/taken-reader.js";
+import { HeldReader } from "../reading/held-reader.js";
 
 const READ_BUDGET_BYTES = 4 * 2 ** 20;
 
-/** Makes the entry in RAM for a persistent message that an open finds outside the lanes. */
-export type MakeTaken<Message> = (id: number, size: number, stamp: Stamp, block: Block) => Message;
-
 /** Picks the delayed and buried messages out of those that an open finds, in id order. */
-export class Parking<Message extends Taken> {
+export class Parking {
   /** One above the highest id that a mark keeps out of the lanes. */
   readonly endId: number = 0;
-  private readonly reader = new TakenReader();
+  private readonly reader = new HeldReader();
   private found: Run[] = [];
 
   constructor(
-    private readonly liveness: Liveness<Message>,
+    private readonly liveness: Liveness,
     private readonly marks: Marks,
-    private readonly make: MakeTaken<Message>,
   ) {
     for (const mark of marks.atOpen.values()) if (isParked(mark)) this.endId = Math.max(this.endId, mark.id + 1);
   }
@@ -62,7 +58,7 @@ export class Parking<Message extends Taken> {
         const guess = isAlone ? run.headSize : Math.ceil(block.length / run.count);
         const size = typeof cursor === "object" && cursor.seek(id) ? cursor.size : guess;
         const { attempts, dueAt, reason } = marks.atOpen.get(id) ?? impliedMark(id, run.stamp, marks.takenBelowAtOpen);
-        const message = this.make(id, size, run.stamp, block);
+        const message = new Held(id, size, run.stamp, true, true, block);
         message.state = reason !== undefined ? "buried" : dueAt > 0 ? "delayed" : "returned";
         message.attempts = attempts;
         message.dueAt = dueAt;

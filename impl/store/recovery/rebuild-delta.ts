@@ -6,13 +6,12 @@ import type { Block } from "../blocks/block.js";
 import { locateRuns } from "../blocks/locate.js";
 import type { Run } from "../blocks/run.js";
 import { IndexFile } from "../indexing/index-file.js";
-import type { Taken } from "../journal/taken.js";
 import type { Recovered } from "../recovered.js";
 import type { Parking } from "./park.js";
 
 /** The index files in which no message is gone or parked by a mark. The others are dropped from the journal. */
 export function usableIndexes(
-  { directory, journal }: Recovered<Taken>,
+  { directory, journal }: Recovered,
   state: JournalState,
   parkedBelow: number,
   pageEntries: number,
@@ -30,10 +29,10 @@ export function usableIndexes(
 
 /** Parks each live message or puts it in delta: by its index file where there is one, and otherwise by scanning the log. */
 export async function rebuildDelta(
-  { catalog, segments, liveness, indexOutput, delta }: Recovered<Taken>,
+  { catalog, segments, liveness, indexOutput, delta }: Recovered,
   pageEntries: number,
   indexes: readonly IndexFile[],
-  parking: Parking<Taken>,
+  parking: Parking,
 ): Promise<void> {
   const gone = liveness.goneAtOpen;
   const place = (run: Run): void => {

@@ -11,25 +11,23 @@ import { recordBytes } from "../../format/records.js";
 import type { Recovery } from "../../types.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { JournalFile } from "../journal/journal-file.js";
-import type { Taken } from "../journal/taken.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { eachLiveRecord } from "../reclaiming/pack.js";
 import { THRIFT } from "../reclaiming/tidier.js";
 import type { Recovered } from "../recovered.js";
 import { Store } from "../store.js";
 import { assemble } from "./assemble.js";
-import { type MakeTaken, Parking } from "./park.js";
+import { Parking } from "./park.js";
 import { rebuildDelta, usableIndexes } from "./rebuild-delta.js";
 import { findTail, secureTail, type Tail } from "./tail.js";
 
 /** Gives the store that a claimed directory holds, made durable, with its ready messages in delta and the first page read. */
-export async function recover<Message extends Taken>(
+export async function recover(
   directory: Directory,
   contents: Contents,
   layout: Layout,
   pool: ChunkPool,
-  makeTaken: MakeTaken<Message>,
-): Promise<{ store: Store<Message>; recovery: Recovery }> {
+): Promise<{ store: Store; recovery: Recovery }> {
   const { state, journals, journalDamage, mended } = contents;
   if (journalDamage !== undefined) {
     const what = journals.length === 0 ? `The journal in ${directory.path}` : directory.pathOf(journalDamage.file);
@@ -37,10 +35,10 @@ export async function recover<Message extends Taken>(
   }
   await syncNames(directory, journals.length === 0);
   const journalFile = new JournalFile(directory, layout.segmentBytes, journals);
-  const recovered = assemble<Message>(directory, journalFile, state, layout, pool);
+  const recovered = assemble(directory, journalFile, state, layout, pool);
   const store = new Store(recovered);
   try {
-    const parking = new Parking(recovered.liveness, recovered.marks, makeTaken);
+    const parking = new Parking(recovered.liveness, recovered.marks);
     const tail = await load(recovered, journalFile, contents, layout, parking);
     await store.reclaim("flush");
     journalFile.keepRoomForNextOpen();
@@ -53,11 +51,11 @@ export async function recover<Message extends Taken>(
 }
 
 async function load(
-  recovered: Recovered<Taken>,
+  recovered: Recovered,
   journalFile: JournalFile,
   { state, files: present }: Contents,
   { pageEntries }: Layout,
-  parking: Parking<Taken>,
+  parking: Parking,
 ): Promise<Tail | undefined> {
   const { directory, journal, segments, log, delta, ids, liveness, reclaimer } = recovered;
   const records = [...state.files.values()].sort((a, b) => a[1] - b[1]);
@@ -118,7 +116,7 @@ export async function requireJournalEnd(
 }
 
 /** Compacts the files that acks left sparse. Once the queue is open, a file with messages in the lanes cannot move. */
-async function reclaimGone({ segments, liveness, reclaimer }: Recovered<Taken>): Promise<void> {
+async function reclaimGone({ segments, liveness, reclaimer }: Recovered): Promise<void> {
   const gone = liveness.goneAtOpen;
   const isLive = (id: number): boolean => !gone.has(id);
   for (const file of segments.below(gone.endId)) {

@@ -1,9 +1,9 @@
 import { bisect } from "../../format/bisect.js";
-import type { Taken } from "./taken.js";
+import type { Held } from "./held.js";
 
 /** Messages in id order. Gone ones stay until `sweep`, so that they are removed in batches. */
-export class TakenList<Message extends Taken> {
-  private messages: Message[] = [];
+export class HeldList {
+  private messages: Held[] = [];
   /** Those before this place have been shifted off. */
   private start = 0;
   private lastFound = -1;
@@ -13,23 +13,23 @@ export class TakenList<Message extends Taken> {
   }
 
   get firstId(): number {
-    return this.length > 0 ? (this.messages[this.start] as Message).id : Number.POSITIVE_INFINITY;
+    return this.length > 0 ? (this.messages[this.start] as Held).id : Number.POSITIVE_INFINITY;
   }
 
-  push(message: Message): void {
+  push(message: Held): void {
     this.messages.push(message);
   }
 
-  shift(): Message {
-    const message = this.messages[this.start++] as Message;
+  shift(): Held {
+    const message = this.messages[this.start++] as Held;
     if (this.start > this.length) this.sweep();
     return message;
   }
 
-  find(id: number): Message | undefined {
+  find(id: number): Held | undefined {
     const { messages } = this;
     const guess = this.lastFound + 1;
-    const isGuessRight = guess >= this.start && guess < messages.length && (messages[guess] as Message).id === id;
+    const isGuessRight = guess >= this.start && guess < messages.length && (messages[guess] as Held).id === id;
     const place = isGuessRight ? guess : this.placeOf(id);
     const message = place < messages.length ? messages[place] : undefined;
     if (message?.id !== id || message.state === "gone") return undefined;
@@ -38,10 +38,10 @@ export class TakenList<Message extends Taken> {
   }
 
   /** Visits those that are not gone, from `id` on, until `visit` gives false. Gives whether it never did. */
-  every(id: number, visit: (message: Message) => unknown): boolean {
+  every(id: number, visit: (message: Held) => unknown): boolean {
     const { messages } = this;
     for (let place = this.placeOf(id); place < messages.length; place++) {
-      const message = messages[place] as Message;
+      const message = messages[place] as Held;
       if (message.state !== "gone" && visit(message) === false) return false;
     }
     return true;
@@ -51,7 +51,7 @@ export class TakenList<Message extends Taken> {
     this.clear(this.messages.filter((message, place) => place >= this.start && message.state !== "gone"));
   }
 
-  clear(kept: Message[] = []): void {
+  clear(kept: Held[] = []): void {
     this.messages = kept;
     this.start = 0;
     this.lastFound = -1;
@@ -59,6 +59,6 @@ export class TakenList<Message extends Taken> {
 
   private placeOf(id: number): number {
     const { messages } = this;
-    return bisect(this.start, messages.length, (place) => (messages[place] as Message).id < id);
+    return bisect(this.start, messages.length, (place) => (messages[place] as Held).id < id);
   }
 }

@@ -1,20 +1,24 @@
 import { assume } from "../../errors.js";
+import type { Chunk } from "../../files/chunks.js";
 import type { Mark } from "../../format/change.js";
 import { recordBytes } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 
 /** A `returned` message is ready: it was requeued or revived, or has fallen due. */
-export type TakenState = "unacked" | "returned" | "delayed" | "buried" | "gone";
+export type HeldState = "unacked" | "returned" | "delayed" | "buried" | "gone";
 
 /** A message that is outside the five lanes, and keeps its place on disk until it is gone. */
-export abstract class Taken implements Mark {
-  state: TakenState = "unacked";
+export class Held implements Mark {
+  state: HeldState = "unacked";
   block: Block | undefined = undefined;
   attempts = 0;
   /** 0 unless it is delayed. */
   dueAt = 0;
   reason: string | undefined = undefined;
+  /** The queue's own copy, since a consumer may overwrite the one it was given. In a chunk, it begins at `start`. */
+  body: string | Buffer | Chunk | undefined = undefined;
+  start = 0;
 
   constructor(
     readonly id: number,
@@ -22,12 +26,15 @@ export abstract class Taken implements Mark {
     readonly size: number,
     readonly stamp: Stamp,
     readonly persistent: boolean,
+    readonly indexed: boolean,
     block: Block | undefined,
   ) {
     this.moveTo(block);
   }
 
-  abstract get isInRam(): boolean;
+  get isInRam(): boolean {
+    return this.body !== undefined;
+  }
 
   /** Whether the next open could find it. False for a persistent message whose publish was withdrawn. */
   get isStored(): boolean {

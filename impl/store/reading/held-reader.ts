@@ -1,6 +1,6 @@
 import type { Block } from "../blocks/block.js";
 import type { BlockFile } from "../blocks/block-file.js";
-import type { Taken } from "../journal/taken.js";
+import type { Held } from "../journal/held.js";
 import { type Found, RecordCursor } from "./record-cursor.js";
 
 const MOST_WINDOW_BYTES = 256 * 2 ** 10;
@@ -19,7 +19,7 @@ interface Window {
  * Reads the bodies of messages that have left the lanes. Many of them have a block each, in rising or falling order,
  * so a read takes the bytes around its block too. Consumers get copies, since a body may be asked for again.
  */
-export class TakenReader {
+export class HeldReader {
   bytes = 0;
   /** Oldest first. */
   private windows: Window[] = [];
@@ -27,7 +27,7 @@ export class TakenReader {
   /** After a failed read, a block is tried alone, so that a bad sector stops only its own messages. */
   private isCautious = false;
 
-  find({ id, stamp, block }: Pick<Taken, "id" | "stamp" | "block">): Found {
+  find({ id, stamp, block }: Pick<Held, "id" | "stamp" | "block">): Found {
     if (block === undefined) return "damaged";
     if (this.cursor?.block !== block) {
       const { file, offset, length } = block.seal();
