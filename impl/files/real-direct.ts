@@ -1,9 +1,9 @@
 /** Direct (`O_DIRECT`) writes. On a fast disk, the page cache costs more than the write itself. */
 import * as fs from "node:fs";
-import { promisify } from "node:util";
 import { ignore } from "../errors.js";
 import { view } from "../format/bytes.js";
 import { PAGE_BYTES } from "./disk.js";
+import { onPool } from "./real-pool.js";
 import { after, bytesIn, isZeros } from "./transfer.js";
 
 // `@types/node` does not declare it; only the DOM types do.
@@ -126,7 +126,7 @@ export class DirectWriter {
 
   async close(): Promise<void> {
     await this.end();
-    await promisify(fs.close)(this.fd);
+    await onPool((done) => fs.close(this.fd, done));
   }
 
   /** Fills `stage` with the first page's bytes before `position`, then with what fits of `buffers`. Gives the total. */

@@ -2,7 +2,6 @@ import { randomInt } from "node:crypto";
 import * as fs from "node:fs";
 import { mkdir, readdir, rename, stat, unlink } from "node:fs/promises";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
 import { codeOf } from "../errors.js";
 import type { Disk, DiskFile, OpenOptions } from "./disk.js";
 import { realClock } from "./real-clock.js";
@@ -10,6 +9,7 @@ import { deviceOf, versionFrom } from "./real-device.js";
 import { RealFile } from "./real-file.js";
 import { lockFile } from "./real-lock.js";
 import { giveToService, openPrivate } from "./real-owner.js";
+import { onPool } from "./real-pool.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT, O_TRUNC, O_DSYNC, O_NOATIME = 0 } = fs.constants;
 const FLAGS = { read: O_RDONLY, update: O_RDWR, create: O_RDWR | O_CREAT | O_TRUNC };
@@ -50,7 +50,7 @@ export const realDisk: Disk = {
     if (process.platform === "win32") return;
     // Node 23.0 refuses to open a path that ends in a slash.
     const fd = fs.openSync(path.endsWith("/") ? `${path}.` : path, O_RDONLY);
-    await promisify(fs.fsync)(fd).finally(() => fs.closeSync(fd));
+    await onPool((done) => fs.fsync(fd, done)).finally(() => fs.closeSync(fd));
   },
 
   lock: lockFile,

@@ -1,10 +1,10 @@
 import * as fs from "node:fs";
-import { promisify } from "node:util";
 import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
 import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
+import { onPool } from "./real-pool.js";
 import { bytesIn } from "./transfer.js";
 
 // Directly written data must later be read from the disk. That is worth it for small writes, whose cost is mostly
@@ -12,8 +12,6 @@ import { bytesIn } from "./transfer.js";
 const MOST_CACHED_BYTES = 2 * 2 ** 20;
 const BYTE = Buffer.alloc(1);
 const START_BYTES = 16;
-
-type Transfer = typeof fs.readv | typeof fs.writev;
 
 /**
  * Uses plain descriptors and callbacks, which cost less per call than `FileHandle`. On a quick disk, the thread pool
@@ -44,12 +42,14 @@ export class RealFile implements DiskFile {
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    return this.onPool(fs.readv, buffers, position);
+    return onPool<number>((done) => fs.readv(this.fd, buffers, position, done));
   }
 
   write(buffers: readonly Uint8Array[], position: number): Promise<number> {
     if (this.writesThrough && !this.hasDsync) {
-      return this.onPool(fs.writev, buffers, position).then((written) => this.sync().then(() => written));
+      return onPool<number>((done) => fs.writev(this.fd, buffers, position, done)).then((written) =>
+        this.sync().then(() => written),
+      );
     }
     const bytes = bytesIn(buffers);
     this.writtenTo = position + bytes;
@@ -83,18 +83,18 @@ export class RealFile implements DiskFile {
   }
 
   sync(): Promise<void> {
-    return promisify(fs.fdatasync)(this.fd);
+    return onPool((done) => fs.fdatasync(this.fd, done));
   }
 
   async truncate(bytes: number): Promise<void> {
     if (this.direct?.hasBegun) await this.direct.end();
     this.direct?.forgetEdge();
     this.sizeBytes = bytes;
-    await promisify(fs.ftruncate)(this.fd, bytes);
+    await onPool((done) => fs.ftruncate(this.fd, bytes, done));
   }
 
   async size(): Promise<number> {
-    return (await promisify(fs.fstat)(this.fd)).size;
+    return (await onPool<fs.Stats>((done) => fs.fstat(this.fd, done))).size;
   }
 
   /** Reads the last byte, because a `stat` would make the next write update the file's times: a second disk write. */
@@ -113,16 +113,16 @@ export class RealFile implements DiskFile {
     const isUnread = this.start === undefined;
     this.start ??= Buffer.allocUnsafeSlow(START_BYTES);
     const { start } = this;
-    const areZeros = (found: number): boolean => start.every((byte, at) => byte === 0 || at >= found);
     // Only the first read may have to wait for the disk.
-    return isUnread ? this.read([start], 0).then(areZeros) : areZeros(fs.readSync(this.fd, start, 0, START_BYTES, 0));
+    if (isUnread) return this.read([start], 0).then((found) => areZeros(start, found));
+    return areZeros(start, fs.readSync(this.fd, start, 0, START_BYTES, 0));
   }
 
   async close(): Promise<void> {
     const { direct } = this;
     this.direct = null;
     this.sizeBytes = 0;
-    await Promise.all([promisify(fs.close)(this.fd), direct?.close()]);
+    await Promise.all([onPool((done) => fs.close(this.fd, done)), direct?.close()]);
   }
 
   private openDirect(): DirectWriter | null {
@@ -149,14 +149,13 @@ export class RealFile implements DiskFile {
     }
     if (this.direct?.hasBegun) await this.direct.end();
     this.direct?.forgetEdge();
-    return this.onPool(fs.writev, buffers, position);
+    return onPool<number>((done) => fs.writev(this.fd, buffers, position, done));
   }
+}
 
-  private onPool(transfer: Transfer, buffers: readonly Uint8Array[], position: number): Promise<number> {
-    return new Promise((resolve, reject) => {
-      transfer(this.fd, buffers, position, (error, bytes) => (error ? reject(error) : resolve(bytes)));
-    });
-  }
+function areZeros(bytes: Buffer, count: number): boolean {
+  for (let at = 0; at < count; at++) if (bytes[at] !== 0) return false;
+  return true;
 }
 
 function sizeOf(fd: number): number {

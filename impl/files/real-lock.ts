@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
-import { promisify } from "node:util";
 import type { DiskLock, LockOptions } from "./disk.js";
 import { loadTryLock } from "./lock-addon.js";
 import { realClock } from "./real-clock.js";
 import { openPrivate } from "./real-owner.js";
+import { onPool } from "./real-pool.js";
 
 const { O_RDONLY, O_RDWR, O_CREAT } = fs.constants;
 // An inspection holds the lock briefly, so an open retries before it gives up.
@@ -15,7 +15,7 @@ async function lockOnce(path: string, isProbe: boolean): Promise<DiskLock | unde
   const tryLock = loadTryLock();
   // Not a `FileHandle`, which would be closed, and so unlocked, if it were garbage-collected.
   const fd = await openPrivate(path, isProbe ? O_RDONLY : O_RDWR | O_CREAT);
-  const release = (): Promise<void> => promisify(fs.close)(fd);
+  const release = (): Promise<void> => onPool((done) => fs.close(fd, done));
   let locked = false;
   try {
     locked = tryLock(fd, { shared: isProbe });

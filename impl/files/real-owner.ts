@@ -2,9 +2,9 @@
 import * as fs from "node:fs";
 import { lchown, lstat, readdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { codeOf, ignore } from "../errors.js";
 import { LOCK_NAME, parseName, RESERVE_NAME } from "../format/names.js";
+import { onPool } from "./real-pool.js";
 
 const { O_CREAT, O_EXCL, O_NOFOLLOW } = fs.constants;
 const PRIVATE_FILE = 0o600;
@@ -12,7 +12,7 @@ const ROOT = 0;
 
 /** As `open`, for a file that may have to be created. */
 export async function openPrivate(path: string, flags: number): Promise<number> {
-  const open = (more: number): Promise<number> => promisify(fs.open)(path, flags | more, PRIVATE_FILE);
+  const open = (more: number): Promise<number> => onPool((done) => fs.open(path, flags | more, PRIVATE_FILE, done));
   const owner = flags & O_CREAT ? await serviceOf(dirname(path)) : undefined;
   if (owner === undefined) return open(0);
   try {

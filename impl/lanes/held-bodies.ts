@@ -26,7 +26,8 @@ export class HeldBodies {
     }
     this.pinnedBytes -= message.size;
     this.borrowers++;
-    this.messages.push(message);
+    // V8 does not inline `push` on a list that often starts empty.
+    this.messages[this.messages.length] = message;
     this.count++;
     this.bytes += message.size;
   }

@@ -12,18 +12,20 @@ const LEAST_KEPT_INDEX_BYTES = 2 * 2 ** 10;
 const MOST_KEPT_INDEX_BYTES = 64 * 2 ** 10;
 const MOST_LOAN_BYTES = 16 * 2 ** 20;
 
-/** What takes memory beside the messages. */
-export interface Overheads {
-  /** What the store keeps in RAM. */
-  storeBytes(): number;
-  readAheadBytes(): number;
-  dropReadAhead(): void;
+/** What paging needs of the store. None of it starts I/O. */
+export interface PagingStore {
+  readonly usage: { readonly memoryBytes: number };
+  /** Where transient bodies are staged when they are paged out. */
+  readonly paging: {
+    spillRun(source: "q1" | "q4", alphas: Run): Run[];
+    spillHeld(message: Held, body: Uint8Array): void;
+  };
 }
 
-/** Where transient bodies go when they are paged out. It only stages them. */
-export interface Spiller {
-  spillRun(source: "q1" | "q4", alphas: Run): Run[];
-  spillHeld(message: Held, body: Uint8Array): void;
+/** The buffers that bodies were read into. */
+export interface ReadBuffers {
+  readonly bytes: number;
+  dropAll(): void;
 }
 
 export interface PagingSettings {
@@ -42,16 +44,17 @@ export class Pager {
     private readonly settings: PagingSettings,
     private readonly lanes: Lanes,
     private readonly held: HeldSet,
-    spiller: Spiller,
-    private readonly overheads: Overheads,
+    private readonly store: PagingStore,
+    private readonly readBuffers: ReadBuffers,
   ) {
-    this.evictQ1 = (run) => (run.persistent ? [run] : spiller.spillRun("q1", run));
-    this.evictQ4 = (run) => (run.persistent ? [run] : spiller.spillRun("q4", run));
-    this.evictHeld = (message) => message.block ?? spiller.spillHeld(message, copyBodyOf(message));
+    const { paging } = store;
+    this.evictQ1 = (run) => (run.persistent ? [run] : paging.spillRun("q1", run));
+    this.evictQ4 = (run) => (run.persistent ? [run] : paging.spillRun("q4", run));
+    this.evictHeld = (message) => message.block ?? paging.spillHeld(message, copyBodyOf(message));
   }
 
   get memoryBytes(): number {
-    return this.lanes.memoryBytes + this.held.bodies.bytes + this.overheads.readAheadBytes() + this.fixedBytes;
+    return this.lanes.memoryBytes + this.held.bodies.bytes + this.readBuffers.bytes + this.fixedBytes;
   }
 
   /** The RAM for read-ahead. Even a tiny limit allows two index pages; q3 needs one, so read-ahead gets the other. */
@@ -79,12 +82,12 @@ export class Pager {
       else lanes.pageOutQ4(bytes + (lanes.q4.tail()?.persistent ? 0 : RUN_BYTES), this.evictQ4);
     }
     while (this.excess > 0 && lanes.roll(this.excess));
-    if (this.overheads.readAheadBytes() > this.readAheadBudget) this.overheads.dropReadAhead();
+    if (this.readBuffers.bytes > this.readAheadBudget) this.readBuffers.dropAll();
   }
 
   /** What no paging can free. */
   private get fixedBytes(): number {
-    return this.held.entryBytes + this.overheads.storeBytes();
+    return this.held.entryBytes + this.store.usage.memoryBytes;
   }
 
   private get pageBytes(): number {

@@ -40,11 +40,7 @@ export class Engine {
     this.lanes = new Lanes(store.delta, settings.pageEntries);
     this.held = new HeldSet(store.liveness, store.marks);
     this.reader = new Reader(this.lanes.q3, store.delta);
-    this.pager = new Pager(settings.memoryLimit, settings, this.lanes, this.held, store, {
-      storeBytes: () => store.memoryBytes,
-      readAheadBytes: () => this.reader.bytes,
-      dropReadAhead: () => this.reader.dropAll(),
-    });
+    this.pager = new Pager(settings.memoryLimit, settings, this.lanes, this.held, store, this.reader);
     this.lanes.refill();
     this.reader.ahead.budgetBytes = this.pager.readAheadBudget;
   }
@@ -102,7 +98,7 @@ export class Engine {
     store.liveness.advanceTo(head?.id ?? store.ids.next);
     this.pager.enforce();
     this.pager.limitLoans();
-    store.writeBehind();
+    store.paging.writeBehind();
   }
 
   /** A fetch may also have filled the read buffers, so those are trimmed first. */

@@ -232,7 +232,8 @@ export class Fetch {
       return;
     }
     const delivery = toDelivery(message, stored, engine);
-    this.deliveries.push(delivery);
+    // V8 does not inline `push` on a list that often starts empty.
+    this.deliveries[this.deliveries.length] = delivery;
     this.bytes += delivery.body.length;
   }
 }

@@ -10,6 +10,7 @@ import { Engine } from "./engine.js";
 import { Executor } from "./executor.js";
 import { OpenQueue } from "./queue.js";
 import { type Settings, toSettings } from "./settings.js";
+import { keepSpecimens } from "./specimens.js";
 import { Upkeep } from "./upkeep.js";
 
 /** Opens the queue in a directory, creating both if need be, and mends whatever a crash left. */
@@ -41,6 +42,7 @@ async function requireQueue({ disk }: Settings, path: string): Promise<void> {
 }
 
 async function start({ directory, contents, ownership }: Claim, settings: Settings): Promise<Queue> {
+  keepSpecimens();
   const pool = new ChunkPool();
   pool.fit(settings.memoryLimit);
   const { store, recovery } = await recover(directory, contents, settings, pool);
@@ -51,7 +53,7 @@ async function start({ directory, contents, ownership }: Claim, settings: Settin
     await upkeep.abandon();
     throw error;
   });
-  if (store.files > 0) upkeep.noteUse();
+  if (store.usage.files > 0) upkeep.noteUse();
   return new OpenQueue(
     engine,
     { executor, breather: new Breather(settings.disk), upkeep },

@@ -43,7 +43,7 @@ export class Publisher {
     const { persistent } = how;
     const bytes = this.measure(bodies) + bodies.length * envelopeBytes(how);
     const most = PENDING_LIMIT_BYTES + this.settings.maxMessageBytes;
-    if (this.engine.store.pendingBytes + this.queuedBytes + bytes > most) {
+    if (this.engine.store.usage.pendingBytes + this.queuedBytes + bytes > most) {
       const advice = "Await earlier publishes, or publish less at once.";
       const refusal = new QueueError("FULL", `More than ${most} bytes would be waiting to be written. ${advice}`);
       return this.refuse(refusal, series);
@@ -101,11 +101,11 @@ export class Publisher {
       return store.failures.fatal ?? new QueueError("FULL", `No more ids could be reserved. ${advice}`);
     }
     if (!persistent && pager.memoryBytes + bytes + count * RUN_BYTES <= pager.limit) return undefined;
-    if (!persistent && store.spillRefusal !== undefined) return store.spillRefusal;
+    if (!persistent && store.paging.spillRefusal !== undefined) return store.paging.spillRefusal;
     const { diskLimit } = this.settings;
-    if (diskLimit === Number.POSITIVE_INFINITY || store.diskBytesWith(bytes) <= diskLimit) return undefined;
+    if (diskLimit === Number.POSITIVE_INFINITY || store.usage.diskBytesWith(bytes) <= diskLimit) return undefined;
     // An empty queue's journal and spares cannot be freed by acking, so they must not block a publish.
-    if (ready + held.count === 0 && store.files === 0 && bytes <= diskLimit) return undefined;
+    if (ready + held.count === 0 && store.usage.files === 0 && bytes <= diskLimit) return undefined;
     return new QueueError("FULL", `This publish would pass the diskLimit of ${diskLimit} bytes. Ack messages first.`);
   }
 
@@ -166,6 +166,6 @@ export class Publisher {
   private backpressure(): Promise<void> | undefined {
     const { store, pager } = this.engine;
     const most = Math.min(Math.max(pager.limit / 4, LEAST_BACKLOG_BYTES), MOST_BACKLOG_BYTES);
-    return store.pendingBytes > most ? store.spilling : undefined;
+    return store.usage.pendingBytes > most ? store.paging.spilling : undefined;
   }
 }

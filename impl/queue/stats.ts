@@ -24,9 +24,9 @@ export function statsOf(engine: Engine, queuedBytes: number): QueueStats {
     expired: totals.expired,
     heldInRam: held.bodies.count,
     memoryBytes: pager.memoryBytes,
-    pendingBytes: store.pendingBytes + queuedBytes,
-    diskBytes: store.diskBytes,
-    files: store.files,
+    pendingBytes: store.usage.pendingBytes + queuedBytes,
+    diskBytes: store.usage.diskBytes,
+    files: store.usage.files,
     states: {
       alpha: alphas + returned.alpha,
       beta: betas + returned.beta,

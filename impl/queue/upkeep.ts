@@ -91,9 +91,9 @@ export class Upkeep {
 
   async finishPaging(): Promise<void> {
     const { store } = this.engine;
-    await store.finishWriting();
+    await store.paging.finishWriting();
     await this.engine.trimMemory(false);
-    if (store.spillRefusal !== undefined) throw store.spillRefusal;
+    if (store.paging.spillRefusal !== undefined) throw store.paging.spillRefusal;
   }
 
   /** Closes every file, even if it rejects. No call may follow. */

@@ -1,4 +1,3 @@
-import { COSTS } from "../costs.js";
 import { assume, ignore, type QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
 import type { Failures } from "../files/failures.js";
@@ -6,15 +5,14 @@ import { isScratch } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
-import type { Run } from "./blocks/run.js";
 import type { Delta } from "./indexing/delta.js";
-import type { Held } from "./journal/held.js";
 import type { Ids } from "./journal/ids.js";
 import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
-import { SMALL_QUEUE_BYTES } from "./layout.js";
+import { Paging } from "./paging.js";
 import { type Occasion, Tidier } from "./reclaiming/tidier.js";
 import type { Recovered } from "./recovered.js";
+import { Usage } from "./usage.js";
 import { type Forget, withdraw } from "./writing/withdraw.js";
 
 /** Receives the place of `count` new records: in `chunk` from `start` up to `chunk.used`, and in `block` on disk. */
@@ -29,12 +27,16 @@ export class Store {
   readonly marks: Marks;
   readonly delta: Delta;
   readonly failures: Failures;
+  readonly usage: Usage;
+  readonly paging: Paging;
   readonly #own: Recovered;
   readonly #tidier: Tidier;
 
   constructor(recovered: Recovered) {
     this.#own = recovered;
-    this.#tidier = new Tidier(recovered, () => this.diskBytes);
+    this.usage = new Usage(recovered);
+    this.paging = new Paging(recovered);
+    this.#tidier = new Tidier(recovered, this.usage, this.paging);
     this.ids = recovered.ids;
     this.liveness = recovered.liveness;
     this.marks = recovered.marks;
@@ -42,47 +44,9 @@ export class Store {
     this.failures = recovered.directory.failures;
   }
 
-  /** How many files hold bodies or index pages. */
-  get files(): number {
-    return this.#own.directory.files.size;
-  }
-
-  /** The RAM for files, and for the gaps and marks that the open found. */
-  get memoryBytes(): number {
-    const { files, liveness, marks } = this;
-    return files * COSTS.fileBytes + liveness.goneAtOpen.count * COSTS.gapBytes + marks.atOpen.size * COSTS.markBytes;
-  }
-
-  get pendingBytes(): number {
-    const { directory, log, spill } = this.#own;
-    return directory.pendingBytes + log.writer.openBytes + spill.openBytes;
-  }
-
-  get diskBytes(): number {
-    const { directory, journal, log, spill } = this.#own;
-    return directory.diskBytes + journal.diskBytes + log.writer.openBytes + spill.openBytes;
-  }
-
-  /** The most that `diskBytes` can be after `bytes` more are appended. */
-  diskBytesWith(bytes: number): number {
-    const { journal, segments } = this.#own;
-    const widens = !journal.isWide && segments.bytes + bytes > SMALL_QUEUE_BYTES;
-    return this.diskBytes + bytes + (widens ? journal.wideningBytes : 0);
-  }
-
   /** Why nothing can be appended: a fatal failure, or a failed write that awaits `withdraw`. */
   get appendRefusal(): QueueError | undefined {
     return this.failures.fatal ?? this.#own.log.stalled;
-  }
-
-  /** Why paged-out bodies cannot be written, and so stay in RAM. */
-  get spillRefusal(): QueueError | undefined {
-    return this.#own.spill.output.stalled;
-  }
-
-  /** The write of paged-out bodies that is in flight. It never rejects. */
-  get spilling(): Promise<void> | undefined {
-    return this.#own.spill.output.writing;
   }
 
   /** The latest `confirm`, until it settles. */
@@ -115,26 +79,6 @@ export class Store {
   /** Resolves when everything appended so far is durable. If it rejects, `withdraw` must come before any `append`. */
   confirm(): Promise<void> {
     return this.#own.log.confirm(this.makeRoom);
-  }
-
-  /** Stages the bodies of transient alphas. Gives the betas that stand for them. */
-  spillRun(source: "q1" | "q4", alphas: Run): Run[] {
-    return this.#own.spill.addRun(source, alphas);
-  }
-
-  spillHeld(message: Held, body: Uint8Array): void {
-    message.moveTo(this.#own.spill.addHeld(message.id, body, message.stamp));
-  }
-
-  /** Starts to write the staged bodies and index entries, if enough have gathered. */
-  writeBehind(): void {
-    this.#own.spill.output.nudge();
-    this.#own.indexOutput.nudge();
-  }
-
-  /** Resolves when the staged bodies and index entries have been written, or the write has failed. */
-  finishWriting(): Promise<void> {
-    return this.#tidier.finishWriting();
   }
 
   /** Makes what has changed in `liveness` and `marks` durable. */

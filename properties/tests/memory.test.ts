@@ -12,6 +12,7 @@ const CASES = [
   { size: 256, count: 40_000, persistent: false, memoryLimit: 4 * MIB },
   { size: 1, count: 200_000, persistent: false },
   { size: 1, count: 200_000, persistent: true, memoryLimit: MIB / 4 },
+  { size: 256, count: 30_000, persistent: false, unacked: true, keepsEvery: 100, memoryLimit: MIB },
 ];
 
 test("memoryBytes agrees with the real heap", async () => {

@@ -17,7 +17,8 @@ export class HeldList {
   }
 
   push(message: Held): void {
-    this.messages.push(message);
+    // V8 does not inline `push` on a list that often starts empty.
+    this.messages[this.messages.length] = message;
   }
 
   shift(): Held {

@@ -1,6 +1,8 @@
 import { asQueueError, ignore } from "../../errors.js";
 import { SMALL_QUEUE_BYTES } from "../layout.js";
+import type { Paging } from "../paging.js";
 import type { Recovered } from "../recovered.js";
+import type { Usage } from "../usage.js";
 import type { Survivors, Thrift } from "./reclaimer.js";
 import { isNearDiskBound } from "./waste.js";
 
@@ -26,7 +28,8 @@ export class Tidier {
 
   constructor(
     private readonly parts: Recovered,
-    private readonly diskBytes: () => number,
+    private readonly usage: Usage,
+    private readonly paging: Paging,
   ) {}
 
   get survivors(): Survivors {
@@ -86,14 +89,10 @@ export class Tidier {
     await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
     await reclaimer.reclaim(segments, survivors, thrift);
     await this.giveBackSlack(thrift);
-    await this.finishWriting();
+    await this.paging.finishWriting();
     await catalog.listFinished(log.confirmedBelow);
     if (journal.hasNewListing) await journal.commit();
     await directory.mostlySettled();
-  }
-
-  async finishWriting(): Promise<void> {
-    await Promise.all([this.parts.spill.drain(), this.parts.indexOutput.drain()]);
   }
 
   /** Frees spares and the unused tail of a reused log, unless `keepsSlack` is set and the disk promise allows them. */
@@ -115,7 +114,7 @@ export class Tidier {
   }
 
   private get isNearBound(): boolean {
-    return isNearDiskBound(this.diskBytes(), this.parts.segments, this.parts.liveness.reachedId);
+    return isNearDiskBound(this.usage.diskBytes, this.parts.segments, this.parts.liveness.reachedId);
   }
 
   private forgetPassed(): void {

@@ -4,13 +4,15 @@ import { heldBytes } from "../../drivers/heap/gauge.js";
 
 const [parent, cases] = process.argv.slice(2);
 
-async function fill(queue, { size, count, persistent, unacked }) {
+async function fill(queue, { size, count, persistent, unacked, keepsEvery }) {
   const batch = Array(1000).fill(Buffer.alloc(size));
   for (let published = 0; published < count; published += batch.length) {
     await queue.publishBatch(batch, { persistent });
-    if (unacked) await queue.fetchBatch(batch.length);
+    const fetched = unacked ? await queue.fetchBatch(batch.length) : [];
+    if (keepsEvery) queue.ack(fetched.map(({ id }) => id).filter((id) => id % keepsEvery !== 0));
   }
-  await queue.flush();
+  // A flush would release what the kept bodies pin.
+  if (!keepsEvery) await queue.flush();
 }
 
 async function measure(directory, { memoryLimit, ...load }) {

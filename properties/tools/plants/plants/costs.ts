@@ -37,7 +37,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "write-body-twice",
     about: "paging writes an unacked body that is on disk already",
-    edits: [["lanes/pager.ts", "message.block ?? spiller", "spiller"]],
+    edits: [["lanes/pager.ts", "message.block ?? paging", "paging"]],
   },
   {
     name: "write-synced-twice",
@@ -69,7 +69,7 @@ export const COSTS: readonly Plant[] = [
     edits: [
       ["queue/fetch.ts", "this.engine.balanceAfterFetch();", "this.engine.balanceAfterFetch(this.want.waitMs === 0);"],
       ["queue/engine.ts", "balanceAfterFetch(): void {", "balanceAfterFetch(pages): void {"],
-      ["queue/engine.ts", "endLoans();\n    this.balance();", "endLoans();\nif (pages) this.balance();"],
+      ["queue/engine.ts", "size > 0);\n    this.balance();", "size > 0);\nif (pages) this.balance();"],
     ],
   },
   {
@@ -144,16 +144,16 @@ export const COSTS: readonly Plant[] = [
     about: "an unacked body is a view that pins the whole chunk around it",
     edits: [
       [
-        "lanes/held.ts",
-        "this.body = Buffer.allocUnsafeSlow(size);",
-        "this.body = Buffer.allocUnsafeSlow(bytes.length).subarray(0, size);",
+        "lanes/held-bodies.ts",
+        "message.body = Buffer.allocUnsafeSlow(size);",
+        "message.body = Buffer.allocUnsafeSlow(bytes.length).subarray(0, size);",
       ],
     ],
   },
   {
     name: "leak-borrowed-chunks",
     about: "unacked bodies pin their chunks for as long as they are held",
-    edits: [["lanes/held-bodies.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
+    edits: [["lanes/held-bodies.ts", "this.borrowers > 0; index--", "false; index--"]],
   },
   {
     name: "leak-spare-files",

@@ -64,7 +64,7 @@ export const DELIVERY: readonly Plant[] = [
   {
     name: "redelivery-shares-its-body",
     about: "a redelivery hands out the queue's own copy of the body",
-    edits: [["lanes/held.ts", ": copyOf(body);", ": body;"]],
+    edits: [["lanes/held-bodies.ts", ": copyOf(body);", ": body;"]],
   },
   {
     name: "chunk-recycled-too-soon",

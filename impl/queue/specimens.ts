@@ -1,0 +1,19 @@
+import { ChunkPool } from "../files/chunks.js";
+import { KIND, LATEST_MS, stampOf } from "../format/stamp.js";
+import { Held, RecordCursor, Run, Slabs } from "../store/index.js";
+import { Fetch } from "./fetch.js";
+
+const kept: unknown[] = [];
+
+/**
+ * Keeps one object of each class that a drained queue has none of. When a garbage collection finds no object of a class,
+ * V8 discards all compiled code that uses it, and the next burst of messages runs slowly until that is compiled again.
+ */
+export function keepSpecimens(): void {
+  if (kept.length > 0) return;
+  const stamp = stampOf(LATEST_MS, KIND.plain);
+  const run = new Run(0, 1, 0, stamp, false, false, undefined);
+  run.chunk = new ChunkPool().take(0);
+  const fetch = new Fetch(undefined as never, undefined as never);
+  kept.push(run, fetch, new Held(0, 0, stamp, false, false, undefined), new Slabs(), RecordCursor.overCopy(run, 1));
+}
