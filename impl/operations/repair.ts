@@ -1,10 +1,11 @@
 /**
  * A repair only adds files until its one commit: a new journal, which lists the sound files and fresh copies of
- * the messages in the others. A crash before that leaves the damaged queue as it was, to be repaired again. After
- * it, the replaced files are leftovers like those of a compaction, and their copies are already set aside.
+ * the messages in the others. A crash before that leaves the damaged queue as it was, to be repaired again, and a
+ * failure also deletes what was added. After the commit, the replaced files are leftovers like those of a compaction,
+ * and their copies are already set aside.
  */
 import { join } from "node:path";
-import { asQueueError, ignore } from "../errors.js";
+import { asQueueError, ignore, QueueError } from "../errors.js";
 import { claim } from "../files/claim.js";
 import type { Directory } from "../files/directory.js";
 import type { Disk } from "../files/disk.js";
@@ -13,11 +14,11 @@ import type { Counters, FileRecord } from "../format/change.js";
 import { formatName, LOCK_NAME } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
 import { DEFAULTS } from "../queue/settings.js";
-import { commitSalvaged, copyPart, type Part } from "../store/offline/index.js";
+import { type Part, Salvage } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
 import { queueNames, SET_ASIDE_NAME } from "./listing.js";
 import { planParts, standingParts } from "./plan.js";
-import { setAside } from "./set-aside.js";
+import { SetAside } from "./set-aside.js";
 import { type Survey, survey } from "./survey.js";
 
 // Damage that looks like a torn write can hide the journal's latest `nextId`, so skip ids that may have been used.
@@ -62,20 +63,30 @@ async function repairLocked(directory: Directory): Promise<Repair> {
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
   const standing = standingParts(parts, surveyed);
+  const damaged = filesToSetAside(surveyed);
+  const name = `repair-${contents.lastNumber}.json`;
+  const report = reportOf(path, surveyed, parts, [...damaged, name]);
+  const salvage = new Salvage(directory, contents, DEFAULTS);
+  const setAside = new SetAside(directory);
   try {
     const files = new Map<string, FileRecord>();
     for (const part of parts) {
-      const record = standing.has(part) ? recordOf(part) : await copyPart(directory, DEFAULTS, part, state.gone);
+      const record = standing.has(part) ? recordOf(part) : await salvage.copy(part, state.gone);
       files.set(record[0], record);
     }
-
-    const damaged = filesToSetAside(surveyed);
-    const name = `repair-${contents.lastNumber}.json`;
-    const report = reportOf(path, surveyed, parts, [...damaged, name]);
-    await setAside(directory, damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
+    await setAside.add(damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
     const { takenBelow, marks, gone } = state;
-    await commitSalvaged(directory, contents, DEFAULTS, { ...countersAfter(surveyed), takenBelow, files, marks, gone });
+    await salvage.commit({ ...countersAfter(surveyed), takenBelow, files, marks, gone });
     return report;
+  } catch (error) {
+    const cause = asQueueError(error);
+    if (await salvage.takeBack()) {
+      await setAside.takeBack();
+      throw cause;
+    }
+    // A second run would find a healthy queue, and so would not name the lost ids.
+    const outcome = `The queue may have been repaired. If so, ${report.setAside.at(-1)} lists what was lost.`;
+    throw new QueueError(cause.code, `${cause.message} ${outcome}`, { cause });
   } finally {
     await directory.close();
   }

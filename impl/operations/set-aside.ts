@@ -1,21 +1,45 @@
 import { join } from "node:path";
+import { ignore } from "../errors.js";
 import type { Directory } from "../files/directory.js";
-import type { DiskFile } from "../files/disk.js";
+import type { Disk, DiskFile } from "../files/disk.js";
 import { readFully, withFile, writeFully } from "../files/transfer.js";
 import { SET_ASIDE_NAME } from "./listing.js";
 
 const COPY_BYTES = 2 ** 20;
+// A copy is renamed once complete, so that a crash cannot leave a partial one under the final name.
+const UNFINISHED_NAME = "unfinished";
 
-/** Durably puts a report and whole copies of files in `set-aside/`, which an open never touches. */
-export async function setAside(
-  { disk, path }: Directory,
-  names: readonly string[],
-  report: { readonly name: string; readonly text: string },
-): Promise<void> {
-  const folder = join(path, SET_ASIDE_NAME);
-  const put = async (name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> => {
-    // Renamed once complete, so that a crash cannot leave a partial copy under the final name.
-    const unfinished = join(folder, "unfinished");
+/** One repair's additions to `set-aside/`, which an open never touches. */
+export class SetAside {
+  private readonly disk: Disk;
+  private readonly folder: string;
+  private added: readonly string[] = [];
+
+  constructor(private readonly directory: Directory) {
+    this.disk = directory.disk;
+    this.folder = join(directory.path, SET_ASIDE_NAME);
+  }
+
+  /** Durably adds whole copies of the queue's files `names`, and a report. */
+  async add(names: readonly string[], report: { readonly name: string; readonly text: string }): Promise<void> {
+    const { directory, disk, folder } = this;
+    await disk.makeDirectory(folder);
+    const earlier = new Set(await disk.list(folder));
+    this.added = [UNFINISHED_NAME, ...[...names, report.name].filter((name) => !earlier.has(name))];
+    for (const name of names) {
+      await withFile(disk.open(directory.pathOf(name), { mode: "read" }), (file) => this.put(name, chunksOf(file)));
+    }
+    await this.put(report.name, [Buffer.from(report.text)]);
+  }
+
+  /** For a repair that committed nothing, so that the originals are still in place. Keeps what earlier ones added. */
+  async takeBack(): Promise<void> {
+    for (const name of this.added) await this.disk.remove(join(this.folder, name)).catch(ignore);
+  }
+
+  private async put(name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> {
+    const { disk, folder } = this;
+    const unfinished = join(folder, UNFINISHED_NAME);
     await withFile(disk.open(unfinished, { mode: "create" }), async (file) => {
       let bytes = 0;
       for await (const chunk of chunks) bytes += await writeFully(file, [chunk], bytes);
@@ -23,11 +47,7 @@ export async function setAside(
     });
     await disk.rename(unfinished, join(folder, name));
     await disk.syncDirectory(folder);
-  };
-  await disk.makeDirectory(folder);
-  for (const name of names)
-    await withFile(disk.open(join(path, name), { mode: "read" }), (file) => put(name, chunksOf(file)));
-  await put(report.name, [Buffer.from(report.text)]);
+  }
 }
 
 async function* chunksOf(file: DiskFile): AsyncIterable<Uint8Array> {

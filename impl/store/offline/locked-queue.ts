@@ -1,6 +1,5 @@
-import { corrupt, ignore, QueueError } from "../../errors.js";
+import { corrupt, QueueError } from "../../errors.js";
 import { type Claim, syncNames } from "../../files/claim.js";
-import { readContents } from "../../files/contents.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
 import { formatName, holdsMessages } from "../../format/names.js";
@@ -73,8 +72,8 @@ export class LockedQueue {
   }
 
   /** Writes and syncs a file of new messages, which joins the queue at `commitAdded`. */
-  addFile(fill: Fill): Promise<void> {
-    return this.added.write(fill);
+  async addFile(fill: Fill): Promise<void> {
+    await this.added.write(fill);
   }
 
   /** Durably lists the added files, whose ids are all below `nextId`. Gives the torn write that it cut off, if any. */
@@ -90,13 +89,7 @@ export class LockedQueue {
 
   /** Deletes the added files after a failure. Gives false, and keeps them, if the journal may list them. */
   async discardAdded(): Promise<boolean> {
-    const [first] = this.added.records();
-    if (first === undefined) return true;
-    const { disk, path } = this.claimed.directory;
-    const contents = await readContents(disk, path).catch(ignore);
-    if (!contents || contents.state.files.has(first[0])) return false;
-    this.added.discard();
-    return true;
+    return this.added.records().length === 0 || this.added.takeBack(this.claimed.contents);
   }
 
   private async replaceState(changed: Partial<JournalState>): Promise<void> {
@@ -104,7 +97,7 @@ export class LockedQueue {
     const { state } = contents;
     const isWide = directory.diskBytes > SMALL_QUEUE_BYTES;
     await syncNames(directory, false);
-    await replaceJournal(directory, contents, {
+    await replaceJournal(directory, contents.journals, {
       segmentBytes: this.layout.segmentBytes,
       isWide,
       oldState: { ...state, closed: 0 },

@@ -1,7 +1,7 @@
-import type { Contents } from "../../files/contents.js";
 import type { Directory } from "../../files/directory.js";
 import type { Change, Counters } from "../../format/change.js";
-import { FORMAT_VERSION, type JournalState } from "../../format/journal.js";
+import { encodeFrame, FORMAT_VERSION, type JournalState, PREAMBLE } from "../../format/journal.js";
+import type { FileName } from "../../format/names.js";
 import { JournalFile } from "../journal/journal-file.js";
 
 /** A whole state. A counter that is left out is read back as 0. */
@@ -16,14 +16,23 @@ export interface NewJournal {
 }
 
 /** Durably replaces the journal. The names of the files that it lists must be durable already. */
-export async function replaceJournal(directory: Directory, contents: Contents, wanted: NewJournal): Promise<void> {
-  const journal = new JournalFile(directory, wanted.segmentBytes, contents.journals);
+export async function replaceJournal(
+  directory: Directory,
+  journals: readonly FileName[],
+  wanted: NewJournal,
+): Promise<void> {
+  const journal = new JournalFile(directory, wanted.segmentBytes, journals);
   journal.isWide = wanted.isWide;
   if (wanted.oldState !== undefined) {
     await journal.checkpoint(asCheckpoint(wanted.oldState));
     journal.keepRoomForNextOpen();
   }
   await journal.checkpoint(asCheckpoint(wanted.state));
+}
+
+/** The length of a journal that holds only `state`. */
+export function checkpointBytes(state: NewState): number {
+  return PREAMBLE.length + encodeFrame(asCheckpoint(state), 0, PREAMBLE.length).length;
 }
 
 /** A `lastLog` that no file has. No listed file will grow, and the next publish starts a new log after them all. */
