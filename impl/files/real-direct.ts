@@ -32,7 +32,7 @@ class Stages {
 /** Shared by the whole process, and collectable once no file is open for direct writes. */
 let shared: WeakRef<Stages> | undefined;
 
-/** A second descriptor, for `O_DSYNC` writes to a file with no other writer. Each must end on a page boundary. */
+/** A second descriptor, for direct writes to a file with no other writer. Each must end on a page boundary. */
 export class DirectWriter {
   /** A copy of the page where the last write's data ended. The next usually starts in it, so this saves a read. */
   private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
@@ -49,12 +49,12 @@ export class DirectWriter {
   ) {}
 
   /** Gives `null` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
-  static open(path: string, usualFd: number): DirectWriter | null {
+  static open(path: string, usualFd: number, { syncs }: { readonly syncs: boolean }): DirectWriter | null {
     let fd: number | undefined;
     try {
       const stages = shared?.deref() ?? new Stages();
       shared = new WeakRef(stages);
-      fd = fs.openSync(path, O_RDWR | O_DIRECT | O_DSYNC);
+      fd = fs.openSync(path, O_RDWR | O_DIRECT | (syncs ? O_DSYNC : 0));
       // Some mounts accept `O_DIRECT` but refuse this alignment, so test it with a read.
       fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
       const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
@@ -68,6 +68,12 @@ export class DirectWriter {
 
   get hasBegun(): boolean {
     return this.begunBytes > 0;
+  }
+
+  /** Whether a write at this position needs no read first. */
+  hasEdgeAt(position: number): boolean {
+    const lead = position % PAGE_BYTES;
+    return lead === 0 || position - lead === this.edgePosition;
   }
 
   /** For a small write, on the calling thread. Gives the bytes of `buffers` that were written, which may be none. */

@@ -19,8 +19,9 @@ const START_BYTES = 16;
  */
 export class RealFile implements DiskFile {
   private readonly writesThrough: boolean;
-  /** `undefined` until it is first needed, and `null` if it is unavailable. */
-  private direct: DirectWriter | null | undefined;
+  /** For small writes and large ones. Each is `undefined` until it is first needed, and `null` if it is unavailable. */
+  private small: DirectWriter | null | undefined;
+  private large: DirectWriter | null | undefined;
   private wasLarge = false;
   /** What `beginsWithZeros` reads into. */
   private start: Buffer | undefined;
@@ -38,7 +39,7 @@ export class RealFile implements DiskFile {
   ) {
     this.writesThrough = writeThrough;
     if (writeThrough && isSoleWriter && device.isExt4OrXfs) this.sizeBytes = sizeOf(fd);
-    else this.direct = null;
+    else this.small = this.large = null;
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
@@ -47,9 +48,7 @@ export class RealFile implements DiskFile {
 
   write(buffers: readonly Uint8Array[], position: number): Promise<number> {
     if (this.writesThrough && !this.hasDsync) {
-      return onPool<number>((done) => fs.writev(this.fd, buffers, position, done)).then((written) =>
-        this.sync().then(() => written),
-      );
+      return this.writeCached(buffers, position).then((written) => this.sync().then(() => written));
     }
     const bytes = bytesIn(buffers);
     this.writtenTo = position + bytes;
@@ -57,13 +56,8 @@ export class RealFile implements DiskFile {
     this.wasLarge = bytes > MOST_CACHED_BYTES;
     const { pace } = this.device;
     const startMs = realClock.now();
-    if (bytes > MOST_SMALL_WRITE_BYTES || !pace.isQuickAt(startMs)) {
-      return this.writeOnPool(buffers, position).then((written) => {
-        if (this.writesThrough && bytes > MOST_SMALL_WRITE_BYTES) pace.noteLarge(startMs, written);
-        else if (this.writesThrough) pace.note(startMs, written, true, false);
-        return written;
-      });
-    }
+    if (bytes > MOST_SMALL_WRITE_BYTES) return this.writeLarge(buffers, position, startMs);
+    if (!pace.isQuickAt(startMs)) return this.writeSmall(buffers, position, startMs);
     try {
       return Promise.resolve(this.writeHere(buffers, position));
     } catch (error) {
@@ -75,8 +69,7 @@ export class RealFile implements DiskFile {
 
   writeAhead(buffers: readonly Uint8Array[], position: number): void {
     try {
-      const isLarge = this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES;
-      if (isLarge && this.device.pace.isFast) this.openDirect()?.begin(buffers, position, false);
+      if (this.wasLarge || bytesIn(buffers) > MOST_CACHED_BYTES) this.openLarge()?.begin(buffers, position, false);
     } catch {
       // The `write` that follows will report any real failure.
     }
@@ -87,8 +80,8 @@ export class RealFile implements DiskFile {
   }
 
   async truncate(bytes: number): Promise<void> {
-    if (this.direct?.hasBegun) await this.direct.end();
-    this.direct?.forgetEdge();
+    if (this.large?.hasBegun) await this.large.end();
+    this.forgetEdges();
     this.sizeBytes = bytes;
     await onPool((done) => fs.ftruncate(this.fd, bytes, done));
   }
@@ -119,37 +112,62 @@ export class RealFile implements DiskFile {
   }
 
   async close(): Promise<void> {
-    const { direct } = this;
-    this.direct = null;
+    const { small, large } = this;
+    this.small = this.large = null;
     this.sizeBytes = 0;
-    await Promise.all([onPool((done) => fs.close(this.fd, done)), direct?.close()]);
+    await Promise.all([onPool((done) => fs.close(this.fd, done)), small?.close(), large?.close()]);
   }
 
-  private openDirect(): DirectWriter | null {
-    if (this.direct === undefined) this.direct = DirectWriter.open(this.path, this.fd);
-    return this.direct;
+  private openLarge(): DirectWriter | null {
+    if (!this.device.pace.isFast && !this.large?.hasBegun) return null;
+    if (this.large === undefined) this.large = DirectWriter.open(this.path, this.fd, { syncs: false });
+    return this.large;
+  }
+
+  private forgetEdges(): void {
+    this.small?.forgetEdge();
+    this.large?.forgetEdge();
   }
 
   private writeHere(buffers: readonly Uint8Array[], position: number): number {
-    const isDirect = SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0;
-    const written = isDirect && this.openDirect()?.writeHere(buffers, position);
-    if (written) return written;
-    this.direct?.forgetEdge();
+    this.large?.forgetEdge();
+    if (SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0) {
+      if (this.small === undefined) this.small = DirectWriter.open(this.path, this.fd, { syncs: true });
+      const written = this.small?.writeHere(buffers, position);
+      if (written) return written;
+    }
+    this.forgetEdges();
     return fs.writevSync(this.fd, buffers, position);
   }
 
-  /** If the direct write fails, an ordinary write of the same bytes gives the error, or writes as much as fits. */
-  private async writeOnPool(buffers: readonly Uint8Array[], position: number): Promise<number> {
+  /** For a small write while the disk may be slow. It is direct only if that needs no read on this thread. */
+  private async writeSmall(buffers: readonly Uint8Array[], position: number, startMs: number): Promise<number> {
+    const { small, writtenTo, device } = this;
+    this.large?.forgetEdge();
+    const mayBeDirect = writtenTo % PAGE_BYTES === 0 && small?.hasEdgeAt(position) && device.pace.isFast;
+    const wasDirect = mayBeDirect && (await small?.writeOnPool(buffers, position));
+    const written = wasDirect ? writtenTo - position : await this.writeCached(buffers, position);
+    if (this.writesThrough) device.pace.note(startMs, written, true, false);
+    return written;
+  }
+
+  /** The pieces of a direct write share one sync. */
+  private async writeLarge(buffers: readonly Uint8Array[], position: number, startMs: number): Promise<number> {
     const { writtenTo } = this;
-    const isWorthIt = this.wasLarge || this.direct?.hasBegun || writtenTo - position <= MOST_SMALL_WRITE_BYTES;
-    const isDirect = isWorthIt && this.device.pace.isFast && writtenTo % PAGE_BYTES === 0;
-    if (isDirect && (await this.openDirect()?.writeOnPool(buffers, position).catch(ignore))) {
-      if (!SYNCS_DIRECT_WRITES) await this.sync();
-      return writtenTo - position;
-    }
-    if (this.direct?.hasBegun) await this.direct.end();
-    this.direct?.forgetEdge();
-    return onPool<number>((done) => fs.writev(this.fd, buffers, position, done));
+    this.small?.forgetEdge();
+    if (writtenTo % PAGE_BYTES !== 0) await this.large?.end();
+    const mayBeDirect = writtenTo % PAGE_BYTES === 0 && (this.wasLarge || this.large?.hasBegun);
+    const wasDirect = mayBeDirect && (await this.openLarge()?.writeOnPool(buffers, position).catch(ignore));
+    if (wasDirect) await this.sync();
+    const written = wasDirect ? writtenTo - position : await this.writeCached(buffers, position);
+    if (this.writesThrough) this.device.pace.noteLarge(startMs, written);
+    return written;
+  }
+
+  /** Also for a direct write that failed: this one gives the error, or writes as much as fits. */
+  private writeCached(buffers: readonly Uint8Array[], position: number): Promise<number> {
+    this.forgetEdges();
+    return onPool((done) => fs.writev(this.fd, buffers, position, done));
   }
 }
 

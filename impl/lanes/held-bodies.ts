@@ -8,9 +8,10 @@ const MOST_STRING_BYTES = 1024;
 export class HeldBodies {
   count = 0;
   bytes = 0;
-  /** The rest of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
+  /** The full size of the chunks that held bodies pin. Bodies are not copied out at once, since most are acked soon. */
+  borrowedBytes = 0;
+  /** The part of `borrowedBytes` that is not those bodies. */
   pinnedBytes = 0;
-  private borrowers = 0;
   /** In id order. Messages whose body was dropped stay until `sweep`, so that they are removed in batches. */
   private messages: Held[] = [];
   /** The same for messages that were published with a delay, whose ids may be higher than any that has been fetched. */
@@ -22,10 +23,10 @@ export class HeldBodies {
     message.start = start;
     if (chunk.borrowers++ === 0) {
       chunk.retain();
+      this.borrowedBytes += chunk.bytes.length;
       this.pinnedBytes += chunk.bytes.length;
     }
     this.pinnedBytes -= message.size;
-    this.borrowers++;
     // V8 does not inline `push` on a list that often starts empty.
     this.messages[this.messages.length] = message;
     this.count++;
@@ -43,7 +44,7 @@ export class HeldBodies {
 
   /** Copies bodies out of their chunks, to release the chunks. Only the newest bodies are still in one. */
   endLoans(): void {
-    for (let index = this.messages.length - 1; this.borrowers > 0; index--) {
+    for (let index = this.messages.length - 1; this.borrowedBytes > 0; index--) {
       const message = this.messages[index] as Held;
       const { body } = message;
       if (!(body instanceof Chunk)) continue;
@@ -73,8 +74,8 @@ export class HeldBodies {
 
   private giveBack({ size }: Held, chunk: Chunk): void {
     this.pinnedBytes += size;
-    this.borrowers--;
     if (--chunk.borrowers > 0) return;
+    this.borrowedBytes -= chunk.bytes.length;
     this.pinnedBytes -= chunk.bytes.length;
     chunk.release();
   }

@@ -66,7 +66,13 @@ export class Pager {
   /** Call when held bodies come or go. Until the next flush, they may pin a little RAM on top of the limit. */
   limitLoans(): void {
     const { bodies } = this.held;
-    if (bodies.pinnedBytes > Math.min(this.limit / 8, MOST_LOAN_BYTES)) bodies.endLoans();
+    if (bodies.pinnedBytes > this.loanBudget) bodies.endLoans();
+  }
+
+  /** Call before a fetch. Only the last one's bodies may pass the budget, so that `endLoans` never has much to copy. */
+  limitOldLoans(): void {
+    const { bodies } = this.held;
+    if (bodies.borrowedBytes > this.loanBudget) bodies.endLoans();
   }
 
   /** Pages out held bodies, then alphas, then index entries, and stops just under the limit. */
@@ -83,6 +89,10 @@ export class Pager {
     }
     while (this.excess > 0 && lanes.roll(this.excess));
     if (this.readBuffers.bytes > this.readAheadBudget) this.readBuffers.dropAll();
+  }
+
+  private get loanBudget(): number {
+    return Math.min(this.limit / 8, MOST_LOAN_BYTES);
   }
 
   /** What no paging can free. */

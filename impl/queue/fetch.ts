@@ -6,7 +6,7 @@ import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { copyBodyOf } from "../lanes/held-bodies.js";
-import { type Block, copyOf, Held, LEAST_LONE_BYTES, RecordCursor, type Run, Slabs } from "../store/index.js";
+import { type Block, copyOf, Held, isWorthSharing, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -57,7 +57,10 @@ export class Fetch {
   /** Takes messages until it has enough. If it gives a promise, await that and call it again. */
   fill(): Promise<void> | undefined {
     if (this.failure !== undefined || isAborted(this.want)) return undefined;
-    if (this.deliveries.length === 0) this.engine.releaseDue();
+    if (this.deliveries.length === 0) {
+      this.engine.pager.limitOldLoans();
+      this.engine.releaseDue();
+    }
     while (this.deliveries.length < this.want.max || this.want.max === 0) {
       const progress = this.cost - this.costAtLastTurn < BYTES_PER_TURN ? this.takeNext() : this.takeTurn();
       if (progress === false) break;
@@ -140,7 +143,7 @@ export class Fetch {
     const { lanes } = this.engine;
     const wanted = this.wantedOf(run);
     const expected = Math.min(this.want.max - this.deliveries.length, lanes.q4.messages);
-    if (expected === 1 || headSize >= LEAST_LONE_BYTES) {
+    if (!isWorthSharing(headSize, expected)) {
       this.takeBody(run, run.id, copyOf(chunk.bytes, start, start + headSize), start, verdict);
       lanes.takeAlphas(1, headSize);
       return true;

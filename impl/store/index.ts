@@ -6,7 +6,7 @@ export { DeltaCursor } from "./indexing/delta-cursor.js";
 export { Held, type HeldState } from "./journal/held.js";
 export type { Liveness } from "./journal/liveness.js";
 export type { Marks } from "./journal/marks.js";
-export { allocate, copyOf, LEAST_LONE_BYTES, Slabs } from "./reading/body-memory.js";
+export { allocate, copyOf, isWorthSharing, Slabs } from "./reading/body-memory.js";
 export { HeldReader } from "./reading/held-reader.js";
 export { Reader } from "./reading/reader.js";
 export { RecordCursor } from "./reading/record-cursor.js";

@@ -8,7 +8,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openQueue, realDisk } from "../../impl/index.js";
 import { failure, temporaryDirectory } from "./support/queues.js";
 import { playClock } from "./support/real-clock.js";
-import { watchSyncs } from "./support/real-syncs.js";
+import { watchSyncs, writesThrough } from "./support/real-syncs.js";
 
 const PAGE = 4096;
 const MIB = 2 ** 20;
@@ -33,16 +33,18 @@ async function becomeQuick(file) {
 
 const takesDirectWrites = (path) => [0xef53, 0x58465342].includes(fs.statfsSync(path).type);
 
-/** Collects the positions of direct writes on the thread pool, and fails the one at `failing`. */
-function watchPieces(failing = -1) {
-  const [positions, { write }] = [[], fs];
+/** Collects the syncs and the positions of direct writes on the thread pool, and fails the write at `failing`. */
+function watchPool(failing = -1) {
+  const [calls, { write, fdatasync }] = [[], fs];
+  vi.spyOn(fs, "fdatasync").mockImplementation((...args) => fdatasync(...args, calls.push("sync")));
   vi.spyOn(fs, "write").mockImplementation((...args) => {
-    positions.push(args[4]);
+    calls.push(args[4]);
+    if (writesThrough(args[0])) calls.push("sync");
     return args[4] === failing ? args.at(-1)(new Error("no room")) : write(...args);
   });
   syncBuiltinESMExports();
   onTestFinished(() => syncBuiltinESMExports(vi.restoreAllMocks()));
-  return positions;
+  return calls;
 }
 
 describe.runIf(process.platform === "linux")("a quick disk", () => {
@@ -64,7 +66,7 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
   });
 
   test("holds what was written, and has synced it, whichever way each write went", async () => {
-    playClock();
+    const clock = playClock();
     const hasUnsynced = watchSyncs();
     const { path, file } = await openLog();
     const source = Buffer.from(Uint32Array.from({ length: 2 * MIB }, (_, at) => Math.imul(at, 0x9e3779b1)).buffer);
@@ -80,6 +82,8 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
       const expected = Buffer.alloc(64 * MIB);
       let [end, size] = [0, 0];
       for (const { bytes, back, from, kind } of steps) {
+        // A stall sends small writes to the thread pool for a while.
+        clock.stepMs = back % 16 === 0 ? 1 : 0;
         // As in a file that is reused.
         const start = kind === 9 ? 0 : Math.max(0, end - back);
         end = kind < 3 ? start + bytes : Math.ceil((start + bytes) / PAGE) * PAGE;
@@ -103,11 +107,33 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
     }
   });
 
+  test("syncs a large write once, after its pieces", async () => {
+    playClock();
+    const { path, file } = await openLog();
+    await becomeQuick(file);
+    const calls = watchPool();
+    await file.write([Buffer.alloc(3 * MIB)], 0);
+    expect(calls).toEqual(takesDirectWrites(path) ? [0, MIB, 2 * MIB, "sync"] : []);
+  });
+
+  test("reads nothing on the calling thread for a small write once the disk is slow", async () => {
+    const clock = playClock();
+    const { file } = await openLog();
+    await becomeQuick(file);
+    await file.write([Buffer.alloc(3 * PAGE)], 0);
+    const unopened = (await openLog()).file;
+    clock.pass(5000);
+    const reads = vi.spyOn(fs, "readSync");
+    watchPool();
+    for (const log of [file, unopened]) await log.write([Buffer.alloc(PAGE - 1)], 1);
+    expect(reads).not.toHaveBeenCalled();
+  });
+
   test("writes a large write whole if one of its pieces fails", async () => {
     playClock();
     const { path, file } = await openLog();
     await becomeQuick(file);
-    const pieces = watchPieces(4 * MIB);
+    const pieces = watchPool(4 * MIB);
     expect(await file.write([Buffer.alloc(5 * MIB, 2)], 0)).toBe(5 * MIB);
     expect(pieces.includes(4 * MIB)).toBe(takesDirectWrites(path));
     expect(fs.readFileSync(path).equals(Buffer.alloc(5 * MIB, 2))).toBe(true);
@@ -116,18 +142,11 @@ describe.runIf(process.platform === "linux")("a quick disk", () => {
   test("skips the page cache only once a write has been quick", async () => {
     const clock = playClock();
     const { path, file } = await openLog();
-    const pieces = watchPieces();
-    const writeBoth = async () => {
-      for (const bytes of [PAGE, 3 * MIB]) await file.write([Buffer.alloc(bytes)], 0);
-    };
-    clock.stepMs = 20;
-    await writeBoth();
-    expect(pieces).toEqual([]);
-    clock.stepMs = 0.05;
+    const calls = watchPool();
+    for (clock.stepMs of [20, 20, 0.05]) await file.write([Buffer.alloc(3 * MIB)], 0);
+    expect(calls).toEqual([]);
     await file.write([Buffer.alloc(3 * MIB)], 0);
-    clock.stepMs = 20;
-    await writeBoth();
-    expect(pieces).toEqual(takesDirectWrites(path) ? [0, 0, MIB, 2 * MIB] : []);
+    expect(calls.length > 0).toBe(takesDirectWrites(path));
   });
 
   test("forgets what it wrote ahead when the file is cut", async () => {

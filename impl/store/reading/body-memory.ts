@@ -5,17 +5,26 @@
 
 import { BufferView, powerOfTwoUpTo, view } from "../../format/bytes.js";
 import { USUAL_BLOCK_BYTES } from "../../format/records.js";
-import { undetachable } from "./undetachable.js";
+import { IS_UNDETACHABLE_COSTLY, undetachable } from "./undetachable.js";
 
 const SLAB_BYTES = USUAL_BLOCK_BYTES;
 const MOST_SLAB_BYTES = 2 ** 20;
 /** Bodies this large get their own `ArrayBuffer`, which is cheaper: before Node 24, only a full GC frees a slab. */
-export const LEAST_LONE_BYTES: number = 8 * 2 ** 10;
+const LEAST_LONE_BYTES = 8 * 2 ** 10;
+/** Too few to fill the largest slab that they may share. */
+const FEW_BODIES = 32;
 /** A body that a consumer keeps pins `SLAB_BYTES`, or at most this many times its size. */
 export const MOST_PINNED_RATIO = 32;
 
 let slab: ArrayBufferLike | undefined;
 let slabUsed = SLAB_BYTES;
+
+/** Whether a fetch that copies about `count` bodies of this size out of RAM should give them shared memory. */
+export function isWorthSharing(bodyBytes: number, count: number): boolean {
+  if (count === 1) return false;
+  if (!IS_UNDETACHABLE_COSTLY) return bodyBytes < LEAST_LONE_BYTES;
+  return bodyBytes < (count <= FEW_BODIES ? LEAST_LONE_BYTES / 16 : LEAST_LONE_BYTES / 4);
+}
 
 /** Uninitialised memory. If `isShared`, it will hold more than one body. */
 export function allocate(bytes: number, isShared: boolean): Buffer {

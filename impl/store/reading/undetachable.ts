@@ -14,9 +14,10 @@ const USE_AS_HEAP = `(() => {
 })()`;
 
 /** Making a buffer an asm.js heap takes a few microseconds, and only a full GC frees it, so this is a fallback. */
-const useAsHeap: ((memory: ArrayBufferLike) => void) | undefined = isMarkObeyed()
-  ? undefined
-  : runInThisContext(USE_AS_HEAP);
+export const IS_UNDETACHABLE_COSTLY: boolean = !isMarkObeyed();
+const useAsHeap: ((memory: ArrayBufferLike) => void) | undefined = IS_UNDETACHABLE_COSTLY
+  ? runInThisContext(USE_AS_HEAP)
+  : undefined;
 
 /** Uninitialised memory that no byte stream or worker can take away. Its size is a power of two, as a heap's must be. */
 export function undetachable(leastBytes: number): ArrayBufferLike {

@@ -153,7 +153,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-borrowed-chunks",
     about: "unacked bodies pin their chunks for as long as they are held",
-    edits: [["lanes/held-bodies.ts", "this.borrowers > 0; index--", "false; index--"]],
+    edits: [["lanes/held-bodies.ts", "this.borrowedBytes > 0; index--", "false; index--"]],
   },
   {
     name: "leak-spare-files",
