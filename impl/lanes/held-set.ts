@@ -1,6 +1,6 @@
 import { COSTS } from "../costs.js";
 import { QueueError } from "../errors.js";
-import type { Held, HeldState, Liveness, Marks } from "../store/index.js";
+import type { Held, HeldRegister, HeldState, MarkRegister } from "../store/index.js";
 import { Heap } from "./heap.js";
 import { HeldBodies } from "./held-bodies.js";
 
@@ -21,8 +21,8 @@ export class HeldSet {
   private reasonBytes = 0;
 
   constructor(
-    private readonly liveness: Liveness,
-    private readonly marks: Marks,
+    private readonly liveness: HeldRegister,
+    private readonly marks: MarkRegister,
   ) {
     liveness.each(0, (message) => this.enter(message));
   }
@@ -56,16 +56,14 @@ export class HeldSet {
   /** With a `dueAt` of 0 they are ready at once. */
   requeue(ids: readonly number[], dueAt: number): void {
     for (const message of this.claim(ids, "unacked", dueAt > 0 ? "delayed" : "returned")) {
-      message.dueAt = dueAt;
-      if (dueAt > 0) this.marks.note(message);
+      if (dueAt > 0) this.marks.delay(message, dueAt);
       this.enter(message);
     }
   }
 
   bury(ids: readonly number[], reason: string): void {
     for (const message of this.claim(ids, "unacked", "buried")) {
-      message.reason = reason;
-      this.marks.note(message);
+      this.marks.bury(message, reason);
       this.enter(message);
     }
   }
@@ -94,8 +92,7 @@ export class HeldSet {
     this.returned.dropHead();
     this.liveness.advanceTo(message.id + 1);
     message.state = "unacked";
-    message.attempts++;
-    this.marks.note(message);
+    this.marks.countAgain(message);
   }
 
   purgeReturned(): void {

@@ -13,6 +13,7 @@ import { realDisk } from "../files/real-disk.js";
 import type { Counters, FileRecord } from "../format/change.js";
 import { formatName, LOCK_NAME } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
+import { Clock } from "../queue/clock.js";
 import { DEFAULTS } from "../queue/settings.js";
 import { type Part, Salvage } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
@@ -76,7 +77,7 @@ async function repairLocked(directory: Directory): Promise<Repair> {
     }
     await setAside.add(damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
     const { takenBelow, marks, gone } = state;
-    await salvage.commit({ ...countersAfter(surveyed), takenBelow, files, marks, gone });
+    await salvage.commit({ ...countersAfter(surveyed, new Clock(disk).wallMs()), takenBelow, files, marks, gone });
     return report;
   } catch (error) {
     const cause = asQueueError(error);
@@ -103,12 +104,12 @@ function recordOf({ segment: { file, firstId, intact, endOffset } }: Part): File
   return [formatName(file.name), firstId, intact.endId, endOffset];
 }
 
-function countersAfter({ state, segments, journalIsWhole }: Survey): Partial<Counters> {
+function countersAfter({ state, segments, journalIsWhole }: Survey, nowMs: number): Partial<Counters> {
   const { pageEntries, deliveredBelow, gone } = state;
   const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, gone.endId));
   if (journalIsWhole) return { nextId: seen + SKIPPED_IDS, deliveredBelow, pageEntries };
   // Acked and transient messages leave no trace of their ids, so the clock stands in for the lost counter.
-  const nextId = Math.max(seen + SKIPPED_IDS, Date.now() * IDS_PER_MS);
+  const nextId = Math.max(seen + SKIPPED_IDS, nowMs * IDS_PER_MS);
   return { nextId, deliveredBelow: nextId, pageEntries };
 }
 

@@ -42,7 +42,7 @@ export class Intake {
       const chunk = this.transients.reserve(PREFIX_BYTES + body.length);
       const start = chunk.used;
       chunk.used = putRecord(chunk.bytes, start, body);
-      placement.publish(ids.next++, 1, stamp, chunk, start, undefined);
+      placement.publish(ids.give(1), 1, stamp, chunk, start, undefined);
       chunk.release();
     }
   }

@@ -1,4 +1,4 @@
-import { assume, ignore, type QueueError } from "../errors.js";
+import { ignore, type QueueError } from "../errors.js";
 import type { Chunk } from "../files/chunks.js";
 import type { Failures } from "../files/failures.js";
 import { isScratch } from "../format/names.js";
@@ -20,11 +20,21 @@ export interface Placement {
   publish(id: number, count: number, stamp: Stamp, chunk: Chunk, start: number, block: Block | undefined): void;
 }
 
+/** The parts of `Liveness` and `Marks` through which the lanes and the queue report what happens to messages. */
+export type HeldRegister = Readonly<
+  Pick<Liveness, "count" | "find" | "each" | "advanceTo" | "take" | "takeAhead" | "markGone">
+>;
+export type MarkRegister = Pick<
+  Marks,
+  | ("blamedId" | "attemptsOf" | "isUncounted" | "putOnTrial")
+  | ("countFromLanes" | "countAgain" | "delay" | "bury" | "revive" | "forget")
+>;
+
 /** The one owner of all that an open queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
 export class Store {
-  readonly ids: Ids;
-  readonly liveness: Liveness;
-  readonly marks: Marks;
+  readonly ids: Readonly<Pick<Ids, "next" | "deliveredBelow" | "isRunningLow" | "canGive" | "give">>;
+  readonly liveness: HeldRegister;
+  readonly marks: MarkRegister;
   readonly delta: Delta;
   readonly failures: Failures;
   readonly usage: Usage;
@@ -61,17 +71,14 @@ export class Store {
   /** Gives the bodies the next ids, and stages them in the log. */
   append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
-    assume(ids.canGive(bodies.length), "ids are reserved before they are given");
     if (liveness.headId === ids.next) log.leaveFileIfEmptied();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {
-      const id = ids.next;
       const body = bodies[next] as Uint8Array;
-      const block = writer.append(id, body, stamp);
+      const block = writer.append(ids.next, body, stamp);
       const start = writer.chunk.used - PREFIX_BYTES - body.length;
       const count = 1 + writer.fillBlock(bodies, next + 1);
-      placement.publish(id, count, stamp, writer.chunk, start, block);
-      ids.next = id + count;
+      placement.publish(ids.give(count), count, stamp, writer.chunk, start, block);
       next += count;
     }
   }
@@ -104,7 +111,7 @@ export class Store {
   }
 
   reserveIds(count: number): Promise<void> {
-    return this.ids.reserve(count, () => this.commit());
+    return this.#own.ids.reserve(count, () => this.commit());
   }
 
   /** Frees disk space, and finishes the writes that no caller waits for. Callers share a pass that has not started. */
@@ -127,8 +134,9 @@ export class Store {
 
   /** Marks every message in the lanes as gone. */
   purge(): void {
-    this.liveness.markGoneUpTo(this.ids.next);
-    this.marks.atOpen.clear();
+    const { ids, liveness, marks } = this.#own;
+    liveness.markGoneUpTo(ids.next);
+    marks.atOpen.clear();
   }
 
   /** `listener` is called whenever a file is opened, which then stays open until `rest`. */

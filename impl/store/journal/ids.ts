@@ -1,3 +1,4 @@
+import { assume } from "../../errors.js";
 import type { Counters } from "../../format/change.js";
 
 // Ids are reserved far ahead, so that a transient publish almost never waits for the disk.
@@ -30,6 +31,13 @@ export class Ids {
 
   canGive(count: number): boolean {
     return this.next + count <= this.reservedBelow;
+  }
+
+  /** Gives the first of `count` new ids. */
+  give(count: number): number {
+    assume(this.canGive(count), "ids are reserved before they are given");
+    this.next += count;
+    return this.next - count;
   }
 
   /** Durably reserves `count` more ids, plus a margin. */

@@ -70,9 +70,20 @@ export class Marks {
     }
   }
 
-  /** Call when a message's attempts, due time or reason have changed. */
-  note(message: Held): void {
-    if (message.persistent) this.changed.add(message);
+  /** Counts the delivery of a message that was returned. */
+  countAgain(message: Held): void {
+    message.attempts++;
+    this.note(message);
+  }
+
+  delay(message: Held, dueAt: number): void {
+    message.dueAt = dueAt;
+    this.note(message);
+  }
+
+  bury(message: Held, reason: string): void {
+    message.reason = reason;
+    this.note(message);
   }
 
   revive(message: Held): void {
@@ -139,6 +150,10 @@ export class Marks {
   /** If every held message is gone already, their deliveries need not be recorded. */
   private get hasNewlyTaken(): boolean {
     return this.takenBelow !== this.recorded.takenBelow && this.liveness.count > 0;
+  }
+
+  private note(message: Held): void {
+    if (message.persistent) this.changed.add(message);
   }
 
   private noteRecorded(takenBelow: number): void {

@@ -30,14 +30,12 @@ export const TIME: readonly Plant[] = [
   {
     name: "time-retry-delay-is-not-kept",
     about: "the delay of a requeue reaches the journal only with another change to the message",
-    edits: [["lanes/held-set.ts", "if (dueAt > 0) this.marks.note(message);", ""]],
+    edits: [["lanes/held-set.ts", "this.marks.delay(message, dueAt);", "message.dueAt = dueAt;"]],
   },
   {
     name: "time-burial-is-not-kept",
     about: "a burial reaches the journal only with another change to the message",
-    edits: [
-      ["lanes/held-set.ts", "message.reason = reason;\n      this.marks.note(message);", "message.reason = reason;"],
-    ],
+    edits: [["lanes/held-set.ts", "this.marks.bury(message, reason);", "message.reason = reason;"]],
   },
   {
     name: "time-revival-keeps-attempts",
