@@ -7,7 +7,7 @@ const MOST_CHUNK_BYTES = 2 ** 20;
 const UNPOOLED_BYTES = 16 * 2 ** 20;
 const MOST_SPARE_BYTES = 64 * 2 ** 20;
 
-/** A reference-counted buffer, shared by pending writes and alphas so that a body is copied only once. */
+/** A reference-counted buffer, which reads reuse, and which pending writes and alphas share so that a body is copied once. */
 export class Chunk {
   used = 0;
   users = 1;
@@ -73,6 +73,12 @@ export class ChunkPool {
     return new Chunk(spare ?? takeSized(this.released?.deref() ?? [], bytes) ?? Buffer.allocUnsafeSlow(bytes), this);
   }
 
+  /** A chunk up to an eighth larger, so that users of about one size can reuse each other's chunks. */
+  takeAtLeast(bytes: number): Chunk {
+    const step = Math.max(1, powerOfTwoUpTo(bytes / 8));
+    return this.take(Math.ceil(bytes / step) * step);
+  }
+
   recycle(bytes: Buffer): void {
     if (bytes.length <= this.chunkBytes / 4 || bytes.length > this.mostSpareBytes) return;
     this.spare.push(bytes);
@@ -99,12 +105,6 @@ function takeSized(buffers: Buffer[], bytes: number): Buffer | undefined {
   return at === -1 ? undefined : buffers.splice(at, 1)[0];
 }
 
-/** Up to an eighth more, so that large records of about one size can reuse each other's chunks. */
-function roundedUp(bytes: number): number {
-  const step = powerOfTwoUpTo(bytes / 8);
-  return Math.ceil(bytes / step) * step;
-}
-
 /** Fills one chunk after another. */
 export class Arena {
   private current: Chunk | undefined;
@@ -113,7 +113,7 @@ export class Arena {
 
   /** A chunk with room for `bytes` at its `used`, which the caller must release. */
   reserve(bytes: number): Chunk {
-    if (bytes > this.pool.chunkBytes / 4) return this.pool.take(roundedUp(bytes));
+    if (bytes > this.pool.chunkBytes / 4) return this.pool.takeAtLeast(bytes);
     if (this.current === undefined || this.current.used + bytes > this.current.bytes.length) {
       this.current?.release();
       this.current = this.pool.take(this.pool.chunkBytes);

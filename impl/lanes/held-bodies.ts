@@ -85,7 +85,7 @@ export class HeldBodies {
 export function copyBodyOf({ body, start, size }: Held): Buffer {
   if (body === undefined) return Buffer.alloc(0);
   if (typeof body !== "string") return body instanceof Chunk ? copyOf(body.bytes, start, start + size) : copyOf(body);
-  const copy = allocate(size, false);
+  const copy = allocate(size);
   copy.write(body, "latin1");
   return copy;
 }

@@ -105,23 +105,18 @@ class Browser {
   private async showHeld(message: Held): Promise<StoredMessage | undefined> {
     const { stamp, persistent } = message;
     const isInRam = message.body !== undefined || message.size === 0;
-    return this.show(
-      message,
-      stamp,
-      persistent,
-      isInRam ? copyBodyOf(message) : (await this.read(message))?.takeCopy(),
-    );
+    return this.show(message, stamp, persistent, isInRam ? copyBodyOf(message) : (await this.read(message))?.take());
   }
 
   private async showRun(run: Run, firstId: number): Promise<(StoredMessage | undefined)[]> {
     const { chunk, stamp, persistent } = run;
     const endId = Math.min(run.endId, this.endId as number);
-    const cursor = chunk ? RecordCursor.overCopy(run, run.count) : await this.read(run);
+    const cursor = chunk ? RecordCursor.overAlphas(run, run.count) : await this.read(run);
     this.nextId = endId;
     return Array.from({ length: endId - firstId }, (_, at) => {
       const id = firstId + at;
       const mark = { id, attempts: this.engine.store.marks.attemptsOf(id), dueAt: 0, reason: undefined };
-      return this.show(mark, stamp, persistent, cursor?.seek(id) ? cursor.takeCopy() : undefined);
+      return this.show(mark, stamp, persistent, cursor?.seek(id) ? cursor.take() : undefined);
     });
   }
 

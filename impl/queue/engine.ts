@@ -39,7 +39,7 @@ export class Engine {
     this.deliveredBelow = store.ids.deliveredBelow;
     this.lanes = new Lanes(store.delta, settings.pageEntries);
     this.held = new HeldSet(store.liveness, store.marks);
-    this.reader = new Reader(this.lanes.q3, store.delta);
+    this.reader = new Reader(this.lanes.q3, store.delta, pool);
     this.pager = new Pager(settings.memoryLimit, settings, this.lanes, this.held, store, this.reader);
     this.lanes.refill();
     this.reader.ahead.budgetBytes = this.pager.readAheadBudget;

@@ -1,12 +1,11 @@
 import { asQueueError, QueueError } from "../errors.js";
-import type { Chunk } from "../files/chunks.js";
 import { bodySizeOf, deadlineOf } from "../format/envelope.js";
 import { UNKNOWN_SIZE } from "../format/frame.js";
 import { formatName } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { copyBodyOf } from "../lanes/held-bodies.js";
-import { type Block, copyOf, Held, isWorthSharing, RecordCursor, type Run, Slabs } from "../store/index.js";
+import { type Block, Held, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
 import { toDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
@@ -44,7 +43,7 @@ export class Fetch {
   /** The expiry time of the last message that was checked and had not expired. */
   nextDeadline = Number.POSITIVE_INFINITY;
   private readonly deliveries: Delivery[] = [];
-  private memory: Slabs | undefined;
+  private readonly slabs = new Slabs();
   private failure: QueueError | undefined;
   private storedBytes = 0;
   private costAtLastTurn = 0;
@@ -60,6 +59,7 @@ export class Fetch {
     if (this.deliveries.length === 0) {
       this.engine.pager.limitOldLoans();
       this.engine.releaseDue();
+      this.slabs.expected = Math.min(this.want.max, this.engine.ready);
     }
     while (this.deliveries.length < this.want.max || this.want.max === 0) {
       const progress = this.cost - this.costAtLastTurn < BYTES_PER_TURN ? this.takeNext() : this.takeTurn();
@@ -95,7 +95,7 @@ export class Fetch {
     const isPlain = kindOf(head.stamp) === KIND.plain;
     if (head instanceof Held) return (!isPlain || this.fits(head.size)) && this.takeReturned(head);
     if (isPlain && !this.fits(head.headSize)) return false;
-    return head.chunk === undefined ? this.takePaged(head, isPlain) : this.takeAlphas(head, head.chunk, isPlain);
+    return head.chunk === undefined ? this.takePaged(head, isPlain) : this.takeAlphas(head, isPlain);
   }
 
   /** Messages that can expire are taken one at a time, since each has its own deadline. */
@@ -125,7 +125,7 @@ export class Fetch {
       held.takeReturned(message);
       return this.meetDamage(message.block as Block, [message.id]);
     }
-    const stored = found?.takeCopy() ?? copyBodyOf(message);
+    const stored = found?.take() ?? copyBodyOf(message);
     const verdict = kindOf(message.stamp) === KIND.plain ? "deliver" : this.judge(stored, message.stamp);
     if (verdict === "stop") return false;
     if (found !== undefined) reader.ahead.credit++;
@@ -135,23 +135,14 @@ export class Fetch {
     return true;
   }
 
-  private takeAlphas(run: Run, chunk: Chunk, isPlain: boolean): Progress {
-    const start = run.start + PREFIX_BYTES;
-    const { headSize } = run;
-    const verdict = isPlain ? "deliver" : this.judge(chunk.view(start, start + headSize), run.stamp);
-    if (verdict === "stop") return false;
-    const { lanes } = this.engine;
+  private takeAlphas(run: Run, isPlain: boolean): Progress {
     const wanted = this.wantedOf(run);
-    const expected = Math.min(this.want.max - this.deliveries.length, lanes.q4.messages);
-    if (!isWorthSharing(headSize, expected)) {
-      this.takeBody(run, run.id, copyOf(chunk.bytes, start, start + headSize), start, verdict);
-      lanes.takeAlphas(1, headSize);
-      return true;
-    }
-    this.memory ??= new Slabs();
+    const cursor = RecordCursor.overAlphas(run, wanted);
+    const verdict = isPlain ? "deliver" : this.judge(cursor.peek(), run.stamp);
+    if (verdict === "stop") return false;
     const bytesBefore = this.storedBytes;
-    const count = this.takeBodies(run, RecordCursor.overCopy(run, wanted, this.memory, expected), wanted, verdict);
-    lanes.takeAlphas(count, this.storedBytes - bytesBefore);
+    const count = this.takeBodies(run, cursor, wanted, verdict);
+    this.engine.lanes.takeAlphas(count, this.storedBytes - bytesBefore);
     return true;
   }
 
@@ -175,7 +166,7 @@ export class Fetch {
     let count = 0;
     let start = run.start + PREFIX_BYTES;
     do {
-      const stored = cursor?.take() ?? Buffer.alloc(0);
+      const stored = cursor?.take(this.slabs) ?? Buffer.alloc(0);
       this.takeBody(run, run.id + count, stored, start, verdict);
       start += stored.length + PREFIX_BYTES;
     } while (++count < most && !cursor?.isAtEnd && this.fits(cursor?.size ?? 0));

@@ -1,6 +1,6 @@
 import { ChunkPool } from "../files/chunks.js";
 import { KIND, LATEST_MS, stampOf } from "../format/stamp.js";
-import { Held, RecordCursor, Run, Slabs } from "../store/index.js";
+import { Held, RecordCursor, Run } from "../store/index.js";
 import { Fetch } from "./fetch.js";
 
 const kept: unknown[] = [];
@@ -15,5 +15,5 @@ export function keepSpecimens(): void {
   const run = new Run(0, 1, 0, stamp, false, false, undefined);
   run.chunk = new ChunkPool().take(0);
   const fetch = new Fetch(undefined as never, undefined as never);
-  kept.push(run, fetch, new Held(0, 0, stamp, false, false, undefined), new Slabs(), RecordCursor.overCopy(run, 1));
+  kept.push(run, fetch, new Held(0, 0, stamp, false, false, undefined), RecordCursor.overAlphas(run, 1));
 }

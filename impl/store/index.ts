@@ -4,7 +4,7 @@ export { RUN_BYTES, Run } from "./blocks/run.js";
 export { RunList } from "./blocks/run-list.js";
 export { DeltaCursor } from "./indexing/delta-cursor.js";
 export { Held, type HeldState } from "./journal/held.js";
-export { allocate, copyOf, isWorthSharing, Slabs } from "./reading/body-memory.js";
+export { allocate, copyOf, Slabs } from "./reading/body-memory.js";
 export { HeldReader } from "./reading/held-reader.js";
 export { Reader } from "./reading/reader.js";
 export { RecordCursor } from "./reading/record-cursor.js";

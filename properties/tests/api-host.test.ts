@@ -52,15 +52,17 @@ describe.each([
     ["RAM, requeued", [requeueAll]],
     ["disk, requeued", [requeueAll, pageOut]],
   ])("from %s leaves its neighbours and its own redelivery whole", async (_, steps) => {
-    for (const size of [10, 1500, 5 * KIB, 20 * KIB, 100 * KIB]) {
+    for (const size of [10, 100, 1500, 5 * KIB, 20 * KIB, 100 * KIB]) {
       const { queue } = await simulatedQueue();
-      const all = [..."abcdefgh"].map((letter) => letter.repeat(size));
+      // Bodies of some sizes share memory only in a long batch.
+      const batch = size === 1500 ? 120 : 3;
+      const all = Array.from({ length: 2 * batch + 2 }, (_, nth) => "abcdefgh"[nth % 8].repeat(size));
       await queue.publishBatch(all.slice(0, 4));
       await queue.publishBatch(all.slice(4), TRANSIENT);
       for (const step of steps) await step(queue);
       const [given, kept] = [[], []];
       while (queue.stats().ready > 0) {
-        const [first, ...rest] = await queue.fetchBatch(given.length === 0 ? 1 : 3);
+        const [first, ...rest] = await queue.fetchBatch(given.length === 0 ? 1 : batch);
         given.push(first.id);
         kept.push(...rest);
         try {

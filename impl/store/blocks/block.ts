@@ -1,3 +1,4 @@
+import type { Chunk } from "../../files/chunks.js";
 import type { BlockFile } from "./block-file.js";
 
 /** One read of neighbouring blocks. */
@@ -6,6 +7,8 @@ export interface Load {
   readonly bytes: number;
   /** One above the highest id that needs this read. */
   readonly endId: number;
+  /** Holds the blocks that have no buffer of their own. */
+  readonly chunk: Chunk;
   done: Promise<void>;
   /** The file offset at which the read ended. Unset while it is in flight. */
   foundEnd: number | undefined;
@@ -14,8 +17,10 @@ export interface Load {
 /** Where a block that is being read ahead lies in RAM. */
 export interface Cached {
   readonly load: Load;
-  readonly slab: Buffer;
+  readonly bytes: Buffer;
   readonly start: number;
+  /** Whether `bytes` are for this block alone, and will not be reused. */
+  readonly isOwn: boolean;
 }
 
 /** Where some neighbouring messages lie in a file. */

@@ -3,73 +3,65 @@
  * more than all the rest of a fetch. A slab must be undetachable, or transferring one body would empty the others.
  */
 
-import { BufferView, powerOfTwoUpTo, view } from "../../format/bytes.js";
-import { USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { powerOfTwoUpTo, view } from "../../format/bytes.js";
 import { IS_UNDETACHABLE_COSTLY, undetachable } from "./undetachable.js";
 
-const SLAB_BYTES = USUAL_BLOCK_BYTES;
-const MOST_SLAB_BYTES = 2 ** 20;
-/** Bodies this large get their own `ArrayBuffer`, which is cheaper: before Node 24, only a full GC frees a slab. */
-const LEAST_LONE_BYTES = 8 * 2 ** 10;
-/** Too few to fill the largest slab that they may share. */
-const FEW_BODIES = 32;
-/** A body that a consumer keeps pins `SLAB_BYTES`, or at most this many times its size. */
-export const MOST_PINNED_RATIO = 32;
+// V8 keeps a buffer this small in its own heap, which is cheaper than a costly slab.
+const MOST_ON_HEAP_BYTES = 64;
+// A body that a consumer keeps pins this much, or at most this many times its size.
+const LEAST_SLAB_BYTES = 8 * 2 ** 10;
+const MOST_PINNED_RATIO = 32;
+const SMALL_BODY_BYTES = LEAST_SLAB_BYTES / MOST_PINNED_RATIO;
+// Larger bodies gain from a slab only in a long batch, above all where each slab brings a full collection nearer.
+const LONG_BATCH = IS_UNDETACHABLE_COSTLY ? 100 : 16;
+const LEAST_LONE_BYTES = (IS_UNDETACHABLE_COSTLY ? 2 : 8) * 2 ** 10;
 
-let slab: ArrayBufferLike | undefined;
-let slabUsed = SLAB_BYTES;
-
-/** Whether a fetch that copies about `count` bodies of this size out of RAM should give them shared memory. */
-export function isWorthSharing(bodyBytes: number, count: number): boolean {
-  if (count === 1) return false;
-  if (!IS_UNDETACHABLE_COSTLY) return bodyBytes < LEAST_LONE_BYTES;
-  return bodyBytes < (count <= FEW_BODIES ? LEAST_LONE_BYTES / 16 : LEAST_LONE_BYTES / 4);
+export interface Slab {
+  readonly bytes: Uint8Array;
+  readonly memory: ArrayBufferLike;
+  /** A smaller body would pin too much. */
+  readonly leastBodyBytes: number;
+  used: number;
 }
 
-/** Uninitialised memory. If `isShared`, it will hold more than one body. */
-export function allocate(bytes: number, isShared: boolean): Buffer {
-  // With its collection, a slab costs about as much as 32 plain buffers.
-  if (bytes > SLAB_BYTES / (isShared ? 2 : 32)) {
-    return isShared ? new BufferView(undetachable(bytes), 0, bytes) : Buffer.allocUnsafeSlow(bytes);
-  }
-  if (slab === undefined || slabUsed + bytes > SLAB_BYTES) {
-    slab = undetachable(SLAB_BYTES);
-    slabUsed = 0;
-  }
-  const part = new BufferView(slab, slabUsed, bytes);
-  slabUsed += aligned(bytes);
-  return part;
-}
+let smallSlab: Slab | undefined;
 
-/** Memory for a batch of bodies. An `ArrayBuffer` is costly to make and collect, so larger bodies get larger slabs. */
-export class Slabs {
-  private slab: ArrayBufferLike | undefined;
-  private slabBytes = 0;
-  private used = 0;
-
-  /** Like `allocate`, for bodies of about `bodyBytes` each. `expectedBytes` estimates the rest of the batch. */
-  allocate(bytes: number, isShared: boolean, bodyBytes: number, expectedBytes: number): Buffer {
-    if (!isShared && bytes >= LEAST_LONE_BYTES) return allocate(bytes, false);
-    const mostBytes = Math.min(MOST_PINNED_RATIO * bodyBytes, MOST_SLAB_BYTES);
-    if (this.slab === undefined || this.used + bytes > this.slabBytes || this.slabBytes > mostBytes) {
-      const slabBytes = powerOfTwoUpTo(Math.min(mostBytes, 1.25 * expectedBytes));
-      if (slabBytes <= SLAB_BYTES || slabBytes < 2 * bytes) return allocate(bytes, isShared);
-      this.slab = undetachable(slabBytes);
-      this.slabBytes = slabBytes;
-      this.used = 0;
-    }
-    const part = new BufferView(this.slab, this.used, bytes);
-    this.used += aligned(bytes);
-    return part;
-  }
+/** Uninitialised memory for one body. */
+export function allocate(bytes: number): Buffer {
+  return bytes <= MOST_ON_HEAP_BYTES ? Buffer.alloc(bytes) : Buffer.allocUnsafeSlow(bytes);
 }
 
 export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length): Buffer {
-  const copy = allocate(end - start, false);
+  const copy = allocate(end - start);
   copy.set(view(bytes, start, end));
   return copy;
 }
 
-function aligned(bytes: number): number {
-  return (bytes + 7) & ~7;
+/** The slabs of one fetch. Only the slab of small bodies is kept for the next. */
+export class Slabs {
+  /** How many bodies the fetch is likely to deliver. */
+  expected = 0;
+  private slab: Slab | undefined;
+
+  /** A slab with room for a body of this size, unless that is better off alone. */
+  slabFor(bytes: number): Slab | undefined {
+    if (bytes <= MOST_ON_HEAP_BYTES && IS_UNDETACHABLE_COSTLY) return undefined;
+    if (bytes <= SMALL_BODY_BYTES) {
+      smallSlab = withRoom(smallSlab, bytes);
+      return smallSlab;
+    }
+    if (bytes >= LEAST_LONE_BYTES || this.expected < LONG_BATCH) return undefined;
+    // Among mixed sizes, a new slab for each body that is too small for this one would cost more than it saves.
+    if (bytes < (this.slab?.leastBodyBytes ?? 0)) return undefined;
+    this.slab = withRoom(this.slab, bytes);
+    return this.slab;
+  }
+}
+
+function withRoom(slab: Slab | undefined, bodyBytes: number): Slab {
+  if (slab !== undefined && slab.used + bodyBytes <= slab.bytes.length) return slab;
+  const slabBytes = Math.max(LEAST_SLAB_BYTES, powerOfTwoUpTo(MOST_PINNED_RATIO * bodyBytes));
+  const memory = undetachable(slabBytes);
+  const leastBodyBytes = slabBytes > LEAST_SLAB_BYTES ? slabBytes / MOST_PINNED_RATIO : 0;
+  return { bytes: new Uint8Array(memory), memory, leastBodyBytes, used: 0 };
 }

@@ -1,13 +1,12 @@
 import { ignore } from "../../errors.js";
-import { HEADER_BYTES } from "../../format/frame.js";
-import { MOST_BLOCK_BYTES, PREFIX_BYTES, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import type { ChunkPool } from "../../files/chunks.js";
+import { MOST_BLOCK_BYTES } from "../../format/records.js";
 import type { Block, Load } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
-import { Slabs } from "./body-memory.js";
 
-// A read takes at most 1024 buffers, and smaller reads let checksumming overlap with the next read.
+// Smaller reads let checksumming overlap with the next read.
 const MOST_LOAD_BYTES = 2 ** 20;
 // Each read in flight may hold a file open, and a thread that the log could use.
 const MOST_READS_IN_FLIGHT = 3;
@@ -30,6 +29,7 @@ export class ReadAhead {
   constructor(
     private readonly q3: RunList,
     private readonly delta: Delta,
+    private readonly pool: ChunkPool,
   ) {}
 
   get bytes(): number {
@@ -101,12 +101,13 @@ export class ReadAhead {
 
   private load(lane: RunList, position: number): Load {
     const room = this.isCautious ? 0 : Math.min(this.loadBytes, this.budgetBytes - this.bytes);
-    const { blocks, bytes, endId, messages } = neighbours(lane, position, room);
+    const { blocks, bytes, endId } = neighbours(lane, position, room);
     const { file, offset } = blocks[0] as Block;
-    const load: Load = { blocks, bytes, endId, done: Promise.resolve(), foundEnd: undefined };
+    const chunk = this.pool.takeAtLeast(blocks.reduce(addPooled, 0));
+    const load: Load = { blocks, bytes, endId, chunk, done: Promise.resolve(), foundEnd: undefined };
     this.loads.splice(this.loads.findLastIndex((other) => other.endId <= endId) + 1, 0, load);
     this.loadedBytes += bytes;
-    load.done = file.read(slabsFor(load, messages), offset).then(
+    load.done = file.read(buffersFor(load), offset).then(
       (found) => {
         load.foundEnd = offset + found;
         this.isCautious = false;
@@ -132,6 +133,8 @@ export class ReadAhead {
   private forget(load: Load): void {
     this.loadedBytes -= load.bytes;
     for (const block of load.blocks) block.cached = undefined;
+    // A read that failed or is in flight leaves its chunk to the garbage collector.
+    if (load.foundEnd !== undefined) load.chunk.release();
   }
 }
 
@@ -143,15 +146,11 @@ function cost(block: Block): number {
   return block.seal().length + CACHED_BLOCK_BYTES;
 }
 
-interface Neighbours extends Pick<Load, "blocks" | "bytes" | "endId"> {
-  readonly messages: number;
-}
-
 /** The block of the run at `position`, and those of later runs that adjoin it, in the order of the file. */
-function neighbours(lane: RunList, position: number, room: number): Neighbours {
+function neighbours(lane: RunList, position: number, room: number): Pick<Load, "blocks" | "bytes" | "endId"> {
   const first = (lane.at(position).block as Block).seal();
   const blocks = [first];
-  let [start, end, bytes, endId, messages] = [first.offset, first.offset + first.length, cost(first), 0, 0];
+  let [start, end, bytes, endId] = [first.offset, first.offset + first.length, cost(first), 0];
   for (let next = position, skipped = 0; next < lane.runs && skipped <= 8 * blocks.length; next++) {
     const run = lane.at(next);
     const block = run.block as Block;
@@ -169,33 +168,39 @@ function neighbours(lane: RunList, position: number, room: number): Neighbours {
       bytes += cost(block);
     }
     endId = run.endId;
-    messages += run.count;
   }
   return {
     blocks: start === first.offset ? blocks : blocks.sort((a, b) => a.offset - b.offset),
     bytes,
     endId,
-    messages,
   };
 }
 
-/** The buffers to read into. Bodies are delivered as views of them, except that unusually small ones are copied. */
-function slabsFor(load: Load, messages: number): Buffer[] {
-  const { blocks } = load;
-  const memory = new Slabs();
-  let restBytes = load.bytes - blocks.length * CACHED_BLOCK_BYTES;
-  const bodyBytes = (restBytes - blocks.length * HEADER_BYTES) / messages - PREFIX_BYTES;
-  const slabs: Buffer[] = [];
-  for (let first = 0, next = 0; first < blocks.length; first = next) {
-    let bytes = (blocks[next++] as Block).length;
-    while (next < blocks.length && bytes + (blocks[next] as Block).length <= USUAL_BLOCK_BYTES) {
-      bytes += (blocks[next++] as Block).length;
+/** A block this large holds one body. It is read into a buffer that is then delivered, which saves a copy. */
+function isLone(block: Block): boolean {
+  return block.length > MOST_BLOCK_BYTES;
+}
+
+function addPooled(bytes: number, block: Block): number {
+  return isLone(block) ? bytes : bytes + block.length;
+}
+
+/** Gives each block its place in RAM, and gives the buffers to read into. */
+function buffersFor(load: Load): Buffer[] {
+  const { blocks, chunk } = load;
+  const buffers: Buffer[] = [];
+  let from = 0;
+  for (const block of blocks) {
+    if (!isLone(block)) {
+      block.cached = { load, bytes: chunk.bytes, start: chunk.used, isOwn: false };
+      chunk.used += block.length;
+      continue;
     }
-    const slab = memory.allocate(bytes, bytes <= MOST_BLOCK_BYTES, bodyBytes, restBytes);
-    restBytes -= bytes;
-    const base = (blocks[first] as Block).offset;
-    for (const block of blocks.slice(first, next)) block.cached = { load, slab, start: block.offset - base };
-    slabs.push(slab);
+    if (from < chunk.used) buffers.push(chunk.view(from, chunk.used));
+    from = chunk.used;
+    block.cached = { load, bytes: Buffer.allocUnsafeSlow(block.length), start: 0, isOwn: true };
+    buffers.push(block.cached.bytes);
   }
-  return slabs;
+  if (from < chunk.used) buffers.push(chunk.view(from, chunk.used));
+  return buffers;
 }

@@ -1,4 +1,5 @@
-import type { Block } from "../blocks/block.js";
+import type { ChunkPool } from "../../files/chunks.js";
+import type { Block, Cached } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
@@ -12,12 +13,15 @@ export class Reader {
   readonly ahead: ReadAhead;
   private readonly held = new HeldReader();
   private cursor: RecordCursor | undefined;
+  /** What `cursor` is over. Its memory is reused once the block is no longer cached there. */
+  private checked: Cached | undefined;
 
   constructor(
     private readonly q3: RunList,
     delta: Delta,
+    pool: ChunkPool,
   ) {
-    this.ahead = new ReadAhead(q3, delta);
+    this.ahead = new ReadAhead(q3, delta, pool);
   }
 
   get bytes(): number {
@@ -27,11 +31,12 @@ export class Reader {
   /** Finds the first body of q3's head run. On "unread", await `ahead.demand()` and ask again. */
   find(run: Run): Found {
     const block = run.block as Block;
-    if (this.cursor?.block !== block) {
-      const { cached } = block;
-      if (cached?.load.foundEnd === undefined) return "unread";
+    const { cached } = block;
+    if (cached?.load.foundEnd === undefined) return "unread";
+    if (this.cursor === undefined || this.checked !== cached) {
       if (block.offset + block.length > cached.load.foundEnd) return "damaged";
-      this.cursor = RecordCursor.check(block, run.stamp, cached.slab, cached.start);
+      this.cursor = RecordCursor.check(block, run.stamp, cached.bytes, cached.start, cached.isOwn);
+      this.checked = cached;
       if (this.cursor === undefined) return "damaged";
     }
     return this.cursor.seek(run.id) ? this.cursor : "damaged";
@@ -58,12 +63,12 @@ export class Reader {
     else if (this.held.bytes === 0) this.ahead.advance(head.id);
     if (this.bytes > this.ahead.budgetBytes) this.held.drop();
     if (this.bytes > this.ahead.budgetBytes) this.ahead.dropAll();
-    if (this.cursor?.block?.cached === undefined) this.cursor = undefined;
+    if (this.cursor?.block?.cached === undefined) this.cursor = this.checked = undefined;
   }
 
   dropAll(): void {
     this.ahead.dropAll();
     this.held.drop();
-    this.cursor = undefined;
+    this.cursor = this.checked = undefined;
   }
 }

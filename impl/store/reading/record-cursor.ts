@@ -1,26 +1,31 @@
 import type { Chunk } from "../../files/chunks.js";
 import { BufferView } from "../../format/bytes.js";
 import { contentIsIntact, HEADER_BYTES, readHeader } from "../../format/frame.js";
-import { PREFIX_BYTES, recordsFit, sizeAt, USUAL_BLOCK_BYTES } from "../../format/records.js";
+import { PREFIX_BYTES, recordsFit, sizeAt } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
 import type { Block } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
-import { copyOf, MOST_PINNED_RATIO, Slabs } from "./body-memory.js";
+import { allocate, type Slab, type Slabs } from "./body-memory.js";
 
 /** A cursor at the message; or that its block has yet to be read; or that it was read and is damaged. */
 export type Found = RecordCursor | "unread" | "damaged";
 
-/** Steps through records in memory that the queue will not reuse, so consumers may keep views of the bodies. */
+/** Steps through the records of a block or of an alpha run. */
 export class RecordCursor {
   private id: number;
   private at: number;
   private readonly memory: ArrayBufferLike;
   private readonly memoryOffset: number;
-  private readonly leastViewBytes: number;
+  /** The records from the cursor up to `copiedEnd` are in `slab` too, at their offsets plus `slabShift`. */
+  private slab: Slab | undefined;
+  private copiedEnd = 0;
+  private slabShift = 0;
 
   private constructor(
     /** Unset for records that were in RAM. */
     readonly block: Block | undefined,
+    /** Whether `bytes` hold just one body, and may be given away with it. */
+    private readonly isLone: boolean,
     private readonly bytes: Buffer,
     private readonly start: number,
     private readonly firstId: number,
@@ -30,28 +35,20 @@ export class RecordCursor {
     this.at = start;
     this.memory = bytes.buffer;
     this.memoryOffset = bytes.byteOffset;
-    // A copy would share a slab of the usual block size, so a view of a buffer that small pins no more.
-    const pinned = this.memory.byteLength;
-    this.leastViewBytes = pinned > USUAL_BLOCK_BYTES ? pinned / MOST_PINNED_RATIO : 0;
   }
 
-  /** Gives `undefined` unless `bytes` hold the block at `start`, intact and with this stamp. */
-  static check(block: Block, stamp: Stamp, bytes: Buffer, start: number): RecordCursor | undefined {
+  /** Gives `undefined` unless `bytes` hold the block at `start`, intact and with this stamp. `isOwn` if they hold no more. */
+  static check(block: Block, stamp: Stamp, bytes: Buffer, start: number, isOwn = false): RecordCursor | undefined {
     const header = readHeader(bytes, start, block.file.name.salt, block.offset);
     if (header?.length !== block.length || !contentIsIntact(bytes, start, header)) return undefined;
     if (header.stamp !== stamp || !recordsFit(bytes, start, header)) return undefined;
-    return new RecordCursor(block, bytes, start + HEADER_BYTES, header.firstId, header.firstId + header.count);
+    const { firstId, count } = header;
+    return new RecordCursor(block, isOwn && count === 1, bytes, start + HEADER_BYTES, firstId, firstId + count);
   }
 
-  /** Copies the first `count` records of an alpha run, whose chunk will be reused. `expected` is the batch's size. */
-  static overCopy(run: Run, count: number, memory: Slabs = new Slabs(), expected: number = count): RecordCursor {
-    const { start, id, headSize } = run;
-    const chunk = run.chunk as Chunk;
-    let end = count === run.count ? run.end : start;
-    for (let left = count; left > 0 && end < run.end; left--) end += PREFIX_BYTES + sizeAt(chunk.bytes, end);
-    const copy = memory.allocate(end - start, count > 1, headSize, expected * (PREFIX_BYTES + headSize));
-    copy.set(chunk.view(start, end));
-    return new RecordCursor(undefined, copy, 0, id, id + count);
+  /** Over the first `count` records of an alpha run. Use it up at once, since the chunk may be reused. */
+  static overAlphas({ chunk, start, id }: Run, count: number): RecordCursor {
+    return new RecordCursor(undefined, false, (chunk as Chunk).bytes, start, id, id + count);
   }
 
   get isAtEnd(): boolean {
@@ -69,6 +66,7 @@ export class RecordCursor {
     if (id < this.id) {
       this.id = this.firstId;
       this.at = this.start;
+      this.copiedEnd = 0;
     }
     for (; this.id < id; this.id++) this.at += PREFIX_BYTES + sizeAt(this.bytes, this.at);
     return true;
@@ -79,17 +77,39 @@ export class RecordCursor {
     return new BufferView(this.memory, this.memoryOffset + this.at + PREFIX_BYTES, this.size);
   }
 
-  /** Gives the body and moves on. It is a view, unless keeping it would pin far more than itself. */
-  take(leastViewBytes: number = this.leastViewBytes): Buffer {
+  /** Gives the body, which the caller may keep, and moves on. */
+  take(slabs?: Slabs): Buffer {
     const size = sizeAt(this.bytes, this.at);
     const start = this.at + PREFIX_BYTES;
     this.at = start + size;
     this.id++;
-    if (size < leastViewBytes) return copyOf(this.bytes, start, start + size);
-    return new BufferView(this.memory, this.memoryOffset + start, size);
+    if (this.isLone) return new BufferView(this.memory, this.memoryOffset + start, size);
+    if (start >= this.copiedEnd) {
+      const slab = slabs?.slabFor(size);
+      if (slab === undefined) return this.copy(allocate(size), 0, start, this.at);
+      this.copyAhead(slab, start);
+    }
+    return new BufferView((this.slab as Slab).memory, start + this.slabShift, size);
   }
 
-  takeCopy(): Buffer {
-    return this.take(Number.POSITIVE_INFINITY);
+  /** Copies the body at `start` into a slab, with as many of the next ones as fit, since each copy has a fixed cost. */
+  private copyAhead(slab: Slab, start: number): void {
+    const roomEnd = start + slab.bytes.length - slab.used;
+    let end = this.at;
+    for (let left = this.endId - this.id; left > 0; left--) {
+      const size = sizeAt(this.bytes, end);
+      if (size < slab.leastBodyBytes || end + PREFIX_BYTES + size > roomEnd) break;
+      end += PREFIX_BYTES + size;
+    }
+    this.copy(slab.bytes, slab.used, start, end);
+    this.slab = slab;
+    this.slabShift = slab.used - start;
+    this.copiedEnd = end;
+    slab.used += end - start;
+  }
+
+  private copy<Target extends Uint8Array>(target: Target, at: number, start: number, end: number): Target {
+    target.set(new Uint8Array(this.memory, this.memoryOffset + start, end - start), at);
+    return target;
   }
 }

@@ -1,6 +1,5 @@
 import { runInThisContext } from "node:vm";
 import { markAsUntransferable } from "node:worker_threads";
-import { powerOfTwoUpTo } from "../../format/bytes.js";
 
 // V8 lets nothing detach the heap of an asm.js module. The module is text because bundlers drop the directive.
 const USE_AS_HEAP = `(() => {
@@ -19,9 +18,33 @@ const useAsHeap: ((memory: ArrayBufferLike) => void) | undefined = IS_UNDETACHAB
   ? runInThisContext(USE_AS_HEAP)
   : undefined;
 
-/** Uninitialised memory that no byte stream or worker can take away. Its size is a power of two, as a heap's must be. */
-export function undetachable(leastBytes: number): ArrayBufferLike {
-  const { buffer } = Buffer.allocUnsafeSlow(powerOfTwoUpTo(2 * leastBytes - 1));
+const MOST_STOCK_BYTES = 512 * 2 ** 10;
+
+interface Stock {
+  readonly unused: ArrayBufferLike[];
+  /** How many to make next. It doubles, so that a slow consumer wastes few. */
+  count: number;
+}
+
+/** By size. Making many buffers in a row is several times cheaper than making each between two waits for the disk. */
+const stocks = new Map<number, WeakRef<Stock>>();
+
+/** Uninitialised memory that no byte stream or worker can take away. Like a heap, it must be a power of two. */
+export function undetachable(bytes: number): ArrayBufferLike {
+  let stock = stocks.get(bytes)?.deref();
+  if (stock === undefined) {
+    stock = { unused: [], count: 1 };
+    stocks.set(bytes, new WeakRef(stock));
+  }
+  if (stock.unused.length === 0) {
+    while (stock.unused.length < stock.count) stock.unused.push(make(bytes));
+    if (stock.count * bytes < MOST_STOCK_BYTES) stock.count *= 2;
+  }
+  return stock.unused.pop() as ArrayBufferLike;
+}
+
+function make(bytes: number): ArrayBufferLike {
+  const { buffer } = Buffer.allocUnsafeSlow(bytes);
   markAsUntransferable(buffer);
   useAsHeap?.(buffer);
   return buffer;

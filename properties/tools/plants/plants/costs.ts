@@ -8,8 +8,8 @@ export const COSTS: readonly Plant[] = [
     edits: [
       [
         "store/reading/read-ahead.ts",
-        "load.done = file.read(slabsFor(load, messages), offset)",
-        "const slabs = slabsFor(load, messages);\nload.done = file.read(slabs, offset).then(() => file.read(slabs, offset))",
+        "load.done = file.read(buffersFor(load), offset)",
+        "const into = buffersFor(load);\nload.done = file.read(into, offset).then(() => file.read(into, offset))",
       ],
     ],
   },
@@ -32,7 +32,18 @@ export const COSTS: readonly Plant[] = [
   {
     name: "read-hidden-by-cache",
     about: "the last block that was read is kept uncounted, with read-ahead off",
-    edits: [["store/reading/reader.ts", "if (this.cursor?.block?.cached === undefined) this.cursor = undefined;", ""]],
+    edits: [
+      [
+        "store/reading/reader.ts",
+        "if (this.cursor?.block?.cached === undefined) this.cursor = this.checked = undefined;",
+        "",
+      ],
+      [
+        "store/reading/reader.ts",
+        "const { cached } = block;",
+        "const cached = this.cursor?.block === block ? this.checked : block.cached;",
+      ],
+    ],
   },
   {
     name: "write-body-twice",

@@ -103,19 +103,35 @@ export const DELIVERY: readonly Plant[] = [
   },
   {
     name: "alphas-share-their-chunk",
-    about: "a batch of alphas is delivered as views of the queue's own memory",
+    about: "alphas are delivered as views of the queue's own memory",
+    edits: [["store/reading/record-cursor.ts", "RecordCursor(undefined, false,", "RecordCursor(undefined, true,"]],
+  },
+  {
+    name: "bodies-share-their-read",
+    about: "a body is delivered as a view of a read buffer, which is then reused",
+    edits: [["store/reading/record-cursor.ts", "isOwn && count === 1", "count === 1"]],
+  },
+  {
+    name: "read-buffer-reused-too-soon",
+    about: "a read buffer is reused while its blocks are still cached",
     edits: [
       [
-        "store/reading/record-cursor.ts",
-        "RecordCursor(undefined, copy,",
-        "RecordCursor(undefined, chunk.view(start, end),",
+        "store/reading/read-ahead.ts",
+        "load.foundEnd = offset + found;",
+        "load.foundEnd = offset + found;\nchunk.release();",
       ],
+      ["store/reading/read-ahead.ts", "if (load.foundEnd !== undefined) load.chunk.release();", ""],
     ],
   },
   {
-    name: "lone-alpha-shares-its-chunk",
-    about: "an alpha that is fetched alone is delivered as a view of the queue's own memory",
-    edits: [["queue/fetch.ts", "copyOf(chunk.bytes, start, start + headSize)", "chunk.view(start, start + headSize)"]],
+    name: "read-buffer-reused-in-flight",
+    about: "a read buffer is reused while a read that was given up is still filling it",
+    edits: [["store/reading/read-ahead.ts", "if (load.foundEnd !== undefined) load.chunk", "load.chunk"]],
+  },
+  {
+    name: "slab-space-given-twice",
+    about: "only the first of the bodies that are copied together takes up room in their slab",
+    edits: [["store/reading/record-cursor.ts", "slab.used += end - start;", "slab.used += this.at - start;"]],
   },
   {
     name: "waiter-loses-its-place",
