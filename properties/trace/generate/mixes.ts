@@ -127,7 +127,7 @@ export const MIXES = {
     disk: "simulated",
     phaseMoves: 2,
     transientPercents: [0, 0, 50, 100],
-    weights: { stall: 10, compactFew: 1 },
+    weights: { stall: 10, compactFew: 1, stallReadAhead: 1 },
   },
   faults: {
     disk: "simulated",

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, durations, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf, unanswered } from "./steps.js";
+import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf, stored, unanswered } from "./steps.js";
 
 export const GO_AHEAD: Step = { op: "advance", operations: 1000 };
 const requeueAll: Step = { op: "requeue", count: ALL };
@@ -12,6 +12,13 @@ export const STALL_MS: readonly number[] = [0, 0, 100, 300, 3000];
 
 /** How many cases `bursts` and `stallPairs` have without delays and burial. With those, this many are sampled. */
 const [BURSTS, EPISODES] = [64, 75];
+
+const readingFarAhead = fc.record({
+  readAheadBytes: between(20_000, 40_000),
+  pageEntries: between(64, 128),
+  segmentBytes: fc.constant(2 ** 18),
+});
+const fetchFew = stepOf("fetchBatch", { max: between(3, 8) });
 
 const inFlight = (steps: Step[]): Step[] => steps.flatMap((step) => [unanswered(step), GO_AHEAD]);
 
@@ -97,6 +104,21 @@ export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: C
       );
       return fc.shuffledSubarray(episodes, { minLength: EPISODES, maxLength: EPISODES }).map((some) => some.flat());
     },
+    /** Redelivers from disk while a read ahead is held back, so that the engine may give it up and read again. */
+    stallReadAhead: () =>
+      joined(
+        run(
+          { op: "purge" },
+          stepOf("restart", { options: readingFarAhead }),
+          stored(between(50, 70), between(1500, 2500)),
+          pageAll,
+          stepOf("squeeze", { bytes: between(2 ** 17, 2 ** 19) }),
+          fetchFew,
+        ),
+        run(stepOf("stall", { after: between(0, 1) })),
+        run(fetchFew, requeueAll, fetchFew, fetchFew, fetchFew).map(inFlight),
+        run({ op: "wait", ms: 0 }, fetchAll),
+      ),
     /**
      * One disk operation is held back. Using few kinds of call makes the same kind likely both before and during the
      * stall.
