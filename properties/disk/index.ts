@@ -5,3 +5,4 @@ export { FIRST_WALL_MS } from "./kernel.js";
 export { type Crash, type MachineOptions, SimulatedMachine } from "./machine.js";
 export type { SimulatedProcess } from "./process.js";
 export { FILLERS, PATTERNS, type Survival } from "./survival.js";
+export { suspensionMs } from "./suspension.js";

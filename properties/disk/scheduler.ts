@@ -1,5 +1,6 @@
 import { Draw } from "./draw.js";
 import { Hang } from "./errors.js";
+import { suspensionMs } from "./suspension.js";
 
 export interface Task {
   readonly owner: object;
@@ -68,8 +69,11 @@ export class Scheduler {
 
   advance(ms: number): Promise<void> {
     const untilMs = this.nowMs + ms;
+    let fired = 0;
     return new Promise((resolve, reject) => {
       const waiter = this.wait(reject, () => {
+        const lateMs = suspensionMs(++fired, this.timers, this.nowMs, untilMs);
+        if (lateMs > 0) return this.passTime(lateMs);
         if (this.skipToTimer(untilMs)) return;
         this.nowMs = Math.max(this.nowMs, untilMs);
         this.waiters.delete(waiter);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Disk, type DiskFile, realDisk } from "../../../impl/index.js";
 import { Draw } from "../../disk/draw.js";
-import { FIRST_WALL_MS, Hang, type SimulatedMachine } from "../../disk/index.js";
+import { FIRST_WALL_MS, Hang, type SimulatedMachine, suspensionMs } from "../../disk/index.js";
 
 /** What the runner needs of a machine, real or simulated. */
 export type Machine = Pick<SimulatedMachine, "idle" | "nowMs" | "files" | "handles" | "readFile"> & { spawn(): Disk };
@@ -93,7 +93,8 @@ export class RealMachine implements Machine {
 
   async idle(ms = 0): Promise<void> {
     const untilMs = this.nowMs + ms;
-    for (this.tasks = 0; ; this.tasks++) {
+    this.tasks = 0;
+    for (let fired = 1; ; fired++, this.tasks++) {
       do {
         if (this.tasks > TASK_LIMIT) throw new Hang(`the disk is still busy after ${TASK_LIMIT} operations`);
         await Promise.allSettled(this.inFlight);
@@ -101,7 +102,8 @@ export class RealMachine implements Machine {
       } while (this.inFlight.size > 0);
       if (this.escaped.length > 0) throw this.escaped.shift();
       const [timer] = this.timers;
-      this.nowMs = Math.min(timer?.dueMs ?? untilMs, untilMs);
+      const lateMs = this.nowMs + suspensionMs(fired, this.timers, this.nowMs, untilMs);
+      this.nowMs = Math.max(lateMs, Math.min(timer?.dueMs ?? untilMs, untilMs));
       if (timer === undefined || timer.dueMs > untilMs) return;
       this.timers.shift()?.run();
     }
