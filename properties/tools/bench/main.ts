@@ -86,6 +86,7 @@ subcommand("speed", "throughput, latency and costs (the default)", "--workloads 
   )
   .option("--rounds <count>", "samples behind each median", integer(1, 1000), 3)
   .option("--sample-ms <ms>", "how long a sample publishes for", integer(1, 60_000), 200)
+  .option("--heap <MiB>", "other objects that each subject's process keeps, as a real program does", integer(0, 1024))
   .option("--backlog <count>", "messages that a drain or a steady state starts with", integer(1, 100_000_000))
   .action((options: CommonOptions & SpeedOptions) => report(options, (lab) => speed(lab, options)));
 

@@ -18,6 +18,8 @@ export interface LabOptions {
   readonly dir?: string;
   /** A directory for each child's CPU profile. */
   readonly profile?: string;
+  /** About how many MiB of other objects each child keeps. */
+  readonly heap?: number;
 }
 
 /** Runs measurements in child processes, on JavaScript compiled like the published package, with no loader. */
@@ -25,10 +27,11 @@ export class Lab {
   readonly data: string;
   private readonly code: string;
   private readonly flags: string[];
+  private readonly heapMib: number;
   private readonly children = new Set<Child>();
   private readonly cleanups: (() => void)[] = [];
 
-  constructor({ dir, profile }: LabOptions) {
+  constructor({ dir, profile, heap = 0 }: LabOptions) {
     process.once("exit", () => {
       for (const cleanup of this.cleanups.reverse()) cleanup();
     });
@@ -36,6 +39,7 @@ export class Lab {
     mkdirSync(reports, { recursive: true });
     this.data = this.temporary(resolve(dir ?? reports));
     this.code = this.temporary(reports);
+    this.heapMib = heap;
     this.flags = profile ? ["--cpu-prof", `--cpu-prof-dir=${resolve(profile)}`] : [];
     const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
     const project = fileURLToPath(new URL("tsconfig.child.json", import.meta.url));
@@ -56,7 +60,12 @@ export class Lab {
       join(this.code, relative(PACKAGE_ROOT, fileURLToPath(source)).replace(/\.ts$/, ".js"));
     const entry = compiled(new URL("child.ts", import.meta.url).href);
     const [execPath, ...execArgv] = [...wrapper, process.execPath, ...this.flags];
-    const forked = fork(entry, { execPath, execArgv, stdio: ["ignore", 2, 2, "ipc"], serialization: "advanced" });
+    const forked = fork(entry, [String(this.heapMib)], {
+      execPath,
+      execArgv,
+      stdio: ["ignore", 2, 2, "ipc"],
+      serialization: "advanced",
+    });
     const child = new Child(forked, compiled);
     this.children.add(child);
     return child;
