@@ -1,4 +1,4 @@
-const MOST_PUNCTUAL_TIMERS = 1000;
+const MOST_PUNCTUAL_TIMERS = 10_000;
 const LONG_MS = 60_000;
 
 /**
