@@ -1,6 +1,6 @@
 // On a full disk the queue still opens, delivers and records acks. It gives space back as far as room allows, and a
 // publish that fits is accepted, whatever was rejected before it.
-import { bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
+import { allowedBytes, bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
 import { FAULTS, hasCode } from "./faults.js";
 import { type Check, messagesIn } from "./observation.js";
 import { requireAtMost, Violation } from "./violation.js";
@@ -38,7 +38,7 @@ export function fullDiskCheck(): Check {
       // Compaction needs room for a sparse file's live records, which take at most half a segment.
       if (seen.freeBytes < Math.min(live, largestSegmentBytes / 2) + SLACK_BYTES) return;
       const what = `bytes on disk after a flush, with ${live} in live records and ${seen.freeBytes} free`;
-      requireAtMost(FULL_DISK.compacts, what, 2 * live + spareBytes(seen), bytesOnDisk(seen));
+      requireAtMost(FULL_DISK.compacts, what, allowedBytes(seen, live), bytesOnDisk(seen));
     } else if (hasCode(call?.error, "FULL") && !isNearLimit(seen)) {
       if (isDrained && fullDisk.refusals === 0) {
         throw new Violation(

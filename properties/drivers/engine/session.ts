@@ -38,6 +38,7 @@ export interface Opened {
   readonly checker: Checker;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
+  readonly uncompacted: Observation["uncompacted"];
   readonly gaps: number;
   readonly marks: number;
   /** No process has had it open before. */
@@ -154,6 +155,7 @@ export class Session {
       settings: this.settings,
       lowestMemoryLimit: this.lowestMemoryLimit,
       largestSegmentBytes: opened.largestSegmentBytes,
+      uncompacted: opened.uncompacted,
       gaps: opened.gaps,
       marks: opened.marks,
     };
