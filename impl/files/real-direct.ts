@@ -32,11 +32,42 @@ class Stages {
 /** Shared by the whole process, and collectable once no file is open for direct writes. */
 let shared: WeakRef<Stages> | undefined;
 
+/** The devices on which a direct read has worked. */
+const probed = new Set<number>();
+
+/** A copy of the page where a file's last direct write ended. The next usually starts in it, so this saves a read. */
+export class Edge {
+  private bytes: Buffer | undefined;
+  private position = -1;
+
+  constructor(readonly usualFd: number) {}
+
+  /** Whether a write at this position needs no read first. */
+  covers(position: number): boolean {
+    const lead = position % PAGE_BYTES;
+    return lead === 0 || position - lead === this.position;
+  }
+
+  /** Any other page is read through the page cache, which has it if an ordinary write was the last. */
+  copyTo(stage: Buffer, page: number): void {
+    if (page === this.position) stage.set(this.bytes as Buffer);
+    else stage.fill(0, fs.readSync(this.usualFd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
+  }
+
+  keep(page: Uint8Array, position: number): void {
+    this.bytes ??= Buffer.allocUnsafeSlow(PAGE_BYTES);
+    this.bytes.set(page);
+    this.position = position;
+  }
+
+  /** Call when the file is changed in any other way. */
+  forget(): void {
+    this.position = -1;
+  }
+}
+
 /** A second descriptor, for direct writes to a file with no other writer. Each must end on a page boundary. */
 export class DirectWriter {
-  /** A copy of the page where the last write's data ended. The next usually starts in it, so this saves a read. */
-  private readonly edge = Buffer.allocUnsafeSlow(PAGE_BYTES);
-  private edgePosition = -1;
   /** Oldest first. None rejects. */
   private pieces: Promise<void>[] = [];
   /** How much of the write under way has been handed to the pool. */
@@ -46,19 +77,20 @@ export class DirectWriter {
   private constructor(
     private readonly fd: number,
     private readonly stages: Stages,
+    private readonly edge: Edge,
   ) {}
 
-  /** Gives `null` if the system refuses, or if the path no longer leads to the file of `usualFd`. */
-  static open(path: string, usualFd: number, { syncs }: { readonly syncs: boolean }): DirectWriter | null {
+  /** Gives `null` if the system refuses, or if the path no longer leads to the file of `edge`. */
+  static open(path: string, edge: Edge, { syncs }: { readonly syncs: boolean }): DirectWriter | null {
     let fd: number | undefined;
     try {
       const stages = shared?.deref() ?? new Stages();
       shared = new WeakRef(stages);
       fd = fs.openSync(path, O_RDWR | O_DIRECT | (syncs ? O_DSYNC : 0));
+      const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(edge.usualFd)];
       // Some mounts accept `O_DIRECT` but refuse this alignment, so test it with a read.
-      fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0);
-      const [direct, usual] = [fs.fstatSync(fd), fs.fstatSync(usualFd)];
-      if (direct.dev === usual.dev && direct.ino === usual.ino) return new DirectWriter(fd, stages);
+      if (!probed.has(direct.dev) && fs.readSync(fd, stages.small, 0, PAGE_BYTES, 0) > 0) probed.add(direct.dev);
+      if (direct.dev === usual.dev && direct.ino === usual.ino) return new DirectWriter(fd, stages, edge);
     } catch {
       // Fall back to the ordinary descriptor, which is only a little slower.
     }
@@ -70,12 +102,6 @@ export class DirectWriter {
     return this.begunBytes > 0;
   }
 
-  /** Whether a write at this position needs no read first. */
-  hasEdgeAt(position: number): boolean {
-    const lead = position % PAGE_BYTES;
-    return lead === 0 || position - lead === this.edgePosition;
-  }
-
   /** For a small write, on the calling thread. Gives the bytes of `buffers` that were written, which may be none. */
   writeHere(buffers: readonly Uint8Array[], position: number): number {
     const { small } = this.stages;
@@ -85,7 +111,7 @@ export class DirectWriter {
     try {
       written = fs.writeSync(this.fd, small, 0, staged, position - lead);
     } finally {
-      if (written < staged) this.forgetEdge();
+      if (written < staged) this.edge.forget();
     }
     return Math.max(written - lead, 0);
   }
@@ -125,11 +151,6 @@ export class DirectWriter {
     this.hasFailed = false;
   }
 
-  /** Call when the file is changed through another descriptor. */
-  forgetEdge(): void {
-    this.edgePosition = -1;
-  }
-
   async close(): Promise<void> {
     await this.end();
     await onPool((done) => fs.close(this.fd, done));
@@ -139,8 +160,7 @@ export class DirectWriter {
   private stage(stage: Buffer, buffers: readonly Uint8Array[], position: number): number {
     let filled = position % PAGE_BYTES;
     const page = position - filled;
-    if (page === this.edgePosition) stage.set(this.edge);
-    else if (filled > 0) stage.fill(0, fs.readSync(this.fd, stage, 0, PAGE_BYTES, page), PAGE_BYTES);
+    if (filled > 0) this.edge.copyTo(stage, page);
     let paddingStart = filled;
     for (let index = 0; index < buffers.length && filled < stage.length; index++) {
       const buffer = buffers[index] as Uint8Array;
@@ -150,8 +170,7 @@ export class DirectWriter {
       if (!isZeros(buffer)) paddingStart = filled;
     }
     const edgeStart = Math.min(paddingStart - (paddingStart % PAGE_BYTES), filled - PAGE_BYTES);
-    this.edge.set(view(stage, edgeStart, edgeStart + PAGE_BYTES));
-    this.edgePosition = page + edgeStart;
+    this.edge.keep(view(stage, edgeStart, edgeStart + PAGE_BYTES), page + edgeStart);
     return filled;
   }
 

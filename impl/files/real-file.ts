@@ -3,7 +3,7 @@ import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
-import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
+import { DirectWriter, Edge, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
 import { onPool } from "./real-pool.js";
 import { bytesIn } from "./transfer.js";
 
@@ -22,6 +22,7 @@ export class RealFile implements DiskFile {
   /** For small writes and large ones. Each is `undefined` until it is first needed, and `null` if it is unavailable. */
   private small: DirectWriter | null | undefined;
   private large: DirectWriter | null | undefined;
+  private readonly edge: Edge;
   private wasLarge = false;
   /** What `beginsWithZeros` reads into. */
   private start: Buffer | undefined;
@@ -38,6 +39,7 @@ export class RealFile implements DiskFile {
     private readonly hasDsync: boolean,
   ) {
     this.writesThrough = writeThrough;
+    this.edge = new Edge(fd);
     if (writeThrough && isSoleWriter && device.isExt4OrXfs) this.sizeBytes = sizeOf(fd);
     else this.small = this.large = null;
   }
@@ -81,7 +83,7 @@ export class RealFile implements DiskFile {
 
   async truncate(bytes: number): Promise<void> {
     if (this.large?.hasBegun) await this.large.end();
-    this.forgetEdges();
+    this.edge.forget();
     this.sizeBytes = bytes;
     await onPool((done) => fs.ftruncate(this.fd, bytes, done));
   }
@@ -120,31 +122,24 @@ export class RealFile implements DiskFile {
 
   private openLarge(): DirectWriter | null {
     if (!this.device.pace.isFast && !this.large?.hasBegun) return null;
-    if (this.large === undefined) this.large = DirectWriter.open(this.path, this.fd, { syncs: false });
+    if (this.large === undefined) this.large = DirectWriter.open(this.path, this.edge, { syncs: false });
     return this.large;
   }
 
-  private forgetEdges(): void {
-    this.small?.forgetEdge();
-    this.large?.forgetEdge();
-  }
-
   private writeHere(buffers: readonly Uint8Array[], position: number): number {
-    this.large?.forgetEdge();
     if (SYNCS_DIRECT_WRITES && this.writtenTo % PAGE_BYTES === 0) {
-      if (this.small === undefined) this.small = DirectWriter.open(this.path, this.fd, { syncs: true });
+      if (this.small === undefined) this.small = DirectWriter.open(this.path, this.edge, { syncs: true });
       const written = this.small?.writeHere(buffers, position);
       if (written) return written;
     }
-    this.forgetEdges();
+    this.edge.forget();
     return fs.writevSync(this.fd, buffers, position);
   }
 
   /** For a small write while the disk may be slow. It is direct only if that needs no read on this thread. */
   private async writeSmall(buffers: readonly Uint8Array[], position: number, startMs: number): Promise<number> {
     const { small, writtenTo, device } = this;
-    this.large?.forgetEdge();
-    const mayBeDirect = writtenTo % PAGE_BYTES === 0 && small?.hasEdgeAt(position) && device.pace.isFast;
+    const mayBeDirect = writtenTo % PAGE_BYTES === 0 && this.edge.covers(position) && device.pace.isFast;
     const wasDirect = mayBeDirect && (await small?.writeOnPool(buffers, position));
     const written = wasDirect ? writtenTo - position : await this.writeCached(buffers, position);
     if (this.writesThrough) device.pace.note(startMs, written, true, false);
@@ -154,7 +149,6 @@ export class RealFile implements DiskFile {
   /** The pieces of a direct write share one sync. */
   private async writeLarge(buffers: readonly Uint8Array[], position: number, startMs: number): Promise<number> {
     const { writtenTo } = this;
-    this.small?.forgetEdge();
     if (writtenTo % PAGE_BYTES !== 0) await this.large?.end();
     const mayBeDirect = writtenTo % PAGE_BYTES === 0 && (this.wasLarge || this.large?.hasBegun);
     const wasDirect = mayBeDirect && (await this.openLarge()?.writeOnPool(buffers, position).catch(ignore));
@@ -166,7 +160,7 @@ export class RealFile implements DiskFile {
 
   /** Also for a direct write that failed: this one gives the error, or writes as much as fits. */
   private writeCached(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    this.forgetEdges();
+    this.edge.forget();
     return onPool((done) => fs.writev(this.fd, buffers, position, done));
   }
 }

@@ -59,7 +59,7 @@ export class Fetch {
     if (this.deliveries.length === 0) {
       this.engine.pager.limitOldLoans();
       this.engine.releaseDue();
-      this.slabs.expected = Math.min(this.want.max, this.engine.ready);
+      this.slabs.expect(Math.min(this.want.max, this.engine.ready), this.want.maxBytes);
     }
     while (this.deliveries.length < this.want.max || this.want.max === 0) {
       const progress = this.cost - this.costAtLastTurn < BYTES_PER_TURN ? this.takeNext() : this.takeTurn();
@@ -100,7 +100,11 @@ export class Fetch {
 
   /** Messages that can expire are taken one at a time, since each has its own deadline. */
   private wantedOf(run: Run): number {
-    return mayExpire(run.stamp) ? 1 : Math.min(run.count, this.want.max - this.deliveries.length);
+    if (mayExpire(run.stamp)) return 1;
+    const { max, maxBytes } = this.want;
+    const wanted = Math.min(run.count, max - this.deliveries.length);
+    // Only a guess, so that little is copied ahead in vain.
+    return maxBytes === Infinity ? wanted : Math.min(wanted, 1 + Math.floor(maxBytes / Math.max(run.headSize, 1)));
   }
 
   private fits(size: number): boolean {

@@ -27,7 +27,7 @@ export class Upkeep {
 
   constructor(
     private readonly engine: Engine,
-    executor: Executor,
+    private readonly executor: Executor,
   ) {
     this.expiry = new Expiry(engine, executor, () => this.noteUse());
     this.tick = new Alarm(engine.clock, true, () => this.onTick());
@@ -144,6 +144,8 @@ export class Upkeep {
       await this.engine.store.rest();
     } finally {
       this.isResting = false;
+      // Read buffers are a little larger than `memoryBytes` says. A call that is under way may still need them.
+      if (!this.executor.busy) this.engine.reader.dropAll();
       await this.engine.trimMemory(true);
     }
   }

@@ -37,11 +37,15 @@ export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length)
   return copy;
 }
 
-/** The slabs of one fetch. Only the slab of small bodies is kept for the next. */
+/** The slabs of one fetch. Only the slab of small bodies is filled further by the next. */
 export class Slabs {
-  /** How many bodies the fetch is likely to deliver. */
-  expected = 0;
+  private isLong = false;
   private slab: Slab | undefined;
+
+  /** Call with the most that the fetch can deliver. */
+  expect(bodies: number, bytes: number): void {
+    this.isLong = Math.min(bodies, bytes / SMALL_BODY_BYTES) >= LONG_BATCH;
+  }
 
   /** A slab with room for a body of this size, unless that is better off alone. */
   slabFor(bytes: number): Slab | undefined {
@@ -50,7 +54,7 @@ export class Slabs {
       smallSlab = withRoom(smallSlab, bytes);
       return smallSlab;
     }
-    if (bytes >= LEAST_LONE_BYTES || this.expected < LONG_BATCH) return undefined;
+    if (bytes >= LEAST_LONE_BYTES || !this.isLong) return undefined;
     // Among mixed sizes, a new slab for each body that is too small for this one would cost more than it saves.
     if (bytes < (this.slab?.leastBodyBytes ?? 0)) return undefined;
     this.slab = withRoom(this.slab, bytes);
