@@ -7,7 +7,7 @@ const MOST_CHUNK_BYTES = 2 ** 20;
 const UNPOOLED_BYTES = 16 * 2 ** 20;
 const MOST_SPARE_BYTES = 64 * 2 ** 20;
 
-/** A reference-counted buffer, which reads reuse, and which pending writes and alphas share so that a body is copied once. */
+/** A reference-counted buffer. Pending writes and alphas share one, so that a body is copied only once. */
 export class Chunk {
   used = 0;
   users = 1;

@@ -3,7 +3,8 @@ import { ignore } from "../errors.js";
 import { type DiskFile, type OpenOptions, PAGE_BYTES } from "./disk.js";
 import { realClock } from "./real-clock.js";
 import { type Device, SYNCS_DIRECT_WRITES } from "./real-device.js";
-import { DirectWriter, Edge, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
+import { DirectWriter, MOST_SMALL_WRITE_BYTES } from "./real-direct.js";
+import { Edge } from "./real-edge.js";
 import { onPool } from "./real-pool.js";
 import { bytesIn } from "./transfer.js";
 
@@ -45,7 +46,7 @@ export class RealFile implements DiskFile {
   }
 
   read(buffers: readonly Uint8Array[], position: number): Promise<number> {
-    return onPool<number>((done) => fs.readv(this.fd, buffers, position, done));
+    return onPool((done) => fs.readv(this.fd, buffers, position, done));
   }
 
   write(buffers: readonly Uint8Array[], position: number): Promise<number> {

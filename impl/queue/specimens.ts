@@ -6,8 +6,8 @@ import { Fetch } from "./fetch.js";
 const kept: unknown[] = [];
 
 /**
- * Keeps one object of each class that a drained queue has none of. When a garbage collection finds no object of a class,
- * V8 discards all compiled code that uses it, and the next burst of messages runs slowly until that is compiled again.
+ * Keeps one object of each class that a drained queue has none of. When a collection finds no object of a class, V8
+ * discards the compiled code that uses it, and the next burst of messages runs slowly until that is compiled again.
  */
 export function keepSpecimens(): void {
   if (kept.length > 0) return;
