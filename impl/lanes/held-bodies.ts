@@ -92,11 +92,8 @@ export function copyBodyOf({ body, start, size }: Held): Buffer {
 
 function copyOut(message: Held, { bytes }: Chunk): void {
   const { start, size } = message;
-  if (size <= MOST_STRING_BYTES) message.body = bytes.toString("latin1", start, start + size);
-  else {
-    message.body = Buffer.allocUnsafeSlow(size);
-    bytes.copy(message.body, 0, start, start + size);
-  }
+  const end = start + size;
+  message.body = size <= MOST_STRING_BYTES ? bytes.toString("latin1", start, end) : copyOf(bytes, start, end);
 }
 
 /** Removes the messages after it. */

@@ -153,13 +153,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-small-pins-large",
     about: "an unacked body is a view that pins the whole chunk around it",
-    edits: [
-      [
-        "lanes/held-bodies.ts",
-        "message.body = Buffer.allocUnsafeSlow(size);",
-        "message.body = Buffer.allocUnsafeSlow(bytes.length).subarray(0, size);",
-      ],
-    ],
+    edits: [["lanes/held-bodies.ts", "copyOf(bytes, start, end)", "copyOf(bytes).subarray(start, end)"]],
   },
   {
     name: "leak-borrowed-chunks",
