@@ -71,14 +71,15 @@ export class Store {
   /** Gives the bodies the next ids, and stages them in the log. */
   append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
-    if (liveness.headId === ids.next) log.leaveFileIfEmptied();
+    const firstId = ids.give(bodies.length);
+    if (liveness.headId === firstId) log.leaveFileIfEmptied();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {
       const body = bodies[next] as Uint8Array;
-      const block = writer.append(ids.next, body, stamp);
+      const block = writer.append(firstId + next, body, stamp);
       const start = writer.chunk.used - PREFIX_BYTES - body.length;
       const count = 1 + writer.fillBlock(bodies, next + 1);
-      placement.publish(ids.give(count), count, stamp, writer.chunk, start, block);
+      placement.publish(firstId + next, count, stamp, writer.chunk, start, block);
       next += count;
     }
   }
