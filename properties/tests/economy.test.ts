@@ -62,19 +62,24 @@ test("a flush writes the new acks and no more, however many gaps there are", asy
   expect((await operationsOf(machine, () => queue.publishBatch([]))).writes).toEqual([]);
 });
 
-test.each([0, 64 * MIB])(
-  "a delivered body pins little more than itself, published under a limit of %i",
-  async (limit) => {
-    const { queue } = await simulatedQueue({ memoryLimit: limit });
-    const sizes = [2000, 1100, 20, 600, 100, 4000, 300, 70_000];
-    await queue.publishBatch(sizes.flatMap((size) => bodies(15, size)).concat(sizes.map((size) => Buffer.alloc(size))));
-    await queue.setMemoryLimit(64 * MIB);
-    const delivered = await queue.fetchBatch(500);
-    expect(delivered).toHaveLength(16 * sizes.length);
-    for (const { body } of delivered)
-      expect(body.buffer.byteLength).toBeLessThanOrEqual(Math.max(8 * KIB, 32 * body.length));
-  },
-);
+test.each([20, 2000, 4000])("a delivered body of %i bytes pins little more than itself", async (size) => {
+  const { queue } = await simulatedQueue({ memoryLimit: 0 });
+  await queue.publishBatch([Buffer.alloc(4000), ...bodies(400, size)]);
+  await queue.setMemoryLimit(64 * MIB);
+  const pinned = (await queue.fetchBatch(500)).map(({ body }) => body.buffer.byteLength);
+  expect(Math.max(...pinned.slice(1))).toBeLessThanOrEqual(Math.max(16 * KIB, 32 * size));
+});
+
+test.each([0, 64 * MIB])("so do bodies of mixed sizes, published under a limit of %i", async (limit) => {
+  const { queue } = await simulatedQueue({ memoryLimit: limit });
+  const sizes = [2000, 1100, 20, 600, 100, 4000, 300, 70_000];
+  await queue.publishBatch(sizes.flatMap((size) => bodies(15, size)).concat(sizes.map((size) => Buffer.alloc(size))));
+  await queue.setMemoryLimit(64 * MIB);
+  const delivered = await queue.fetchBatch(500);
+  expect(delivered).toHaveLength(16 * sizes.length);
+  for (const { body } of delivered)
+    expect(body.buffer.byteLength).toBeLessThanOrEqual(Math.max(8 * KIB, 32 * body.length));
+});
 
 test("a backlog drains with no limit on memory or read-ahead", async () => {
   const { queue, open } = await simulatedQueue({ memoryLimit: Infinity, readAheadBytes: Infinity, pageEntries: 2 });
