@@ -3,7 +3,6 @@ import type { Contents } from "../../files/contents.js";
 import type { Directory } from "../../files/directory.js";
 import type { Disk } from "../../files/disk.js";
 import { type FileRecord, listsMessages } from "../../format/change.js";
-import type { JournalState } from "../../format/journal.js";
 import { type FileName, formatName, holdsMessages } from "../../format/names.js";
 import type { Finding } from "../../types.js";
 import { BlockFile } from "../blocks/block-file.js";
@@ -36,7 +35,7 @@ export async function verifyFiles(
 ): Promise<Verified> {
   const directory = readOnlyDirectory(disk, path);
   try {
-    return await new Verifier(directory, contents, sizes, contents.state).run();
+    return await new Verifier(directory, contents, sizes).run();
   } finally {
     await directory.close();
   }
@@ -49,12 +48,11 @@ class Verifier {
     private readonly directory: Directory,
     private readonly contents: Contents,
     private readonly sizes: ReadonlyMap<string, number>,
-    private readonly state: JournalState,
   ) {}
 
   async run(): Promise<Verified> {
-    const { directory, contents, state, mendedOnOpen } = this;
-    const { journals, files, intruder } = contents;
+    const { directory, contents, mendedOnOpen } = this;
+    const { journals, files, state, intruder } = contents;
     const journalDamage = contents.journalDamage ?? this.findLostEnd();
     const journalIsWhole = journalDamage === undefined;
     const damage = journalIsWhole
@@ -82,22 +80,21 @@ class Verifier {
   }
 
   private findLostEnd(): Finding | undefined {
-    const { journals, files } = this.contents;
+    const { journals, files, state } = this.contents;
     const isUnheardOf = (name: FileName): boolean =>
-      name.kind === "log" && name.number > this.state.lastLog && this.sizeOf(name) > 0;
+      name.kind === "log" && name.number > state.lastLog && this.sizeOf(name) > 0;
     if (!files.some(isUnheardOf)) return undefined;
     return { file: formatName(journals.at(-1) as FileName), problem: "has lost its end" };
   }
 
   private async verifyListed(files: readonly BlockFile[]): Promise<Segment[]> {
+    const { gone, lastLog } = this.contents.state;
     const segments: Segment[] = [];
     for (const file of files) {
       const { bytes: provenBytes, firstId, endId } = file;
-      const isOpenEnded = file.name.number === this.state.lastLog;
+      const isOpenEnded = file.name.number === lastLog;
       segments.push(
-        isOpenEnded
-          ? await this.verifyNewest(file)
-          : await verifySegment(file, { provenBytes, firstId, endId }, this.state.gone),
+        isOpenEnded ? await this.verifyNewest(file) : await verifySegment(file, { provenBytes, firstId, endId }, gone),
       );
     }
     return segments;
@@ -105,9 +102,9 @@ class Verifier {
 
   /** The newest log may be longer than the journal says, and its end may be torn. */
   private async verifyNewest(file: BlockFile): Promise<Segment> {
-    const { gone, nextId: endId } = this.state;
+    const { files, gone, nextId: endId } = this.contents.state;
     const vouchedBytes = file.bytes;
-    const tail = await findTail(file, this.state.files.values()).catch((error) => {
+    const tail = await findTail(file, files.values()).catch((error) => {
       if (codeOf(error) !== "CORRUPT" && codeOf(error) !== "ENOENT") throw error;
     });
     const hasTail = tail !== undefined;
@@ -134,7 +131,7 @@ class Verifier {
       const endId = file.name.kind === "log" ? laterLogId : undefined;
       const provenBytes = endId === undefined ? vouchedBytes : file.bytes;
       const expected = { provenBytes, firstId: file.firstId, endId: endId ?? file.endId };
-      const segment = await verifySegment(file, expected, this.state.gone);
+      const segment = await verifySegment(file, expected, this.contents.state.gone);
       if (file.name.kind === "log" && segment.endOffset > 0) laterLogId = segment.firstId;
       segments.push(segment);
     }
