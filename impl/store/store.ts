@@ -6,10 +6,12 @@ import { PREFIX_BYTES } from "../format/records.js";
 import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
 import type { Delta } from "./indexing/delta.js";
+import type { DeltaFiles } from "./indexing/delta-cursor.js";
 import type { Ids } from "./journal/ids.js";
 import type { Liveness } from "./journal/liveness.js";
 import type { Marks } from "./journal/marks.js";
 import { Paging } from "./paging.js";
+import type { PageAhead } from "./reading/read-ahead.js";
 import { type Occasion, Tidier } from "./reclaiming/tidier.js";
 import type { Recovered } from "./recovered.js";
 import { Usage } from "./usage.js";
@@ -29,13 +31,17 @@ export type MarkRegister = Pick<
   | ("blamedId" | "attemptsOf" | "isUncounted" | "putOnTrial")
   | ("countFromLanes" | "countAgain" | "delay" | "bury" | "revive" | "forget")
 >;
+/** The part of `Delta` through which the lanes move runs, and a fetch waits for the next page. */
+type DeltaRegister = Readonly<Pick<Delta, "messages" | "hasPageReady">> &
+  Pick<Delta, "append" | "prepend" | "takePage" | "dropFrom" | "mostFilesFor" | "readPage">;
 
 /** The one owner of all that an open queue keeps on disk. It has no timers: it does I/O only when it is asked to. */
 export class Store {
   readonly ids: Readonly<Pick<Ids, "next" | "deliveredBelow" | "isRunningLow" | "canGive" | "give">>;
   readonly liveness: HeldRegister;
   readonly marks: MarkRegister;
-  readonly delta: Delta;
+  /** The last two parts are only for handing to a `Reader` and a `DeltaCursor`. */
+  readonly delta: DeltaRegister & PageAhead & DeltaFiles;
   readonly failures: Failures;
   readonly usage: Usage;
   readonly paging: Paging;

@@ -2,12 +2,14 @@ import type { Run } from "../blocks/run.js";
 import { RunList } from "../blocks/run-list.js";
 import type { Delta } from "./delta.js";
 
+export type DeltaFiles = Readonly<Pick<Delta, "messages" | "drops" | "readFileAt">>;
+
 /** Reads delta in id order, one index file at a time, without changing it. */
 export class DeltaCursor {
   private runs = new RunList();
   private drops = -1;
 
-  constructor(private readonly delta: Delta) {}
+  constructor(private readonly delta: DeltaFiles) {}
 
   /** The first run that ends after `id`. `id` must be past every message that has left delta for q3. */
   async runFrom(id: number): Promise<Run | undefined> {

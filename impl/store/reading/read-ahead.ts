@@ -6,6 +6,8 @@ import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
 
+export type PageAhead = Readonly<Pick<Delta, "page" | "pageBytes" | "mayGuess" | "guessPage" | "forgetPage">>;
+
 // Smaller reads let checksumming overlap with the next read.
 const MOST_LOAD_BYTES = 2 ** 20;
 // Each read in flight may hold a file open, and a thread that the log could use.
@@ -28,7 +30,7 @@ export class ReadAhead {
 
   constructor(
     private readonly q3: RunList,
-    private readonly delta: Delta,
+    private readonly delta: PageAhead,
     private readonly pool: ChunkPool,
   ) {}
 

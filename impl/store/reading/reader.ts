@@ -2,10 +2,9 @@ import type { ChunkPool } from "../../files/chunks.js";
 import type { Block, Cached } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
-import type { Delta } from "../indexing/delta.js";
 import type { Held } from "../journal/held.js";
 import { HeldReader } from "./held-reader.js";
-import { ReadAhead } from "./read-ahead.js";
+import { type PageAhead, ReadAhead } from "./read-ahead.js";
 import { type Found, RecordCursor } from "./record-cursor.js";
 
 /** Reads bodies from disk, and verifies their checksums. */
@@ -18,7 +17,7 @@ export class Reader {
 
   constructor(
     private readonly q3: RunList,
-    delta: Delta,
+    delta: PageAhead,
     pool: ChunkPool,
   ) {
     this.ahead = new ReadAhead(q3, delta, pool);
