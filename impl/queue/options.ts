@@ -16,8 +16,6 @@ import type { Want } from "./fetch.js";
 const MOST_HEADER_BYTES = 64 * 2 ** 10;
 const MOST_REASON_LENGTH = 1024;
 const MOST_DELAY_MS = 100 * 365 * 24 * 3600 * 1000;
-const FIRST_BACKOFF_MS = 1000;
-const LONGEST_BACKOFF_MS = 3600 * 1000;
 const SOURCES: readonly unknown[] = ["ready", "delayed", "dead"];
 
 export interface PublishSettings {
@@ -32,7 +30,8 @@ export interface WorkSettings {
   readonly concurrency: number;
   readonly timeoutMs: number;
   readonly maxAttempts: number;
-  readonly backoff: (attempts: number) => number;
+  /** If it is left out, the worker uses its own. */
+  readonly backoff: WorkOptions["backoff"];
   readonly onError: NonNullable<WorkOptions["onError"]>;
   readonly signals: readonly AbortSignal[];
 }
@@ -94,14 +93,8 @@ export function toSource(options: BrowseOptions = {}): BrowseSource {
 
 export function toWorkSettings(options: WorkOptions = {}): WorkSettings {
   checkOptions(options, ["concurrency", "timeoutMs", "maxAttempts", "backoff", "onError", "signal"]);
-  const {
-    concurrency = 1,
-    timeoutMs = Infinity,
-    maxAttempts = 5,
-    backoff = jitteredBackoff,
-    onError = ignore,
-  } = options;
-  checkCallback("backoff", backoff);
+  const { concurrency = 1, timeoutMs = Infinity, maxAttempts = 5, backoff, onError = ignore } = options;
+  if (backoff !== undefined) checkCallback("backoff", backoff);
   checkCallback("onError", onError);
   return {
     concurrency: checkCount("concurrency", concurrency, 1, 2 ** 20),
@@ -111,14 +104,6 @@ export function toWorkSettings(options: WorkOptions = {}): WorkSettings {
     onError,
     signals: toSignals(options),
   };
-}
-
-/**
- * It grows tenfold, so that five attempts cover both a hiccup and an outage of minutes. The jitter keeps messages that
- * failed together from coming back together.
- */
-function jitteredBackoff(attempts: number): number {
-  return Math.min(FIRST_BACKOFF_MS * 10 ** (attempts - 1), LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
 }
 
 function checkDelay(delayMs: unknown): number {

@@ -8,6 +8,8 @@ import type { WorkSettings } from "./options.js";
 import type { Probation } from "./probation.js";
 import { reasonOf } from "./reason.js";
 
+const FIRST_BACKOFF_MS = 1000;
+const LONGEST_BACKOFF_MS = 3600 * 1000;
 const KILLED = "The process ended while this message was being handled alone, and it has no attempts left.";
 
 /** What `work` needs of its queue. */
@@ -147,11 +149,12 @@ export class Worker {
   }
 
   private async retryOrBury(id: number, attempts: number, error: unknown): Promise<void> {
-    const { queue } = this.place;
+    const { queue, engine } = this.place;
     const { maxAttempts, backoff } = this.settings;
     if (attempts >= maxAttempts) return queue.bury(id, { reason: reasonOf(error) });
     try {
-      await queue.requeue(id, { delayMs: backoff(attempts) });
+      const delayMs = backoff ? backoff(attempts) : jitteredBackoff(attempts, engine.store.random());
+      await queue.requeue(id, { delayMs });
     } catch (cause) {
       // If `backoff` throws or gives an invalid delay, the worker stops, but must not leave the message unacked.
       await queue.requeue(id).catch(ignore);
@@ -170,6 +173,14 @@ export class Worker {
     this.failure ??= { error };
     this.failed.abort();
   }
+}
+
+/**
+ * It grows tenfold, so that five attempts cover both a hiccup and an outage of minutes. The jitter keeps messages that
+ * failed together from coming back together. `random` is from 0 up to 1.
+ */
+function jitteredBackoff(attempts: number, random: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 10 ** (attempts - 1), LONGEST_BACKOFF_MS) * (0.5 + random / 2);
 }
 
 /** An `AbortSignal` costs more than all the rest of a delivery, so it is made only on first use. */

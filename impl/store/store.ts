@@ -146,6 +146,11 @@ export class Store {
     marks.atOpen.clear();
   }
 
+  /** From 0 up to 1. It comes from the `Disk`, so that a simulated run can be repeated. */
+  random(): number {
+    return this.#own.directory.disk.random() / 2 ** 32;
+  }
+
   /** `listener` is called whenever a file is opened, which then stays open until `rest`. */
   onOpen(listener: () => void): void {
     this.#own.directory.onOpen = listener;

@@ -93,6 +93,21 @@ test("by default it tries five times, with pauses that grow tenfold and differ",
   expect(queue.stats().dead).toBe(20);
 });
 
+test("the default pauses are the same in each run of a simulated machine", async () => {
+  async function deliveryTimes() {
+    const { queue, machine } = await simulatedQueue();
+    await queue.publish("");
+    const times = [];
+    const stop = start(queue, () => Promise.reject(times.push(machine.nowMs)));
+    await machine.idle(1_200_000);
+    await stop();
+    return times;
+  }
+  const first = await deliveryTimes();
+  expect(first).toHaveLength(5);
+  expect(await deliveryTimes()).toEqual(first);
+});
+
 test("a handler that ends after its time-out cannot settle what another now holds", async () => {
   const { queue, machine } = await simulatedQueue();
   await queue.publish("a");
