@@ -1,12 +1,14 @@
 import { asQueueError } from "../../errors.js";
 import { NO_HEADERS } from "../../format/envelope.js";
 import { checkCount, checkOptions, toPath } from "../../queue/arguments.js";
+import { Clock } from "../../queue/clock.js";
 import { toSource } from "../../queue/options.js";
 import { toSettings } from "../../queue/settings.js";
+import { Scan } from "../../store/offline/index.js";
 import type { BrowseOptions, QueueOptions, StoredMessage } from "../../types.js";
 import { queueNames } from "../listing.js";
 import { isText, printableJson } from "./printable.js";
-import { Scan } from "./scan.js";
+import { SourceSelection } from "./selection.js";
 
 // A longer body is written as base64, in pieces, since as one string it might be more than a string can hold.
 const PIECE_BYTES = 12 * 2 ** 20;
@@ -48,7 +50,9 @@ async function* batchesOf(directory: string, options: PeekOptions = {}): AsyncGe
   checkOptions(options, ["from", "limit", "disk"]);
   const { from, limit = Infinity } = options;
   const { disk } = toSettings({ disk: options.disk });
-  const scan = new Scan(disk, path, toSource({ from }));
+  const source = toSource({ from });
+  const nowMs = new Clock(disk).wallMs();
+  const scan = new Scan(disk, path, (state) => new SourceSelection(state, source, nowMs));
   let left = checkCount("limit", limit, 1);
   try {
     await queueNames(disk, path);

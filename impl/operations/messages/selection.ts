@@ -1,16 +1,15 @@
 import type { Mark } from "../../format/change.js";
-import type { Header } from "../../format/frame.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
 import { impliedMark } from "../../format/marks.js";
-import { eachRecordOfFrame } from "../../format/records.js";
 import { type Stamp, timeOf } from "../../format/stamp.js";
 import { toStoredMessage } from "../../queue/browse.js";
+import type { Selection } from "../../store/offline/index.js";
 import type { BrowseSource, StoredMessage } from "../../types.js";
 import { allBut, setOf } from "../ranges.js";
 
 /** The messages that are in one state, according to one snapshot of the journal. */
-export class Selection {
+export class SourceSelection implements Selection {
   /** Every id but those that a mark puts in this state. */
   private readonly unmarked: IdRanges;
 
@@ -23,7 +22,6 @@ export class Selection {
     this.unmarked = allBut(setOf(ids));
   }
 
-  /** If false, no id in the range is selected. `stamp` is the stamp that they share, if it is known. */
   mayHave(firstId: number, endId: number, stamp?: Stamp): boolean {
     if (this.state.gone.countOutside(firstId, endId) === 0) return false;
     const isImplied =
@@ -31,18 +29,15 @@ export class Selection {
     return isImplied || this.unmarked.countOutside(firstId, endId) > 0;
   }
 
-  /** Adds the selected messages of an intact block, from `firstId` on. Their bodies are views of `frame`. */
-  pick(frame: Buffer, header: Header, firstId: number, picked: StoredMessage[]): void {
+  pick(id: number, stored: Buffer, stamp: Stamp): StoredMessage | undefined {
     const { from, nowMs } = this;
     const { gone, marks, takenBelow } = this.state;
-    eachRecordOfFrame(frame, header, (id, stored, stamp) => {
-      if (id < firstId || gone.has(id)) return;
-      const mark = marks.get(id) ?? impliedMark(id, stamp, takenBelow);
-      if (this.sourceOf(mark) !== from) return;
-      const current = from !== "delayed" && mark.dueAt > 0 ? { ...mark, dueAt: 0 } : mark;
-      const message = toStoredMessage(current, stamp, true, stored, timeOf(stamp) || nowMs);
-      if (from !== "ready" || (message.expiresAt ?? Infinity) > nowMs) picked.push(message);
-    });
+    if (gone.has(id)) return undefined;
+    const mark = marks.get(id) ?? impliedMark(id, stamp, takenBelow);
+    if (this.sourceOf(mark) !== from) return undefined;
+    const current = from !== "delayed" && mark.dueAt > 0 ? { ...mark, dueAt: 0 } : mark;
+    const message = toStoredMessage(current, stamp, true, stored, timeOf(stamp) || nowMs);
+    return from !== "ready" || (message.expiresAt ?? Infinity) > nowMs ? message : undefined;
   }
 
   private sourceOf({ dueAt, reason }: Mark): BrowseSource {

@@ -2,6 +2,6 @@
 export type { Fill } from "../reclaiming/pack.js";
 export { LockedQueue } from "./locked-queue.js";
 export { type Part, Salvage } from "./salvage.js";
+export { Scan, type Selection } from "./scan.js";
 export type { Segment } from "./segment.js";
-export { liveRecords, readSnapshot } from "./snapshot.js";
 export { type Verified, verifyFiles } from "./verify.js";

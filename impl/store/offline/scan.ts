@@ -12,13 +12,21 @@ import { type FileRecord, listsMessages } from "../../format/change.js";
 import type { Header } from "../../format/frame.js";
 import type { JournalState } from "../../format/journal.js";
 import { type FileName, parseName } from "../../format/names.js";
-import { recordsFit } from "../../format/records.js";
-import { Clock } from "../../queue/clock.js";
-import { liveRecords, readSnapshot } from "../../store/offline/index.js";
-import type { BrowseSource, StoredMessage } from "../../types.js";
-import { Selection } from "./selection.js";
+import { eachRecordOfFrame, recordsFit } from "../../format/records.js";
+import type { Stamp } from "../../format/stamp.js";
+import type { StoredMessage } from "../../types.js";
+import { liveRecords, readSnapshot } from "./snapshot.js";
 
 const BATCH_BYTES = 224 * 2 ** 10;
+
+/** Which messages a scan gives, according to one snapshot of the journal. */
+export interface Selection {
+  readonly state: JournalState;
+  /** If false, no id in the range is selected. `stamp` is the stamp that they share, if it is known. */
+  mayHave(firstId: number, endId: number, stamp?: Stamp): boolean;
+  /** Gives the message if it is selected. It may keep `stored`. */
+  pick(id: number, stored: Buffer, stamp: Stamp): StoredMessage | undefined;
+}
 
 /** Where a file stopped giving blocks, though the journal does not say that it ends there. */
 interface Stop {
@@ -40,15 +48,12 @@ export class Scan {
   private readonly doubted = new Map<string, number>();
   private readonly finished = new Set<string>();
   private readonly damage: string[] = [];
-  private readonly nowMs: number;
 
   constructor(
     private readonly disk: Disk,
     private readonly path: string,
-    private readonly from: BrowseSource,
-  ) {
-    this.nowMs = new Clock(disk).wallMs();
-  }
+    private readonly selectionOf: (state: JournalState) => Selection,
+  ) {}
 
   async *batches(): AsyncGenerator<StoredMessage[]> {
     for (let selection: Selection | undefined = await this.select(); selection !== undefined; ) {
@@ -72,7 +77,7 @@ export class Scan {
       const { kind, number } = parseName(file) as FileName;
       if (kind === "log" && number > this.firstState.lastLog) this.endId = Math.min(this.endId, firstId);
     }
-    return new Selection(state, this.from, this.nowMs);
+    return this.selectionOf(state);
   }
 
   /** Reads while the files match the snapshot. Gives a fresh snapshot to continue with, or `undefined` when done. */
@@ -146,7 +151,10 @@ export class Scan {
       if (bytes >= BATCH_BYTES || this.nextId >= this.endId) return false;
       if (frame === undefined || !recordsFit(frame, 0, header)) return false;
       if (selection.mayHave(Math.max(header.firstId, this.nextId), endId, header.stamp)) {
-        selection.pick(Buffer.from(frame), header, this.nextId, batch);
+        eachRecordOfFrame(Buffer.from(frame), header, (id, stored, stamp) => {
+          const message = id < this.nextId ? undefined : selection.pick(id, stored, stamp);
+          if (message !== undefined) batch.push(message);
+        });
         bytes += header.length;
       }
       this.nextId = Math.max(this.nextId, endId);
