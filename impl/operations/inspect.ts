@@ -4,9 +4,9 @@ import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
 import { formatName, LOCK_NAME, parseNames } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
+import { queueNames, type Survey, survey } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
-import { queueNames, SET_ASIDE_NAME } from "./listing.js";
-import { type Survey, survey } from "./survey.js";
+import { SET_ASIDE_NAME } from "./set-aside.js";
 
 export interface Inspection {
   readonly directory: string;

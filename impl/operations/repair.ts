@@ -10,21 +10,13 @@ import { claim } from "../files/claim.js";
 import type { Directory } from "../files/directory.js";
 import type { Disk } from "../files/disk.js";
 import { realDisk } from "../files/real-disk.js";
-import type { Counters, FileRecord } from "../format/change.js";
 import { formatName, LOCK_NAME } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
 import { Clock } from "../queue/clock.js";
 import { DEFAULTS } from "../queue/settings.js";
-import { type Part, Salvage } from "../store/offline/index.js";
+import { type Part, planParts, queueNames, Salvage, type Survey, survey } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
-import { queueNames, SET_ASIDE_NAME } from "./listing.js";
-import { planParts, standingParts } from "./plan.js";
-import { SetAside } from "./set-aside.js";
-import { type Survey, survey } from "./survey.js";
-
-// Damage that looks like a torn write can hide the journal's latest `nextId`, so skip ids that may have been used.
-const SKIPPED_IDS = 2 ** 32;
-const IDS_PER_MS = 1000;
+import { SET_ASIDE_NAME, SetAside } from "./set-aside.js";
 
 export interface Repair {
   readonly directory: string;
@@ -59,25 +51,19 @@ export async function repairQueue(directory: string, disk: Disk = realDisk): Pro
 async function repairLocked(directory: Directory): Promise<Repair> {
   const { disk, path } = directory;
   const surveyed = await survey(disk, path);
-  const { state, contents, damage } = surveyed;
+  const { contents, damage } = surveyed;
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
-  const standing = standingParts(parts, surveyed);
   const damaged = filesToSetAside(surveyed);
   const name = `repair-${contents.lastNumber}.json`;
   const report = reportOf(path, surveyed, parts, [...damaged, name]);
-  const salvage = new Salvage(directory, contents, DEFAULTS);
+  const salvage = new Salvage(directory, surveyed, DEFAULTS);
   const setAside = new SetAside(directory);
   try {
-    const files = new Map<string, FileRecord>();
-    for (const part of parts) {
-      const record = standing.has(part) ? recordOf(part) : await salvage.copy(part, state.gone);
-      files.set(record[0], record);
-    }
+    await salvage.gather(parts);
     await setAside.add(damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
-    const { takenBelow, marks, gone } = state;
-    await salvage.commit({ ...countersAfter(surveyed, new Clock(disk).wallMs()), takenBelow, files, marks, gone });
+    await salvage.commit(new Clock(disk).wallMs());
     return report;
   } catch (error) {
     const cause = asQueueError(error);
@@ -98,19 +84,6 @@ function filesToSetAside({ damage, segments, journalIsWhole, sizes }: Survey): s
   const doubtful = journalIsWhole ? [] : segments.filter(({ file, endOffset }) => endOffset < file.bytes);
   const names = new Set([...damage.map(({ file }) => file), ...doubtful.map(({ file }) => formatName(file.name))]);
   return [...names].filter((name) => sizes.has(name));
-}
-
-function recordOf({ segment: { file, firstId, intact, endOffset } }: Part): FileRecord {
-  return [formatName(file.name), firstId, intact.endId, endOffset];
-}
-
-function countersAfter({ state, segments, journalIsWhole }: Survey, nowMs: number): Partial<Counters> {
-  const { pageEntries, deliveredBelow, gone } = state;
-  const seen = segments.reduce((most, { intact }) => Math.max(most, intact.endId), Math.max(state.nextId, gone.endId));
-  if (journalIsWhole) return { nextId: seen + SKIPPED_IDS, deliveredBelow, pageEntries };
-  // Acked and transient messages leave no trace of their ids, so the clock stands in for the lost counter.
-  const nextId = Math.max(seen + SKIPPED_IDS, nowMs * IDS_PER_MS);
-  return { nextId, deliveredBelow: nextId, pageEntries };
 }
 
 function reportOf(directory: string, surveyed: Survey, parts: readonly Part[], setAside: readonly string[]): Repair {

@@ -3,7 +3,8 @@ import { ignore } from "../errors.js";
 import type { Directory } from "../files/directory.js";
 import type { Disk, DiskFile } from "../files/disk.js";
 import { readFully, withFile, writeFully } from "../files/transfer.js";
-import { SET_ASIDE_NAME } from "./listing.js";
+
+export const SET_ASIDE_NAME = "set-aside";
 
 const COPY_BYTES = 2 ** 20;
 // A copy is renamed once complete, so that a crash cannot leave a partial one under the final name.

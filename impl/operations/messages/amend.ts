@@ -7,8 +7,7 @@ import { asQueueError, ignore } from "../../errors.js";
 import { claim } from "../../files/claim.js";
 import type { Disk } from "../../files/disk.js";
 import { DEFAULTS } from "../../queue/settings.js";
-import { LockedQueue } from "../../store/offline/index.js";
-import { queueNames } from "../listing.js";
+import { LockedQueue, queueNames } from "../../store/offline/index.js";
 
 /** Throws `LOCKED` if the queue is in use, and `NOT_A_QUEUE` if there is none. */
 export async function amend<T>(disk: Disk, path: string, edit: (queue: LockedQueue) => Promise<T>): Promise<T> {

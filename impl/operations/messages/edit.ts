@@ -1,8 +1,8 @@
 import { QueueError } from "../../errors.js";
 import { checkOptions, toIds, toPath } from "../../queue/arguments.js";
 import { toSettings } from "../../queue/settings.js";
+import { allBut, setOf, union } from "../../store/offline/index.js";
 import type { QueueOptions } from "../../types.js";
-import { allBut, setOf, union } from "../ranges.js";
 import { amend } from "./amend.js";
 
 const MOST_NAMED_IDS = 20;

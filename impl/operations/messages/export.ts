@@ -4,9 +4,8 @@ import { checkCount, checkOptions, toPath } from "../../queue/arguments.js";
 import { Clock } from "../../queue/clock.js";
 import { toSource } from "../../queue/options.js";
 import { toSettings } from "../../queue/settings.js";
-import { Scan } from "../../store/offline/index.js";
+import { queueNames, Scan } from "../../store/offline/index.js";
 import type { BrowseOptions, QueueOptions, StoredMessage } from "../../types.js";
-import { queueNames } from "../listing.js";
 import { isText, printableJson } from "./printable.js";
 import { SourceSelection } from "./selection.js";
 

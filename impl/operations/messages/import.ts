@@ -1,12 +1,11 @@
 /** An import writes packed files, and then commits them all at once by listing them in a new journal. */
 import { asQueueError, QueueError } from "../../errors.js";
 import { parseNames } from "../../format/names.js";
-import { recordBytes } from "../../format/records.js";
 import { checkOptions, toPath } from "../../queue/arguments.js";
 import { Clock } from "../../queue/clock.js";
 import { openQueue } from "../../queue/open.js";
-import { DEFAULTS, toSettings } from "../../queue/settings.js";
-import type { Fill, LockedQueue } from "../../store/offline/index.js";
+import { toSettings } from "../../queue/settings.js";
+import type { LockedQueue } from "../../store/offline/index.js";
 import type { Finding, QueueOptions } from "../../types.js";
 import { amend } from "./amend.js";
 import { badLine, type Input, linesOf } from "./lines.js";
@@ -65,23 +64,17 @@ class ImportWriter {
 
   async write(input: Input): Promise<void> {
     const batches = linesOf(input);
-    let isOver = false;
-    const fill: Fill = async (append, pause) => {
-      for (let bytes = 0; bytes < DEFAULTS.segmentBytes && !isOver; await pause()) {
+    try {
+      await this.queue.add(async (append) => {
         const batch = await batches.next();
-        isOver = batch.done === true;
         for (const line of batch.done ? [] : batch.value) {
           const parsed = this.parse(line);
           if (parsed === undefined) continue;
           append(this.nextId++, parsed.stored, parsed.stamp);
           this.counts[parsed.state]++;
-          bytes += recordBytes(parsed.stored.length);
         }
-      }
-      return true;
-    };
-    try {
-      while (!isOver) await this.queue.addFile(fill);
+        return !batch.done;
+      });
     } finally {
       await batches.return(undefined);
     }

@@ -1,12 +1,9 @@
-import type { Mark } from "../../format/change.js";
 import type { IdRanges } from "../../format/id-ranges.js";
-import type { JournalState } from "../../format/journal.js";
 import { impliedMark } from "../../format/marks.js";
 import { type Stamp, timeOf } from "../../format/stamp.js";
 import { toStoredMessage } from "../../queue/browse.js";
-import type { Selection } from "../../store/offline/index.js";
+import { allBut, type JournalState, type Mark, type Selection, setOf } from "../../store/offline/index.js";
 import type { BrowseSource, StoredMessage } from "../../types.js";
-import { allBut, setOf } from "../ranges.js";
 
 /** The messages that are in one state, according to one snapshot of the journal. */
 export class SourceSelection implements Selection {

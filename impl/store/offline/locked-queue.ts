@@ -3,6 +3,7 @@ import { type Claim, syncNames } from "../../files/claim.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
 import { formatName, holdsMessages } from "../../format/names.js";
+import { recordBytes, type VisitRecord } from "../../format/records.js";
 import type { Finding } from "../../types.js";
 import { BlockFile } from "../blocks/block-file.js";
 import { locateRuns } from "../blocks/locate.js";
@@ -71,9 +72,19 @@ export class LockedQueue {
     return this.replaceState(changed);
   }
 
-  /** Writes and syncs a file of new messages, which joins the queue at `commitAdded`. */
-  async addFile(fill: Fill): Promise<void> {
-    await this.added.write(fill);
+  /** Writes and syncs files of new messages, which join the queue at `commitAdded`. `more` gives false at the end. */
+  async add(more: (append: VisitRecord) => Promise<boolean>): Promise<void> {
+    let hasMore = true;
+    const fill: Fill = async (append, pause) => {
+      for (let bytes = 0; bytes < this.layout.segmentBytes && hasMore; await pause()) {
+        hasMore = await more((id, stored, stamp) => {
+          append(id, stored, stamp);
+          bytes += recordBytes(stored.length);
+        });
+      }
+      return true;
+    };
+    while (hasMore) await this.added.write(fill);
   }
 
   /** Durably lists the added files, whose ids are all below `nextId`. Gives the torn write that it cut off, if any. */

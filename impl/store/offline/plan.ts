@@ -1,7 +1,15 @@
-import { formatName } from "../format/names.js";
-import type { Part, Segment } from "../store/offline/index.js";
+import { formatName } from "../../format/names.js";
 import { rangesOf, union, without } from "./ranges.js";
+import type { Segment } from "./segment.js";
 import type { Survey } from "./survey.js";
+
+/** A stretch of the repaired queue: the live messages that one segment has within a range of ids. */
+export interface Part {
+  readonly segment: Segment;
+  readonly firstId: number;
+  endId: number;
+  messages: number;
+}
 
 /** In id order, with each live and intact message in exactly one part. */
 export function planParts({ segments, spares, state }: Survey): Part[] {

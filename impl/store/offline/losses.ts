@@ -1,7 +1,7 @@
-import { IdRanges } from "../format/id-ranges.js";
-import type { Verified } from "../store/offline/index.js";
-import type { LostIds } from "../types.js";
+import { IdRanges } from "../../format/id-ranges.js";
+import type { LostIds } from "../../types.js";
 import { rangesOf, union, without } from "./ranges.js";
+import type { Verified } from "./verify.js";
 
 /** The ids in damaged bytes, less those that are gone, or intact in another file. */
 export function lostIds({ segments, spares, indexed }: Verified, gone: IdRanges): LostIds[] {

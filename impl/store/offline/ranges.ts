@@ -1,4 +1,4 @@
-import { addRange, IdRanges } from "../format/id-ranges.js";
+import { addRange, IdRanges } from "../../format/id-ranges.js";
 
 export type Range = readonly [firstId: number, endId: number];
 

@@ -1,12 +1,12 @@
 /** Reads a whole queue directory and changes nothing. `inspect` reports the result, and `repair` acts on it. */
 
-import type { Contents } from "../files/contents.js";
-import type { Disk } from "../files/disk.js";
-import type { JournalState } from "../format/journal.js";
-import { type Verified, verifyFiles } from "../store/offline/index.js";
-import type { LostIds } from "../types.js";
+import type { Contents } from "../../files/contents.js";
+import type { Disk } from "../../files/disk.js";
+import type { JournalState } from "../../format/journal.js";
+import type { LostIds } from "../../types.js";
 import { readChangingContents, readSizes } from "./listing.js";
 import { lostIds } from "./losses.js";
+import { type Verified, verifyFiles } from "./verify.js";
 
 export interface Survey extends Verified {
   readonly contents: Contents;

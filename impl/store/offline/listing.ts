@@ -1,11 +1,9 @@
 import { join } from "node:path";
-import { codeOf, QueueError } from "../errors.js";
-import { type Contents, readContents } from "../files/contents.js";
-import type { Disk } from "../files/disk.js";
-import { withFile } from "../files/transfer.js";
-import { LOCK_NAME, parseName, RESERVE_NAME } from "../format/names.js";
-
-export const SET_ASIDE_NAME = "set-aside";
+import { codeOf, QueueError } from "../../errors.js";
+import { type Contents, readContents } from "../../files/contents.js";
+import type { Disk } from "../../files/disk.js";
+import { withFile } from "../../files/transfer.js";
+import { LOCK_NAME, parseName, RESERVE_NAME } from "../../format/names.js";
 
 // A process may open the queue at any moment, and append to the journal or replace it while it is being read.
 const MOST_TRIES = 20;
