@@ -1,8 +1,8 @@
 /**
- * A repair only adds files until its one commit: a new journal, which lists the sound files and fresh copies of
- * the messages in the others. A crash before that leaves the damaged queue as it was, to be repaired again, and a
- * failure also deletes what was added. After the commit, the replaced files are leftovers like those of a compaction,
- * and their copies are already set aside.
+ * A repair has one commit: a new journal, which lists the sound files and fresh copies of the messages in the others.
+ * Until then it only adds files, and deletes redundant ones. A crash before the commit leaves the damaged queue to be
+ * repaired again, and a failure also deletes what was added. After the commit, the replaced files are leftovers like
+ * those of a compaction, and their copies are already set aside.
  */
 import { join } from "node:path";
 import { asQueueError, ignore, QueueError } from "../errors.js";
@@ -14,7 +14,15 @@ import { formatName, LOCK_NAME } from "../format/names.js";
 import { checkCallback, toPath } from "../queue/arguments.js";
 import { Clock } from "../queue/clock.js";
 import { DEFAULTS } from "../queue/settings.js";
-import { type Part, planParts, queueNames, Salvage, type Survey, survey } from "../store/offline/index.js";
+import {
+  type Part,
+  planParts,
+  queueNames,
+  Salvage,
+  type Survey,
+  survey,
+  surveyForRepair,
+} from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
 import { SET_ASIDE_NAME, SetAside } from "./set-aside.js";
 
@@ -50,7 +58,7 @@ export async function repairQueue(directory: string, disk: Disk = realDisk): Pro
 
 async function repairLocked(directory: Directory): Promise<Repair> {
   const { disk, path } = directory;
-  const surveyed = await survey(disk, path);
+  const surveyed = await surveyForRepair(directory);
   const { contents, damage } = surveyed;
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);

@@ -10,6 +10,8 @@ const COPY_BYTES = 2 ** 20;
 // A copy is renamed once complete, so that a crash cannot leave a partial one under the final name.
 const UNFINISHED_NAME = "unfinished";
 
+type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
 /** One repair's additions to `set-aside/`, which an open never touches. */
 export class SetAside {
   private readonly disk: Disk;
@@ -27,10 +29,15 @@ export class SetAside {
     await disk.makeDirectory(folder);
     const earlier = new Set(await disk.list(folder));
     this.added = [UNFINISHED_NAME, ...[...names, report.name].filter((name) => !earlier.has(name))];
+    // What a killed repair had finished is kept, since writing it again would take its room twice.
+    const ensure = async (name: string, chunks: () => Chunks): Promise<void> => {
+      if (!earlier.has(name) || !(await this.holds(name, chunks()))) await this.put(name, chunks());
+      await disk.syncDirectory(folder);
+    };
     for (const name of names) {
-      await withFile(disk.open(directory.pathOf(name), { mode: "read" }), (file) => this.put(name, chunksOf(file)));
+      await withFile(disk.open(directory.pathOf(name), { mode: "read" }), (file) => ensure(name, () => chunksOf(file)));
     }
-    await this.put(report.name, [Buffer.from(report.text)]);
+    await ensure(report.name, () => [Buffer.from(report.text)]);
   }
 
   /** For a repair that committed nothing, so that the originals are still in place. Keeps what earlier ones added. */
@@ -38,7 +45,19 @@ export class SetAside {
     for (const name of this.added) await this.disk.remove(join(this.folder, name)).catch(ignore);
   }
 
-  private async put(name: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> {
+  private holds(name: string, chunks: Chunks): Promise<boolean> {
+    return withFile(this.disk.open(join(this.folder, name), { mode: "read" }), async (file) => {
+      let bytes = 0;
+      for await (const chunk of chunks) {
+        const found = Buffer.allocUnsafe(chunk.length);
+        if (!found.subarray(0, await readFully(file, [found], bytes)).equals(chunk)) return false;
+        bytes += chunk.length;
+      }
+      return bytes === (await file.size());
+    });
+  }
+
+  private async put(name: string, chunks: Chunks): Promise<void> {
     const { disk, folder } = this;
     const unfinished = join(folder, UNFINISHED_NAME);
     await withFile(disk.open(unfinished, { mode: "create" }), async (file) => {
@@ -47,7 +66,6 @@ export class SetAside {
       await file.sync();
     });
     await disk.rename(unfinished, join(folder, name));
-    await disk.syncDirectory(folder);
   }
 }
 

@@ -5,7 +5,7 @@ import { Draw } from "../disk/draw.js";
 import type { SimulatedMachine } from "../disk/index.js";
 import { bySource, peek } from "./support/on-call.js";
 import { failure, simulatedQueue } from "./support/queues.js";
-import { bodyOf, harmsTo, pathsOf, repair } from "./support/small-queue.js";
+import { bodyOf, harmsTo, pathsOf, repair, stopped } from "./support/small-queue.js";
 import { DIRECTORY, KILL } from "./support/stocked-queue.js";
 
 // For every room and every call: REPAIR_SCALE=80 npx vitest run repair-full-disk
@@ -125,7 +125,72 @@ test("a failed repair keeps what an interrupted one had set aside", async () => 
   await repair(damaged);
   const before = machine.files();
   expect(before.filter(({ path }) => path.includes("set-aside"))).toHaveLength(2);
-  machine.watch(({ path }) => path.endsWith(".spare") && machine.arm({ kind: "failedWrite" }));
+  const leftovers = [pathsOf(machine, "packed").at(-1), ...pathsOf(machine, "spare")];
+  machine.watch(({ kind, path }) => kind === "open" && path.endsWith(".spare") && machine.arm({ kind: "failedWrite" }));
   await expect(repair(machine)).rejects.toEqual(failure("IO"));
-  expect(machine.files()).toEqual(before);
+  expect(machine.files()).toEqual(before.filter(({ path }) => !leftovers.includes(path)));
+});
+
+test.each(Object.keys(DAMAGES))("with %s, a repair that follows a killed one needs no more room", async (name) => {
+  const damaged = cramped.image(KILL);
+  DAMAGES[name](harmsTo(damaged), damaged);
+  const withRoom = (sectors) => {
+    const machine = damaged.image(KILL);
+    machine.arm({ kind: "full", roomBytes: sectors * SECTOR_BYTES });
+    return machine;
+  };
+  let sectors = 0;
+  while (!(await repair(withRoom(sectors)).catch(() => false))) expect(++sectors).toBeLessThan(AMPLE_SECTORS);
+
+  const undisturbed = withRoom(sectors);
+  const killed = new Map<string, SimulatedMachine>();
+  undisturbed.watch(({ kind, path }) => {
+    if (!["write", "sync", "rename", "syncDirectory"].includes(kind)) return;
+    const machine = undisturbed.image(KILL);
+    const isCommitted = pathsOf(machine, "journal").some((journal) => journal !== journalOf(damaged));
+    if (!isCommitted) killed.set(`killed at call ${undisturbed.log.length}, ${kind} ${path}`, machine);
+  });
+  const { lost } = await repair(undisturbed);
+  const expected = await messagesIn(undisturbed);
+  expect(killed.size).toBeGreaterThan(0);
+  for (const [context, machine] of killed) {
+    await expect(repair(machine), context).resolves.toMatchObject({ lost });
+    expect(await messagesIn(machine), context).toEqual(expected);
+  }
+});
+
+/** A queue with a damaged log, whose repair was killed once it had copied that log's other messages. */
+async function killedAfterCopying(damage = (_harm, _machine) => {}) {
+  const { machine: damaged, harm } = await stopped("close", { acked: [] });
+  harm.body(4);
+  damage(harm, damaged);
+  let machine: SimulatedMachine | undefined;
+  damaged.watch(({ kind, path }) => {
+    if (kind === "sync" && path.endsWith(".packed")) machine ??= damaged.image(KILL);
+  });
+  await repair(damaged);
+  return machine;
+}
+
+test("a killed repair's copy is kept while it alone holds a message", async () => {
+  const machine = await killedAfterCopying();
+  harmsTo(machine).body(5);
+  expect(await repair(machine)).toMatchObject({ messages: 8, lost: [{ first: 4, last: 4 }] });
+});
+
+test("without the journal, a packed file that ends in bad bytes is set aside, and not deleted", async () => {
+  const machine = await killedAfterCopying((harm, damaged) => harm.remove(journalOf(damaged)));
+  const [copy] = pathsOf(machine, "packed");
+  harmsTo(machine).header(5, "packed");
+  expect((await repair(machine)).setAside).toContain(copy.replace(DIRECTORY, `${DIRECTORY}/set-aside`));
+});
+
+test("a file in set-aside that differs from the damaged one is replaced", async () => {
+  const { machine, harm, logs } = await stopped("close");
+  harm.body(5);
+  const bytes = machine.readFile(logs[1]);
+  const copy = logs[1].replace(DIRECTORY, `${DIRECTORY}/set-aside`);
+  machine.replaceFile(copy, Buffer.alloc(bytes.length));
+  await repair(machine);
+  expect(machine.readFile(copy)).toEqual(bytes);
 });
