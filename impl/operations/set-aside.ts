@@ -16,7 +16,7 @@ type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 export class SetAside {
   private readonly disk: Disk;
   private readonly folder: string;
-  private added: readonly string[] = [];
+  private readonly added = new Set<string>();
 
   constructor(private readonly directory: Directory) {
     this.disk = directory.disk;
@@ -28,10 +28,11 @@ export class SetAside {
     const { directory, disk, folder } = this;
     await disk.makeDirectory(folder);
     const earlier = new Set(await disk.list(folder));
-    this.added = [UNFINISHED_NAME, ...[...names, report.name].filter((name) => !earlier.has(name))];
-    // What a killed repair had finished is kept, since writing it again would take its room twice.
+    this.added.add(UNFINISHED_NAME);
     const ensure = async (name: string, chunks: () => Chunks): Promise<void> => {
-      if (!earlier.has(name) || !(await this.holds(name, chunks()))) await this.put(name, chunks());
+      // What a killed repair had finished is kept, since writing it again would take its room twice.
+      const isThere = earlier.has(name) && (await this.holds(name, chunks()).catch(() => false));
+      if (!isThere) await this.put(name, chunks(), earlier);
       await disk.syncDirectory(folder);
     };
     for (const name of names) {
@@ -57,7 +58,7 @@ export class SetAside {
     });
   }
 
-  private async put(name: string, chunks: Chunks): Promise<void> {
+  private async put(name: string, chunks: Chunks, earlier: ReadonlySet<string>): Promise<void> {
     const { disk, folder } = this;
     const unfinished = join(folder, UNFINISHED_NAME);
     await withFile(disk.open(unfinished, { mode: "create" }), async (file) => {
@@ -65,8 +66,21 @@ export class SetAside {
       for await (const chunk of chunks) bytes += await writeFully(file, [chunk], bytes);
       await file.sync();
     });
+    // An earlier copy may hold messages that the original has lost since.
+    if (earlier.has(name)) {
+      await disk.rename(join(folder, name), join(folder, numbered(name, earlier)));
+      await disk.syncDirectory(folder);
+    }
+    this.added.add(name);
     await disk.rename(unfinished, join(folder, name));
   }
+}
+
+/** The first of `name.1`, `name.2` and so on that is not taken. */
+function numbered(name: string, taken: ReadonlySet<string>): string {
+  let number = 1;
+  while (taken.has(`${name}.${number}`)) number++;
+  return `${name}.${number}`;
 }
 
 async function* chunksOf(file: DiskFile): AsyncIterable<Uint8Array> {

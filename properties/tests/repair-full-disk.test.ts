@@ -185,12 +185,14 @@ test("without the journal, a packed file that ends in bad bytes is set aside, an
   expect((await repair(machine)).setAside).toContain(copy.replace(DIRECTORY, `${DIRECTORY}/set-aside`));
 });
 
-test("a file in set-aside that differs from the damaged one is replaced", async () => {
+test("a file in set-aside that differs from the damaged one gives way, under an unused name", async () => {
   const { machine, harm, logs } = await stopped("close");
   harm.body(5);
   const bytes = machine.readFile(logs[1]);
   const copy = logs[1].replace(DIRECTORY, `${DIRECTORY}/set-aside`);
-  machine.replaceFile(copy, Buffer.alloc(bytes.length));
+  const [older, oldest] = [Buffer.alloc(bytes.length), Buffer.from("oldest")];
+  machine.replaceFile(copy, older);
+  machine.replaceFile(`${copy}.1`, oldest);
   await repair(machine);
-  expect(machine.readFile(copy)).toEqual(bytes);
+  expect(["", ".1", ".2"].map((ending) => machine.readFile(copy + ending))).toEqual([bytes, oldest, older]);
 });

@@ -1,5 +1,6 @@
 /** A repair that is killed before its commit leaves copies, which take the room that the next repair needs. */
 import type { Directory } from "../../files/directory.js";
+import { withFile } from "../../files/transfer.js";
 import { type FileName, formatName } from "../../format/names.js";
 import { union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
@@ -9,24 +10,37 @@ import { type Survey, survey } from "./survey.js";
 export async function surveyForRepair(directory: Directory): Promise<Survey> {
   const { disk, path } = directory;
   const surveyed = await survey(disk, path);
-  const leftovers = surveyed.damage.length > 0 ? leftoversIn(surveyed) : [];
+  if (surveyed.damage.length === 0) return surveyed;
+  // Even with nothing to delete. A format 1 queue without its journal gets a new id once the copies are gone, so any
+  // that an earlier repair deleted would return from a power loss as another queue's files.
+  await directory.sync();
+  const { leftovers, keptCopies } = sortOut(surveyed);
+  if (leftovers.length === 0) return surveyed;
+  // A copy that stays may be only in the cache, and may be about to become the only one.
+  for (const name of keptCopies) await withFile(directory.open(name, { mode: "update" }), (file) => file.sync());
   for (const name of leftovers) await directory.remove(name);
-  return leftovers.length > 0 ? survey(disk, path) : surveyed;
+  return survey(disk, path);
 }
 
-/** Spare files, which hold no live message, and unlisted packed files whose messages are intact in files that stay. */
-function leftoversIn({ contents, state, segments, spares, journalIsWhole }: Survey): FileName[] {
+interface Sorted {
+  /** Spare files, which hold no live message, and unlisted packed files whose messages are intact in files that stay. */
+  readonly leftovers: FileName[];
+  /** The other unlisted packed files. */
+  readonly keptCopies: FileName[];
+}
+
+function sortOut({ contents, state, segments, spares, journalIsWhole }: Survey): Sorted {
   const leftovers = contents.files.filter(({ kind }) => kind === "spare");
   const kept: Segment[] = [];
+  const isUnlistedCopy = (name: FileName): boolean => name.kind === "packed" && !state.files.has(formatName(name));
   // A repair's copies come after their sources in this order.
   for (const segment of [...segments, ...spares]) {
     const { file, intact, harms, endOffset } = segment;
-    const isUnlistedCopy = file.name.kind === "packed" && !state.files.has(formatName(file.name));
     // Without the journal, a torn copy looks like a damaged original, whose bad bytes must be set aside.
     const isAccountedFor = journalIsWhole || (harms.length === 0 && endOffset === file.bytes);
     const isRedundant = () => without(intact, union(kept.map((other) => other.intact))).count === 0;
-    if (isUnlistedCopy && isAccountedFor && isRedundant()) leftovers.push(file.name);
+    if (isUnlistedCopy(file.name) && isAccountedFor && isRedundant()) leftovers.push(file.name);
     else kept.push(segment);
   }
-  return leftovers;
+  return { leftovers, keptCopies: kept.map(({ file }) => file.name).filter(isUnlistedCopy) };
 }

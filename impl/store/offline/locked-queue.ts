@@ -1,8 +1,11 @@
 import { corrupt, QueueError } from "../../errors.js";
 import { type Claim, syncNames } from "../../files/claim.js";
+import { type FrameSource, findHeader } from "../../files/scan.js";
+import { readFully, withFile } from "../../files/transfer.js";
+import type { Header } from "../../format/frame.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
-import { formatName, holdsMessages } from "../../format/names.js";
+import { type FileName, formatName, holdsMessages } from "../../format/names.js";
 import { recordBytes, type VisitRecord } from "../../format/records.js";
 import type { Finding } from "../../types.js";
 import { BlockFile } from "../blocks/block-file.js";
@@ -43,9 +46,12 @@ export class LockedQueue {
     const file = files.find(({ name }) => name.number === state.lastLog);
     const newest = file && { file, tail: await findTail(file, state.files.values()) };
 
-    // An interrupted import left these. Beside a newer journal that says "closed", an open would refuse them as foreign.
-    const leftovers = contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)));
-    for (const name of state.closed ? leftovers : []) await directory.remove(name);
+    // An interrupted import's files must go. Beside a newer journal that says "closed", an open would refuse them as
+    // foreign. And the next import gives out the same ids, so a repair could take their messages for its.
+    for (const name of contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)))) {
+      // After a crash, other unlisted files stay: the change that dropped them may not be durable.
+      if (state.closed || (await hasUnissuedIds(claimed, name))) await directory.remove(name);
+    }
     return new LockedQueue(claimed, layout, files, newest);
   }
 
@@ -115,4 +121,13 @@ export class LockedQueue {
       state: { ...state, ...changed },
     });
   }
+}
+
+async function hasUnissuedIds({ directory, contents }: Claim, name: FileName): Promise<boolean> {
+  if (name.kind !== "packed") return false;
+  const isUnissued = ({ firstId, count }: Header): boolean => firstId + count > contents.state.nextId;
+  return withFile(directory.open(name, { mode: "read" }), async (file) => {
+    const source: FrameSource = { name, read: (buffers, offset) => readFully(file, buffers, offset) };
+    return (await findHeader(source, 0, await file.size(), isUnissued)) !== undefined;
+  });
 }
