@@ -21,7 +21,7 @@ import {
   Salvage,
   type Survey,
   survey,
-  surveyForRepair,
+  surveyWithoutLeftovers,
 } from "../store/offline/index.js";
 import type { Finding, LostIds } from "../types.js";
 import { SET_ASIDE_NAME, SetAside } from "./set-aside.js";
@@ -58,19 +58,19 @@ export async function repairQueue(directory: string, disk: Disk = realDisk): Pro
 
 async function repairLocked(directory: Directory): Promise<Repair> {
   const { disk, path } = directory;
-  const surveyed = await surveyForRepair(directory);
+  const surveyed = await surveyWithoutLeftovers(directory);
   const { contents, damage } = surveyed;
   const parts = planParts(surveyed);
   if (damage.length === 0) return reportOf(path, surveyed, parts, []);
 
   const damaged = filesToSetAside(surveyed);
-  const name = `repair-${contents.lastNumber}.json`;
-  const report = reportOf(path, surveyed, parts, [...damaged, name]);
+  const reportName = `repair-${contents.lastNumber}.json`;
+  const report = reportOf(path, surveyed, parts, [...damaged, reportName]);
   const salvage = new Salvage(directory, surveyed, DEFAULTS);
   const setAside = new SetAside(directory);
   try {
     await salvage.gather(parts);
-    await setAside.add(damaged, { name, text: `${JSON.stringify(report, null, 2)}\n` });
+    await setAside.add(damaged, { name: reportName, text: `${JSON.stringify(report, null, 2)}\n` });
     await salvage.commit(new Clock(disk).wallMs());
     return report;
   } catch (error) {

@@ -94,7 +94,7 @@ class ImportWriter {
 
 /** Deletes the new files unless the journal may list them. Gives the error to throw. */
 async function takeBack(queue: LockedQueue, cause: QueueError): Promise<QueueError> {
-  if (!(await queue.discardAdded())) {
+  if (!(await queue.takeBackAdded())) {
     const outcome = "All of the messages may have been imported, or none: look before you import them again.";
     return new QueueError(cause.code, `${cause.message} ${outcome}`, { cause });
   }

@@ -1,7 +1,7 @@
 /** All that the operations may know of the store: work on a queue's files without opening the queue. */
 export type { Mark } from "../../format/change.js";
 export type { JournalState } from "../../format/journal.js";
-export { surveyForRepair } from "./leftovers.js";
+export { surveyWithoutLeftovers } from "./leftovers.js";
 export { queueNames } from "./listing.js";
 export { LockedQueue } from "./locked-queue.js";
 export { type Part, planParts } from "./plan.js";

@@ -7,7 +7,7 @@ import type { Segment } from "./segment.js";
 import { type Survey, survey } from "./survey.js";
 
 /** Surveys a locked queue. If it is damaged, first deletes the files that a killed repair may have left. */
-export async function surveyForRepair(directory: Directory): Promise<Survey> {
+export async function surveyWithoutLeftovers(directory: Directory): Promise<Survey> {
   const { disk, path } = directory;
   const surveyed = await survey(disk, path);
   if (surveyed.damage.length === 0) return surveyed;
@@ -29,12 +29,12 @@ interface Sorted {
   readonly keptCopies: FileName[];
 }
 
-function sortOut({ contents, state, segments, spares, journalIsWhole }: Survey): Sorted {
+function sortOut({ contents, state, segments, unlistedSegments, journalIsWhole }: Survey): Sorted {
   const leftovers = contents.files.filter(({ kind }) => kind === "spare");
   const kept: Segment[] = [];
   const isUnlistedCopy = (name: FileName): boolean => name.kind === "packed" && !state.files.has(formatName(name));
   // A repair's copies come after their sources in this order.
-  for (const segment of [...segments, ...spares]) {
+  for (const segment of [...segments, ...unlistedSegments]) {
     const { file, intact, harms, endOffset } = segment;
     // Without the journal, a torn copy looks like a damaged original, whose bad bytes must be set aside.
     const isAccountedFor = journalIsWhole || (harms.length === 0 && endOffset === file.bytes);

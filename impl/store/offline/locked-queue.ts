@@ -1,7 +1,7 @@
 import { corrupt, QueueError } from "../../errors.js";
 import { type Claim, syncNames } from "../../files/claim.js";
-import { type FrameSource, findHeader } from "../../files/scan.js";
-import { readFully, withFile } from "../../files/transfer.js";
+import { findHeader } from "../../files/scan.js";
+import { withFile } from "../../files/transfer.js";
 import type { Header } from "../../format/frame.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
@@ -16,6 +16,7 @@ import { findTail, secureTail, type Tail } from "../recovery/tail.js";
 import { replaceJournal, unusedLogNumber } from "./new-journal.js";
 import { PackedFiles } from "./packed-files.js";
 import { liveRecords, requireSoundJournal } from "./snapshot.js";
+import { asFrameSource } from "./walk.js";
 
 /** A sound queue that is locked but not open. It takes one commit, of which a crash leaves all or none. */
 export class LockedQueue {
@@ -47,7 +48,7 @@ export class LockedQueue {
     const newest = file && { file, tail: await findTail(file, state.files.values()) };
 
     // An interrupted import's files must go. Beside a newer journal that says "closed", an open would refuse them as
-    // foreign. And the next import gives out the same ids, so a repair could take their messages for its.
+    // foreign. And the next import gives out the same ids, so a repair could keep the wrong messages.
     for (const name of contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)))) {
       // After a crash, other unlisted files stay: the change that dropped them may not be durable.
       if (state.closed || (await hasUnissuedIds(claimed, name))) await directory.remove(name);
@@ -105,7 +106,7 @@ export class LockedQueue {
   }
 
   /** Deletes the added files after a failure. Gives false, and keeps them, if the journal may list them. */
-  async discardAdded(): Promise<boolean> {
+  async takeBackAdded(): Promise<boolean> {
     return this.added.records().length === 0 || this.added.takeBack(this.claimed.contents);
   }
 
@@ -127,7 +128,6 @@ async function hasUnissuedIds({ directory, contents }: Claim, name: FileName): P
   if (name.kind !== "packed") return false;
   const isUnissued = ({ firstId, count }: Header): boolean => firstId + count > contents.state.nextId;
   return withFile(directory.open(name, { mode: "read" }), async (file) => {
-    const source: FrameSource = { name, read: (buffers, offset) => readFully(file, buffers, offset) };
-    return (await findHeader(source, 0, await file.size(), isUnissued)) !== undefined;
+    return (await findHeader(asFrameSource(name, file), 0, await file.size(), isUnissued)) !== undefined;
   });
 }

@@ -12,11 +12,11 @@ export interface Part {
 }
 
 /** In id order, with each live and intact message in exactly one part. */
-export function planParts({ segments, spares, state }: Survey): Part[] {
+export function planParts({ segments, unlistedSegments, state }: Survey): Part[] {
   const pieces: Part[] = [];
   const earlier: Segment[] = [];
   // Listed files go first, so that a compaction's leftovers only fill their gaps. That keeps the parts few.
-  for (const segment of [...segments, ...spares]) {
+  for (const segment of [...segments, ...unlistedSegments]) {
     const taken = union(earlier.filter((other) => overlap(other, segment)).map(({ intact }) => intact));
     for (const [firstId, endId] of rangesOf(without(without(segment.intact, state.gone), taken))) {
       pieces.push({ segment, firstId, endId, messages: endId - firstId });

@@ -1,6 +1,6 @@
 import { addRange, IdRanges } from "../../format/id-ranges.js";
 
-export type Range = readonly [firstId: number, endId: number];
+type Range = readonly [firstId: number, endId: number];
 
 export function rangesOf(ids: IdRanges): Range[] {
   const { bounds } = ids;

@@ -7,7 +7,6 @@ import { join } from "node:path";
 import { codeOf, ignore, QueueError } from "../../errors.js";
 import type { Disk } from "../../files/disk.js";
 import { type FrameSource, findHeader, walkFrames } from "../../files/scan.js";
-import { readFully } from "../../files/transfer.js";
 import { type FileRecord, listsMessages } from "../../format/change.js";
 import type { Header } from "../../format/frame.js";
 import type { JournalState } from "../../format/journal.js";
@@ -16,6 +15,7 @@ import { eachRecordOfFrame, recordsFit } from "../../format/records.js";
 import type { Stamp } from "../../format/stamp.js";
 import type { StoredMessage } from "../../types.js";
 import { liveRecords, readSnapshot } from "./snapshot.js";
+import { asFrameSource } from "./walk.js";
 
 const BATCH_BYTES = 224 * 2 ** 10;
 
@@ -108,10 +108,7 @@ export class Scan {
     });
     if (handle === undefined) return { isShort: true, next: undefined };
     try {
-      const source: FrameSource = {
-        name: parseName(file) as FileName,
-        read: (buffers, offset) => readFully(handle, buffers, offset),
-      };
+      const source = asFrameSource(parseName(file) as FileName, handle);
       const to = isOpen ? await handle.size() : vouchedBytes;
       for (let from = -1; place.offset > from; ) {
         from = place.offset;

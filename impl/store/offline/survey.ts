@@ -1,5 +1,4 @@
 /** Reads a whole queue directory and changes nothing. `inspect` reports the result, and `repair` acts on it. */
-
 import type { Contents } from "../../files/contents.js";
 import type { Disk } from "../../files/disk.js";
 import type { JournalState } from "../../format/journal.js";

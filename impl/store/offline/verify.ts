@@ -17,8 +17,11 @@ export interface Verified {
   readonly journalIsWhole: boolean;
   /** The queue's files of messages, in id order. Without a whole journal: every such file. */
   readonly segments: Segment[];
-  /** Files that a compaction had not finished or not yet deleted. They may hold a second copy of a message. */
-  readonly spares: Segment[];
+  /**
+   * What an interrupted compaction, repair or import left, which may hold a second copy of a message. Empty unless the
+   * journal is whole and there is damage.
+   */
+  readonly unlistedSegments: Segment[];
   readonly indexed: Indexed;
   /** What only a repair mends. */
   readonly damage: Finding[];
@@ -70,13 +73,13 @@ class Verifier {
 
     const segments = journalIsWhole ? await this.verifyListed(listed) : await this.verifyAll([...listed, ...others]);
     for (const segment of segments) damage.push(...this.describeHarms(segment, journalIsWhole));
-    const spares = journalIsWhole && damage.length > 0 ? await this.verifyAll(others) : [];
+    const unlistedSegments = journalIsWhole && damage.length > 0 ? await this.verifyAll(others) : [];
     const indexed = await verifyIndexes(indexes);
     for (const name of indexed.damaged) this.note(name, "is damaged or missing, and is rebuilt from the log");
     for (const name of journalIsWhole && intruder === undefined ? [...journals.slice(0, -1), ...unlisted] : []) {
       this.note(name, "was left by an unclean stop, and is removed");
     }
-    return { journalIsWhole, segments, spares, indexed, damage, mendedOnOpen };
+    return { journalIsWhole, segments, unlistedSegments, indexed, damage, mendedOnOpen };
   }
 
   private findLostEnd(): Finding | undefined {
@@ -138,10 +141,10 @@ class Verifier {
     return segments.reverse();
   }
 
-  private describeHarms({ file: { name }, harms }: Segment, isListed: boolean): Finding[] {
+  private describeHarms({ file: { name }, harms }: Segment, journalIsWhole: boolean): Finding[] {
     const file = formatName(name);
     const size = this.sizes.get(file);
-    if (size === undefined) return harms.length > 0 || isListed ? [{ file, problem: "is missing" }] : [];
+    if (size === undefined) return harms.length > 0 || journalIsWhole ? [{ file, problem: "is missing" }] : [];
     return harms.map(({ offset }) => ({
       file,
       problem: offset >= size ? `is cut short at byte ${size}` : `is damaged at byte ${offset}`,

@@ -1,5 +1,8 @@
+import type { DiskFile } from "../../files/disk.js";
 import { type FrameSource, findHeader, walkFrames } from "../../files/scan.js";
+import { readFully } from "../../files/transfer.js";
 import type { Header } from "../../format/frame.js";
+import type { FileName } from "../../format/names.js";
 import { recordsFit } from "../../format/records.js";
 
 export interface DamagedWalk {
@@ -10,6 +13,10 @@ export interface DamagedWalk {
   /** Called when there is no intact header from `offset` up to `next`, or up to the end of the file. */
   skipped?(offset: number, next: Header | undefined): void;
   pause?(): Promise<void>;
+}
+
+export function asFrameSource(name: FileName, file: DiskFile): FrameSource {
+  return { name, read: (buffers, offset) => readFully(file, buffers, offset) };
 }
 
 /** Visits every block whose header is intact. Headers are salted and hold their offset, so no body can imitate one. */
