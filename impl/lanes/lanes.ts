@@ -4,7 +4,7 @@ import { HEADER_BYTES } from "../format/frame.js";
 import { pageEnd } from "../format/index-entry.js";
 import { PREFIX_BYTES, sizeAt, USUAL_BLOCK_BYTES } from "../format/records.js";
 import type { Stamp } from "../format/stamp.js";
-import { type Block, RUN_BYTES, Run, RunList } from "../store/index.js";
+import { type Block, type Move, RUN_BYTES, Run, RunList } from "../store/index.js";
 import { adjoins, advance, inRam, split } from "./runs.js";
 
 // A transient run fills one block at most, so that runs spilled from q4's tail lie back to back for read-ahead.
@@ -178,6 +178,14 @@ export class Lanes {
     }
     if (this.delta.messages === 0) while (this.q2.runs > 0) this.q3.push(this.q2.shift());
     if (this.q3.runs === 0) this.refill();
+  }
+
+  /** Points the paged-out runs outside delta at the copies that a compaction made. */
+  move(move: Move): void {
+    for (const lane of [this.q3, this.q2]) {
+      const runs = Array.from({ length: lane.runs }, () => lane.shift());
+      for (const run of runs.flatMap(move)) lane.push(run);
+    }
   }
 
   /** If only a few alphas are left, copies them into one small chunk, to release the larger chunks that they pin. */

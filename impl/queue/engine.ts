@@ -140,6 +140,15 @@ export class Engine {
     });
   }
 
+  /** Finishes a compaction that a shortage stopped at the open. No fetch or publish may run meanwhile. */
+  compactBacklog(): Promise<void> {
+    const compacting = this.store.compactBacklog((move) => {
+      this.reader.dropAll();
+      this.lanes.move(move);
+    });
+    return compacting.finally(() => this.balance());
+  }
+
   /** Releases the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */
   trimMemory(isIdle: boolean): Promise<void> | undefined {
     this.held.bodies.endLoans();

@@ -82,11 +82,18 @@ export class Upkeep {
     await publishes?.catch(ignore);
     const mustRetry = hasFailed !== undefined && (await hasFailed);
     await store.reclaim("flush");
+    if (store.isBacklogSparse) await this.compactBacklog();
     // Reclaiming may have freed the space that the commit lacked.
     if (mustRetry) await this.commit();
     await this.engine.trimMemory(false);
     await publishes;
     store.failures.requireNone();
+  }
+
+  private async compactBacklog(): Promise<void> {
+    await this.executor.runAlone(() => this.engine.compactBacklog());
+    // Writes the index entries that moved.
+    await this.engine.store.reclaim("flush");
   }
 
   async finishPaging(): Promise<void> {

@@ -1,6 +1,6 @@
 /** All that the lanes and the queue may know of the store. */
 export type { Block } from "./blocks/block.js";
-export { RUN_BYTES, Run } from "./blocks/run.js";
+export { type Move, RUN_BYTES, Run } from "./blocks/run.js";
 export { RunList } from "./blocks/run-list.js";
 export { DeltaCursor } from "./indexing/delta-cursor.js";
 export { Held, type HeldState } from "./journal/held.js";

@@ -5,6 +5,7 @@ import { isScratch } from "../format/names.js";
 import { PREFIX_BYTES } from "../format/records.js";
 import type { Stamp } from "../format/stamp.js";
 import type { Block } from "./blocks/block.js";
+import type { Move } from "./blocks/run.js";
 import type { Delta } from "./indexing/delta.js";
 import type { DeltaFiles } from "./indexing/delta-cursor.js";
 import type { Ids } from "./journal/ids.js";
@@ -124,6 +125,16 @@ export class Store {
   /** Frees disk space, and finishes the writes that no caller waits for. Callers share a pass that has not started. */
   reclaim(occasion: Occasion): Promise<void> {
     return this.#tidier.reclaim(occasion);
+  }
+
+  /** Whether `compactBacklog` has work left. */
+  get isBacklogSparse(): boolean {
+    return this.#tidier.isBacklogSparse;
+  }
+
+  /** Compacts the files that were sparse at the open. No call may use the lanes meanwhile. */
+  compactBacklog(moveLanes: (move: Move) => void): Promise<void> {
+    return this.#tidier.compactBacklog(moveLanes);
   }
 
   /** Frees all the disk space that it can. Never rejects: the caller's retry will show whether it helped. */

@@ -32,7 +32,7 @@ export function checkDisk(seen: Observation): void {
   if (most > spareBytes(seen) && !seen.trouble.hadIoError) {
     const live = liveBytes(seen);
     const what = `bytes on disk, with ${live} in live records and segments of ${seen.largestSegmentBytes}`;
-    requireAtMost(DISK.bound, what, allowedBytes(seen, live), most);
+    requireAtMost(DISK.bound, what, 2 * live + spareBytes(seen), most);
   }
   requireEqual(DISK.count, "diskBytes", measured, seen.stats.diskBytes);
 }
@@ -64,14 +64,6 @@ export const bytesOnDisk = ({ machine }: Pick<Observation, "machine">): number =
   machine.files().reduce((sum, { bytes }) => sum + bytes, 0);
 
 export const spareBytes = (seen: Observation): number => SPARE_SEGMENTS * seen.largestSegmentBytes;
-
-/** Only an open can compact ready messages. If a shortage stopped it, its files may stay until those are fetched. */
-export function allowedBytes(seen: Observation, live: number): number {
-  const { bytes = 0, endSerial = 0 } = seen.uncompacted ?? {};
-  const hasOldReady = ({ line, floating }: spec.Queue): boolean =>
-    spec.tree.values(line, spec.tree.values(floating)).some(({ message }) => message.serial < endSerial);
-  return 2 * live + spareBytes(seen) + (bytes > 0 && seen.states.some(hasOldReady) ? bytes : 0);
-}
 
 const recordBytes = (messages: readonly spec.Message[]): number =>
   messages.reduce((sum, message) => sum + storedBytes(message) + COSTS.recordBytes, 0);

@@ -1,8 +1,8 @@
 // On a full disk the queue still opens, delivers and records acks. It gives space back as far as room allows, and a
 // publish that fits is accepted, whatever was rejected before it.
-import { allowedBytes, bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
+import { bytesOnDisk, isNearLimit, liveBytes, offeredBytes, spareBytes } from "./disk.js";
 import { FAULTS, hasCode } from "./faults.js";
-import { type Check, messagesIn } from "./observation.js";
+import { type Check, type Goals, includes, messagesIn, type Observation } from "./observation.js";
 import { requireAtMost, Violation } from "./violation.js";
 
 export const FULL_DISK = {
@@ -38,7 +38,7 @@ export function fullDiskCheck(): Check {
       // Compaction needs room for a sparse file's live records, which take at most half a segment.
       if (seen.freeBytes < Math.min(live, largestSegmentBytes / 2) + SLACK_BYTES) return;
       const what = `bytes on disk after a flush, with ${live} in live records and ${seen.freeBytes} free`;
-      requireAtMost(FULL_DISK.compacts, what, allowedBytes(seen, live), bytesOnDisk(seen));
+      requireAtMost(FULL_DISK.compacts, what, 2 * live + spareBytes(seen), bytesOnDisk(seen));
     } else if (hasCode(call?.error, "FULL") && !isNearLimit(seen)) {
       if (isDrained && fullDisk.refusals === 0) {
         throw new Violation(
@@ -60,3 +60,16 @@ export function fullDiskCheck(): Check {
     }
   };
 }
+
+/** With every message in the lanes, the bodies that a flush copies can only be theirs. */
+const movesLanes = (seen: Observation): boolean =>
+  includes(seen, "flush") &&
+  seen.io.rewrites > 0 &&
+  seen.delivered.length === 0 &&
+  messagesIn(seen.before) === seen.before.ready - seen.before.lanes.returned;
+
+export const FULL_DISK_GOALS: Goals = {
+  "bodies in the lanes moved by a flush": movesLanes,
+  "bodies in delta moved by a flush": (seen) => movesLanes(seen) && seen.before.lanes.delta > 0,
+  "bodies in the lanes moved with little room": (seen) => movesLanes(seen) && seen.freeBytes < Infinity,
+};

@@ -114,8 +114,6 @@ export interface Observation {
   readonly lowestMemoryLimit: number;
   /** The largest `segmentBytes` of any open of this directory. */
   readonly largestSegmentBytes: number;
-  /** Set if the open met a shortage: the size of its files, and the first serial that was published after it. */
-  readonly uncompacted: { readonly bytes: number; readonly endSerial: number } | undefined;
   /** The most gaps that there can be among the ids that the open recovered. */
   readonly gaps: number;
   /** The most messages that can cost `COSTS.markBytes`: those that the open found with several attempts, or revived. */

@@ -60,6 +60,10 @@ export const PROFILES: readonly Profile[] = [
     { ...MIXES.stallPairs, timedPercents: [0] },
   ]),
   profile("faults", "a full disk, and failed or short operations", 230, MIXES.faults),
+  profile("sparse-backlog", "an open on a disk too full to compact, and the flushes that follow", 60, [
+    MIXES.sparseBacklog,
+    { ...MIXES.sparseBacklog, timedPercents: [0, 10, 40] },
+  ]),
   profile("damage", "harm to closed files, and flipped bits in reads", 100, MIXES.damage),
   profile("crash-damage", "a bit flipped in what a crash left", 80, MIXES.crashDamage),
   profile("commands", "inspect, peek, repair, drop and the like, on what a crash left", 60, [

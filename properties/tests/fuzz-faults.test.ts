@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
 import { DAMAGE_KINDS, FAULT_KINDS } from "../disk/index.js";
+import { unreached } from "../drivers/engine/coverage.js";
+import { FULL_DISK_GOALS } from "../promises/full-disk.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
 const IO_FAULTS = FAULT_KINDS.filter((kind) => kind !== "flippedRead");
@@ -9,6 +11,12 @@ test.each(["faults", "fault-sweep"])("%s: each gives a typed error, no hang and 
   printCounts(profile, counts, /^(steps|traces|fault.*|opened on .*)$/);
   for (const kind of IO_FAULTS) expect(counts[`fault: ${kind}`], kind).toBeGreaterThan(0);
   if (profile === "faults") expect(counts["opened on a full disk"]).toBeGreaterThan(200);
+});
+
+test("what an open had no room to compact, a flush compacts under the lanes", async () => {
+  const counts = await fuzzProfile("sparse-backlog");
+  printCounts("sparse-backlog", counts, /^(steps|traces|bodies in .*)$/);
+  expect(unreached(counts, Object.keys(FULL_DISK_GOALS))).toEqual([]);
 });
 
 test("damage gives CORRUPT, never a wrong body or a silent gap", async () => {

@@ -21,6 +21,8 @@ export class BlockFile extends DataFile {
   endId = 0;
   /** The bytes of its held messages. Once no message in the lanes is left in it, these are all of its live bytes. */
   heldBytes = 0;
+  /** Its live bytes when they were last counted. Set below the last id that the open found gone, until the lanes leave. */
+  measuredBytes: number | undefined = undefined;
   /** Set while the file takes new blocks. */
   writer: Filler | undefined;
   /** Compaction leaves a damaged file as it is, for `varq repair`. */
@@ -33,6 +35,11 @@ export class BlockFile extends DataFile {
     file.firstId = firstId;
     file.endId = endId;
     return file;
+  }
+
+  /** Valid only for a file that has left the lanes, or has been measured. */
+  get liveBytes(): number {
+    return this.measuredBytes ?? this.heldBytes;
   }
 
   /** The file's entry in the journal. It states that the written bytes are durable, so they must be. */

@@ -8,6 +8,9 @@ import type { Block } from "./block.js";
 
 export const RUN_BYTES: number = COSTS.entryBytes - PREFIX_BYTES;
 
+/** Gives the runs that stand for a paged-out run after a compaction: itself, if it was not copied. */
+export type Move = (run: Run) => Run[];
+
 /**
  * Ready messages with consecutive ids and one stamp, in one state and one place: the unit of the lanes and the index. A
  * paged-out run lies in one block and one index page, and its bodies are all empty or all non-empty.
@@ -35,10 +38,10 @@ export class Run {
     return this.id + this.count;
   }
 
-  /** The messages from `id` up to `endId`, of a run on disk. */
-  part(id: number, endId: number): Run {
+  /** The messages from `id` up to `endId`, of a run on disk. `block` is given if they have been copied there. */
+  part(id: number, endId: number, block: Block | undefined = this.block): Run {
     const headSize = id === this.id || this.headSize === 0 ? this.headSize : UNKNOWN_SIZE;
-    return new Run(id, endId - id, headSize, this.stamp, this.persistent, this.indexed, this.block);
+    return new Run(id, endId - id, headSize, this.stamp, this.persistent, this.indexed, block);
   }
 
   /** The parts of a run on disk that lie between the ids of `holes`. */

@@ -5,7 +5,7 @@ import type { WriteBehind } from "../../files/write-behind.js";
 import type { IdRanges } from "../../format/id-ranges.js";
 import { ENTRY_BYTES } from "../../format/index-entry.js";
 import { formatName } from "../../format/names.js";
-import { RUN_BYTES, type Run } from "../blocks/run.js";
+import { type Move, RUN_BYTES, type Run } from "../blocks/run.js";
 import { RunList } from "../blocks/run-list.js";
 import type { Layout } from "../layout.js";
 import { IndexFile, indexFileBytes, messagesIn } from "./index-file.js";
@@ -23,7 +23,7 @@ export class Delta {
   page = new RunList();
   /** The RAM for that page, counted from the start of its read. */
   pageBytes = 0;
-  /** Incremented by `dropFrom`, so that a `DeltaCursor` can tell that its runs are stale. */
+  /** Incremented when runs are dropped or moved, so that a `DeltaCursor` can tell that its runs are stale. */
   drops = 0;
   private files: IndexFile[] = [];
   private guess: Promise<void> | undefined;
@@ -59,8 +59,7 @@ export class Delta {
   /** `runs` are whole pages, older than all that is here. */
   prepend(runs: readonly Run[]): void {
     this.forgetPage();
-    const files: IndexFile[] = [];
-    for (const run of runs) this.addTo(files, run);
+    const files = this.filesOf(runs);
     this.files = files.concat(this.files);
   }
 
@@ -93,10 +92,7 @@ export class Delta {
     const page = await file.readPage(this.layout.pageEntries);
     if (page !== undefined) return this.keepPage(page);
 
-    const runs = isRebuilt ? [] : await this.relocate(file.firstId, file.endId);
-    if (messagesIn(runs) !== file.messages) {
-      throw corrupt(`${formatName(file.name)} is damaged, and so are the files that it could be rebuilt from`);
-    }
+    const runs = requireAll(file, isRebuilt ? [] : await this.relocate(file.firstId, file.endId));
     this.messages -= file.messages;
     this.files.shift()?.release();
     this.prepend(runs);
@@ -124,7 +120,29 @@ export class Delta {
   /** The runs of the first file with a message from `id` on. */
   async readFileAt(id: number): Promise<Run[]> {
     const file = this.files.find(({ endId }) => endId > id);
-    return file === undefined ? [] : ((await file.readRest()) ?? this.relocate(file.firstId, file.endId));
+    return file === undefined ? [] : this.readFile(file);
+  }
+
+  /**
+   * Reads the files with a message in a range of ids, and gives the function that replaces them with files of moved
+   * runs. Delta must not change until that is called.
+   */
+  async prepareMove(firstId: number, endId: number): Promise<(move: Move) => void> {
+    const read = new Map<IndexFile, Run[]>();
+    for (const file of this.files) {
+      if (file.firstId < endId && file.endId > firstId) read.set(file, requireAll(file, await this.readFile(file)));
+    }
+    return (move) => {
+      this.drops++;
+      this.forgetPage();
+      this.files = this.files.flatMap((file) => {
+        const runs = read.get(file);
+        if (runs === undefined) return file;
+        this.messages -= file.messages;
+        file.release();
+        return this.filesOf(runs.flatMap(move));
+      });
+    };
   }
 
   /** The runs that `dropFrom` would drop. */
@@ -153,6 +171,16 @@ export class Delta {
     this.pageBytes = runs.length * RUN_BYTES;
   }
 
+  private async readFile(file: IndexFile): Promise<Run[]> {
+    return (await file.readRest()) ?? this.relocate(file.firstId, file.endId);
+  }
+
+  private filesOf(runs: readonly Run[]): IndexFile[] {
+    const files: IndexFile[] = [];
+    for (const run of runs) this.addTo(files, run);
+    return files;
+  }
+
   private addTo(files: IndexFile[], run: Run, holes?: IdRanges): void {
     const { pageEntries, segmentBytes } = this.layout;
     let file = files.at(-1);
@@ -168,4 +196,9 @@ export class Delta {
     this.messages += file.messages;
     this.output.staged(file, ENTRY_BYTES);
   }
+}
+
+function requireAll(file: IndexFile, runs: Run[]): Run[] {
+  if (messagesIn(runs) === file.messages) return runs;
+  throw corrupt(`${formatName(file.name)} is damaged, and so are the files that it could be rebuilt from`);
 }

@@ -7,7 +7,7 @@ import { BlockWriter, type BlockWriterSettings } from "../blocks/block-writer.js
 
 export interface Packed {
   readonly file: BlockFile;
-  readonly blocks: readonly { readonly block: Block; readonly firstId: number; readonly count: number }[];
+  readonly blocks: readonly { readonly block: Block; readonly firstId: number; readonly endId: number }[];
 }
 
 export type IsLive = (id: number, file: BlockFile) => boolean;
@@ -55,7 +55,7 @@ export async function pack(
     ...layout,
     fileBytes: Number.POSITIVE_INFINITY,
     newFile: () => file,
-    sealed: (block, { firstId, count }) => blocks.push({ block, firstId, count }),
+    sealed: (block, { firstId, count }) => blocks.push({ block, firstId, endId: firstId + count }),
   });
   const write = async (): Promise<void> => {
     if (file.pendingBytes > 0) await file.writePending();

@@ -3,21 +3,24 @@ import type { Arena } from "../../files/chunks.js";
 import type { Directory } from "../../files/directory.js";
 import { walkFrames } from "../../files/scan.js";
 import type { Spares } from "../../files/spares.js";
+import { recordBytes } from "../../format/records.js";
 import type { Block } from "../blocks/block.js";
 import type { BlockFile } from "../blocks/block-file.js";
 import type { Shelf } from "../blocks/shelf.js";
 import type { Journal } from "../journal/journal.js";
 import { eachLiveRecord, type Fill, type IsLive, type Packed, pack } from "./pack.js";
-import { isSparse, sparseGroups, wastedBytes } from "./waste.js";
+import { isSparse, isWasteful, sparseGroups, wastedBytes } from "./waste.js";
 
 // On a full disk, give up after this many files could not be compacted, since each try reads a whole file.
 const MOST_FRUITLESS_FILES = 3;
 
 export interface Survivors {
-  /** A file that ends at or below this id has no live bytes but its `heldBytes`. */
+  /** Only files that end at or below this id may move. Their `liveBytes` must be known. */
   readonly passedId: number;
   readonly isLive: IsLive;
   moved(id: number, block: Block): void;
+  /** Given if some are in the lanes. It changes nothing, and gives the function that points their runs at the copy. */
+  prepareMove?(blocks: Packed["blocks"]): Promise<() => void>;
 }
 
 export interface Thrift {
@@ -66,11 +69,14 @@ export class Reclaimer {
         file.writer?.leaveFile();
     }
     const isEmptied = (file: BlockFile): boolean =>
-      file.heldBytes === 0 && file.writer === undefined && (file.pendingBytes === 0 || !shelf.isAwaited);
+      file.heldBytes === 0 &&
+      file.measuredBytes === undefined &&
+      file.writer === undefined &&
+      (file.pendingBytes === 0 || !shelf.isAwaited);
     this.unlist(shelf, passed().filter(isEmptied));
     await this.free();
 
-    if (passed().reduce((sum, file) => sum + wastedBytes(file), 0) <= tolerance * shelf.fileBytes) return;
+    if (!isWasteful(passed(), shelf, tolerance)) return;
     try {
       for (const group of sparseGroups(passed(), shelf.fileBytes)) {
         if (!(await this.compact(shelf, group, WHOLE, survivors))) return await this.compactInPieces(shelf, survivors);
@@ -135,7 +141,7 @@ export class Reclaimer {
   private async compactInPieces(shelf: Shelf, survivors: Survivors): Promise<void> {
     const sparse = shelf.below(survivors.passedId).filter((file) => wastedBytes(file) > 0);
     let fruitless = 0;
-    for (const file of sparse.sort((a, b) => a.heldBytes - b.heldBytes)) {
+    for (const file of sparse.sort((a, b) => a.liveBytes - b.liveBytes)) {
       const isDone = (await this.compact(shelf, [file], WHOLE, survivors)) || (await this.peel(shelf, file, survivors));
       if (!isDone && ++fruitless === MOST_FRUITLESS_FILES) return;
     }
@@ -161,19 +167,26 @@ export class Reclaimer {
     const { directory, journal, arena, pageEntries } = this;
     const first = sources[0] as BlockFile;
     const kind = first.name.kind === "spill" ? "spill" : "packed";
+    let copiedBytes = 0;
     const fill: Fill = async (append, pause) => {
+      const copy: typeof append = (id, body, stamp) => {
+        copiedBytes += recordBytes(body.length);
+        append(id, body, stamp);
+      };
       for (const source of sources) {
-        if (!(await eachLiveRecord(source, cut.offset, survivors.isLive, append, pause))) return false;
+        if (!(await eachLiveRecord(source, cut.offset, survivors.isLive, copy, pause))) return false;
       }
       return true;
     };
     let packed: Packed | undefined;
+    let moveRuns: (() => void) | undefined;
     // Finish pending deletions first, since the copy may need their space.
     this.spares.dropAll();
     await directory.settled();
     try {
       packed = await pack(directory, kind, { arena, pageEntries }, fill);
       if (packed?.file.created && kind === "packed") await this.persist(packed.file);
+      if (packed?.file.created) moveRuns = await survivors.prepareMove?.(packed.blocks);
     } catch (error) {
       if (packed !== undefined) directory.discard(packed.file);
       if (asQueueError(error).code !== "FULL") throw error;
@@ -183,9 +196,12 @@ export class Reclaimer {
     if (packed === undefined) return true;
 
     const { file, blocks } = packed;
-    for (const { block, firstId, count } of blocks) {
-      for (let id = firstId; id < firstId + count; id++) survivors.moved(id, block);
+    for (const { block, firstId, endId } of blocks) {
+      for (let id = firstId; id < endId; id++) survivors.moved(id, block);
     }
+    moveRuns?.();
+    if (sources.some(({ measuredBytes }) => measuredBytes !== undefined)) file.measuredBytes = copiedBytes;
+    if (cut.offset > 0 && first.measuredBytes !== undefined) first.measuredBytes -= copiedBytes;
     if (!file.created) directory.discard(file);
     else if (kind === "packed") journal.put(file.record());
     this.cut(shelf, sources, cut, file.created ? [file] : []);

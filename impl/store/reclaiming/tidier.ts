@@ -1,10 +1,12 @@
 import { asQueueError, ignore } from "../../errors.js";
+import type { Move } from "../blocks/run.js";
 import { SMALL_QUEUE_BYTES } from "../layout.js";
 import type { Paging } from "../paging.js";
 import type { Recovered } from "../recovered.js";
 import type { Usage } from "../usage.js";
+import { moveInto } from "./move.js";
 import type { Survivors, Thrift } from "./reclaimer.js";
-import { isNearDiskBound } from "./waste.js";
+import { isNearDiskBound, isWasteful } from "./waste.js";
 
 /**
  * How much waste each kind of pass tolerates. In the background, most sparse files are about to be emptied anyway; a
@@ -23,6 +25,8 @@ export type Occasion = "background" | "flush" | "full";
 export class Tidier {
   /** The end of the last queued pass; never rejects. Passes run one at a time, since each moves and deletes files. */
   passes: Promise<void> = Promise.resolve();
+  /** Set while `compactBacklog` has work left, as after an open on a full disk. */
+  isBacklogSparse = false;
   private unfinished = 0;
   private readonly waiting: { [occasion in Occasion]?: Promise<void> | undefined } = {};
 
@@ -54,6 +58,35 @@ export class Tidier {
     return this.waiting[occasion];
   }
 
+  /**
+   * Compacts the files that were sparse at the open, though their messages are in the lanes. No call may use the lanes
+   * meanwhile. `moveLanes` must move the runs that are outside delta.
+   */
+  compactBacklog(moveLanes: (move: Move) => void): Promise<void> {
+    const { liveness, delta, reclaimer, segments } = this.parts;
+    return this.pass(async () => {
+      this.beginMoves();
+      const held = this.survivors;
+      const survivors: Survivors = {
+        passedId: liveness.reachedId,
+        isLive: (id, file) => (id < liveness.headId ? held.isLive(id, file) : !liveness.goneAtOpen.has(id)),
+        moved: held.moved,
+        prepareMove: async (blocks) => {
+          const moveDelta = await delta.prepareMove(blocks[0]?.firstId as number, blocks.at(-1)?.endId as number);
+          return () => {
+            const move = moveInto(blocks);
+            moveDelta(move);
+            moveLanes(move);
+            this.paging.writeBehind();
+          };
+        },
+      };
+      await reclaimer.reclaim(segments, survivors, THRIFT.flush);
+      const backlog = segments.below(liveness.reachedId).filter(({ endId }) => endId > liveness.headId);
+      this.isBacklogSparse = isWasteful(backlog, segments, THRIFT.flush.tolerance);
+    });
+  }
+
   pass(work: () => Promise<void>): Promise<void> {
     this.unfinished++;
     const pass = this.passes
@@ -83,8 +116,7 @@ export class Tidier {
 
   private async tidy(thrift: Thrift): Promise<void> {
     const { catalog, reclaimer, segments, log, spill, journal, directory } = this.parts;
-    // First, so that no listed index points into a file that is about to move.
-    this.forgetPassed();
+    this.beginMoves();
     const { survivors } = this;
     await reclaimer.reclaim(spill.shelf, survivors, { ...thrift, endsSparseAtBytes: 0 });
     await reclaimer.reclaim(segments, survivors, thrift);
@@ -115,6 +147,13 @@ export class Tidier {
 
   private get isNearBound(): boolean {
     return isNearDiskBound(this.usage.diskBytes, this.parts.segments, this.parts.liveness.reachedId);
+  }
+
+  /** Makes sure that no listed index points into a file that may move, and that no passed file counts old bytes. */
+  private beginMoves(): void {
+    const { segments, liveness } = this.parts;
+    this.forgetPassed();
+    for (const file of segments.below(liveness.headId)) file.measuredBytes = undefined;
   }
 
   private forgetPassed(): void {

@@ -1,4 +1,4 @@
-/** Decides which files are worth compacting. Valid only for files whose live bytes are all counted in `heldBytes`. */
+/** Decides which files are worth compacting. Valid only for files whose `liveBytes` are known. */
 import type { BlockFile } from "../blocks/block-file.js";
 import type { Shelf } from "../blocks/shelf.js";
 
@@ -18,12 +18,17 @@ export function isNearDiskBound(diskBytes: number, segments: Shelf, reachedId: n
 }
 
 export function isSparse(file: BlockFile): boolean {
-  return file.heldBytes === 0 || excessBytes(file) > 0;
+  return file.liveBytes === 0 || excessBytes(file) > 0;
 }
 
 /** The bytes by which the file is too large for its live messages. 0 if it is dense, or cannot be compacted now. */
 export function wastedBytes(file: BlockFile): number {
   return isSettled(file) ? excessBytes(file) : 0;
+}
+
+/** Whether these files of a shelf waste more than `tolerance` whole files. */
+export function isWasteful(files: readonly BlockFile[], { fileBytes }: Shelf, tolerance: number): boolean {
+  return files.reduce((sum, file) => sum + wastedBytes(file), 0) > tolerance * fileBytes;
 }
 
 /**
@@ -35,13 +40,13 @@ export function sparseGroups(files: readonly BlockFile[], fileBytes: number): Bl
   let liveBytes = 0;
   for (const file of files) {
     const joins = isSettled(file) && (excessBytes(file) > 0 || file.sizeBytes < fileBytes / 4);
-    if (!joins || liveBytes + file.heldBytes > fileBytes) {
+    if (!joins || liveBytes + file.liveBytes > fileBytes) {
       all.push([]);
       liveBytes = 0;
     }
     if (!joins) continue;
     all.at(-1)?.push(file);
-    liveBytes += file.heldBytes;
+    liveBytes += file.liveBytes;
   }
   return all.filter((group) => group.some((file) => excessBytes(file) > 0));
 }
@@ -51,5 +56,5 @@ function isSettled(file: BlockFile): boolean {
 }
 
 function excessBytes(file: BlockFile): number {
-  return Math.max(0, file.sizeBytes - file.heldBytes / DENSE_SHARE);
+  return Math.max(0, file.sizeBytes - file.liveBytes / DENSE_SHARE);
 }

@@ -13,7 +13,6 @@ import { BlockFile } from "../blocks/block-file.js";
 import { JournalFile } from "../journal/journal-file.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import { eachLiveRecord } from "../reclaiming/pack.js";
-import { THRIFT } from "../reclaiming/tidier.js";
 import type { Recovered } from "../recovered.js";
 import { Store } from "../store.js";
 import { assemble } from "./assemble.js";
@@ -39,7 +38,7 @@ export async function recover(
   const store = new Store(recovered);
   try {
     const parking = new Parking(recovered.liveness, recovered.marks);
-    const tail = await load(recovered, journalFile, contents, layout, parking);
+    const tail = await load(store, recovered, journalFile, contents, layout, parking);
     await store.reclaim("flush");
     journalFile.keepRoomForNextOpen();
     const wasClosed = state.closed === 1 || journals.length === 0;
@@ -51,6 +50,7 @@ export async function recover(
 }
 
 async function load(
+  store: Store,
   recovered: Recovered,
   journalFile: JournalFile,
   { state, files: present }: Contents,
@@ -84,7 +84,9 @@ async function load(
   const indexes = usableIndexes(recovered, state, parking.endId, pageEntries, indexRecords, presentNames);
   for (const file of segments.files) if (file.sizeBytes > file.bytes) reclaimer.noteShortened(file);
   journalFile.isWide = segments.bytes > SMALL_QUEUE_BYTES;
-  await reclaimGone(recovered);
+  await measureBacklog(recovered);
+  // Before the lanes are filled, so that no run has to move.
+  await store.compactBacklog(ignore);
   if (newest?.discarded === false && journal.isOpenEnded(newest.name)) log.resume(newest);
   await rebuildDelta(recovered, pageEntries, indexes, parking);
 
@@ -115,20 +117,20 @@ export async function requireJournalEnd(
   }
 }
 
-/** Compacts the files that acks left sparse. Once the queue is open, a file with messages in the lanes cannot move. */
-async function reclaimGone({ segments, liveness, reclaimer }: Recovered): Promise<void> {
+/** Counts the live bytes of the files that acks may have left sparse. A damaged file counts as full. */
+async function measureBacklog({ segments, liveness }: Recovered): Promise<void> {
   const gone = liveness.goneAtOpen;
   const isLive = (id: number): boolean => !gone.has(id);
   for (const file of segments.below(gone.endId)) {
     const live = gone.countOutside(file.firstId, file.endId);
-    if (live === file.endId - file.firstId) file.heldBytes = file.bytes;
-    else if (live > 0) {
+    if (live === 0) continue;
+    if (live === file.endId - file.firstId) file.measuredBytes = file.bytes;
+    else {
+      let bytes = 0;
       const whole = await eachLiveRecord(file, 0, isLive, (_, body) => {
-        file.heldBytes += recordBytes(body.length);
+        bytes += recordBytes(body.length);
       });
-      if (!whole) file.heldBytes = file.bytes;
+      file.measuredBytes = whole ? bytes : file.bytes;
     }
   }
-  await reclaimer.reclaim(segments, { passedId: gone.endId, isLive, moved: ignore }, THRIFT.flush);
-  for (const file of segments.files) file.heldBytes = 0;
 }

@@ -5,7 +5,6 @@ import type { SimulatedMachine } from "../../disk/index.js";
 import type { Checker } from "../../history/index.js";
 import type { Settled } from "../../promises/calls.js";
 import { isPending, record } from "../../promises/calls.js";
-import { bytesOnDisk } from "../../promises/disk.js";
 import { checkReport, checkSameRecovery, DURABILITY } from "../../promises/durability.js";
 import { describeError, FAULTS, hasCode, requireCause, requireSentences } from "../../promises/faults.js";
 import { checkNothingHeld } from "../../promises/memory.js";
@@ -132,7 +131,6 @@ export class Lifecycle {
       const marks = recovered.filter((one) => one.standing.most > 1 || this.revived.has(spec.idOf(state, one) ?? -1));
       // Each gap is a message that is gone, or the ids that an open skipped.
       const gaps = this.serial - recovered.length + ++this.opens;
-      const metShortage = rig.trouble.wasFull || rig.trouble.hasFailed;
       this.hasOlderHarm ||= this.harm !== undefined;
       this.harm = undefined;
       rig.noteOpen();
@@ -143,7 +141,6 @@ export class Lifecycle {
           checker,
           settings,
           largestSegmentBytes,
-          uncompacted: metShortage ? { bytes: bytesOnDisk(rig), endSerial: this.serial } : undefined,
           gaps,
           marks: marks.length,
           backgroundErrors,

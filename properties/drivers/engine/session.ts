@@ -38,7 +38,6 @@ export interface Opened {
   readonly checker: Checker;
   readonly settings: Settings;
   readonly largestSegmentBytes: number;
-  readonly uncompacted: Observation["uncompacted"];
   readonly gaps: number;
   readonly marks: number;
   /** No process has had it open before. */
@@ -155,7 +154,6 @@ export class Session {
       settings: this.settings,
       lowestMemoryLimit: this.lowestMemoryLimit,
       largestSegmentBytes: opened.largestSegmentBytes,
-      uncompacted: opened.uncompacted,
       gaps: opened.gaps,
       marks: opened.marks,
     };

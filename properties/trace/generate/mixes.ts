@@ -179,6 +179,7 @@ export const MIXES = {
   },
   stallPairs: only("stallPairs"),
   bursts: only("bursts"),
+  sparseBacklog: { ...only("sparseBacklog"), transientPercents: [0, 50, 100] },
   /** For the race sweep: mostly moves that give upkeep work to do. */
   upkeep: {
     disk: "simulated",

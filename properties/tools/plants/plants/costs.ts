@@ -119,7 +119,12 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-sparse-files",
     about: "files that a few unacked messages keep alive are never compacted",
-    edits: [["store/reclaiming/reclaimer.ts", "<= tolerance * shelf.fileBytes) return;", ">= 0) return;"]],
+    edits: [["store/reclaiming/reclaimer.ts", "if (!isWasteful(passed(), shelf, tolerance)) return;", "return;"]],
+  },
+  {
+    name: "leak-sparse-backlog",
+    about: "files that an open had no room to compact stay until their messages are fetched",
+    edits: [["queue/upkeep.ts", "if (store.isBacklogSparse) await this.compactBacklog();", ""]],
   },
   {
     name: "leak-scratch-files",

@@ -107,4 +107,22 @@ export const LANES: readonly Plant[] = [
     about: "a read of an index page is believed though delta changed meanwhile",
     edits: [["store/indexing/delta.ts", " && page === this.page", ""]],
   },
+  {
+    name: "lane-backlog-moves-unsplit",
+    about: "a run whose copy lies in two blocks is pointed at the first",
+    edits: [
+      [
+        "store/reclaiming/move.ts",
+        "parts.length > 0 ? parts :",
+        "parts[0] ? [run.part(run.id, run.endId, parts[0].block)] :",
+      ],
+    ],
+  },
+  {
+    name: "lane-backlog-moves-under-calls",
+    about: "calls go on while compaction moves the messages in the lanes",
+    edits: [
+      ["queue/upkeep.ts", "this.executor.runAlone(() => this.engine.compactBacklog())", "this.engine.compactBacklog()"],
+    ],
+  },
 ];

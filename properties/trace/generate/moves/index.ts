@@ -5,6 +5,7 @@ import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
 import { retryMoves } from "./retries.js";
 import { shortcutMoves } from "./shortcuts.js";
+import { sparseBacklogMoves } from "./sparse-backlog.js";
 import { stallMoves } from "./stalls.js";
 import { trafficMoves } from "./traffic.js";
 
@@ -18,6 +19,7 @@ export function movesOf(style: Style) {
     ...failureMoves(calls),
     ...ordealMoves(calls),
     ...stallMoves(calls),
+    ...sparseBacklogMoves(calls),
     ...retryMoves(calls),
   };
 }
