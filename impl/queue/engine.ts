@@ -142,11 +142,11 @@ export class Engine {
 
   /** Finishes a compaction that a shortage stopped at the open. No fetch or publish may run meanwhile. */
   compactBacklog(): Promise<void> {
-    const compacting = this.store.compactBacklog((move) => {
+    return this.store.compactBacklog((move) => {
       this.reader.dropAll();
       this.lanes.move(move);
+      this.balance();
     });
-    return compacting.finally(() => this.balance());
   }
 
   /** Releases the memory that `memoryBytes` does not count. A queue that is not idle keeps one chunk. */

@@ -92,7 +92,7 @@ export class Upkeep {
 
   private async compactBacklog(): Promise<void> {
     await this.executor.runAlone(() => this.engine.compactBacklog());
-    // Writes the index entries that moved.
+    // Writes the index entries that moved, and frees the old files that became spares.
     await this.engine.store.reclaim("flush");
   }
 

@@ -21,7 +21,10 @@ export class BlockFile extends DataFile {
   endId = 0;
   /** The bytes of its held messages. Once no message in the lanes is left in it, these are all of its live bytes. */
   heldBytes = 0;
-  /** Its live bytes when they were last counted. Set below the last id that the open found gone, until the lanes leave. */
+  /**
+   * Its live bytes as the open, or a compaction since, counted them. Every file that ends by the last id that the open
+   * found gone has this set for as long as it has a message in the lanes, or it would be deleted as empty.
+   */
   measuredBytes: number | undefined = undefined;
   /** Set while the file takes new blocks. */
   writer: Filler | undefined;

@@ -77,7 +77,6 @@ export class Tidier {
             const move = moveInto(blocks);
             moveDelta(move);
             moveLanes(move);
-            this.paging.writeBehind();
           };
         },
       };

@@ -130,7 +130,8 @@ async function measureBacklog({ segments, liveness }: Recovered): Promise<void> 
       const whole = await eachLiveRecord(file, 0, isLive, (_, body) => {
         bytes += recordBytes(body.length);
       });
-      file.measuredBytes = whole ? bytes : file.bytes;
+      if (!whole) file.measuredBytes = file.bytes;
+      else if (bytes > 0) file.measuredBytes = bytes;
     }
   }
 }
