@@ -120,7 +120,7 @@ export class Delta {
   /** The runs of the first file with a message from `id` on. */
   async readFileAt(id: number): Promise<Run[]> {
     const file = this.files.find(({ endId }) => endId > id);
-    return file === undefined ? [] : this.readFile(file);
+    return file === undefined ? [] : ((await file.readRest()) ?? this.relocate(file.firstId, file.endId));
   }
 
   /**
@@ -130,7 +130,9 @@ export class Delta {
   async prepareMove(firstId: number, endId: number): Promise<(move: Move) => void> {
     const read = new Map<IndexFile, Run[]>();
     for (const file of this.files) {
-      if (file.firstId < endId && file.endId > firstId) read.set(file, requireAll(file, await this.readFile(file)));
+      if (file.firstId >= endId || file.endId <= firstId) continue;
+      // Split at its holes, one file could give millions of runs.
+      read.set(file, (await file.readRest(true)) ?? requireAll(file, await this.relocate(file.firstId, file.endId)));
     }
     return (move) => {
       this.drops++;
@@ -140,7 +142,7 @@ export class Delta {
         if (runs === undefined) return file;
         this.messages -= file.messages;
         file.release();
-        return this.filesOf(runs.flatMap(move));
+        return this.filesOf(runs.flatMap(move), file.holes);
       });
     };
   }
@@ -171,13 +173,9 @@ export class Delta {
     this.pageBytes = runs.length * RUN_BYTES;
   }
 
-  private async readFile(file: IndexFile): Promise<Run[]> {
-    return (await file.readRest()) ?? this.relocate(file.firstId, file.endId);
-  }
-
-  private filesOf(runs: readonly Run[]): IndexFile[] {
+  private filesOf(runs: readonly Run[], holes?: IdRanges): IndexFile[] {
     const files: IndexFile[] = [];
-    for (const run of runs) this.addTo(files, run);
+    for (const run of runs) this.addTo(files, run, holes);
     return files;
   }
 

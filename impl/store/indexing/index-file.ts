@@ -28,13 +28,14 @@ export class IndexFile extends DataFile {
   mostPageEntries = 0;
   /** How many entries are for delayed messages, which do not belong in delta. */
   delayedEntries = 0;
+  /** The ids that reads skip, though entries cover them. */
+  holes: IdRanges | undefined;
   private readonly entryBytes = entryBytesOf(this.name);
   /** The catalog and delta may both need the file. */
   private owners = 1;
   private takenBytes = 0;
   /** Where the first page ends, once it has been read. */
   private pageEndBytes = 0;
-  private holes: IdRanges | undefined;
   private lastPageEntries = 0;
 
   static create(directory: Directory, kind: "index" | "pages", firstId: number): IndexFile {
@@ -102,10 +103,10 @@ export class IndexFile extends DataFile {
     return this.readRuns(this.mostPageEntries, pageEntries);
   }
 
-  /** All that has not been taken. Gives `undefined` if any of it is damaged. */
-  async readRest(): Promise<Run[] | undefined> {
-    const runs = await this.readRuns(Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER);
-    return runs !== undefined && messagesIn(runs) === this.messages ? runs : undefined;
+  /** All that has not been taken, or `undefined` if any is damaged. With `keepsHoles`, each entry gives one run. */
+  async readRest(keepsHoles = false): Promise<Run[] | undefined> {
+    const runs = await this.readRuns(Number.POSITIVE_INFINITY, Number.MAX_SAFE_INTEGER, keepsHoles);
+    return runs !== undefined && this.messagesOf(runs) === this.messages ? runs : undefined;
   }
 
   /** The block of the last entry, unless that is damaged. */
@@ -131,7 +132,7 @@ export class IndexFile extends DataFile {
     if (--this.owners === 0) this.directory.discard(this);
   }
 
-  private async readRuns(mostEntries: number, pageEntries: number): Promise<Run[] | undefined> {
+  private async readRuns(mostEntries: number, pageEntries: number, keepsHoles = false): Promise<Run[] | undefined> {
     const { takenBytes: offset, entryBytes } = this;
     const bytes = Buffer.allocUnsafe(Math.min(mostEntries * entryBytes, this.bytes - offset));
     if (!(await this.readWhole(bytes, offset))) return undefined;
@@ -145,9 +146,13 @@ export class IndexFile extends DataFile {
     }
     if (mostEntries !== Number.POSITIVE_INFINITY) this.pageEndBytes = offset + runs.length * entryBytes;
     const { holes } = this;
-    const parts = holes === undefined ? runs : runs.flatMap((run) => run.without(holes));
-    const messages = messagesIn(parts);
-    return messages > 0 && messages <= this.messages ? parts : undefined;
+    const messages = this.messagesOf(runs);
+    if (messages === 0 || messages > this.messages) return undefined;
+    return holes === undefined || keepsHoles ? runs : runs.flatMap((run) => run.without(holes));
+  }
+
+  private messagesOf(runs: readonly Run[]): number {
+    return runs.reduce((sum, run) => sum + (this.holes?.countOutside(run.id, run.endId) ?? run.count), 0);
   }
 
   /** An I/O error counts as damage, since the entries can be rebuilt from the blocks. */

@@ -2,7 +2,7 @@ import { bisect } from "../../format/bisect.js";
 import type { Move, Run } from "../blocks/run.js";
 import type { Packed } from "./pack.js";
 
-/** The move of runs to their copies in `blocks`. A copy may be cut into blocks elsewhere, and so split its run. */
+/** The move of runs to their copies in `blocks`. A copy splits its run where its blocks end, and at any holes. */
 export function moveInto(blocks: Packed["blocks"]): Move {
   return (run) => {
     const parts: Run[] = [];
