@@ -140,9 +140,9 @@ export class Engine {
     });
   }
 
-  /** Finishes a compaction that a shortage stopped at the open. No fetch or publish may run meanwhile. */
-  compactBacklog(): Promise<void> {
-    return this.store.compactBacklog((move) => {
+  /** Gives whether it finished with any sparse file. No fetch or publish may run meanwhile. */
+  compactBacklog(mostFiles: number): Promise<boolean> {
+    return this.store.compactBacklog(mostFiles, (move) => {
       this.reader.dropAll();
       this.lanes.move(move);
       this.balance();

@@ -1,5 +1,6 @@
 import { ignore } from "../errors.js";
 import { Alarm } from "./alarm.js";
+import { BacklogCompactor } from "./backlog-compactor.js";
 import type { Engine } from "./engine.js";
 import type { Executor } from "./executor.js";
 import { Expiry } from "./expiry.js";
@@ -18,6 +19,7 @@ export class Upkeep {
   private readonly afterRetry: Alarm;
   private readonly idleLook: Alarm;
   private readonly expiry: Expiry;
+  private readonly backlog: BacklogCompactor;
   private retryMs = FIRST_RETRY_MS;
   private wasUsed = false;
   private nextIdAtTick = -1;
@@ -30,6 +32,7 @@ export class Upkeep {
     private readonly executor: Executor,
   ) {
     this.expiry = new Expiry(engine, executor, () => this.noteUse());
+    this.backlog = new BacklogCompactor(engine, executor);
     this.tick = new Alarm(engine.clock, true, () => this.onTick());
     // A shortage may never end, so retries must not keep the process alive.
     this.retry = new Alarm(engine.clock, false, () => this.commit().then(() => this.afterRetry.set(0), ignore));
@@ -82,18 +85,12 @@ export class Upkeep {
     await publishes?.catch(ignore);
     const mustRetry = hasFailed !== undefined && (await hasFailed);
     await store.reclaim("flush");
-    if (store.isBacklogSparse) await this.compactBacklog();
+    if (store.isBacklogSparse) await this.backlog.compact();
     // Reclaiming may have freed the space that the commit lacked.
     if (mustRetry) await this.commit();
     await this.engine.trimMemory(false);
     await publishes;
     store.failures.requireNone();
-  }
-
-  private async compactBacklog(): Promise<void> {
-    await this.executor.runAlone(() => this.engine.compactBacklog());
-    // Writes the index entries that moved, and frees the old files that became spares.
-    await this.engine.store.reclaim("flush");
   }
 
   async finishPaging(): Promise<void> {

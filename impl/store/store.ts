@@ -132,9 +132,9 @@ export class Store {
     return this.#tidier.isBacklogSparse;
   }
 
-  /** Compacts the files that were sparse at the open. No call may use the lanes meanwhile. */
-  compactBacklog(moveLanes: (move: Move) => void): Promise<void> {
-    return this.#tidier.compactBacklog(moveLanes);
+  /** Compacts files that were sparse at the open, and gives whether any is done. No call may use the lanes meanwhile. */
+  compactBacklog(mostFiles: number, moveLanes: (move: Move) => void): Promise<boolean> {
+    return this.#tidier.compactBacklog(mostFiles, moveLanes);
   }
 
   /** Frees all the disk space that it can. Never rejects: the caller's retry will show whether it helped. */

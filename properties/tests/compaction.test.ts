@@ -87,6 +87,29 @@ test("after a flush has moved the lanes' messages, a fetch still reads one body 
   }
 });
 
+test("a call waits for only a few files of the flush that moves the lanes' messages", async () => {
+  const { queue, machine, kept } = await openedFull();
+  const logs = pathsOf(machine, "log").length;
+  let fetched: Promise<unknown> | undefined;
+  machine.watch(({ path }) => {
+    if (kindOf(path) === "packed") fetched ??= queue.fetch().then(({ id }) => [id, pathsOf(machine, "packed").length]);
+  });
+  await queue.flush();
+  expect(await fetched).toEqual([kept[0], 1]);
+  expect(pathsOf(machine, "packed").length).toBeGreaterThan(logs / 5);
+});
+
+test("a close waits for the flush that moves the lanes' messages", async () => {
+  const { queue, machine, kept } = await openedFull();
+  let closed: Promise<unknown> | undefined;
+  machine.watch(({ path }) => {
+    if (kindOf(path) === "packed") closed ??= queue.close().then(() => pathsOf(machine, "log").length);
+  });
+  await queue.flush();
+  expect(await closed).toBe(1);
+  expect((await consumeCopy(machine)).ids).toEqual(kept);
+});
+
 test("a browse goes on across a flush that moves the lanes' messages", async () => {
   const { queue, kept } = await openedFull(600);
   const shown = [];
@@ -99,7 +122,7 @@ test("messages that a withdrawn publish pulled out of delta move too", async () 
   machine.arm({ kind: "full" });
   const rejected = queue.publishBatch(Array(100).fill(bodyOf(0, 1000)));
   const squeezed = queue.setMemoryLimit(0);
-  const lifted = queue.setMemoryLimit(64 * KIB);
+  const lifted = queue.setMemoryLimit(1024 * KIB);
   await expect(rejected).rejects.toMatchObject({ code: "FULL" });
   await Promise.all([squeezed, lifted]);
   expect(queue.stats().lanes.q2).toBeGreaterThan(0);
@@ -111,7 +134,6 @@ test("messages that a withdrawn publish pulled out of delta move too", async () 
 test("a damaged file in the lanes stays and costs only its block, while the others move", async () => {
   const { queue, machine, kept } = await openedFull();
   harmsTo(machine).header(63);
-  await queue.flush();
   await queue.flush();
   expect(pathsOf(machine, "log")).toHaveLength(2);
   expect(idsOf(await queue.fetchBatch(100))).toEqual(kept.filter((id) => id < 63));

@@ -9,7 +9,7 @@ import type { BlockFile } from "../blocks/block-file.js";
 import type { Shelf } from "../blocks/shelf.js";
 import type { Journal } from "../journal/journal.js";
 import { eachLiveRecord, type Fill, type IsLive, type Packed, pack } from "./pack.js";
-import { isSparse, isWasteful, sparseGroups, wastedBytes } from "./waste.js";
+import { isSparse, isWasteful, sparseGroups, wastedBytes, withMostWasteful } from "./waste.js";
 
 // On a full disk, give up after this many files could not be compacted, since each try reads a whole file.
 const MOST_FRUITLESS_FILES = 3;
@@ -30,6 +30,8 @@ export interface Thrift {
   readonly endsSparseAtBytes: number;
   /** Whether space that is kept only for speed, such as spares, may stay. */
   readonly keepsSlack: boolean;
+  /** How many sparse files a pass may copy in groups, and how many in pieces. Default: all. */
+  readonly mostFiles?: number;
 }
 
 /** Where a file can be cut: the offset of a block, and one above the highest id before it. */
@@ -62,7 +64,8 @@ export class Reclaimer {
     return this.unlisted.length + this.shortened.size > 0;
   }
 
-  async reclaim(shelf: Shelf, survivors: Survivors, { tolerance, endsSparseAtBytes }: Thrift): Promise<void> {
+  async reclaim(shelf: Shelf, survivors: Survivors, thrift: Thrift): Promise<void> {
+    const { tolerance, endsSparseAtBytes, mostFiles = Number.POSITIVE_INFINITY } = thrift;
     const passed = (): BlockFile[] => shelf.below(survivors.passedId);
     for (const file of shelf.isAwaited ? [] : passed()) {
       if (file.bytes >= shelf.fileBytes || (file.bytes >= endsSparseAtBytes && isSparse(file)))
@@ -78,8 +81,9 @@ export class Reclaimer {
 
     if (!isWasteful(passed(), shelf, tolerance)) return;
     try {
-      for (const group of sparseGroups(passed(), shelf.fileBytes)) {
-        if (!(await this.compact(shelf, group, WHOLE, survivors))) return await this.compactInPieces(shelf, survivors);
+      for (const group of sparseGroups(withMostWasteful(passed(), mostFiles), shelf.fileBytes)) {
+        const hadRoom = await this.compact(shelf, group, WHOLE, survivors);
+        if (!hadRoom) return await this.compactInPieces(shelf, survivors, mostFiles);
       }
     } catch (error) {
       if (!isShortage(error)) throw error;
@@ -138,10 +142,10 @@ export class Reclaimer {
   /**
    * When there is no room to copy a group: compacts one file at a time, sparsest first, each freeing room for the next.
    */
-  private async compactInPieces(shelf: Shelf, survivors: Survivors): Promise<void> {
+  private async compactInPieces(shelf: Shelf, survivors: Survivors, mostFiles: number): Promise<void> {
     const sparse = shelf.below(survivors.passedId).filter((file) => wastedBytes(file) > 0);
     let fruitless = 0;
-    for (const file of sparse.sort((a, b) => a.liveBytes - b.liveBytes)) {
+    for (const file of sparse.sort((a, b) => a.liveBytes - b.liveBytes).slice(0, mostFiles)) {
       const isDone = (await this.compact(shelf, [file], WHOLE, survivors)) || (await this.peel(shelf, file, survivors));
       if (!isDone && ++fruitless === MOST_FRUITLESS_FILES) return;
     }

@@ -6,7 +6,7 @@ import type { Recovered } from "../recovered.js";
 import type { Usage } from "../usage.js";
 import { moveInto } from "./move.js";
 import type { Survivors, Thrift } from "./reclaimer.js";
-import { isNearDiskBound, isWasteful } from "./waste.js";
+import { isNearDiskBound, isWasteful, wastedBytes } from "./waste.js";
 
 /**
  * How much waste each kind of pass tolerates. In the background, most sparse files are about to be emptied anyway; a
@@ -59,10 +59,10 @@ export class Tidier {
   }
 
   /**
-   * Compacts the files that were sparse at the open, though their messages are in the lanes. No call may use the lanes
-   * meanwhile. `moveLanes` must move the runs that are outside delta.
+   * Compacts files that were sparse at the open, though their messages are in the lanes. No call may use the lanes
+   * meanwhile. `moveLanes` must move the runs that are outside delta. Gives whether it finished with any file.
    */
-  compactBacklog(moveLanes: (move: Move) => void): Promise<void> {
+  compactBacklog(mostFiles: number, moveLanes: (move: Move) => void): Promise<boolean> {
     const { liveness, delta, reclaimer, segments } = this.parts;
     return this.pass(async () => {
       this.beginMoves();
@@ -80,13 +80,15 @@ export class Tidier {
           };
         },
       };
-      await reclaimer.reclaim(segments, survivors, THRIFT.flush);
+      const sparse = segments.below(liveness.reachedId).filter((file) => wastedBytes(file) > 0);
+      await reclaimer.reclaim(segments, survivors, { ...THRIFT.flush, mostFiles });
       const backlog = segments.below(liveness.reachedId).filter(({ endId }) => endId > liveness.headId);
       this.isBacklogSparse = isWasteful(backlog, segments, THRIFT.flush.tolerance);
+      return sparse.some((file) => file.discarded || file.damaged);
     });
   }
 
-  pass(work: () => Promise<void>): Promise<void> {
+  pass<T>(work: () => Promise<T>): Promise<T> {
     this.unfinished++;
     const pass = this.passes
       .then(work)
@@ -94,7 +96,7 @@ export class Tidier {
         throw asQueueError(error);
       })
       .finally(() => this.unfinished--);
-    this.passes = pass.catch(ignore);
+    this.passes = pass.then(ignore, ignore);
     return pass;
   }
 

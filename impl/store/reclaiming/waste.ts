@@ -31,6 +31,12 @@ export function isWasteful(files: readonly BlockFile[], { fileBytes }: Shelf, to
   return files.reduce((sum, file) => sum + wastedBytes(file), 0) > tolerance * fileBytes;
 }
 
+/** The files before the first that would make more than `most` wasteful ones. */
+export function withMostWasteful(files: readonly BlockFile[], most: number): readonly BlockFile[] {
+  const next = files.filter((file) => wastedBytes(file) > 0)[most];
+  return next === undefined ? files : files.slice(0, files.indexOf(next));
+}
+
 /**
  * Groups of adjacent files to compact together. Small files are included, or each long-unacked message would end up in
  * a file of its own.

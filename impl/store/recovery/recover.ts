@@ -86,7 +86,7 @@ async function load(
   journalFile.isWide = segments.bytes > SMALL_QUEUE_BYTES;
   await measureBacklog(recovered);
   // Before the lanes are filled, so that no run has to move.
-  await store.compactBacklog(ignore);
+  await store.compactBacklog(Number.POSITIVE_INFINITY, ignore);
   if (newest?.discarded === false && journal.isOpenEnded(newest.name)) log.resume(newest);
   await rebuildDelta(recovered, pageEntries, indexes, parking);
 

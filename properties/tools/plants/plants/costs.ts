@@ -124,7 +124,7 @@ export const COSTS: readonly Plant[] = [
   {
     name: "leak-sparse-backlog",
     about: "files that an open had no room to compact stay until their messages are fetched",
-    edits: [["queue/upkeep.ts", "if (store.isBacklogSparse) await this.compactBacklog();", ""]],
+    edits: [["queue/upkeep.ts", "if (store.isBacklogSparse) await this.backlog.compact();", ""]],
   },
   {
     name: "leak-scratch-files",

@@ -122,7 +122,16 @@ export const LANES: readonly Plant[] = [
     name: "lane-backlog-moves-under-calls",
     about: "calls go on while compaction moves the messages in the lanes",
     edits: [
-      ["queue/upkeep.ts", "this.executor.runAlone(() => this.engine.compactBacklog())", "this.engine.compactBacklog()"],
+      [
+        "queue/backlog-compactor.ts",
+        "executor.runAlone(() => engine.compactBacklog(FILES_PER_TURN))",
+        "engine.compactBacklog(FILES_PER_TURN)",
+      ],
     ],
+  },
+  {
+    name: "lane-backlog-moves-forget-holes",
+    about: "index entries that a move writes again lose their holes, so acked ids come back",
+    edits: [["store/indexing/delta.ts", "runs.flatMap(move), file.holes)", "runs.flatMap(move))"]],
   },
 ];
