@@ -61,12 +61,12 @@ export function fullDiskCheck(): Check {
   };
 }
 
-/** With every message in the lanes, the bodies that a flush copies can only be theirs. */
+/** A flush that copies more bodies than there are outside the lanes. */
 const movesLanes = (seen: Observation): boolean =>
   includes(seen, "flush") &&
-  seen.io.rewrites > 0 &&
   seen.delivered.length === 0 &&
-  messagesIn(seen.before) === seen.before.ready - seen.before.lanes.returned;
+  seen.stats.diskBytes < seen.before.diskBytes &&
+  seen.io.rewrites > messagesIn(seen.before) - (seen.before.ready - seen.before.lanes.returned);
 
 export const FULL_DISK_GOALS: Goals = {
   "bodies in the lanes moved by a flush": movesLanes,
