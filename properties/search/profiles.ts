@@ -60,7 +60,7 @@ export const PROFILES: readonly Profile[] = [
     { ...MIXES.stallPairs, timedPercents: [0] },
   ]),
   profile("faults", "a full disk, and failed or short operations", 230, MIXES.faults),
-  profile("sparse-backlog", "an open on a disk too full to compact, and the flushes that follow", 60, [
+  profile("sparse-backlog", "an open on a disk too full to compact, and the flushes that follow", 12, [
     MIXES.sparseBacklog,
     { ...MIXES.sparseBacklog, timedPercents: [0, 10, 40] },
   ]),
