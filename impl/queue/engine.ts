@@ -4,7 +4,7 @@ import { HeldSet } from "../lanes/held-set.js";
 import { Lanes } from "../lanes/lanes.js";
 import { Pager } from "../lanes/pager.js";
 import type { Held } from "../store/index.js";
-import { Reader, type Run, type Store } from "../store/index.js";
+import { Reader, type Run, type Store, scavengeIfDue } from "../store/index.js";
 import type { Totals } from "../types.js";
 import { Clock } from "./clock.js";
 import type { Settings } from "./settings.js";
@@ -69,6 +69,7 @@ export class Engine {
     this.held.ack(ids);
     this.pager.limitLoans();
     this.totals.acked += ids.length;
+    scavengeIfDue();
   }
 
   requeue(ids: readonly number[], delayMs: number): void {

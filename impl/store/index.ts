@@ -8,5 +8,6 @@ export { allocate, copyOf, Slabs } from "./reading/body-memory.js";
 export { HeldReader } from "./reading/held-reader.js";
 export { Reader } from "./reading/reader.js";
 export { RecordCursor } from "./reading/record-cursor.js";
+export { scavengeIfDue } from "./reading/scavenge.js";
 export { recover } from "./recovery/recover.js";
 export type { HeldRegister, MarkRegister, Placement, Store } from "./store.js";

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { GCProfiler } from "node:v8";
 import { expect, test } from "vitest";
-import { temporaryDirectory } from "./support/queues.js";
+import { bodies, idsOf, MIB, TRANSIENT } from "./support/economy.js";
+import { realQueue, temporaryDirectory } from "./support/queues.js";
 
-const MIB = 2 ** 20;
 const CASES = [
   { size: 1, count: 30_000, persistent: false, unacked: true },
   { size: 256, count: 20_000, persistent: true, unacked: true },
@@ -33,4 +34,17 @@ test("memoryBytes agrees with the real heap", async () => {
     expect(real, JSON.stringify(CASES[at])).toBeLessThan(1.25 * stated + MIB);
     expect(stated, JSON.stringify(CASES[at])).toBeLessThan(1.25 * real + MIB);
   }
+});
+
+test("each 4 MiB of acked bodies is followed by a scavenge, so that they do not pile up for a full collection", async () => {
+  const { queue } = await realQueue();
+  const profiler = new GCProfiler();
+  profiler.start();
+  for (let turn = 0; turn < 48; turn++) {
+    await queue.publishBatch(bodies(4, MIB / 4), TRANSIENT);
+    queue.ack(idsOf(await queue.fetchBatch(4)));
+    await queue.flush();
+  }
+  const scavenges = profiler.stop().statistics.filter(({ gcType }) => gcType === "Scavenge");
+  expect(scavenges.length).toBeGreaterThanOrEqual(11);
 });

@@ -4,6 +4,7 @@
  */
 
 import { powerOfTwoUpTo, view } from "../../format/bytes.js";
+import { noteAllocated } from "./scavenge.js";
 import { IS_UNDETACHABLE_COSTLY, undetachable } from "./undetachable.js";
 
 // V8 keeps a buffer this small in its own heap, which is cheaper than a costly slab.
@@ -28,7 +29,9 @@ let smallSlab: Slab | undefined;
 
 /** Uninitialised memory for one body. */
 export function allocate(bytes: number): Buffer {
-  return bytes <= MOST_ON_HEAP_BYTES ? Buffer.alloc(bytes) : Buffer.allocUnsafeSlow(bytes);
+  if (bytes <= MOST_ON_HEAP_BYTES) return Buffer.alloc(bytes);
+  noteAllocated(bytes);
+  return Buffer.allocUnsafeSlow(bytes);
 }
 
 export function copyOf(bytes: Uint8Array, start = 0, end: number = bytes.length): Buffer {
@@ -66,6 +69,8 @@ function withRoom(slab: Slab | undefined, bodyBytes: number): Slab {
   if (slab !== undefined && slab.used + bodyBytes <= slab.bytes.length) return slab;
   const slabBytes = Math.max(LEAST_SLAB_BYTES, powerOfTwoUpTo(MOST_PINNED_RATIO * bodyBytes));
   const memory = undetachable(slabBytes);
+  // No scavenge frees a costly slab.
+  if (!IS_UNDETACHABLE_COSTLY) noteAllocated(slabBytes);
   const leastBodyBytes = slabBytes > LEAST_SLAB_BYTES ? slabBytes / MOST_PINNED_RATIO : 0;
   return { bytes: new Uint8Array(memory), memory, leastBodyBytes, used: 0 };
 }

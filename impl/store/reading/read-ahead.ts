@@ -5,6 +5,7 @@ import type { Block, Load } from "../blocks/block.js";
 import type { Run } from "../blocks/run.js";
 import type { RunList } from "../blocks/run-list.js";
 import type { Delta } from "../indexing/delta.js";
+import { allocate } from "./body-memory.js";
 
 export type PageAhead = Readonly<Pick<Delta, "page" | "pageBytes" | "mayGuess" | "guessPage" | "forgetPage">>;
 
@@ -200,7 +201,7 @@ function buffersFor(load: Load): Buffer[] {
     }
     if (from < chunk.used) buffers.push(chunk.view(from, chunk.used));
     from = chunk.used;
-    block.cached = { load, bytes: Buffer.allocUnsafeSlow(block.length), start: 0, isOwn: true };
+    block.cached = { load, bytes: allocate(block.length), start: 0, isOwn: true };
     buffers.push(block.cached.bytes);
   }
   if (from < chunk.used) buffers.push(chunk.view(from, chunk.used));
