@@ -11,6 +11,7 @@ import type { Headers } from "../types.js";
 import { view } from "./bytes.js";
 
 const ENVELOPE_BYTES = COSTS.envelopeBytes;
+export const NO_ENVELOPE: Uint8Array = Buffer.alloc(0);
 export const NO_HEADERS: Headers = Object.freeze({});
 
 export interface Opened {
@@ -19,16 +20,15 @@ export interface Opened {
   readonly publishedAt: number;
 }
 
-/** `headers` are JSON, or empty. */
-export function inEnvelope(body: Uint8Array, publishedAt: number, expiresAt: number, headers: string): Buffer {
+/** All that comes before the body. `headers` are JSON, or empty. */
+export function envelopeOf(publishedAt: number, expiresAt: number, headers: string): Buffer {
   const size = Buffer.byteLength(headers);
-  const stored = Buffer.allocUnsafe(ENVELOPE_BYTES + size + body.length);
-  stored.writeDoubleLE(publishedAt, 0);
-  stored.writeDoubleLE(expiresAt, 8);
-  stored.writeUInt32LE(size, 16);
-  stored.write(headers, ENVELOPE_BYTES);
-  stored.set(body, ENVELOPE_BYTES + size);
-  return stored;
+  const envelope = Buffer.allocUnsafe(ENVELOPE_BYTES + size);
+  envelope.writeDoubleLE(publishedAt, 0);
+  envelope.writeDoubleLE(expiresAt, 8);
+  envelope.writeUInt32LE(size, 16);
+  envelope.write(headers, ENVELOPE_BYTES);
+  return envelope;
 }
 
 export function envelopeFits(bytes: Buffer, start: number, end: number): boolean {

@@ -31,13 +31,14 @@ export function sizeAt(bytes: Uint8Array, at: number): number {
 }
 
 /** Gives the offset after the record. */
-export function putRecord(bytes: Uint8Array, at: number, body: Uint8Array): number {
-  const size = body.length;
+export function putRecord(bytes: Uint8Array, at: number, envelope: Uint8Array, body: Uint8Array): number {
+  const size = envelope.length + body.length;
   bytes[at] = size;
   bytes[at + 1] = size >>> 8;
   bytes[at + 2] = size >>> 16;
   bytes[at + 3] = size >>> 24;
-  bytes.set(body, at + PREFIX_BYTES);
+  if (envelope.length > 0) bytes.set(envelope, at + PREFIX_BYTES);
+  bytes.set(body, at + PREFIX_BYTES + envelope.length);
   return at + PREFIX_BYTES + size;
 }
 

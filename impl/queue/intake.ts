@@ -1,6 +1,6 @@
 import { COSTS } from "../costs.js";
 import type { Arena, Chunk } from "../files/chunks.js";
-import { inEnvelope } from "../format/envelope.js";
+import { envelopeOf, NO_ENVELOPE } from "../format/envelope.js";
 import { PREFIX_BYTES, putRecord, sizeAt } from "../format/records.js";
 import { KIND, type Kind, type Stamp, stampOf, timeOf } from "../format/stamp.js";
 import type { Block, Placement } from "../store/index.js";
@@ -28,20 +28,20 @@ export class Intake {
     const nowMs = engine.clock.wallMs();
     const kind = kindFor(settings);
     const stamp = stampOf(nowMs + delayMs, kind);
-    const stored = kind === KIND.plain ? bodies : bodies.map((body) => inEnvelope(body, nowMs, nowMs + ttlMs, headers));
+    const envelope = kind === KIND.plain ? NO_ENVELOPE : envelopeOf(nowMs, nowMs + ttlMs, headers);
     const placement = kind === KIND.delayed ? this.delayed : engine.lanes;
-    if (persistent) engine.store.append(stored, stamp, placement);
-    else this.keep(stored, stamp, placement);
+    if (persistent) engine.store.append(envelope, bodies, stamp, placement);
+    else this.keep(envelope, bodies, stamp, placement);
     engine.totals.published += bodies.length;
     engine.balance();
   }
 
-  private keep(stored: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
+  private keep(envelope: Uint8Array, bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids } = this.engine.store;
-    for (const body of stored) {
-      const chunk = this.transients.reserve(PREFIX_BYTES + body.length);
+    for (const body of bodies) {
+      const chunk = this.transients.reserve(PREFIX_BYTES + envelope.length + body.length);
       const start = chunk.used;
-      chunk.used = putRecord(chunk.bytes, start, body);
+      chunk.used = putRecord(chunk.bytes, start, envelope, body);
       placement.publish(ids.give(1), 1, stamp, chunk, start, undefined);
       chunk.release();
     }

@@ -75,17 +75,17 @@ export class Store {
     return this.#own.log.isUnproven && this.appendRefusal === undefined;
   }
 
-  /** Gives the bodies the next ids, and stages them in the log. */
-  append(bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
+  /** Gives the bodies the next ids, and stages them in the log, each in a copy of the envelope. */
+  append(envelope: Uint8Array, bodies: readonly Uint8Array[], stamp: Stamp, placement: Placement): void {
     const { ids, liveness, log } = this.#own;
     const firstId = ids.give(bodies.length);
     if (liveness.headId === firstId) log.leaveFileIfEmptied();
     const { writer } = log;
     for (let next = 0; next < bodies.length; ) {
       const body = bodies[next] as Uint8Array;
-      const block = writer.append(firstId + next, body, stamp);
-      const start = writer.chunk.used - PREFIX_BYTES - body.length;
-      const count = 1 + writer.fillBlock(bodies, next + 1);
+      const block = writer.append(firstId + next, body, stamp, envelope);
+      const start = writer.chunk.used - PREFIX_BYTES - envelope.length - body.length;
+      const count = 1 + writer.fillBlock(bodies, next + 1, envelope);
       placement.publish(firstId + next, count, stamp, writer.chunk, start, block);
       next += count;
     }

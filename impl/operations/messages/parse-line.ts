@@ -1,5 +1,5 @@
 import { QueueError } from "../../errors.js";
-import { inEnvelope } from "../../format/envelope.js";
+import { envelopeOf } from "../../format/envelope.js";
 import { KIND, LATEST_MS, type Stamp, stampOf } from "../../format/stamp.js";
 import { badArgument, checkCount, isPlainObject } from "../../queue/arguments.js";
 import { kindFor } from "../../queue/intake.js";
@@ -38,7 +38,7 @@ export function parseLine(text: string, nowMs: number): ParsedLine {
   const kind = kindFor({ persistent: true, headers, delayMs: dueAt - nowMs, ttlMs: expiresAt - nowMs });
   const isDelayed = kind === KIND.delayed;
   return {
-    stored: kind === KIND.plain ? body : inEnvelope(body, publishedAt, expiresAt, headers),
+    stored: kind === KIND.plain ? body : Buffer.concat([envelopeOf(publishedAt, expiresAt, headers), body]),
     stamp: stampOf(isDelayed ? dueAt : publishedAt, kind),
     state: expiresAt <= nowMs ? "expired" : isDelayed ? "delayed" : "ready",
   };

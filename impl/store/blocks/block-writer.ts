@@ -1,5 +1,6 @@
 import type { Arena, Chunk } from "../../files/chunks.js";
 import { NOTES_BYTES, putNotes } from "../../format/ack-note.js";
+import { NO_ENVELOPE } from "../../format/envelope.js";
 import { type FrameFields, HEADER_BYTES, sealFrame } from "../../format/frame.js";
 import type { IdRange } from "../../format/id-ranges.js";
 import { pageEnd } from "../../format/index-entry.js";
@@ -38,18 +39,20 @@ export class BlockWriter implements Filler {
     return this.block === undefined ? 0 : this.chunk.used - this.start;
   }
 
-  append(id: number, body: Uint8Array, stamp: Stamp): Block {
+  /** A body that was read from storage is in its envelope already. */
+  append(id: number, body: Uint8Array, stamp: Stamp, envelope: Uint8Array = NO_ENVELOPE): Block {
+    const size = envelope.length + body.length;
     const follows = this.block !== undefined && id === this.nextId && stamp === this.stamp;
-    if (!follows || !this.hasRoomFor(body.length)) this.begin(id, body.length, stamp);
-    this.put(body);
+    if (!follows || !this.hasRoomFor(size)) this.begin(id, size, stamp);
+    this.put(envelope, body);
     return this.extended();
   }
 
   /** After an `append`, adds the bodies from index `from` on that fit in the same block. Gives how many. */
-  fillBlock(bodies: readonly Uint8Array[], from: number): number {
+  fillBlock(bodies: readonly Uint8Array[], from: number, envelope: Uint8Array): number {
     let next = from;
-    while (next < bodies.length && this.hasRoomFor((bodies[next] as Uint8Array).length)) {
-      this.put(bodies[next++] as Uint8Array);
+    while (next < bodies.length && this.hasRoomFor(envelope.length + (bodies[next] as Uint8Array).length)) {
+      this.put(envelope, bodies[next++] as Uint8Array);
     }
     this.extended();
     return next - from;
@@ -107,9 +110,9 @@ export class BlockWriter implements Filler {
     return isAlike && this.nextId < this.pageEndId && this.chunk.used + PREFIX_BYTES + size <= this.roomEnd;
   }
 
-  private put(body: Uint8Array): void {
+  private put(envelope: Uint8Array, body: Uint8Array): void {
     const { chunk } = this;
-    chunk.used = putRecord(chunk.bytes, chunk.used, body);
+    chunk.used = putRecord(chunk.bytes, chunk.used, envelope, body);
     this.nextId++;
   }
 
