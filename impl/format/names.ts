@@ -4,11 +4,12 @@ export const RESERVE_NAME = "varq.reserve";
 /**
  * - `journal`: which files make up the queue, and which messages are gone
  * - `log`: persistent messages as published; `packed`: those written by compaction, repair or import
+ * - `incoming`: an import's file before its commit, which renames it to `packed`; the next open deletes it
  * - `index`: where the log's messages are, page by page, so that opening need not read the log
  * - `spill` and `pages`: transient bodies and delta's index pages, which the next open deletes
  * - `spare`: an emptied log kept for a later log to overwrite; deleted when the queue is idle, or by the next open
  */
-export type FileKind = "journal" | "log" | "packed" | "index" | "spill" | "pages" | "spare";
+export type FileKind = "journal" | "log" | "packed" | "incoming" | "index" | "spill" | "pages" | "spare";
 
 /**
  * `NUMBER-SALT-QUEUE.KIND`. Newer files have higher numbers. The random salt seeds the file's checksums, and is in
@@ -25,7 +26,8 @@ export interface FileName {
   readonly kind: FileKind;
 }
 
-const PATTERN = /^([1-9]\d{0,14})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?\.(journal|log|packed|index|spill|pages|spare)$/;
+const PATTERN =
+  /^([1-9]\d{0,14})-([0-9a-f]{8})(?:-([0-9a-f]{8}))?\.(journal|log|packed|incoming|index|spill|pages|spare)$/;
 
 export function formatName({ number, salt, queue, kind }: FileName): string {
   return `${number}-${hex(salt)}${queue === undefined ? "" : `-${hex(queue)}`}.${kind}`;
@@ -52,7 +54,7 @@ export function holdsMessages({ kind }: FileName): boolean {
 }
 
 export function isScratch({ kind }: FileName): boolean {
-  return kind === "spill" || kind === "pages" || kind === "spare";
+  return kind === "spill" || kind === "pages" || kind === "spare" || kind === "incoming";
 }
 
 const HEX_BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, "0"));

@@ -4,7 +4,7 @@ import { dropMessages, importQueue, inspectQueue, openQueue, reviveMessages } fr
 import { SimulatedMachine } from "../disk/index.js";
 import { browseCopy, bySource, exported, HOUR_MS, importText, mixedQueue, peek } from "./support/on-call.js";
 import { failure, fixtureMachine, simulatedQueue, texts } from "./support/queues.js";
-import { harmsTo } from "./support/small-queue.js";
+import { harmsTo, pathsOf } from "./support/small-queue.js";
 import { contentsOf, DIRECTORY, KILL } from "./support/stocked-queue.js";
 
 const LINES = `{"body":"a"}\n{"body":"${"b".repeat(3000)}","delayMs":${HOUR_MS}}\n{"body":"c","headers":{"k":"v"}}\n`;
@@ -46,6 +46,7 @@ describe.each(["close", "kill"])("after a %s", (stop) => {
         const found = await stateOf(image);
         expect([BEFORE, after]).toContainEqual(found);
         await drop(image, 5);
+        expect(pathsOf(image, "incoming")).toEqual([]);
         expect(await stateOf(image)).toEqual({ ...found, ready: found.ready.replace("<5>.", "") });
       }
     });
@@ -68,7 +69,7 @@ describe.each(["close", "kill"])("after a %s", (stop) => {
         const allowed = error === undefined ? [after] : isUndone ? [BEFORE] : [BEFORE, after];
         await (await openQueue(DIRECTORY, { disk: machine.image(KILL).spawn(), segmentBytes: 1024 })).close();
         expect(allowed).toContainEqual(await summary(await bySource((from) => peek(machine, from))));
-        if (isUndone) expect(machine.files().filter(({ path }) => path.endsWith(".packed"))).toEqual([]);
+        if (isUndone) expect([...pathsOf(machine, "incoming"), ...pathsOf(machine, "packed")]).toEqual([]);
       }
     });
 

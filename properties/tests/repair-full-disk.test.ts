@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { openQueue } from "../../impl/index.js";
 import { Draw } from "../disk/draw.js";
 import type { SimulatedMachine } from "../disk/index.js";
-import { bySource, peek } from "./support/on-call.js";
+import { bySource, importText, peek } from "./support/on-call.js";
 import { failure, simulatedQueue } from "./support/queues.js";
 import { bodyOf, harmsTo, pathsOf, repair, stopped } from "./support/small-queue.js";
 import { DIRECTORY, KILL } from "./support/stocked-queue.js";
@@ -159,27 +159,15 @@ test.each(Object.keys(DAMAGES))("with %s, a repair that follows a killed one nee
   }
 });
 
-/** A queue with a damaged log, whose repair was killed once it had copied that log's other messages. */
-async function killedAfterCopying(damage = (_harm, _machine) => {}) {
-  const { machine: damaged, harm } = await stopped("close", { acked: [] });
+test("without the journal, a packed file that ends in bad bytes is set aside, and not deleted", async () => {
+  const { machine: damaged, harm, journal } = await stopped("close", { acked: [] });
   harm.body(4);
-  damage(harm, damaged);
+  harm.remove(journal);
   let machine: SimulatedMachine | undefined;
   damaged.watch(({ kind, path }) => {
     if (kind === "sync" && path.endsWith(".packed")) machine ??= damaged.image(KILL);
   });
   await repair(damaged);
-  return machine;
-}
-
-test("a killed repair's copy is kept while it alone holds a message", async () => {
-  const machine = await killedAfterCopying();
-  harmsTo(machine).body(5);
-  expect(await repair(machine)).toMatchObject({ messages: 8, lost: [{ first: 4, last: 4 }] });
-});
-
-test("without the journal, a packed file that ends in bad bytes is set aside, and not deleted", async () => {
-  const machine = await killedAfterCopying((harm, damaged) => harm.remove(journalOf(damaged)));
   const [copy] = pathsOf(machine, "packed");
   harmsTo(machine).header(5, "packed");
   expect((await repair(machine)).setAside).toContain(copy.replace(DIRECTORY, `${DIRECTORY}/set-aside`));
@@ -195,4 +183,26 @@ test("a file in set-aside that differs from the damaged one gives way, under an 
   machine.replaceFile(`${copy}.1`, oldest);
   await repair(machine);
   expect(["", ".1", ".2"].map((ending) => machine.readFile(copy + ending))).toEqual([bytes, oldest, older]);
+});
+
+test("a repair that fails after moving an earlier copy out of its way keeps that copy, and not its own", async () => {
+  const { machine, harm, logs } = await stopped("close");
+  harm.body(5);
+  const copy = logs[1].replace(DIRECTORY, `${DIRECTORY}/set-aside`);
+  machine.replaceFile(copy, Buffer.from("earlier"));
+  machine.watch(({ path }) => path.endsWith(".spare") && machine.arm({ kind: "failedWrite" }));
+  await expect(repair(machine)).rejects.toEqual(failure("IO"));
+  expect(machine.files().filter(({ path }) => path.startsWith(copy))).toEqual([{ path: `${copy}.1`, bytes: 7 }]);
+});
+
+test("a repair first frees the room that a killed import took", async () => {
+  const { machine: before, harm } = await stopped("close");
+  harm.body(5);
+  let machine: SimulatedMachine | undefined;
+  before.watch(({ kind, path }) => {
+    if (kind === "sync" && path.endsWith(".incoming")) machine ??= before.image(KILL);
+  });
+  await importText(before, JSON.stringify({ body: bodyOf(9, AMPLE_SECTORS * SECTOR_BYTES) }));
+  machine.arm({ kind: "full" });
+  expect(await repair(machine)).toMatchObject({ messages: 6 });
 });

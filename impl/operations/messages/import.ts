@@ -1,4 +1,4 @@
-/** An import writes packed files, and then commits them all at once by listing them in a new journal. */
+/** An import writes files under scratch names, and then commits them all at once by listing them in a new journal. */
 import { asQueueError, QueueError } from "../../errors.js";
 import { parseNames } from "../../format/names.js";
 import { checkOptions, toPath } from "../../queue/arguments.js";

@@ -6,7 +6,7 @@ import { union, without } from "./ranges.js";
 import type { Segment } from "./segment.js";
 import { type Survey, survey } from "./survey.js";
 
-/** Surveys a locked queue. If it is damaged, first deletes the files that a killed repair may have left. */
+/** Surveys a locked queue. If it is damaged, first deletes the files that a killed repair or import left. */
 export async function surveyWithoutLeftovers(directory: Directory): Promise<Survey> {
   const { disk, path } = directory;
   const surveyed = await survey(disk, path);
@@ -23,14 +23,14 @@ export async function surveyWithoutLeftovers(directory: Directory): Promise<Surv
 }
 
 interface Sorted {
-  /** Spare files, which hold no live message, and unlisted packed files whose messages are intact in files that stay. */
+  /** Spare and incoming files, and unlisted packed files whose messages are intact in files that stay. */
   readonly leftovers: FileName[];
   /** The other unlisted packed files. */
   readonly keptCopies: FileName[];
 }
 
 function sortOut({ contents, state, segments, unlistedSegments, journalIsWhole }: Survey): Sorted {
-  const leftovers = contents.files.filter(({ kind }) => kind === "spare");
+  const leftovers = contents.files.filter(({ kind }) => kind === "spare" || kind === "incoming");
   const kept: Segment[] = [];
   const isUnlistedCopy = (name: FileName): boolean => name.kind === "packed" && !state.files.has(formatName(name));
   // A repair's copies come after their sources in this order.

@@ -1,9 +1,6 @@
 import { corrupt, QueueError } from "../../errors.js";
 import { type Claim, syncNames } from "../../files/claim.js";
-import { findHeader } from "../../files/scan.js";
-import { withFile } from "../../files/transfer.js";
-import type { Header } from "../../format/frame.js";
-import type { IdRanges } from "../../format/id-ranges.js";
+import { IdRanges } from "../../format/id-ranges.js";
 import type { JournalState } from "../../format/journal.js";
 import { type FileName, formatName, holdsMessages } from "../../format/names.js";
 import { recordBytes, type VisitRecord } from "../../format/records.js";
@@ -13,10 +10,10 @@ import { locateRuns } from "../blocks/locate.js";
 import { type Layout, SMALL_QUEUE_BYTES } from "../layout.js";
 import type { Fill } from "../reclaiming/pack.js";
 import { findTail, secureTail, type Tail } from "../recovery/tail.js";
-import { replaceJournal, unusedLogNumber } from "./new-journal.js";
+import { type NewJournal, replaceJournal, unusedLogNumber } from "./new-journal.js";
 import { PackedFiles } from "./packed-files.js";
+import { union } from "./ranges.js";
 import { liveRecords, requireSoundJournal } from "./snapshot.js";
-import { asFrameSource } from "./walk.js";
 
 /** A sound queue that is locked but not open. It takes one commit, of which a crash leaves all or none. */
 export class LockedQueue {
@@ -30,7 +27,7 @@ export class LockedQueue {
     /** The log that may be longer than the journal says. Its `bytes` and `endId` are the true ones. */
     private readonly newest: { readonly file: BlockFile; readonly tail: Tail } | undefined,
   ) {
-    this.added = new PackedFiles(claimed.directory, layout.pageEntries);
+    this.added = new PackedFiles(claimed.directory, layout.pageEntries, "incoming");
   }
 
   /** Throws `CORRUPT` if the queue needs a repair, and `NOT_A_QUEUE` if there is none. */
@@ -47,12 +44,11 @@ export class LockedQueue {
     const file = files.find(({ name }) => name.number === state.lastLog);
     const newest = file && { file, tail: await findTail(file, state.files.values()) };
 
-    // An interrupted import's files must go. Beside a newer journal that says "closed", an open would refuse them as
-    // foreign. And the next import gives out the same ids, so a repair could keep the wrong messages.
-    for (const name of contents.files.filter((name) => holdsMessages(name) && !state.files.has(formatName(name)))) {
-      // After a crash, other unlisted files stay: the change that dropped them may not be durable.
-      if (state.closed || (await hasUnissuedIds(claimed, name))) await directory.remove(name);
-    }
+    // Beside a newer journal that says "closed", an open would refuse an unlisted file as foreign. After a crash such a
+    // file stays, since the change that dropped it may not be durable.
+    const isLeftover = (name: FileName): boolean =>
+      name.kind === "incoming" || (state.closed === 1 && holdsMessages(name) && !state.files.has(formatName(name)));
+    for (const name of contents.files.filter(isLeftover)) await directory.remove(name);
     return new LockedQueue(claimed, layout, files, newest);
   }
 
@@ -101,7 +97,13 @@ export class LockedQueue {
     const files = new Map(this.state.files);
     const records = this.added.records();
     for (const record of newest ? [newest.file.record(), ...records] : records) files.set(record[0], record);
-    await this.replaceState({ files, nextId, lastLog: unusedLogNumber(this.claimed.directory) });
+    // A repair reads unlisted packed files. So the new ids count as gone from before the files take such names until
+    // they are listed. If the import stops between, its messages are like acked ones, and their ids are not reused.
+    const gone = union([this.state.gone, new IdRanges([this.state.nextId, nextId])]);
+    await this.replaceState(
+      { files, nextId, lastLog: unusedLogNumber(this.claimed.directory) },
+      { state: { ...this.state, closed: 0, nextId, gone }, work: () => this.added.rename() },
+    );
     return newest?.tail.torn ?? [];
   }
 
@@ -110,7 +112,7 @@ export class LockedQueue {
     return this.added.records().length === 0 || this.added.takeBack(this.claimed.contents);
   }
 
-  private async replaceState(changed: Partial<JournalState>): Promise<void> {
+  private async replaceState(changed: Partial<JournalState>, interim?: NewJournal["interim"]): Promise<void> {
     const { directory, contents } = this.claimed;
     const { state } = contents;
     const isWide = directory.diskBytes > SMALL_QUEUE_BYTES;
@@ -119,15 +121,8 @@ export class LockedQueue {
       segmentBytes: this.layout.segmentBytes,
       isWide,
       oldState: { ...state, closed: 0 },
+      interim,
       state: { ...state, ...changed },
     });
   }
-}
-
-async function hasUnissuedIds({ directory, contents }: Claim, name: FileName): Promise<boolean> {
-  if (name.kind !== "packed") return false;
-  const isUnissued = ({ firstId, count }: Header): boolean => firstId + count > contents.state.nextId;
-  return withFile(directory.open(name, { mode: "read" }), async (file) => {
-    return (await findHeader(asFrameSource(name, file), 0, await file.size(), isUnissued)) !== undefined;
-  });
 }

@@ -12,6 +12,8 @@ export interface NewJournal {
   readonly isWide: boolean;
   /** Written first, as in an open, so that `state` takes effect only if both journal files can hold it. */
   readonly oldState?: NewState;
+  /** A state to pass through, and work that may start only once that state is durable. */
+  readonly interim?: { readonly state: NewState; work(): Promise<void> } | undefined;
   readonly state: NewState;
 }
 
@@ -26,6 +28,10 @@ export async function replaceJournal(
   if (wanted.oldState !== undefined) {
     await journal.checkpoint(asCheckpoint(wanted.oldState));
     journal.keepRoomForNextOpen();
+  }
+  if (wanted.interim !== undefined) {
+    await journal.checkpoint(asCheckpoint(wanted.interim.state));
+    await wanted.interim.work();
   }
   await journal.checkpoint(asCheckpoint(wanted.state));
 }

@@ -27,7 +27,7 @@ export class Salvage {
     private readonly surveyed: Survey,
     private readonly layout: Layout,
   ) {
-    this.copies = new PackedFiles(directory, layout.pageEntries);
+    this.copies = new PackedFiles(directory, layout.pageEntries, "packed");
     this.room = new JournalRoom(directory, surveyed.contents.journals);
   }
 

@@ -45,7 +45,7 @@ export async function eachLiveRecord(
 /** Writes one new file of messages, not yet synced. If it is given none, the file is not created. */
 export async function pack(
   directory: Directory,
-  kind: "packed" | "spill",
+  kind: "packed" | "incoming" | "spill",
   layout: Pick<BlockWriterSettings, "arena" | "pageEntries">,
   fill: Fill,
 ): Promise<Packed | undefined> {
