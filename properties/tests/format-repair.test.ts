@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { inspectQueue, repairQueue } from "../../impl/index.js";
-import { DUPLICATES, damagedQueue, scenario } from "./support/format-damage.js";
+import { DUPLICATES, damagedQueue, scenario, turnEventLoop } from "./support/format-damage.js";
 import { consumeCopy, contentsOf, DIRECTORY, KILL, kindOf, stockedQueue } from "./support/stocked-queue.js";
 
 // For a longer search: REPAIR_SEED=$RANDOM REPAIR_SCALE=50 npx vitest run repair
@@ -62,7 +62,7 @@ test("a repair keeps every intact message, names the others, and destroys nothin
     for (const { file } of damage) if (kindOf(file) === "packed") reached.add("packed");
     if (journalWasDamaged && inspection.messages > report.messages) reached.add("duplicates");
   });
-  await fc.assert(property, { seed, numRuns: 70 * scale, examples: DUPLICATES });
+  await fc.assert(property.afterEach(turnEventLoop), { seed, numRuns: 70 * scale, examples: DUPLICATES });
   expect([...reached].sort()).toEqual(
     ["a range of ids", "duplicates", "exact ids", "healthy", "journal", "messages", "packed"].sort(),
   );
@@ -103,7 +103,7 @@ test("a repair that is cut off at any disk operation is finished by the next, to
       images++;
     }
   });
-  await fc.assert(property, { seed, numRuns: 4 * scale, examples: DUPLICATES.slice(0, 1) });
+  await fc.assert(property.afterEach(turnEventLoop), { seed, numRuns: 4 * scale, examples: DUPLICATES.slice(0, 1) });
   console.log(`repair: ${images} crash images`);
   expect(images).toBeGreaterThan(200);
 });

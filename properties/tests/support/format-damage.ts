@@ -1,5 +1,6 @@
 // Random queues with random damage, and what a repair owes each of them.
 import { basename } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { walkFrames } from "../../../impl/files/scan.js";
 import { parseName } from "../../../impl/format/names.js";
@@ -8,6 +9,9 @@ import { DAMAGE_KINDS, damageFile, SimulatedMachine } from "../../disk/index.js"
 import { bodyFor } from "../../drivers/kill/bodies.js";
 import { contentsOf, DIRECTORY, KILL, kindOf, visit } from "./stocked-queue.js";
 
+/** The simulated disk never turns the event loop, so the watchdog would take a long search for a hang. */
+export const turnEventLoop = () => setImmediate();
+
 const round = fc.record({
   sizes: fc.array(fc.constantFrom(0, 20, 20, 100, 300, 700), { minLength: 1, maxLength: 6 }),
   persistent: fc.constantFrom(true, true, true, true, false),
@@ -15,21 +19,21 @@ const round = fc.record({
   keptEvery: fc.constantFrom(2, 5, 1000),
 });
 
+export const damageTo = (...kinds) =>
+  fc.record({
+    of: fc.constantFrom(...kinds),
+    nth: fc.nat(50),
+    kind: fc.constantFrom(...DAMAGE_KINDS),
+    at: fc.oneof(fc.nat(60), fc.nat(3000), fc.nat(3000)),
+    bytes: fc.constantFrom(8, 512, undefined),
+  });
+
 export const scenario = fc.record({
   seed: fc.nat(),
   pageEntries: fc.constantFrom(1, 4, 2048),
   rounds: fc.array(round, { minLength: 1, maxLength: 24, size: "max" }),
   stop: fc.constantFrom("close", "close", "kill", "power", "mid-compaction"),
-  damages: fc.array(
-    fc.record({
-      of: fc.constantFrom("log", "log", "log", "packed", "journal", "index"),
-      nth: fc.nat(50),
-      kind: fc.constantFrom(...DAMAGE_KINDS),
-      at: fc.oneof(fc.nat(60), fc.nat(3000), fc.nat(3000)),
-      bytes: fc.constantFrom(8, 512, undefined),
-    }),
-    { minLength: 1, maxLength: 3 },
-  ),
+  damages: fc.array(damageTo("log", "log", "log", "packed", "journal", "index"), { minLength: 1, maxLength: 3 }),
 });
 
 /** Rare by chance: a message is in two files, and the journal or one of the two is damaged. */
