@@ -4,12 +4,13 @@
 import { QueueError, type QueueErrorCode } from "../../impl/index.js";
 import { DiskError } from "../disk/errors.js";
 import { type EngineCall, isPending, type PublishCall } from "./calls.js";
-import { type Goals, isTroubled, type Observation, publishesIn, type Trouble } from "./observation.js";
-import { listIds, requireEqual, Violation } from "./violation.js";
+import { type Goals, isTroubled, messagesIn, type Observation, publishesIn, type Trouble } from "./observation.js";
+import { listIds, requireAtMost, requireEqual, Violation } from "./violation.js";
 
 export const FAULTS = {
   typedErrors: "Faults: a call fails only for a cause, and with the code for it",
   passes: "Faults: a failed read or a shortage fails no call once it is over",
+  withdraws: "Faults: a publish that a shortage rejects is withdrawn, unless already delivered",
   rebuilds: "Faults: a damaged index is rebuilt, unless its log is damaged too",
   failedSync: "Faults: after a failed sync nothing is confirmed until reopening",
   fullDisk: "Faults: a queue on a full disk still opens and drains",
@@ -44,6 +45,18 @@ export function checkFaultsPass({ calls, failures, harms, trouble }: Observation
       throw new Violation(FAULTS.passes, `the ${kind} succeeds, since no disk operation failed`, describeError(error));
     }
   }
+}
+
+/** The spec lets a failed call take effect or not, since a crash may bring it back. An open queue has no such choice. */
+export function checkWithdrawn(seen: Observation): void {
+  const { calls, before, stats, published, delivered, trouble, failures } = seen;
+  const rejected = publishesIn(seen).reduce((sum, { error, messages }) => sum + (error ? messages.length : 0), 0);
+  // A withdrawal that cannot open a file is put off. That takes a failure beside the one that rejected the publish.
+  const mayBePutOff = trouble.hasFailed && (trouble.wasFull || failures > 1);
+  if (rejected === 0 || trouble.hadIoError || trouble.isDamaged || mayBePutOff) return;
+  const acked = calls.reduce((sum, call) => sum + (call.kind === "ack" && call.value ? call.ids.length : 0), 0);
+  const most = messagesIn(before) + published.length + Math.min(rejected, delivered.length) - acked;
+  requireAtMost(FAULTS.withdraws, `messages in the queue, with ${rejected} rejected`, most, messagesIn(stats));
 }
 
 /** The call may still be in flight. */
@@ -109,4 +122,12 @@ export function describeError(error: unknown): string {
 
 export const FAULTS_GOALS: Goals = {
   "a publish refused as TOO_LARGE": (seen) => publishesIn(seen).some(({ error }) => hasCode(error, "TOO_LARGE")),
+};
+
+export const WITHDRAWAL_GOALS: Goals = {
+  "a publish confirmed, and one behind it rejected for a shortage": (seen) => {
+    const [first, ...later] = publishesIn(seen);
+    const isConfirmed = first?.value !== undefined && first.messages[0]?.persistent === true;
+    return isConfirmed && seen.trouble.wasFull && later.some(({ error }) => hasCode(error, "FULL"));
+  },
 };

@@ -5,7 +5,7 @@ import type { Verdict } from "../history/index.js";
 import { AT_LEAST_ONCE, AT_LEAST_ONCE_GOALS } from "./at-least-once.js";
 import { checkDisk, DISK_GOALS } from "./disk.js";
 import { checkFlush, DURABILITY, DURABILITY_GOALS } from "./durability.js";
-import { checkFaultsPass, checkLetsExit, FAULTS_GOALS } from "./faults.js";
+import { checkFaultsPass, checkLetsExit, checkWithdrawn, FAULTS_GOALS } from "./faults.js";
 import { fullDiskCheck } from "./full-disk.js";
 import { checkIdle } from "./idle.js";
 import { INTEGRITY, INTEGRITY_GOALS } from "./integrity.js";
@@ -31,6 +31,7 @@ export function laterChecks(isNew: boolean): Check[] {
     checkFlush,
     fullDiskCheck(),
     checkFaultsPass,
+    checkWithdrawn,
     checkLetsExit,
     checkIdle,
   ];

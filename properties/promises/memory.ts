@@ -10,6 +10,7 @@ export const MEMORY = {
   limit: "Memory: held memory is within the limit or the floor",
   count: "Memory: memoryBytes counts what is held",
   realMemory: "Memory: memoryBytes agrees with the real heap",
+  pinned: "Memory: a delivered body pins at most 8 KiB or 32 times its size",
   needlessPaging: "Memory: a step pages out only if it must, and not far more",
   handles: "Memory: open files are bounded, none is deleted, and none outlives the queue",
 } as const;
@@ -18,6 +19,18 @@ export const MEMORY = {
 const READ_AHEAD_OVERHEAD = 4;
 /** The engine may choose how much to page out, but must keep at least half the limit in use. */
 const LEAST_SHARE_KEPT = 1 / 2;
+
+const LEAST_PINNED_BYTES = 8 * 2 ** 10;
+const MOST_PINNED_RATIO = 32;
+
+export function checkPinned(id: number, body: Buffer, headers = ""): void {
+  const most = Math.max(
+    LEAST_PINNED_BYTES,
+    MOST_PINNED_RATIO * (body.length + COSTS.envelopeBytes + Buffer.byteLength(headers)),
+  );
+  const pinned = body.buffer.byteLength;
+  if (pinned > most) requireAtMost(MEMORY.pinned, `bytes pinned by the ${body.length} of message ${id}`, most, pinned);
+}
 
 export function checkMemory(seen: Observation): void {
   const { stats, settings, lockstep } = seen;

@@ -52,6 +52,7 @@ export const PROFILES: readonly Profile[] = [
   ),
   profile("real", "model and engine in step, on a real temporary directory", 40, MIXES.real),
   profile("lockstep", "model and engine in step, on the simulated disk", 220, MIXES.lockstep),
+  profile("magnitudes", "default options, with bodies of every magnitude", 6, MIXES.magnitudes),
   profile("crashes", "power losses and kills, between steps and within them", 150, MIXES.crashes),
   profile("concurrency", "calls that are not awaited, and consumers that wait", 130, MIXES.concurrency),
   profile("stalls", "calls and timers that overtake one slow disk operation", 150, [MIXES.stalls, STALL_RETRIES]),
@@ -60,6 +61,10 @@ export const PROFILES: readonly Profile[] = [
     { ...MIXES.stallPairs, timedPercents: [0] },
   ]),
   profile("faults", "a full disk, and failed or short operations", 230, MIXES.faults),
+  profile("stall-faults", "a fault that strikes the calls behind a slow disk operation", 20, [
+    MIXES.stallFaults,
+    { ...MIXES.stallFaults, timedPercents: [0, 10, 40] },
+  ]),
   profile("sparse-backlog", "an open on a disk too full to compact, and the flushes that follow", 12, [
     MIXES.sparseBacklog,
     { ...MIXES.sparseBacklog, timedPercents: [0, 10, 40] },

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { DAMAGE_KINDS, FAULT_KINDS } from "../disk/index.js";
 import { unreached } from "../drivers/engine/coverage.js";
+import { WITHDRAWAL_GOALS } from "../promises/faults.js";
 import { FULL_DISK_GOALS } from "../promises/full-disk.js";
 import { fuzzProfile, printCounts } from "./support/fuzz.js";
 
@@ -11,6 +12,12 @@ test.each(["faults", "fault-sweep"])("%s: each gives a typed error, no hang and 
   printCounts(profile, counts, /^(steps|traces|fault.*|opened on .*)$/);
   for (const kind of IO_FAULTS) expect(counts[`fault: ${kind}`], kind).toBeGreaterThan(0);
   if (profile === "faults") expect(counts["opened on a full disk"]).toBeGreaterThan(200);
+});
+
+test("a publish that is rejected behind a write that succeeded is withdrawn", async () => {
+  const counts = await fuzzProfile("stall-faults");
+  printCounts("stall-faults", counts, /^(steps|traces|a publish confirmed.*)$/);
+  expect(unreached(counts, Object.keys(WITHDRAWAL_GOALS))).toEqual([]);
 });
 
 test("what an open had no room to compact, a flush compacts under the lanes", async () => {

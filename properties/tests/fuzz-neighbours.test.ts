@@ -22,8 +22,8 @@ function expectBodies(deliveries, bodies) {
   expect(deliveries.findIndex(({ body }, at) => !body.equals(bodies[at]))).toBe(-1);
 }
 
-/** The queues take the same turns, so that their writes meet, with bodies of their own. */
-async function play(turns, seed) {
+/** The queues take the same turns, with bodies of their own. They wait for each other at `meet`, so that they write at once. */
+async function play(turns, seed, meet) {
   const directory = await temporaryDirectory();
   const queue = await openQueue(directory);
   const owed = [];
@@ -34,6 +34,7 @@ async function play(turns, seed) {
     const taken = owed.splice(0, (owed.length * takenPercent) / 100);
     const deliveries = taken.length > 0 ? await queue.fetchBatch(taken.length) : [];
     queue.ack(deliveries.map(({ id }) => id));
+    await meet();
     const calls = isBatch ? [queue.publishBatch(bodies)] : bodies.map((body) => queue.publish(body));
     await Promise.all([...calls, queue.flush()]);
     expectBodies(deliveries, taken);
@@ -42,6 +43,15 @@ async function play(turns, seed) {
   await queue.close();
   await using reopened = await openQueue(directory);
   expectBodies(await reopened.fetchBatch(Infinity), owed);
+}
+
+function playTogether(turns, queues) {
+  const waiting = [];
+  const meet = () =>
+    new Promise((resolve) => {
+      if (waiting.push(resolve) === queues) for (const go of waiting.splice(0)) go();
+    });
+  return Promise.all(Array.from({ length: queues }, (_, seed) => play(turns, seed, meet)));
 }
 
 test.each([
@@ -55,8 +65,8 @@ test.each([
     unbiased: true,
   });
   const descriptors = () => readdirSync("/dev/fd").length;
-  await play(turns.slice(0, 1), 0);
+  await playTogether(turns.slice(0, 1), 1);
   const before = descriptors();
-  await Promise.all(Array.from({ length: QUEUES }, (_, seed) => play(turns, seed)));
+  await playTogether(turns, QUEUES);
   expect(descriptors()).toBeLessThanOrEqual(before);
 });

@@ -6,6 +6,10 @@ test("every promise holds at real sizes, through crashes", async () => {
   expect((await fuzzProfile("sizes"))["crash: by kill"]).toBeGreaterThan(0);
 });
 
+test("so it does for bodies of every magnitude, when they are redelivered, mixed or followed by a rest", async () => {
+  expect((await fuzzProfile("magnitudes")).steps).toBeGreaterThan(500);
+});
+
 // The model would take minutes over so many.
 test("ids still rise after a power loss, whenever it comes among 2^24 messages and more", async () => {
   const { queue, machine, open } = await simulatedQueue();

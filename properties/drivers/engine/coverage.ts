@@ -1,5 +1,6 @@
 // Counts how often runs reach each coverage goal and each move between lanes.
 import { HANDOVERS, STATES, type State } from "../../../model/index.js";
+import { WITHDRAWAL_GOALS } from "../../promises/faults.js";
 import { FULL_DISK_GOALS } from "../../promises/full-disk.js";
 import { GOALS as PROMISE_GOALS } from "../../promises/index.js";
 import { isTroubled, type Observation } from "../../promises/observation.js";
@@ -8,7 +9,7 @@ import type { Effects } from "./effects.js";
 import type { Counts } from "./result.js";
 import type { Rig } from "./rig.js";
 
-const SITUATIONS = Object.entries({ ...PROMISE_GOALS, ...TIME_GOALS, ...FULL_DISK_GOALS });
+const SITUATIONS = Object.entries({ ...PROMISE_GOALS, ...TIME_GOALS, ...FULL_DISK_GOALS, ...WITHDRAWAL_GOALS });
 const HANDOVER_NAMES = new Map(HANDOVERS.map((handover) => [handover, `hand-over: ${handover}`]));
 const FETCH_NAMES = new Map(
   STATES.filter((state) => state !== "delta").map((state): [State, string] => [state, `fetched as ${state}`]),

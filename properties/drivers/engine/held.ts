@@ -1,6 +1,7 @@
 import type { Delivery } from "../../../impl/index.js";
 import type { Delivered } from "../../promises/calls.js";
 import { checkStillScribbled, scribbleOn } from "../../promises/integrity.js";
+import { checkPinned } from "../../promises/memory.js";
 import { damagedOf, deliveredOf } from "./shown.js";
 
 /** Up to this many ids are cut out of the list one by one, which beats a pass over it. */
@@ -22,6 +23,7 @@ export class HeldDeliveries {
   receive(deliveries: readonly Delivery[]): Delivered[] {
     return deliveries.map((delivery) => {
       const delivered = deliveredOf(delivery);
+      checkPinned(delivery.id, delivery.body, delivered.headers);
       scribbleOn(delivery.body);
       this.add(delivery.id, delivery.body);
       return delivered;

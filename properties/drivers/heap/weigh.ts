@@ -37,6 +37,7 @@ class Load {
     this.queue ??= await openQueue(machine.directory, { ...trace.options, disk: meter.watch(machine.spawn()) });
     const { queue } = this;
     if (step.op === "flush") await queue.flush();
+    else if (step.op === "squeeze") await queue.setMemoryLimit(step.bytes);
     else if (step.op === "publish" || step.op === "publishBatch") {
       const bodies = sizesOf(step).map((size) => Buffer.allocUnsafe(size).fill(1));
       await queue.publishBatch(bodies, optionsOf(step));

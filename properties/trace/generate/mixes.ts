@@ -88,6 +88,14 @@ export const MIXES = {
   quickReal: { disk: "real", phaseMoves: "deck", weights: { publish: 1, fetch: 1, nudge: 1, ack: 1, flush: 1 } },
   real: { disk: "real", phaseMoves: 20, weights: LOCKSTEP },
   lockstep: { disk: "simulated", phaseMoves: 25, weights: { ...LOCKSTEP, crash: 2, stopAfter: 2, poll: 1 } },
+  /** What a queue pads, pools and reads ahead is a share of its options, so tiny ones hide it. */
+  magnitudes: {
+    disk: "simulated",
+    phaseMoves: "deck",
+    defaultsPercent: 100,
+    transientPercents: [0, 0, 50],
+    weights: { redeliverEachSize: 2, mixSizes: 2, restAfterEachSize: 2, handBack: 1, kill: 1 },
+  },
   crashes: {
     disk: "simulated",
     phaseMoves: 14,
@@ -129,6 +137,7 @@ export const MIXES = {
     transientPercents: [0, 0, 50, 100],
     weights: { stall: 10, compactFew: 1, stallReadAhead: 1 },
   },
+  stallFaults: { disk: "simulated", phaseMoves: 2, transientPercents: [0, 0, 30], weights: { faultBehindStall: 1 } },
   faults: {
     disk: "simulated",
     phaseMoves: 14,

@@ -175,4 +175,19 @@ export const COSTS: readonly Plant[] = [
     about: "each ack goes over all of the bodies that are held",
     edits: [["lanes/held-bodies.ts", "1.5 * this.count", "this.count"]],
   },
+  {
+    name: "leak-idle-padding",
+    about: "an idle queue keeps the zeros that were laid ahead of its log",
+    edits: [["store/reclaiming/tidier.ts", "if (log.isQuiet) await log.end.trim();", ""]],
+  },
+  {
+    name: "leak-loans-past-flush",
+    about: "unacked bodies still pin their chunks after a flush, up to an eighth of the limit",
+    edits: [["queue/engine.ts", "this.held.bodies.endLoans();", "if (isIdle) this.held.bodies.endLoans();"]],
+  },
+  {
+    name: "leak-neighbours-slab",
+    about: "a small body is delivered in the large slab of the body before it",
+    edits: [["store/reading/record-cursor.ts", "size < slab.leastBodyBytes || ", ""]],
+  },
 ];

@@ -143,4 +143,9 @@ export const DELIVERY: readonly Plant[] = [
     about: "the last of several waiters on one signal no longer hears it",
     edits: [["queue/abort.ts", "size === 0) signal.removeEventListener", "size <= 1) signal.removeEventListener"]],
   },
+  {
+    name: "large-redelivery-shared",
+    about: "a large body that is redelivered from disk is a view of a buffer that the engine keeps",
+    edits: [["store/reading/held-reader.ts", "window.bytes, start)", "window.bytes, start, length > 2 ** 16)"]],
+  },
 ];

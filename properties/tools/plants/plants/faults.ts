@@ -103,4 +103,9 @@ export const FAULTS: readonly Plant[] = [
     about: "acks that ride in the log are written once, so a flipped bit brings their messages back",
     edits: [["format/ack-note.ts", "at < start + NOTES_BYTES;", "at < start + NOTE_BYTES;"]],
   },
+  {
+    name: "fault-rejected-stays",
+    about: "a publish made during a write counts as written with it, so it is not withdrawn when its own write fails",
+    edits: [["store/writing/log.ts", "this.writtenBelow = endId;", "this.writtenBelow = file.endId;"]],
+  },
 ];

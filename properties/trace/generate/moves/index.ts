@@ -1,6 +1,7 @@
 import type { Style } from "../style.js";
 import { callsOf } from "./calls.js";
 import { failureMoves } from "./failures.js";
+import { magnitudeMoves } from "./magnitudes.js";
 import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
 import { retryMoves } from "./retries.js";
@@ -16,6 +17,7 @@ export function movesOf(style: Style) {
     ...plainMoves(calls),
     ...trafficMoves(calls),
     ...shortcutMoves(calls),
+    ...magnitudeMoves(calls),
     ...failureMoves(calls),
     ...ordealMoves(calls),
     ...stallMoves(calls),

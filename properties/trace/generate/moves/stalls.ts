@@ -3,7 +3,20 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, durations, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, cause, fetchAll, flush, joined, pageAll, repeated, run, stepOf, stored, unanswered } from "./steps.js";
+import {
+  ALL,
+  cause,
+  fault,
+  fetchAll,
+  flush,
+  joined,
+  pageAll,
+  repeated,
+  run,
+  stepOf,
+  stored,
+  unanswered,
+} from "./steps.js";
 
 export const GO_AHEAD: Step = { op: "advance", operations: 1000 };
 const requeueAll: Step = { op: "requeue", count: ALL };
@@ -103,6 +116,20 @@ export function stallMoves({ publish, batchOf, fetch, ack, requeue, isTimed }: C
         ),
       );
       return fc.shuffledSubarray(episodes, { minLength: EPISODES, maxLength: EPISODES }).map((some) => some.flat());
+    },
+    /** A write succeeds late, and a fault then strikes the calls that were made while it was held back. */
+    faultBehindStall: () => {
+      const change = weighted([3, run(publish)], [1, run(batchOf(between(2, 8)))], [2, fc.oneof(...calls)]);
+      const shortages = fault("full", "refusedWrite", "tooManyFiles");
+      const misfortune = weighted([3, shortages], [1, fault("failedWrite", "failedSync")]);
+      const armed = fc.tuple(misfortune, between(1, 2)).map(([step, after]) => ({ ...step, after, times: 1000 }));
+      return joined(
+        run({ op: "restart" }, publish, sometimes(50, fetch), stepOf("stall", { after: sometimes(25, 1) })),
+        joined(change, run(sometimes(30, flush))).map(inFlight),
+        run(armed),
+        joined(repeated(change, 1, 2), run(sometimes(30, flush))).map(inFlight),
+        run({ op: "wait", ms: 0 }, { op: "heal" }, end),
+      );
     },
     /** Redelivers from disk while a read ahead is held back, so that the engine may give it up and read again. */
     stallReadAhead: () =>
