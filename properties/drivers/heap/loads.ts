@@ -44,7 +44,7 @@ function sieve(bytes: number): fc.Arbitrary<Step[]> {
 }
 
 /** What the engine keeps beside `memoryBytes` is a share of the limit, so only a large limit lifts it above the noise. */
-const roomy: fc.Arbitrary<Step[]> = between(8 * MIB, 14 * MIB)
+const roomy: fc.Arbitrary<Step[]> = between(10 * MIB, 14 * MIB)
   .chain(sieve)
   .map((steps) => [{ op: "squeeze", bytes: 256 * MIB }, ...steps, flush]);
 

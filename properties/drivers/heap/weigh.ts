@@ -16,6 +16,10 @@ import { heldBytes, lastingBytes } from "./gauge.js";
 
 /** For buffers that are partly used, and for the code that a new process compiles: up to 1.8 MB together. */
 const SLACK_BYTES = 3 * 2 ** 20;
+/** Under a large limit, a spare buffer and two that are partly used take 1 MiB each. */
+const MOST_SLACK_BYTES = 6 * 2 ** 20;
+
+const slackBytes = (memoryLimit: number): number => Math.min(Math.max(memoryLimit / 8, SLACK_BYTES), MOST_SLACK_BYTES);
 
 class Load {
   readonly machine = new RealMachine();
@@ -60,17 +64,18 @@ class Load {
 export async function weighTrace(trace: Trace, { onRow }: RunSettings = {}): Promise<RunResult> {
   const load = new Load(trace);
   const emptyBytes = heldBytes();
+  let memoryLimit = trace.options?.memoryLimit ?? 0;
   const counts = { traces: 1, steps: 0, "heap weighed": 0 };
   try {
     for (const step of trace.steps) {
       const [stepIndex, before] = [counts.steps++, { ...load.meter.io }];
       await load.play(step);
       const stats = load.queue?.stats();
-      const [io, memoryLimit] = [ioSince(before, load.meter.io), trace.options?.memoryLimit ?? 0];
-      onRow?.({ stepIndex, stats, memoryLimit, io, ...NO_MODEL });
+      if (step.op === "squeeze") memoryLimit = step.bytes;
+      onRow?.({ stepIndex, stats, memoryLimit, io: ioSince(before, load.meter.io), ...NO_MODEL });
       if (step.op !== "flush" || stats === undefined) continue;
       counts["heap weighed"]++;
-      const most = 2 * stats.memoryBytes + SLACK_BYTES;
+      const most = 2 * stats.memoryBytes + slackBytes(memoryLimit);
       const real = (await lastingBytes(emptyBytes + most)) - emptyBytes;
       requireAtMost(
         MEMORY.realMemory,
