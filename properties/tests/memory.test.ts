@@ -1,10 +1,9 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { GCProfiler } from "node:v8";
 import { expect, test } from "vitest";
-import { bodies, idsOf, MIB, TRANSIENT } from "./support/economy.js";
-import { realQueue, temporaryDirectory } from "./support/queues.js";
+import { MIB } from "./support/economy.js";
+import { temporaryDirectory } from "./support/queues.js";
 
 const CASES = [
   { size: 1, count: 30_000, persistent: false, unacked: true },
@@ -16,18 +15,17 @@ const CASES = [
   { size: 256, count: 30_000, persistent: false, unacked: true, keepsEvery: 100, memoryLimit: MIB },
 ];
 
+/** What a worker prints. It has a process of its own, so that no other test has touched its heap or its code. */
+async function printedBy(name, flags, ...args) {
+  const worker = join(import.meta.dirname, `support/${name}.worker.ts`);
+  // A compile job in the background can keep garbage alive, and ends at no certain time.
+  const options = [...flags, "--no-concurrent-recompilation", "--import", "tsx"];
+  const command = [...options, worker, await temporaryDirectory(), ...args.map((arg) => JSON.stringify(arg))];
+  return JSON.parse((await promisify(execFile)(process.execPath, command)).stdout);
+}
+
 test("memoryBytes agrees with the real heap", async () => {
-  const worker = join(import.meta.dirname, "support/heap.worker.ts");
-  // A compile job in the background can keep garbage alive while the heap is weighed.
-  const args = [
-    "--no-concurrent-recompilation",
-    "--import",
-    "tsx",
-    worker,
-    await temporaryDirectory(),
-    JSON.stringify(CASES),
-  ];
-  const results = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+  const results = await printedBy("heap", [], CASES);
   expect(results).toHaveLength(CASES.length);
   for (const [at, { real, stated }] of results.entries()) {
     // The megabyte is for compiled code and for buffers that are partly filled.
@@ -36,15 +34,12 @@ test("memoryBytes agrees with the real heap", async () => {
   }
 });
 
-test("each 4 MiB of acked bodies is followed by a scavenge, so that they do not pile up for a full collection", async () => {
-  const { queue } = await realQueue();
-  const profiler = new GCProfiler();
-  profiler.start();
-  for (let turn = 0; turn < 48; turn++) {
-    await queue.publishBatch(bodies(4, MIB / 4), TRANSIENT);
-    queue.ack(idsOf(await queue.fetchBatch(4)));
-    await queue.flush();
-  }
-  const scavenges = profiler.stop().statistics.filter(({ gcType }) => gcType === "Scavenge");
-  expect(scavenges.length).toBeGreaterThanOrEqual(11);
+test("each 4 MiB of acked bodies is followed by a scavenge, also once the code is optimised", async () => {
+  const flags = ["--min-semi-space-size=16", "--max-semi-space-size=16", "--max-old-space-size=1024"];
+  // V8 may make a few of the 200 full collections instead.
+  expect(await printedBy("scavenges", flags, 800, 0)).toBeGreaterThan(170);
+});
+
+test("a program that is near its heap limit survives, and is spared the scavenges", async () => {
+  expect(await printedBy("scavenges", ["--max-old-space-size=64"], 100, 42)).toBeLessThan(12);
 });
