@@ -50,11 +50,21 @@ export function toPath(directory: unknown): string {
 }
 
 export function toBytes(body: unknown): Uint8Array {
-  if (body instanceof Uint8Array) return body;
+  if (body instanceof Uint8Array) return checkReadable(body);
   if (typeof body === "string") return Buffer.from(body);
   // From another realm, as under a test runner that sandboxes its files.
-  if (types.isUint8Array(body)) return body;
+  if (types.isUint8Array(body)) return checkReadable(body);
   throw badArgument("A body", "a Uint8Array or a string", body);
+}
+
+/** A view that has lost its memory looks empty, but copying it throws, which would leave a block half written. */
+function checkReadable(body: Uint8Array): Uint8Array {
+  try {
+    if (body.length === 0) body.at(0);
+    return body;
+  } catch {
+    throw new QueueError("BAD_ARGUMENT", "A body's ArrayBuffer is detached or has shrunk. Publish the body first.");
+  }
 }
 
 export function toBodies(bodies: readonly unknown[]): Uint8Array[] {

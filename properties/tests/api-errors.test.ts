@@ -58,6 +58,11 @@ describe("openQueue", () => {
   });
 });
 
+const detached = new Uint8Array(8);
+structuredClone(detached.buffer, { transfer: [detached.buffer] });
+const shrunk = new Uint8Array(Reflect.construct(ArrayBuffer, [8, { maxByteLength: 8 }]), 0, 8);
+Object(shrunk.buffer).resize(4);
+
 const REJECTING = [
   ["publish", [7], "A body must be a Uint8Array or a string, but is 7"],
   ["publish", [new Uint16Array(1)], "A body"],
@@ -65,6 +70,9 @@ const REJECTING = [
   ["publish", ["a", { durable: true }], "one of persistent", "'durable'"],
   ["publishBatch", ["ab"], "bodies must be an array"],
   ["publishBatch", [["a", null]], "A body", "null"],
+  ["publish", [detached], "detached"],
+  ["publishBatch", [["a", detached], { headers: { k: "v" } }], "detached"],
+  ["publishBatch", [["a", shrunk], { persistent: false }], "shrunk"],
   ["fetchBatch", [0], "max must be a whole number of at least 1"],
   ["fetchBatch", [1, { maxBytes: -1 }], "maxBytes"],
   ["fetchBatch", [1, { waitMs: Number.NaN }], "waitMs must be 0 or more"],
