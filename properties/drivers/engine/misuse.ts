@@ -25,6 +25,15 @@ const either = (text: string, call: Misuse["call"]): Misuse => ({
   call,
 });
 
+/** A body of the right type, whose memory was transferred away. */
+function detached(): Uint8Array {
+  const memory = new ArrayBuffer(1);
+  const body = new Uint8Array(memory);
+  structuredClone(memory, { transfer: [memory] });
+  return body;
+}
+
+// Released traces choose from this list by `nth`, so new calls go in the next one.
 const MISUSES: readonly Misuse[] = [
   unknown("ack(unknown)", (queue, ids) => queue.ack(ids.unknown)),
   unknown("ack([held, unknown])", (queue, ids) => queue.ack([ids.held, ids.unknown])),
@@ -65,6 +74,8 @@ const RETRY_MISUSES: readonly Misuse[] = [
   ...[-1, Number.NaN, Infinity, "5"].map((delayMs) => badPublish({ delayMs })),
   ...[0, -1, Number.NaN, "5"].map((ttlMs) => badPublish({ ttlMs })),
   ...[{ a: 1 }, ["a"], new Map([["a", "b"]]), "a", null].map((headers) => badPublish({ headers })),
+  bad("publish(detached)", (queue) => queue.publish(detached())),
+  bad('publishBatch(["a", detached])', (queue) => queue.publishBatch(["a", detached()])),
 ];
 
 const closed = (text: string, call: Misuse["call"]): Misuse => ({
