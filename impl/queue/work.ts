@@ -61,11 +61,15 @@ export class Worker {
     return this.place.gate.isClosed || this.signals.some(({ aborted }) => aborted);
   }
 
-  /** Detects a crash that still closed the queue cleanly: the head has used up its attempts, yet was never buried. */
+  /**
+   * Detects a crash that still closed the queue cleanly: a message was on trial, or the head has used up its attempts,
+   * yet was never buried.
+   */
   private get hasSuspect(): boolean {
     const { engine } = this.place;
     const head = engine.head();
     if (head === undefined) return false;
+    if (engine.store.marks.blamedId >= head.id) return true;
     const attempts = head instanceof Held ? head.attempts : engine.store.marks.attemptsOf(head.id);
     return attempts >= this.settings.maxAttempts;
   }

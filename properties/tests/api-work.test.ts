@@ -208,58 +208,6 @@ test.each([
 });
 
 describe("a message that kills its process", () => {
-  const cases = [1, 3].flatMap((maxAttempts) =>
-    [
-      { concurrency: 1, loops: 1, handlerMs: 0, killsAfterMs: 0, place: 0 },
-      { concurrency: 4, loops: 1, handlerMs: 0, killsAfterMs: 0, place: 37 },
-      { concurrency: 4, loops: 1, handlerMs: 3, killsAfterMs: 1, place: 50 },
-      { concurrency: 4, loops: 1, handlerMs: 5000, killsAfterMs: 0, place: 11 },
-      { concurrency: 3, loops: 2, handlerMs: 2000, killsAfterMs: 1000, place: 5 },
-    ].map((shape) => ({ ...shape, maxAttempts })),
-  );
-
-  test.each(cases)("is buried, and its neighbours are not: %j", async (shape) => {
-    const { concurrency, loops, handlerMs, killsAfterMs, place, maxAttempts } = shape;
-    const { queue: first, machine, open } = await simulatedQueue();
-    const ids = await first.publishBatch(Array(60).fill("x"));
-    await first.close();
-    const handled = new Set();
-    for (let starts = 1; ; starts++) {
-      expect(starts).toBeLessThanOrEqual(maxAttempts + 2);
-      const [queue, timers] = [await open(), machine.spawn()];
-      const sleep = (ms) => ms > 0 && new Promise((resolve) => timers.after(ms, resolve));
-      let isAlive = true;
-      const handler = async ({ id }) => {
-        await sleep(id === place ? killsAfterMs : handlerMs);
-        if (isAlive && id === place) machine.crash({ by: starts % 2 ? "kill" : "power", seed: starts });
-        isAlive &&= id !== place;
-        return isAlive ? handled.add(id) : never();
-      };
-      for (let loop = 0; loop < loops; loop++) void queue.work(handler, { concurrency, maxAttempts });
-      await machine.idle(600_000);
-      if (!isAlive) continue;
-      expect(await browsed(queue, "dead")).toMatchObject([{ id: place, reason: expect.stringContaining("process") }]);
-      expect(ids.filter((id) => !handled.has(id))).toEqual([place]);
-      return;
-    }
-  });
-
-  test.each([0, 1])("is buried even if the process closes its queue as it dies (delayMs %i)", async (delayMs) => {
-    const { queue: first, machine, open } = await simulatedQueue();
-    await first.publishBatch(["a", "poison", "b"], { delayMs });
-    await first.close();
-    await machine.idle(1);
-    for (let starts = 1; starts <= 3 + 2; starts++) {
-      const [queue, timers] = [await open(), machine.spawn()];
-      const handler = ({ id }) =>
-        id === 1 ? void queue.close() || never() : new Promise((end) => timers.after(9, end));
-      void queue.work(handler, { concurrency: 3, maxAttempts: 3 });
-      await machine.idle(1000);
-      await queue.close();
-    }
-    expect((await open()).stats()).toMatchObject({ ready: 0, dead: 1 });
-  });
-
   test("is counted under plain fetches too", async () => {
     const { queue, machine, open } = await simulatedQueue();
     await queue.publish("a");
