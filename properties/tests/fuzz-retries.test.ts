@@ -18,3 +18,9 @@ test.each([
   expect(counts[swept]).toBeGreaterThan(30);
   expect(Object.keys(TIME_GOALS).some((goal) => counts[goal])).toBe(true);
 });
+
+test("a retry, a due time or a failed publish needs no later call to put it right", async () => {
+  const counts = await fuzzProfile("last-words");
+  for (const goal of ["time: a message revived", "time: a delay outlasted a crash", "a publish refused as FULL"])
+    expect(counts[goal], goal).toBeGreaterThan(0);
+});

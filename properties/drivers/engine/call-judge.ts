@@ -62,6 +62,15 @@ export class CallJudge {
     this.lastEnding = undefined;
   }
 
+  /** Call before each call. If none is in flight, the next ones cannot see what the wall clock read earlier. */
+  narrowClock(): void {
+    const { clock } = this;
+    if (this.client.log.length > 0 || clock.from === clock.to) return;
+    passTime(this.checker, clock);
+    this.clockSeen = instant(this.rig.machine.wallMs);
+    this.lastEnding = undefined;
+  }
+
   /** All that the wall clock has read since the last idle moment. */
   private get clock(): spec.Span {
     const { wallMs } = this.rig.machine;

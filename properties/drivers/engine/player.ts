@@ -138,6 +138,7 @@ export class Player {
   private call(session: Session, step: Step): void {
     const { client } = session;
     const { nowMs } = this.rig.machine;
+    session.judge.narrowClock();
     if (step.op === "publish" || step.op === "publishBatch") this.publish(session, step);
     else if (step.op === "fetch") client.fetch();
     else if (step.op === "fetchBatch") {

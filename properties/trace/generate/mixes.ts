@@ -188,6 +188,9 @@ export const MIXES = {
   },
   stallPairs: only("stallPairs"),
   bursts: only("bursts"),
+  stopInLap: { ...only("stopInLap"), timedPercents: [0, 0, 40] },
+  firstToSeeTime: { ...only("firstToSeeTime"), transientPercents: [0, 50], timedPercents: [0] },
+  failAtBoundary: only("failAtBoundary"),
   sparseBacklog: { ...only("sparseBacklog"), transientPercents: [0, 50, 100] },
   /** For the race sweep: mostly moves that give upkeep work to do. */
   upkeep: {

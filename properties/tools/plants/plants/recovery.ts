@@ -159,4 +159,9 @@ export const RECOVERY: readonly Plant[] = [
     about: "an index entry that spans acked messages gives them too",
     edits: [["store/indexing/index-file.ts", "this.holes ??= holes;", ""]],
   },
+  {
+    name: "index-at-tail-is-damage",
+    about: "an open refuses a log that ends just where an index does",
+    edits: [["store/recovery/tail.ts", "record[2] > file.endId", "record[2] >= file.endId"]],
+  },
 ];

@@ -43,6 +43,16 @@ export const TIME: readonly Plant[] = [
     edits: [["store/journal/marks.ts", "message.attempts = 0;", ""]],
   },
   {
+    name: "time-checkpoint-drops-revival",
+    about: "a checkpoint leaves out that a revived message has no attempts",
+    edits: [["store/journal/marks.ts", " || mark.attempts === 0", ""]],
+  },
+  {
+    name: "time-purge-misses-due",
+    about: "a purge spares a message that fell due since the last call",
+    edits: [["queue/queue.ts", '"purge", extra);\n      this.#consumers.releaseDue();', '"purge", extra);']],
+  },
+  {
     name: "time-crash-misses-two-attempts",
     about: "a redelivery does not wait for the delivery before it to be counted",
     edits: [

@@ -1,6 +1,7 @@
 import type { Style } from "../style.js";
 import { callsOf } from "./calls.js";
 import { failureMoves } from "./failures.js";
+import { lastWordMoves } from "./last-words.js";
 import { magnitudeMoves } from "./magnitudes.js";
 import { ordealMoves } from "./ordeals.js";
 import { plainMoves } from "./plain.js";
@@ -23,6 +24,7 @@ export function movesOf(style: Style) {
     ...stallMoves(calls),
     ...sparseBacklogMoves(calls),
     ...retryMoves(calls),
+    ...lastWordMoves(calls),
   };
 }
 

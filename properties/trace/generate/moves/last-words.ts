@@ -1,0 +1,67 @@
+// Short runs that end just after one event. In a long trace, the next call nearly always mends what the event broke.
+import fc from "fast-check";
+import type { Step } from "../../schema.js";
+import { between, sometimes, weighted } from "../choices.js";
+import type { Calls } from "./calls.js";
+import { ALL, cause, fetchAll, flush, joined, kill, pageAll, repeated, run, stepOf, stored } from "./steps.js";
+
+const TICK_MS = 50;
+const restart: Step = { op: "restart" };
+const crash = stepOf("crash", cause);
+const stop = weighted<Step>([2, restart], [1, kill], [1, crash]);
+
+const requeue: Step = { op: "requeue", count: ALL };
+const retry: Step = { ...requeue, delayMs: TICK_MS };
+const bury: Step = { op: "bury", count: ALL };
+const revive: Step = { op: "revive", all: true };
+const tick: Step = { op: "clock", jumpMs: TICK_MS };
+/** Each way round from ready to ready. */
+const LAPS: readonly Step[][] = [
+  [fetchAll, requeue],
+  [fetchAll, retry, tick],
+  [fetchAll, bury, revive],
+];
+
+export function lastWordMoves({ publish, batchOf, consume }: Calls) {
+  const few = fc.oneof(publish, batchOf(between(2, 4)));
+  const fewWith = (fields: object) => few.map((step) => ({ ...step, ...fields }));
+  return {
+    /** Messages go round a few times, and the queue stops twice at any point of the last lap. */
+    stopInLap: () => {
+      const lap = fc.constantFrom(...LAPS);
+      const lastLap = fc.tuple(lap, between(1, 4)).map(([steps, length]) => steps.slice(0, length));
+      const earlierLap = joined(lap, run(sometimes(20, stop)));
+      return joined(run(few), repeated(earlierLap, 0, 2), lastLap, run(sometimes(50, flush), stop, stop));
+    },
+    /** Each kind of call is the first to see that time has passed. After an awaited step, the driver's `stats` is. */
+    firstToSeeTime: () => {
+      const timed = fc.oneof(
+        run(fewWith({ delayMs: TICK_MS })),
+        run(few, fetchAll, retry),
+        run(fewWith({ ttlMs: TICK_MS })),
+      );
+      const unseen = fc.constantFrom<Step>({ ...tick, await: false }, { op: "wait", ms: TICK_MS, await: false });
+      const browse = stepOf("browse", { from: fc.constantFrom("ready", "delayed") });
+      const calls = fc.constantFrom<Step>(fetchAll, { op: "purge" }, flush, pageAll, restart);
+      return joined(timed, run(sometimes(30, few), unseen, weighted<Step>([5, calls], [2, browse], [1, consume])));
+    },
+    /** A publish fails where a page, a log file or an index may end, and the queue stops before it writes another. */
+    failAtBoundary: () =>
+      fc.tuple(between(1, 3), between(1, 4)).chain(([pageEntries, pages]) => {
+        const size = between(500, 1100);
+        const kind = weighted(
+          [2, "refusedWrite"],
+          [1, fc.constantFrom("full", "tooManyFiles", "failedWrite", "failedSync")],
+        );
+        return run(
+          { op: "restart", options: { pageEntries, segmentBytes: 1024, maxMessageBytes: 2048, diskLimit: 2 ** 40 } },
+          stored(weighted([3, pages * pageEntries], [1, between(1, 12)]), size),
+          stepOf("fault", { kind, after: between(0, 3), times: sometimes(25, 1000) }),
+          stored(between(1, 3), size),
+          { op: "heal" },
+          sometimes(50, flush),
+          stop,
+        );
+      }),
+  };
+}
