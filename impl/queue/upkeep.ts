@@ -148,6 +148,8 @@ export class Upkeep {
       await this.engine.store.rest();
     } finally {
       this.isResting = false;
+      // A browse may have overlapped the rest. From here on, opening a file sets the alarm again.
+      if (this.engine.store.closeIdleFiles()) this.idleLook.set(IDLE_LOOK_MS);
       // Read buffers are a little larger than `memoryBytes` says. A call that is under way may still need them.
       if (!this.executor.busy) this.engine.reader.dropAll();
       await this.engine.trimMemory(true);

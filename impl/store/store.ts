@@ -145,9 +145,16 @@ export class Store {
     return this.#tidier.pass(() => withdraw(this.#own, this.#tidier, forget));
   }
 
-  /** Releases the disk space, descriptors and buffers that only a busy queue needs. */
+  /** Releases the disk space and buffers that only a busy queue needs, and closes the journal. */
   rest(): Promise<void> {
     return this.#tidier.rest();
+  }
+
+  /** Closes the files of bodies and index pages. Gives whether it left any open because they are in use. */
+  closeIdleFiles(): boolean {
+    const { directory } = this.#own;
+    directory.closeIdleHandles(0);
+    return [...directory.files.values()].some(({ busy }) => busy);
   }
 
   /** Marks every message in the lanes as gone. */

@@ -92,10 +92,11 @@ export const PROFILES: readonly Profile[] = [
   profile("retries-crash-sweep", "the crash sweep, with delays, deadlines and burial", 1, SHORT_RETRIES, sweepCrashes),
   profile("retries-fault-sweep", "the fault sweep, with delays, deadlines and burial", 1, SHORT_RETRIES, sweepFaults),
   profile("retries-race-sweep", "the race sweep, with delays, deadlines and burial", 1, UPKEEP_RETRIES, sweepRaces),
-  profile("last-words", "a stop or one call, straight after a retry, a due time or a failed publish", 90, [
+  profile("last-words", "short runs that end just after a retry, a due time, a failed publish or a browse", 100, [
     MIXES.stopInLap,
     MIXES.firstToSeeTime,
     MIXES.failAtBoundary,
+    MIXES.browseIntoRest,
   ]),
   profile("sizes", "default options, with one size or count near a high power of two", DIMENSION_COUNT, generateSized),
   profile(

@@ -19,7 +19,7 @@ test.each([
   expect(Object.keys(TIME_GOALS).some((goal) => counts[goal])).toBe(true);
 });
 
-test("a retry, a due time or a failed publish needs no later call to put it right", async () => {
+test("a retry, a due time, a failed publish or a browse needs no later call to put it right", async () => {
   const counts = await fuzzProfile("last-words");
   for (const goal of ["time: a message revived", "time: a delay outlasted a crash", "a publish refused as FULL"])
     expect(counts[goal], goal).toBeGreaterThan(0);

@@ -100,7 +100,7 @@ export class Tidier {
     return pass;
   }
 
-  /** Releases the disk space, descriptors and buffers that only a busy queue needs. */
+  /** Releases the disk space and buffers that only a busy queue needs, and closes the journal. */
   rest(): Promise<void> {
     const { log, segments, journal, directory, indexPool } = this.parts;
     return this.pass(async () => {
@@ -110,7 +110,6 @@ export class Tidier {
         if (journal.isWide && segments.bytes <= SMALL_QUEUE_BYTES) await journal.setWide(false);
       }
       indexPool.trim(false);
-      directory.closeIdleHandles(0);
       await journal.closeHandle();
     });
   }

@@ -190,6 +190,7 @@ export const MIXES = {
   bursts: only("bursts"),
   stopInLap: { ...only("stopInLap"), timedPercents: [0, 0, 40] },
   firstToSeeTime: { ...only("firstToSeeTime"), transientPercents: [0, 50], timedPercents: [0] },
+  browseIntoRest: { ...only("browseIntoRest"), latenciesMs: [50, 200] },
   failAtBoundary: only("failAtBoundary"),
   sparseBacklog: { ...only("sparseBacklog"), transientPercents: [0, 50, 100] },
   /** For the race sweep: mostly moves that give upkeep work to do. */

@@ -190,4 +190,9 @@ export const COSTS: readonly Plant[] = [
     about: "a small body is delivered in the large slab of the body before it",
     edits: [["store/reading/record-cursor.ts", "size < slab.leastBodyBytes || ", ""]],
   },
+  {
+    name: "rest-forgets-busy-file",
+    about: "a file that is being read as the queue falls idle stays open",
+    edits: [["queue/upkeep.ts", "closeIdleFiles()) this.idleLook.set(IDLE_LOOK_MS);", "closeIdleFiles());"]],
+  },
 ];

@@ -6,6 +6,8 @@ import type { Calls } from "./calls.js";
 import { ALL, cause, fetchAll, flush, joined, kill, pageAll, repeated, run, stepOf, stored } from "./steps.js";
 
 const TICK_MS = 50;
+const SEGMENT_BYTES = 1024;
+const ROOMY = { maxMessageBytes: 2 ** 20, diskLimit: 2 ** 40 };
 const restart: Step = { op: "restart" };
 const crash = stepOf("crash", cause);
 const stop = weighted<Step>([2, restart], [1, kill], [1, crash]);
@@ -45,21 +47,25 @@ export function lastWordMoves({ publish, batchOf, consume }: Calls) {
       const calls = fc.constantFrom<Step>(fetchAll, { op: "purge" }, flush, pageAll, restart);
       return joined(timed, run(sometimes(30, few), unseen, weighted<Step>([5, calls], [2, browse], [1, consume])));
     },
+    /** A browse moves no message, so on a slow disk the queue may fall idle under it. */
+    browseIntoRest: () => {
+      const pause = stepOf("wait", { ms: between(0, 1500) });
+      return joined(run(few), repeated(run(pageAll, pause, { op: "browse" }, { op: "wait", ms: 10_000 }), 2, 4));
+    },
     /** A publish fails where a page, a log file or an index may end, and the queue stops before it writes another. */
     failAtBoundary: () =>
-      fc.tuple(between(1, 3), between(1, 4)).chain(([pageEntries, pages]) => {
-        const size = between(500, 1100);
-        const kind = weighted(
-          [2, "refusedWrite"],
-          [1, fc.constantFrom("full", "tooManyFiles", "failedWrite", "failedSync")],
-        );
+      fc.tuple(between(1, 4), between(1, 4), between(1, 2)).chain(([pageEntries, files, pagesPerFile]) => {
+        const perFile = pageEntries * pagesPerFile;
+        const share = Math.ceil(SEGMENT_BYTES / perFile);
+        const shortage = fc.constantFrom("refusedWrite", "full", "tooManyFiles");
+        const kind = weighted([4, shortage], [1, fc.constantFrom("failedWrite", "failedSync")]);
         return run(
-          { op: "restart", options: { pageEntries, segmentBytes: 1024, maxMessageBytes: 2048, diskLimit: 2 ** 40 } },
-          stored(weighted([3, pages * pageEntries], [1, between(1, 12)]), size),
-          stepOf("fault", { kind, after: between(0, 3), times: sometimes(25, 1000) }),
-          stored(between(1, 3), size),
+          { op: "restart", options: { ...ROOMY, pageEntries, segmentBytes: SEGMENT_BYTES } },
+          stored(weighted([4, files * perFile], [1, between(1, 12)]), between(share - 20, share + 100)),
+          stepOf("fault", { kind, after: sometimes(40, between(1, 3)), times: sometimes(25, 1000) }),
+          stored(between(1, 3), fc.oneof(between(0, 100), between(100, SEGMENT_BYTES))),
           { op: "heal" },
-          sometimes(50, flush),
+          sometimes(70, flush),
           stop,
         );
       }),
