@@ -3,7 +3,20 @@ import fc from "fast-check";
 import type { Step } from "../../schema.js";
 import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
-import { ALL, cause, fetchAll, flush, joined, kill, pageAll, repeated, run, stepOf, stored } from "./steps.js";
+import {
+  ALL,
+  cause,
+  fetchAll,
+  flush,
+  joined,
+  kill,
+  pageAll,
+  repeated,
+  run,
+  stepOf,
+  stored,
+  unanswered,
+} from "./steps.js";
 
 const TICK_MS = 50;
 const SEGMENT_BYTES = 1024;
@@ -42,7 +55,7 @@ export function lastWordMoves({ publish, batchOf, consume }: Calls) {
         run(few, fetchAll, retry),
         run(fewWith({ ttlMs: TICK_MS })),
       );
-      const unseen = fc.constantFrom<Step>({ ...tick, await: false }, { op: "wait", ms: TICK_MS, await: false });
+      const unseen = fc.constantFrom<Step>(unanswered(tick), { op: "wait", ms: TICK_MS, await: false });
       const browse = stepOf("browse", { from: fc.constantFrom("ready", "delayed") });
       const calls = fc.constantFrom<Step>(fetchAll, { op: "purge" }, flush, pageAll, restart);
       return joined(timed, run(sometimes(30, few), unseen, weighted<Step>([5, calls], [2, browse], [1, consume])));
