@@ -53,9 +53,10 @@ function checkLimit(seen: Observation): void {
     throw new Violation(DISK.limit, `the publish is accepted: ${why}${usage}`, "FULL");
   }
   const isConfirmed = calls.length === 1 && publishes[0]?.value?.length && isPersistent;
+  const stored = (publishes[0]?.messages ?? []).reduce((sum, one) => sum + storedBytes(one), 0);
   // An engine may make room first: by deleting or cutting a file, or by dropping an index that it had yet to write.
-  const madeRoom = io.fileChanges > 0 || before.diskBytes - before.pendingBytes <= settings.diskLimit;
-  if (isConfirmed && !isDrained && !madeRoom && before.diskBytes > settings.diskLimit) {
+  const madeRoom = io.fileChanges > 0 || before.diskBytes - before.pendingBytes + stored <= settings.diskLimit;
+  if (isConfirmed && (stored > settings.diskLimit || (!isDrained && !madeRoom))) {
     throw new Violation(DISK.limit, `FULL: ${usage}`, "the publish is accepted");
   }
 }

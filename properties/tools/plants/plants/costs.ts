@@ -14,6 +14,11 @@ export const COSTS: readonly Plant[] = [
     ],
   },
   {
+    name: "limit-ignores-the-publish",
+    about: "a publish that takes the files past diskLimit is accepted",
+    edits: [["queue/publisher.ts", "store.usage.diskBytesWith(bytes)", "store.usage.diskBytesWith(0)"]],
+  },
+  {
     name: "read-index-twice",
     about: "an index page is read twice",
     edits: [
