@@ -1,4 +1,4 @@
-// The arguments that no trace can say, since a stream gives no ids and a trace has one directory.
+// The arguments that traces cannot say, or do not vary enough. A stream gives no ids, and a trace has one directory.
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import fc from "fast-check";
@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { openQueue } from "../../impl/index.js";
 import { argumentOf } from "../trace/arguments.js";
 import { sometimes, texts } from "../trace/generate/choices.js";
-import { simulatedQueue, temporaryDirectory } from "./support/queues.js";
+import { failure, simulatedQueue, temporaryDirectory } from "./support/queues.js";
 
 const encodings = fc.constantFrom("utf8", "utf-8", "utf16le", "latin1", "ascii", "base64", "base64url", "hex");
 const views = fc.constantFrom(undefined, "whole", "offset", "shared", "foreign");
@@ -37,6 +37,17 @@ test("each chunk of a writable() is one message, whatever its form and encoding"
     expect(await bodiesOf(survivors)).toEqual(persistent === false ? [] : bodies);
   });
   await fc.assert(property, { seed: 1, numRuns: 150 });
+});
+
+test("text counts toward diskLimit in bytes, in bodies and in headers", async () => {
+  const property = fc.asyncProperty(texts, fc.boolean(), async (text, isHeader) => {
+    const long = text.repeat(Math.ceil(1000 / text.length));
+    const diskLimit = 200 * Buffer.byteLength(long);
+    const { queue } = await simulatedQueue({ diskLimit, segmentBytes: 1024 });
+    const batch = queue.publishBatch(Array(201).fill(isHeader ? "" : long), { headers: isHeader ? { long } : {} });
+    await expect(batch).rejects.toEqual(failure("FULL", "diskLimit"));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 30 });
 });
 
 test("a queue's directory may have any name", async () => {
