@@ -60,7 +60,8 @@ export function toBytes(body: unknown): Uint8Array {
 /** A view that has lost its memory looks empty, but copying it throws, which would leave a block half written. */
 function checkReadable(body: Uint8Array): Uint8Array {
   try {
-    if (body.length === 0) body.at(0);
+    // Not `length`: before Node 24, optimised code can give the length that a detached view had.
+    if (body[0] === undefined) body.at(0);
     return body;
   } catch {
     throw new QueueError("BAD_ARGUMENT", "A body's ArrayBuffer is detached or has shrunk. Publish the body first.");

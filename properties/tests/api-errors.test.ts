@@ -95,6 +95,16 @@ describe("a bad argument changes nothing", () => {
     expect(texts(await queue.fetchBatch(9))).toEqual(["kept"]);
   });
 
+  test("a detached body is refused also by code that was optimised for resizable buffers", async () => {
+    const { queue } = await simulatedQueue({ maxMessageBytes: 1 });
+    const resizable = new Uint8Array(Reflect.construct(ArrayBuffer, [1, { maxByteLength: 1 }]), 0, 1);
+    const many = Array(10_000)
+      .fill([resizable, new Uint8Array(1), Buffer.alloc(0)])
+      .flat();
+    for (let round = 0; round < 30; round++)
+      await expect(queue.publishBatch([...many, detached])).rejects.toEqual(failure("BAD_ARGUMENT", "detached"));
+  });
+
   test.each(THROWING)("%s throws on %j", async (method, args, ...phrases) => {
     const { queue } = await simulatedQueue();
     expect(() => queue[method](...args)).toThrow(failure("BAD_ARGUMENT", ...phrases));
