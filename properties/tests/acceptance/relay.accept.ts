@@ -35,6 +35,7 @@ async function relaying(settings = "") {
     stop,
     onChannel,
     kill: () => broker.kill(),
+    shutDown: () => broker.stop(),
     async restart() {
       broker = await startRabbit(home, { port: broker.port });
     },
@@ -62,10 +63,15 @@ test("nothing is lost when the broker's queue is deleted", async () => {
 });
 
 test("nothing is lost when the broker is killed, under an idle relay and then with a batch in flight", async () => {
-  const { queue, errors, emptied, kill, restart, take } = await relaying();
+  const { queue, errors, emptied, kill, shutDown, restart, onChannel, take } = await relaying();
+  // RabbitMQ can forget a durable queue, with its confirmed messages, if it is killed just after the declaration.
+  await onChannel((channel) => channel.assertQueue("jobs", { durable: true }));
+  await shutDown();
+  await restart();
   const [first, ...rest] = numbers(10_000);
   await queue.publish(first);
   await emptied();
+  errors.length = 0;
   await kill();
   await until(() => expect(errors).not.toEqual([]));
 
