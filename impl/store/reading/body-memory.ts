@@ -15,7 +15,8 @@ const MOST_PINNED_RATIO = 32;
 const SMALL_BODY_BYTES = LEAST_SLAB_BYTES / MOST_PINNED_RATIO;
 // Larger bodies gain from a slab only in a long batch, above all where each slab brings a full collection nearer.
 const LONG_BATCH = IS_UNDETACHABLE_COSTLY ? 100 : 16;
-const LEAST_LONE_BYTES = (IS_UNDETACHABLE_COSTLY ? 2 : 8) * 2 ** 10;
+// Past this size, those collections cost a program of ordinary size more than costly slabs save.
+const LEAST_LONE_BYTES = IS_UNDETACHABLE_COSTLY ? 513 : 8 * 2 ** 10;
 
 export interface Slab {
   readonly bytes: Uint8Array;

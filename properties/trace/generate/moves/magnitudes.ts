@@ -5,13 +5,18 @@ import { between, sometimes, weighted } from "../choices.js";
 import type { Calls } from "./calls.js";
 import { ALL, fetchAll, flush, joined, lift, pageAll, run, stepOf } from "./steps.js";
 
+/** Often the power itself, where a range of sizes is likely to begin or end. */
+const magnitude = (power: number): fc.Arbitrary<number> =>
+  weighted([1, fc.constant(2 ** power)], [2, between(2 ** power, 2 ** (power + 1))]);
+
 /** A size from each power of two to the next, up to `2 ** powers`, in any order. */
 const magnitudes = (powers: number): fc.Arbitrary<number[]> =>
   fc
-    .tuple(...Array.from({ length: powers }, (_, power) => between(2 ** power, 2 ** (power + 1))))
+    .tuple(...Array.from({ length: powers }, (_, power) => magnitude(power)))
     .chain((sizes) => fc.shuffledSubarray(sizes, { minLength: powers }));
 
 const POWERS = 18;
+const SHARING_POWERS = [7, 8, 9, 10, 11, 12];
 const ackAll: Step = { op: "ack", count: ALL };
 const emptyOut = run({ op: "drain" }, ackAll);
 
@@ -30,13 +35,17 @@ export function magnitudeMoves({ message: { persistent } }: Calls) {
         run(...Array<Step[]>(POWERS).fill(again).flat(), ackAll),
       );
     },
-    /** A batch that is long enough for its bodies to share memory. */
-    mixSizes: () =>
-      joined(
-        run(stepOf("publishBatch", { sizes: magnitudes(13), count: between(100, 200), persistent })),
-        perhapsToDisk,
-        run(fetchAll, ackAll),
-      ),
+    /** Batches that are long enough for their bodies to share memory: of all sizes, then of each with a tiny one. */
+    mixSizes: () => {
+      const share = (sizes: fc.Arbitrary<number[]>) =>
+        joined(
+          run(stepOf("publishBatch", { sizes, count: between(100, 200), persistent })),
+          perhapsToDisk,
+          run(fetchAll, ackAll),
+        );
+      const pairs = SHARING_POWERS.map((power) => fc.tuple(magnitude(power), between(0, 100)));
+      return joined(...[magnitudes(13), ...pairs].map(share));
+    },
     /** The queue is drained and left alone after each body. */
     restAfterEachSize: () =>
       fc.tuple(magnitudes(POWERS), sometimes(30, flush)).chain(([sizes, flushed]) => {
