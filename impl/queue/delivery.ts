@@ -10,15 +10,30 @@ export interface Origins {
   readonly openedAtMs: number;
 }
 
-export function toDelivery({ id, stamp, persistent, attempts }: Held, stored: Buffer, origins: Origins): Delivery {
-  const redelivered = attempts > 1 || id < origins.deliveredBelow;
-  if (kindOf(stamp) === KIND.plain) {
-    const publishedAt = stampedAt(stamp, origins);
-    return { id, body: stored, persistent, redelivered, attempts, headers: NO_HEADERS, publishedAt };
-  }
-  const { body, headers, publishedAt } = openEnvelope(stored);
-  return { id, body, persistent, redelivered, attempts, headers, publishedAt };
+type Unfinished = { -readonly [Field in keyof Delivery]: Delivery[Field] };
+
+function initialise(
+  this: Unfinished,
+  { id, stamp, persistent, attempts }: Held,
+  stored: Buffer,
+  origins: Origins,
+): void {
+  const opened = kindOf(stamp) === KIND.plain ? undefined : openEnvelope(stored);
+  this.id = id;
+  this.body = opened?.body ?? stored;
+  this.persistent = persistent;
+  this.redelivered = attempts > 1 || id < origins.deliveredBelow;
+  this.attempts = attempts;
+  this.headers = opened?.headers ?? NO_HEADERS;
+  this.publishedAt = opened?.publishedAt ?? stampedAt(stamp, origins);
 }
+initialise.prototype = Object.prototype;
+
+/**
+ * Makes plain objects, but not with a literal. If one large batch outlives a scavenge, V8 puts all that the literal
+ * makes from then on in its old generation, and only full collections can free the bodies.
+ */
+export const PlainDelivery = initialise as unknown as new (message: Held, stored: Buffer, origins: Origins) => Delivery;
 
 export function stampedAt(stamp: Stamp, { openedAtMs }: Origins): number {
   return timeOf(stamp) || openedAtMs;

@@ -7,7 +7,7 @@ import { KIND, kindOf, mayExpire, type Stamp } from "../format/stamp.js";
 import { copyBodyOf } from "../lanes/held-bodies.js";
 import { type Block, Held, RecordCursor, type Run, Slabs } from "../store/index.js";
 import type { Delivery } from "../types.js";
-import { toDelivery } from "./delivery.js";
+import { PlainDelivery } from "./delivery.js";
 import type { Engine } from "./engine.js";
 
 // A long batch, or a long series of expired messages, yields to the event loop after this many bytes.
@@ -229,7 +229,7 @@ export class Fetch {
       this.expired++;
       return;
     }
-    const delivery = toDelivery(message, stored, engine);
+    const delivery = new PlainDelivery(message, stored, engine);
     // V8 does not inline `push` on a list that often starts empty.
     this.deliveries[this.deliveries.length] = delivery;
     this.bytes += delivery.body.length;

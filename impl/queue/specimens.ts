@@ -1,6 +1,7 @@
 import { ChunkPool } from "../files/chunks.js";
 import { KIND, LATEST_MS, stampOf } from "../format/stamp.js";
 import { Held, RecordCursor, Run } from "../store/index.js";
+import { PlainDelivery } from "./delivery.js";
 import { Fetch } from "./fetch.js";
 
 const kept: unknown[] = [];
@@ -15,5 +16,7 @@ export function keepSpecimens(): void {
   const run = new Run(0, 1, 0, stamp, false, false, undefined);
   run.chunk = new ChunkPool().take(0);
   const fetch = new Fetch(undefined as never, undefined as never);
-  kept.push(run, fetch, new Held(0, 0, stamp, false, false, undefined), RecordCursor.overAlphas(run, 1));
+  const message = new Held(0, 0, stamp, false, false, undefined);
+  const delivery = new PlainDelivery(message, Buffer.alloc(0), { deliveredBelow: 0, openedAtMs: 0 });
+  kept.push(run, fetch, message, delivery, RecordCursor.overAlphas(run, 1));
 }

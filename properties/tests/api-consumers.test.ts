@@ -123,3 +123,11 @@ test("a stream that fails while paused answers every write", async () => {
   await nextTurn();
   expect(answers).toEqual(Array(3).fill(failure("FULL")));
 });
+
+test("a delivery is a plain object, which equals its clone", async () => {
+  const { queue } = await simulatedQueue();
+  await queue.publish("a", { headers: { kind: "letter" } });
+  const delivery = await queue.fetch();
+  expect(Object.getPrototypeOf(delivery)).toBe(Object.prototype);
+  expect({ ...structuredClone(delivery), body: Buffer.from("a") }).toStrictEqual(delivery);
+});

@@ -43,3 +43,9 @@ test("each 4 MiB of acked bodies is followed by a scavenge, also once the code i
 test("a program that is near its heap limit survives, and is spared the scavenges", async () => {
   expect(await printedBy("scavenges", ["--max-old-space-size=64"], 100, 42)).toBeLessThan(12);
 });
+
+test("deliveries die young, even if the first batch outlived a scavenge", async () => {
+  const flags = ["--expose-gc", "--min-semi-space-size=16", "--max-semi-space-size=16"];
+  // A delivery alone is 80 bytes.
+  expect(await printedBy("promotion", flags)).toBeLessThan(15);
+});
