@@ -12,7 +12,7 @@ export interface Origins {
 
 type Unfinished = { -readonly [Field in keyof Delivery]: Delivery[Field] };
 
-function initialise(
+function Delivered(
   this: Unfinished,
   { id, stamp, persistent, attempts }: Held,
   stored: Buffer,
@@ -27,13 +27,13 @@ function initialise(
   this.headers = opened?.headers ?? NO_HEADERS;
   this.publishedAt = opened?.publishedAt ?? stampedAt(stamp, origins);
 }
-initialise.prototype = Object.prototype;
+Delivered.prototype = Object.prototype;
 
 /**
  * Makes plain objects, but not with a literal. If one large batch outlives a scavenge, V8 puts all that the literal
  * makes from then on in its old generation, and only full collections can free the bodies.
  */
-export const PlainDelivery = initialise as unknown as new (message: Held, stored: Buffer, origins: Origins) => Delivery;
+export const PlainDelivery = Delivered as unknown as new (message: Held, stored: Buffer, origins: Origins) => Delivery;
 
 export function stampedAt(stamp: Stamp, { openedAtMs }: Origins): number {
   return timeOf(stamp) || openedAtMs;
